@@ -1,0 +1,176 @@
+/* tilegym for authors: declare an op once, and attach backends to it.
+ *
+ * The macros define const descriptors, which the build collects into a tg_table. <tilegym/plan.h>, included
+ * here, has what a backend's plan() records. */
+#ifndef TILEGYM_OP_H
+#define TILEGYM_OP_H
+
+#include <tilegym/plan.h>
+#include <tilegym/tilegym.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- The schema ---- */
+
+#define TG_TYPE(dtype) (1u << (dtype))
+#define TG_FLOATS (TG_TYPE(TG_F32) | TG_TYPE(TG_F16) | TG_TYPE(TG_BF16))
+#define TG_FP8S (TG_TYPE(TG_F8E4M3) | TG_TYPE(TG_F8E5M2))
+#define TG_INDICES (TG_TYPE(TG_I32) | TG_TYPE(TG_I64))
+
+typedef struct tg_operand_spec {
+    const char *name;
+    /* "[..., N]", "[M, K]", "[]". An extent is a name, a number, "2N" or "B+1". "..." comes first, and
+     * stands for the same axes, none or more, in every operand. */
+    const char *shape;
+    /* The operand has the type of the earlier operand `like`, or any of `types`. An inferred output takes
+     * the former, else the first of the latter. If `types` has no fp8, `like` an fp8 operand means bf16. */
+    uint32_t types;
+    const char *like;
+    bool optional;
+    /* An input that may have fewer axes, or extents of 1, as in NumPy. The op sees it expanded. */
+    bool broadcast;
+    /* A bool attribute that says the last two axes come swapped. The op sees them swapped back. */
+    const char *transposed_by;
+    /* For an output: the inputs, separated by spaces, that it may overwrite in place. */
+    const char *in_place;
+    /* Makes test data valid. It gets the operand as a host tensor of random values, and edits it. */
+    void (*fill)(const tg_problem *problem, const tg_tensor *tensor, uint64_t seed);
+    uint64_t reserved[4];
+} tg_operand_spec;
+
+typedef struct tg_attr_spec {
+    const char *name;
+    tg_attr_type type;
+    tg_value fallback;   /* the default; a string's is its first choice */
+    const char *choices; /* for a string: "none tanh" */
+    double min, max;     /* a number's closed range, if min < max; NaN is always refused */
+    bool required;
+    /* Kept out of the plan's key, so tg_plan_run may change it. A plan passes it on by tg_arg_attr. */
+    bool runtime;
+    const char *doc;
+    uint64_t reserved[4];
+} tg_attr_spec;
+
+#define TG_MAX_DIMS 16
+
+/* A call that has passed its schema. Operands are expanded and transposed as their specs say. */
+struct tg_problem {
+    const struct tg_op *op;
+    const tg_tensor *in[TG_MAX_INPUTS]; /* NULL where an optional one is left out */
+    const tg_tensor *out[TG_MAX_OUTPUTS];
+    tg_value attr[TG_MAX_ATTRS]; /* in the schema's order; a string is the index of its choice, in `i` */
+    int64_t dim[TG_MAX_DIMS];    /* named extents, in the order in which the schema first uses them */
+    int32_t batch_rank;          /* what "..." stands for */
+    int64_t batch[TG_MAX_RANK];
+    uint64_t reserved[8];
+};
+
+typedef struct tg_op {
+    const char *name;
+    const char *doc; /* what it computes, in a sentence or two */
+    tg_operand_spec inputs[TG_MAX_INPUTS];
+    tg_operand_spec outputs[TG_MAX_OUTPUTS];
+    tg_attr_spec attrs[TG_MAX_ATTRS];
+    /* Rules that shapes cannot state; fails through tg_fail. It runs once per plan, so it may read neither
+     * data nor run-time attributes. Optional. */
+    tg_status (*check)(const tg_problem *problem);
+    /* Plain loops in double over host tensors, by tg_get and tg_set: the oracle, and the `reference` backend.
+     * An output may be f64, and may be in place where its spec allows. */
+    void (*reference)(const tg_problem *problem);
+    /* Extents, such as "... M N", along which a slice of the outputs needs only that slice of the inputs.
+     * Large problems are checked on such slices. */
+    const char *independent;
+    /* The error that right f32 arithmetic may add before the output is rounded, relative to the size of the
+     * answer. Optional: the default suits ops that sum nothing. */
+    double (*error)(const tg_problem *problem);
+    /* For benchmarks. Optional: by default no FLOPs are counted, and each operand's bytes once. */
+    double (*flops)(const tg_problem *problem);
+    double (*bytes)(const tg_problem *problem);
+    /* Problem lines without the op's name, by TG_LINES. "M=1,64 N=8,9" is four problems. Tests run each in
+     * every type and layout. The large ones, past 2^31 elements, run only on request. */
+    const char *const *cases;
+    const char *const *large_cases;
+    bool nondeterministic; /* bits may differ from run to run */
+    uint64_t reserved[8];
+} tg_op;
+
+#define TG_LINES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+/* ---- Reading a problem ---- */
+
+/* An unknown name gives 0, or NaN for a float. */
+TG_API int64_t tg_dim(const tg_problem *problem, const char *name);
+TG_API int64_t tg_attr_int(const tg_problem *problem, const char *name); /* or a bool, or a choice's index */
+TG_API double tg_attr_float(const tg_problem *problem, const char *name);
+
+/* A tensor as a matrix: the columns are its last axis, and the rows all the others. */
+TG_API int64_t tg_rows(const tg_tensor *tensor);
+TG_API int64_t tg_cols(const tg_tensor *tensor);
+TG_API double tg_get_at(const tg_tensor *tensor, int64_t row, int64_t col);
+TG_API void tg_set_at(const tg_tensor *tensor, int64_t row, int64_t col, double value);
+
+/* Sets this thread's error message, and returns `status`. The arguments may include tg_last_error(). */
+TG_API tg_status tg_fail(tg_status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* ---- Backends ---- */
+
+typedef struct tg_impl {
+    const char *op;
+    const char *backend;
+    /* Records launches, or returns tg_decline(). It sees no data: see <tilegym/plan.h>. */
+    tg_status (*plan)(tg_planner *planner, const tg_problem *problem);
+    /* For a backend name of your own; the built-in names have theirs. */
+    tg_toolchain toolchain; /* by default TG_TOOLCHAIN_NVRTC */
+    int32_t priority;       /* the highest is asked first; 0 is asked only by name */
+    uint64_t reserved[4];
+} tg_impl;
+
+enum { TG_PRIORITY_REFERENCE = 100, TG_PRIORITY_TILE = 200, TG_PRIORITY_HOPPER = 300 };
+
+/* ---- Tables ---- */
+
+typedef struct tg_benchmark {
+    const char *op;
+    const char *const *problems; /* as in tg_op.cases, but each runs only in the type and layout it names */
+} tg_benchmark;
+
+/* A kernel source or header, embedded by the build. */
+typedef struct tg_source {
+    const char *path; /* as #include and tg_kernel.file spell it: "softmax/softmax_tile.cc" */
+    const char *text;
+} tg_source;
+
+#define TG_ABI_VERSION 1
+
+/* Each list ends with NULL, or is NULL. */
+struct tg_table {
+    uint32_t abi_version; /* TG_ABI_VERSION */
+    const char *name;
+    const tg_op *const *ops;
+    const tg_impl *const *impls;
+    const tg_benchmark *const *benchmarks;
+    const tg_source *const *sources;
+    uint64_t reserved[4];
+};
+
+/* What a plugin exports: a `const tg_table *const` of this name. */
+#define TG_PLUGIN_SYMBOL tg_plugin_v1
+
+/* The build finds descriptors by the prefixes of these symbols. */
+#define TG_OP(op_name, ...) const tg_op tgop_##op_name = {.name = #op_name, __VA_ARGS__}
+#define TG_IMPL(op_name, backend_name, ...)                                                                  \
+    const tg_impl tgimpl_##op_name##__##backend_name = {.op = #op_name, .backend = #backend_name, __VA_ARGS__}
+#define TG_BENCHMARK(op_name, ...) const tg_benchmark tgbench_##op_name = {#op_name, TG_LINES(__VA_ARGS__)}
+
+/* One plan over tile kernels serves three backends. */
+#define TG_TILE_IMPL(op_name, ...)                                                                           \
+    TG_IMPL(op_name, cpu, __VA_ARGS__);                                                                      \
+    TG_IMPL(op_name, cuda, __VA_ARGS__);                                                                     \
+    TG_IMPL(op_name, cutile, __VA_ARGS__)
+
+#ifdef __cplusplus
+}
+#endif
+#endif

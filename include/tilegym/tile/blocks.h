@@ -1,0 +1,55 @@
+// How blocks divide a view among themselves. Written in the language, so it serves every implementation.
+#pragma once
+
+namespace tile {
+
+// How many tiles of this size cover an extent.
+template <int SIZE> TILE_FN Index tiles(Index extent) { return (extent + (SIZE - 1)) / SIZE; }
+
+// A tile's position, counted in tiles.
+struct Place {
+    Index row, col;
+};
+
+// This block's tile, in row-major order. A grid has under 2^31 blocks, so 32-bit division is enough.
+template <int ROWS, int COLS, class V> TILE_FN Place place(V view) {
+    auto block = unsigned(bid()), across = unsigned(tiles<COLS>(view.cols));
+    return {block / across, block % across};
+}
+
+// This block's tile of a product. Blocks that run together fill a band of BAND tile rows column by column,
+// so that they share both operands in the L2.
+template <int ROWS, int COLS, int BAND = 16, class V> TILE_FN Place place_in_bands(V view) {
+    auto block = unsigned(bid());
+    auto down = unsigned(tiles<ROWS>(view.rows)), across = unsigned(tiles<COLS>(view.cols));
+    unsigned top = block / across / BAND * BAND, within = block - top * across;
+    unsigned height = down - top < BAND ? down - top : BAND;
+    return {top + within % height, within / height};
+}
+
+// The position of each row, or column, of a tile in its view.
+template <int ROWS> TILE_FN auto row_indices(Index tile_row) { return iota_rows<ROWS>() + tile_row * ROWS; }
+template <int COLS> TILE_FN auto col_indices(Index tile_col) { return iota_cols<COLS>() + tile_col * COLS; }
+
+template <int ROWS, int COLS, class V> struct Sweep {
+    V view;
+    float padding;
+    Index tiles;
+    Tile<float, ROWS, COLS> held;
+
+    TILE_FN Tile<float, ROWS, COLS> at(Index col) const {
+        if (rows_fit<COLS>(view))
+            return held;
+        return load<ROWS, COLS>(view, bid(), col, padding);
+    }
+};
+
+// This block's rows, for kernels that pass over them more than once: at(0) to at(tiles - 1). Rows that fit
+// one tile are read once and held; longer ones are read again in each pass.
+template <int ROWS, int COLS, class V> TILE_FN Sweep<ROWS, COLS, V> sweep(V view, float padding = 0.0f) {
+    if (rows_fit<COLS>(view))
+        return {view, padding, 1, load<ROWS, COLS>(view, bid(), 0, padding)};
+    return {view, padding, tiles<COLS>(view.cols), zeros<ROWS, COLS>()};
+}
+
+} // namespace tile

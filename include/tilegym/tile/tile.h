@@ -1,0 +1,12 @@
+// The tile language: docs/tile-language.md. One kernel source, three implementations.
+#pragma once
+
+#if defined(TILE_TARGET_CUTILE)
+#include <tilegym/tile/cutile/cutile.h>
+#elif defined(TILE_TARGET_CUDA)
+#include <tilegym/tile/cuda/cuda.h>
+#else
+#include <tilegym/tile/host/host.h>
+#endif
+
+#include <tilegym/tile/blocks.h>
