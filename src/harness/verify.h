@@ -1,0 +1,16 @@
+/* Judges what a call left in its operands. */
+#ifndef TILEGYM_HARNESS_VERIFY_H
+#define TILEGYM_HARNESS_VERIFY_H
+
+#include "harness/operands.h"
+
+/* How many steps the reference may take, a step being an element or a multiply-add. A problem that needs more
+ * is compared on slices: first, last, tile edges and random ones. */
+enum { TGH_QUICK = 1 << 20, TGH_THOROUGH = 1 << 24 };
+
+/* Checks a copy after the call has run on it and its stream was synchronised: the outputs against the
+ * reference, no poison left anywhere, guards and inputs untouched. A case in place must have run exactly once
+ * since its reset. A wrong result is TG_ERR_RUNTIME, and tg_last_error() explains it in several lines. */
+tg_status tgh_verify(const tgh_operands *operands, size_t copy, int64_t effort);
+
+#endif
