@@ -1,0 +1,28 @@
+cmake_minimum_required(VERSION 3.25)
+
+file(STRINGS include/tilegym/tilegym.h version_lines REGEX "^#define TG_VERSION_")
+string(REGEX MATCHALL "[0-9]+" version "${version_lines}")
+list(JOIN version . version)
+project(tilegym VERSION ${version} DESCRIPTION "A GPU operator framework in C" LANGUAGES C CXX)
+
+option(TILEGYM_BUILD_TOOLS "Build tilegym and tilegym_bench (cJSON, Google Benchmark)" ${PROJECT_IS_TOP_LEVEL})
+option(TILEGYM_BUILD_TESTS "Build the tests and examples (Criterion, cJSON)" ${PROJECT_IS_TOP_LEVEL})
+option(TILEGYM_INSTALL "Add the install rules" ${PROJECT_IS_TOP_LEVEL})
+option(TILEGYM_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
+set(TILEGYM_CUDA AUTO CACHE STRING "Build the GPU backends: ON, OFF, or AUTO if the CUDA runtime is found")
+set(TILEGYM_SANITIZE "" CACHE STRING "Sanitizers: address,undefined or thread")
+
+include(cmake/Settings.cmake)
+include(cmake/Cuda.cmake)
+include(cmake/TilegymTable.cmake)
+include(cmake/Library.cmake)
+
+if(TILEGYM_BUILD_TOOLS OR TILEGYM_BUILD_TESTS)
+  include(cmake/Harness.cmake)
+endif()
+if(TILEGYM_BUILD_TESTS)
+  include(cmake/Tests.cmake)
+endif()
+if(TILEGYM_BUILD_TOOLS)
+  include(cmake/Tools.cmake)
+endif()

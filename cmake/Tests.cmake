@@ -1,0 +1,45 @@
+# Each folder tests/NAME/ with test_*.c files becomes the Criterion program test_NAME.
+
+pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
+
+file(GLOB sources CONFIGURE_DEPENDS tests/support/*.c)
+if(sources)
+  add_library(tilegym_test_support STATIC ${sources})
+else()
+  add_library(tilegym_test_support STATIC)
+  tilegym_add_table(tilegym_test_support SYMBOL support_placeholder DIRECTORY tests/support)
+endif()
+target_include_directories(tilegym_test_support PUBLIC tests)
+target_link_libraries(tilegym_test_support PUBLIC tilegym_harness PkgConfig::CRITERION)
+
+# tilegym_add_test(<name> [STATIC] SOURCES <file>...)
+#
+# Builds test_<name>. With STATIC it links libtilegym.a, and may call the library's internals. The ops below
+# tests/<name>/ops/ become its table <name>_test_table.
+function(tilegym_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg STATIC "" SOURCES)
+  add_executable(test_${name} ${arg_SOURCES})
+  target_link_libraries(test_${name} PRIVATE tilegym_test_support $<IF:$<BOOL:${arg_STATIC}>,tilegym_static,tilegym>)
+  set(ops ${PROJECT_SOURCE_DIR}/tests/${name}/ops)
+  if(IS_DIRECTORY ${ops})
+    tilegym_add_table(test_${name} SYMBOL ${name}_test_table DIRECTORY ${ops})
+  endif()
+endfunction()
+
+set(tests_of_internals dispatch jit)
+file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/tests tests/*)
+list(REMOVE_ITEM folders benchmark) # It is a tool.
+foreach(name IN LISTS folders)
+  file(GLOB own_rules CONFIGURE_DEPENDS tests/${name}/CMakeLists.txt)
+  file(GLOB tests CONFIGURE_DEPENDS tests/${name}/test_*.c)
+  file(GLOB sources CONFIGURE_DEPENDS tests/${name}/*.c)
+  list(FILTER sources EXCLUDE REGEX "/fuzz_[^/]*$")
+  file(GLOB ops CONFIGURE_DEPENDS tests/${name}/ops) # Only so that a new one is noticed.
+  if(own_rules)
+    add_subdirectory(tests/${name})
+  elseif(tests AND name IN_LIST tests_of_internals)
+    tilegym_add_test(${name} STATIC SOURCES ${sources})
+  elseif(tests)
+    tilegym_add_test(${name} SOURCES ${sources})
+  endif()
+endforeach()

@@ -1,0 +1,69 @@
+/* Loads tables from shared libraries. */
+#include "dispatch/plugin.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <tilegym/op.h>
+
+#include "dispatch/log.h"
+
+#define QUOTE(name) #name
+#define NAME_OF(macro) QUOTE(macro)
+
+/* A plugin's plans call into the copy of the library that it was linked to. Another copy has its own error
+ * message, allocations and registry, and may differ in version. */
+static tg_status check_shares_this_library(const char *path, void *handle) {
+    const char *(*its_last_error)(void);
+    *(void **)&its_last_error = dlsym(handle, "tg_last_error");
+    /* Each copy keeps the message in a buffer of its own. */
+    if (!its_last_error || its_last_error() == tg_last_error())
+        return TG_OK;
+    return tg_fail(TG_ERR_PLUGIN,
+                   "plugin %s would bring a second copy of libtilegym into this program, which has its own "
+                   "linked statically: link the program to the shared library, or build the plugin's ops "
+                   "into it with tilegym_add_table and tg_register",
+                   path);
+}
+
+static tg_status register_table(const char *path, void *handle) {
+    const tg_table *const *table = dlsym(handle, NAME_OF(TG_PLUGIN_SYMBOL));
+    if (!table || !*table)
+        return tg_fail(TG_ERR_PLUGIN, "%s exports no %s, so it is not a tilegym plugin of ABI version %d",
+                       path, NAME_OF(TG_PLUGIN_SYMBOL), TG_ABI_VERSION);
+    tg_status status = check_shares_this_library(path, handle);
+    if (status != TG_OK)
+        return status;
+    status = tg_register(*table);
+    if (status != TG_OK)
+        return tg_fail(status, "plugin %s: %s", path, tg_last_error());
+    tgi_log("loaded plugin %s", path);
+    return TG_OK;
+}
+
+tg_status tg_load_plugin(const char *path) {
+    if (!path || !*path)
+        return tg_fail(TG_ERR_ARGUMENT, "tg_load_plugin needs a path, and got %s", path ? "\"\"" : "NULL");
+    void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (!handle)
+        return tg_fail(TG_ERR_PLUGIN, "plugin %s cannot be loaded: %s", path, dlerror());
+    tg_status status = register_table(path, handle);
+    if (status != TG_OK) /* Otherwise it stays for good: the registry points into it. */
+        dlclose(handle);
+    return status;
+}
+
+tg_status tgi_load_env_plugins(void) {
+    const char *list = secure_getenv("TILEGYM_PLUGINS");
+    if (!list)
+        return TG_OK;
+    char *paths = strdup(list), *rest = paths;
+    if (!paths)
+        return tg_fail(TG_ERR_OUT_OF_MEMORY, "no memory to read TILEGYM_PLUGINS");
+    tg_status status = TG_OK;
+    for (const char *path; status == TG_OK && (path = strsep(&rest, ":"));)
+        if (*path)
+            status = tg_load_plugin(path);
+    free(paths);
+    return status == TG_OK ? TG_OK : tg_fail(status, "TILEGYM_PLUGINS: %s", tg_last_error());
+}
