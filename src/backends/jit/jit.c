@@ -1,0 +1,96 @@
+#include "backends/jit/jit.h"
+
+#include "backends/jit/cache.h"
+#include "backends/jit/nvrtc.h"
+#include "backends/jit/process.h"
+#include "backends/jit/tile_ir.h"
+#include "dispatch/log.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* ---- Threads that want one kernel take turns, so all but the first find it in the cache ---- */
+
+typedef struct claim {
+    const char *key;
+    struct claim *next;
+} claim;
+
+static pthread_mutex_t claims_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t claim_released = PTHREAD_COND_INITIALIZER;
+static claim *claims;
+
+/* The link to this key's claim, or else the list's end. */
+static claim **find_claim(const char *key) {
+    claim **link = &claims;
+    while (*link && strcmp((*link)->key, key) != 0)
+        link = &(*link)->next;
+    return link;
+}
+
+static void acquire(claim *mine) {
+    pthread_mutex_lock(&claims_lock);
+    while (*find_claim(mine->key))
+        pthread_cond_wait(&claim_released, &claims_lock);
+    *find_claim(mine->key) = mine;
+    pthread_mutex_unlock(&claims_lock);
+}
+
+static void release(const claim *mine) {
+    pthread_mutex_lock(&claims_lock);
+    *find_claim(mine->key) = mine->next;
+    pthread_cond_broadcast(&claim_released);
+    pthread_mutex_unlock(&claims_lock);
+}
+
+/* ---- Building ---- */
+
+static tg_status load_or_compile(const tgi_unit *unit, tgi_compiled *compiled) {
+    if (tgi_cache_load(unit, compiled)) {
+        compiled->report.was_cached = true;
+        return TG_OK;
+    }
+    bool tile_ir = unit->request->toolchain == TG_TOOLCHAIN_TILE_IR;
+    tg_status status = tile_ir ? tgi_compile_tile_ir(unit, compiled) : tgi_compile_cuda(unit, compiled);
+    if (status == TG_ERR_UNSUPPORTED)
+        return tg_fail(status, "%s is not in the cache, and %s", unit->request->label, tg_last_error());
+    if (status == TG_OK)
+        tgi_cache_store(unit, compiled);
+    return status;
+}
+
+tg_status tgi_jit_key(const tgi_jit_request *request, tg_kernel_report *report) {
+    tgi_unit unit;
+    tg_status status = tgi_unit_gather(request, &unit);
+    memcpy(report->key, unit.key, sizeof report->key);
+    return status;
+}
+
+tg_status tgi_jit_build(const tgi_jit_request *request, tgi_cubin *cubin, tg_kernel_report *report) {
+    double start = tgi_seconds();
+    *cubin = (tgi_cubin){0};
+    tgi_unit unit;
+    tg_status status = tgi_unit_gather(request, &unit);
+    if (status != TG_OK)
+        return status;
+
+    tgi_compiled compiled = {0};
+    claim mine = {.key = unit.key};
+    acquire(&mine);
+    status = load_or_compile(&unit, &compiled);
+    release(&mine);
+    if (status != TG_OK) {
+        free(compiled.cubin.image);
+        return status;
+    }
+
+    *cubin = compiled.cubin;
+    *report = compiled.report;
+    memcpy(report->key, unit.key, sizeof report->key);
+    report->seconds = tgi_seconds() - start;
+    tgi_log("%s %s for sm_%d in %.1f ms (%s, %d registers, %d bytes spilled, key %.12s)",
+            report->was_cached ? "loaded" : "compiled", request->label, request->arch, 1e3 * report->seconds,
+            compiled.compiler, report->registers, report->spill_bytes, report->key);
+    return TG_OK;
+}

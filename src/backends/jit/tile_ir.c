@@ -1,0 +1,174 @@
+#include "backends/jit/tile_ir.h"
+
+#include "backends/jit/loader.h"
+#include "backends/jit/nvrtc.h"
+#include "backends/jit/process.h"
+#include "backends/jit/text.h"
+#include "dispatch/log.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { DEFAULT_TIME_LIMIT = 300 };
+
+static struct {
+    tgi_nvrtc nvrtc;
+    char toolkit[PATH_MAX], tileiras[PATH_MAX];
+    char version[32]; /* of tileiras: "13.3.36" */
+    char why_missing[4096];
+} tools;
+
+static double time_limit(void) {
+    const char *text = tgi_setting("TILEGYM_TILEIRAS_TIMEOUT");
+    if (!text)
+        return DEFAULT_TIME_LIMIT;
+    char *end = NULL;
+    double seconds = strtod(text, &end);
+    if (!*end && seconds > 0)
+        return seconds;
+    tgi_warn_once("TILEGYM_TILEIRAS_TIMEOUT: expected a positive number of seconds, got \"%s\"; using %d",
+                  text, DEFAULT_TIME_LIMIT);
+    return DEFAULT_TIME_LIMIT;
+}
+
+/* ---- Finding the tools ---- */
+
+/* NVRTC lies in a toolkit's lib, lib64 or targets/PLATFORM/lib, and tileiras in its bin. */
+static bool locate_tileiras(const char *nvrtc_folder) {
+    tgi_format(tools.toolkit, sizeof tools.toolkit, "%s", nvrtc_folder);
+    tgi_path_up(tools.toolkit);
+    char *targets = strstr(tools.toolkit, "/targets/");
+    if (targets && !strchr(targets + strlen("/targets/"), '/'))
+        *targets = '\0';
+    return tgi_format(tools.tileiras, sizeof tools.tileiras, "%s/bin/tileiras", tools.toolkit) &&
+           access(tools.tileiras, F_OK) == 0;
+}
+
+/* Tile IR is read by a tileiras of the release that wrote it, or a later one. */
+static tg_status check_tileiras_version(void) {
+    tgi_process process = {.arguments = TG_LINES(tools.tileiras, "--version"), .time_limit = time_limit()};
+    if (tgi_process_run(&process) != TG_OK)
+        return TG_ERR_UNSUPPORTED;
+    const char *version = strstr(process.output, ", V");
+    if (!version)
+        return tg_fail(TG_ERR_UNSUPPORTED, "%s does not tell its version", tools.tileiras);
+    version += strlen(", V");
+    tgi_format(tools.version, sizeof tools.version, "%.*s", (int)strspn(version, "0123456789."), version);
+    char *dot = NULL;
+    long major = strtol(tools.version, &dot, 10), minor = *dot ? strtol(dot + 1, NULL, 10) : 0;
+    if (TGI_RELEASE(major, minor) < TGI_RELEASE(tools.nvrtc.major, tools.nvrtc.minor))
+        return tg_fail(TG_ERR_UNSUPPORTED, "found tileiras %s in %s/bin, where NVRTC %d.%d needs one as new",
+                       tools.version, tools.toolkit, tools.nvrtc.major, tools.nvrtc.minor);
+    tgi_log("using tileiras %s in %s/bin", tools.version, tools.toolkit);
+    return TG_OK;
+}
+
+static tg_status accept_tools(void *library, const char *folder, void *nvrtc) {
+    if (tgi_nvrtc_bind(nvrtc, library, folder, TG_TOOLCHAIN_TILE_IR) != TG_OK)
+        return TG_ERR_UNSUPPORTED;
+    if (!locate_tileiras(folder))
+        return tg_fail(TG_ERR_UNSUPPORTED, "found NVRTC %d.%d, but no %s", tools.nvrtc.major,
+                       tools.nvrtc.minor, tools.tileiras);
+    return check_tileiras_version();
+}
+
+static void find_tools(void) {
+    tgi_library_search search = {.title = "NVRTC and tileiras 13.3 or later",
+                                 .variable = "TILEGYM_CUTILE_PATH",
+                                 .files = TG_LINES("libnvrtc.so.13", "libnvrtc.so.12"),
+                                 .wheel = "cuda_nvrtc",
+                                 .accept = accept_tools,
+                                 .context = &tools.nvrtc};
+    if (tgi_library_find(&search) != TG_OK)
+        tgi_format(tools.why_missing, sizeof tools.why_missing, "%s", tg_last_error());
+}
+
+/* ---- Running tileiras, in a folder of its own ---- */
+
+static tg_status write_tile_ir(const char *path, const tgi_cubin *tile_ir) {
+    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    bool written = file >= 0 && tgi_write_all(file, tile_ir->image, tile_ir->size);
+    tg_status status = written ? TG_OK : tg_fail(TG_ERR_IO, "cannot write %s for tileiras: %m", path);
+    if (file >= 0)
+        close(file);
+    return status;
+}
+
+static bool read_cubin(const char *path, tgi_cubin *cubin) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    free(cubin->image);
+    cubin->image = tgi_read_all(file, &cubin->size);
+    close(file);
+    return cubin->image && cubin->size >= sizeof(Elf64_Ehdr) && memcmp(cubin->image, ELFMAG, SELFMAG) == 0;
+}
+
+/* Replaces the Tile IR in `code` with its cubin. */
+static tg_status assemble(const tgi_unit *unit, const char *folder, tgi_cubin *code) {
+    enum { ROOM = PATH_MAX + 32 };
+    const tgi_jit_request *request = unit->request;
+    char input[ROOM], output[ROOM], temporaries[ROOM], toolkit[ROOM], target[32];
+    tgi_format(input, ROOM, "%s/kernel.tileir", folder);
+    tgi_format(output, ROOM, "%s/kernel.cubin", folder);
+    tgi_format(temporaries, ROOM, "TMPDIR=%s", folder);
+    tgi_format(toolkit, ROOM, "CUDA_HOME=%s", tools.toolkit); /* or it may take another release's ptxas */
+    tgi_format(target, sizeof target, "--gpu-name=sm_%d", request->arch);
+    if (write_tile_ir(input, code) != TG_OK)
+        return TG_ERR_IO;
+
+    tgi_process process = {.arguments = TG_LINES(tools.tileiras, target, "-o", output, input,
+                                                 unit->line_info ? "--lineinfo" : NULL),
+                           .settings = TG_LINES(temporaries, toolkit),
+                           .time_limit = time_limit()};
+    tg_status status = tgi_process_run(&process);
+    if (status == TG_ERR_COMPILE && strstr(process.output, "--gpu-name option"))
+        return tg_fail(TG_ERR_UNSUPPORTED,
+                       "tileiras %s cannot compile for sm_%d: `%s --help` lists what it can", tools.version,
+                       request->arch, tools.tileiras);
+    if (status == TG_OK && !read_cubin(output, code))
+        status = tg_fail(TG_ERR_COMPILE, "%s wrote no cubin\n%s", tools.tileiras, process.output);
+    if (status == TG_ERR_COMPILE)
+        return tg_fail(status, "%s does not compile for sm_%d with tileiras %s: %s", request->label,
+                       request->arch, tools.version, tg_last_error());
+    if (status == TG_OK && process.output[0])
+        tgi_log("tileiras says of %s:\n%s", request->label, process.output);
+    return status;
+}
+
+static int remove_visited(const char *path, const struct stat *status, int kind, struct FTW *position) {
+    (void)status, (void)kind, (void)position;
+    return remove(path);
+}
+
+static tg_status assemble_in_new_folder(const tgi_unit *unit, tgi_cubin *code) {
+    const char *parent = tgi_setting("TMPDIR");
+    parent = parent ? parent : "/tmp";
+    char folder[PATH_MAX];
+    if (!tgi_format(folder, sizeof folder, "%s/tilegym-XXXXXX", parent) || !mkdtemp(folder))
+        return tg_fail(TG_ERR_IO, "cannot make a folder for tileiras in %s (set TMPDIR): %m", parent);
+    tg_status status = assemble(unit, folder, code);
+    nftw(folder, remove_visited, 8, FTW_DEPTH | FTW_PHYS);
+    return status;
+}
+
+tg_status tgi_compile_tile_ir(const tgi_unit *unit, tgi_compiled *compiled) {
+    if (unit->request->arch < 80)
+        return tg_fail(TG_ERR_UNSUPPORTED, "CUDA Tile needs sm_80 or later, not sm_%d", unit->request->arch);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_tools);
+    if (tools.why_missing[0])
+        return tg_fail(TG_ERR_UNSUPPORTED, "compiling %s", tools.why_missing);
+    tg_status status = tgi_nvrtc_run(&tools.nvrtc, unit, compiled);
+    if (status != TG_OK)
+        return status;
+    tgi_format(compiled->compiler, sizeof compiled->compiler, "NVRTC %d.%d, tileiras %s", tools.nvrtc.major,
+               tools.nvrtc.minor, tools.version);
+    return assemble_in_new_folder(unit, &compiled->cubin);
+}

@@ -1,0 +1,10 @@
+/* TG_TOOLCHAIN_TILE_IR: NVRTC turns CUDA Tile C++ into Tile IR, and tileiras turns that into a cubin. */
+#ifndef TILEGYM_BACKENDS_JIT_TILE_IR_H
+#define TILEGYM_BACKENDS_JIT_TILE_IR_H
+
+#include "backends/jit/unit.h"
+
+/* Finds the tools on first use. */
+tg_status tgi_compile_tile_ir(const tgi_unit *unit, tgi_compiled *compiled);
+
+#endif
