@@ -67,6 +67,19 @@ struct tg_problem {
     uint64_t reserved[8];
 };
 
+/* How far right f32 arithmetic may stray before an output is rounded: relative * size + absolute. An element
+ * passes if some value that near the reference's rounds to it. Its size is its own magnitude, or the root
+ * mean square of its row if that is more; rows shorter than 32 share the whole output's. */
+typedef struct tg_tolerance {
+    double relative, absolute;
+} tg_tolerance;
+
+/* A relative tolerance for a sum of `terms` f32 values in any order, and a few operations such as exp on
+ * them. */
+static inline double tg_sum_error(double terms) { return (32 + 4 * __builtin_sqrt(terms)) * 0x1p-24; }
+/* The same on tensor cores. They truncate, so their errors add up where rounded ones would cancel. */
+static inline double tg_mma_error(double terms) { return tg_sum_error(terms) + terms * 0x1p-25; }
+
 typedef struct tg_op {
     const char *name;
     const char *doc; /* what it computes, in a sentence or two */
@@ -82,9 +95,9 @@ typedef struct tg_op {
     /* Extents, such as "... M N", along which a slice of the outputs needs only that slice of the inputs.
      * Large problems are checked on such slices. */
     const char *independent;
-    /* The error that right f32 arithmetic may add before the output is rounded, relative to the size of the
-     * answer. Optional: the default suits ops that sum nothing. */
-    double (*error)(const tg_problem *problem);
+    /* The tolerance of outputs[output]. It gets what the reference gets, a slice too, and may read the data.
+     * Optional: the default is tg_sum_error of the product of the extents that are not independent. */
+    tg_tolerance (*error)(const tg_problem *problem, int output);
     /* For benchmarks. Optional: by default no FLOPs are counted, and each operand's bytes once. */
     double (*flops)(const tg_problem *problem);
     double (*bytes)(const tg_problem *problem);

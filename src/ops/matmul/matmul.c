@@ -13,6 +13,12 @@ static void reference(const tg_problem *p) {
     }
 }
 
+static tg_tolerance error(const tg_problem *p, int output) {
+    (void)output;
+    double k = (double)tg_dim(p, "K");
+    return (tg_tolerance){.relative = p->in[0]->dtype == TG_F32 ? tg_sum_error(k) : tg_mma_error(k)};
+}
+
 static double flops(const tg_problem *p) {
     return 2.0 * (double)tg_dim(p, "M") * (double)tg_dim(p, "N") * (double)tg_dim(p, "K");
 }
@@ -23,7 +29,7 @@ TG_OP(matmul, .doc = "c = a b, summed in f32.",
       .outputs = {{"c", "[M, N]", TG_TYPE(TG_F32), "a"}},
       .attrs = {{"trans_a", TG_ATTR_BOOL, .doc = "a comes as [K, M]."},
                 {"trans_b", TG_ATTR_BOOL, .doc = "b comes as [N, K]."}},
-      .reference = reference, .independent = "M N", .flops = flops,
+      .reference = reference, .independent = "M N", .error = error, .flops = flops,
       .cases = TG_LINES("M=136 N=264 K=328 trans_a=0,1 trans_b=0,1",
                         "M=127 N=33 K=65 trans_a=0,1 trans_b=0,1", "M=1,128 N=256 K=1,64 trans_b=1",
                         "M=72 N=40 K=2056 c.dtype=f32", "M=2184 N=4360 K=136 trans_a=0,1 trans_b=0,1"),
