@@ -4,7 +4,7 @@
 # tilegym_cuda has the headers and the definitions, and ${cuda_runtime} is the library, if any.
 
 add_library(tilegym_cuda INTERFACE)
-set(TILEGYM_HAS_CUDA OFF)
+set(TILEGYM_HAS_CUDA OFF CACHE INTERNAL "")
 set(no_cuda_reason "TILEGYM_CUDA is off")
 
 if(TILEGYM_CUDA)
@@ -30,7 +30,7 @@ if(TILEGYM_CUDA AND TILEGYM_CUDA_INCLUDE_DIR)
   elseif(NOT TILEGYM_CUDART)
     set(no_cuda_reason "${cuda_root} has no libcudart_static.a")
   else()
-    set(TILEGYM_HAS_CUDA ON)
+    set(TILEGYM_HAS_CUDA ON CACHE INTERNAL "")
   endif()
 endif()
 

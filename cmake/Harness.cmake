@@ -8,3 +8,13 @@ add_library(tilegym_harness STATIC ${sources})
 target_link_libraries(tilegym_harness PUBLIC tilegym_internal PkgConfig::CJSON ${cuda_runtime} m dl rt pthread)
 tilegym_add_table(tilegym_harness SYMBOL tgh_benchmark_table NAME benchmarks DIRECTORY tests/benchmark
                   MATCH "^bench_[^/]*\\.c$")
+
+# libtilegym_test.so: what <tilegym/test.h> calls, for tests of ops outside this project.
+file(CONFIGURE OUTPUT generated/test_library.c CONTENT "#include <tilegym/expect.h>\n")
+add_library(tilegym_test SHARED ${PROJECT_BINARY_DIR}/generated/test_library.c)
+target_link_libraries(tilegym_test PUBLIC tilegym PRIVATE tilegym_harness)
+target_link_options(tilegym_test PRIVATE LINKER:--undefined=tg_test_op,--undefined=tg_test_known_answer)
+set_target_properties(tilegym_test PROPERTIES EXPORT_NAME test VERSION ${PROJECT_VERSION}
+                                              SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH $ORIGIN)
+tilegym_export_only_tg(tilegym_test)
+add_library(tilegym::test ALIAS tilegym_test)

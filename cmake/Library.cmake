@@ -31,10 +31,20 @@ endif()
 file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      include/tilegym/tile/* include/tilegym/hopper/*)
 list(FILTER device_headers EXCLUDE REGEX ^include/tilegym/tile/host/)
+foreach(folder IN LISTS TILEGYM_OPS)
+  if(NOT IS_DIRECTORY ${PROJECT_SOURCE_DIR}/src/ops/${folder})
+    message(FATAL_ERROR "TILEGYM_OPS names ${folder}, which is not a folder of src/ops")
+  endif()
+endforeach()
+set(chosen_ops "")
+if(TILEGYM_OPS) # Headers stay, because ops share them.
+  list(JOIN TILEGYM_OPS "|" folders)
+  set(chosen_ops "^(${folders})/|\\.(h|cuh)$")
+endif()
 add_library(tilegym_builtins OBJECT)
 target_link_libraries(tilegym_builtins PRIVATE tilegym_internal)
 tilegym_add_table(tilegym_builtins SYMBOL tgi_builtin_table NAME tilegym DIRECTORY src/ops
-                  HEADER_ROOT include HEADERS ${device_headers})
+                  MATCH "${chosen_ops}" HEADER_ROOT include HEADERS ${device_headers})
 if(TILEGYM_HAS_CUDA) # An op inherits its target's include folders, but not which of them are the system's.
   target_link_libraries(tgi_builtin_table_objects PRIVATE tilegym_cuda)
 endif()
@@ -45,25 +55,39 @@ if(OpenMP_C_FOUND)
   list(REMOVE_DUPLICATES system_libraries)
 endif()
 
-add_library(tilegym SHARED)
-add_library(tilegym_static STATIC)
-foreach(library tilegym tilegym_static)
-  target_sources(${library} PRIVATE $<TARGET_OBJECTS:tilegym_objects> $<TARGET_OBJECTS:tilegym_builtins>
-                                    $<TARGET_OBJECTS:tgi_builtin_table_objects>)
+set(object_libraries tilegym_objects tilegym_builtins tgi_builtin_table_objects)
+list(TRANSFORM object_libraries REPLACE .+ $<TARGET_OBJECTS:\\0> OUTPUT_VARIABLE objects)
+
+add_library(tilegym SHARED ${objects})
+target_link_libraries(tilegym PRIVATE ${cuda_runtime})
+set_target_properties(tilegym PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+tilegym_export_only_tg(tilegym)
+# nodelete: each thread's plan cache has a destructor, which must outlive a dlclose.
+target_link_options(tilegym PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
+
+# The archive holds one prelinked object, in which only tg_* is global. So it clashes neither with a program's
+# own CUDA runtime, of whatever version, nor with the program's kernels, whatever their names.
+find_program(TILEGYM_PRELINKER NAMES ld.bfd ld REQUIRED)
+set(sealed ${PROJECT_BINARY_DIR}/tilegym.o)
+add_custom_command(
+  OUTPUT ${sealed}
+  COMMAND ${TILEGYM_PRELINKER} -r --force-group-allocation -o ${sealed} ${objects} ${cuda_runtime}
+  COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=tg_* ${sealed}
+  DEPENDS ${object_libraries} ${objects} ${cuda_runtime}
+  COMMENT "Prelinking the static library"
+  COMMAND_EXPAND_LISTS VERBATIM)
+add_library(tilegym_static STATIC ${sealed})
+set_target_properties(tilegym_static PROPERTIES OUTPUT_NAME tilegym EXPORT_NAME static)
+
+# For tests and fuzzers that call tgi_* functions.
+add_library(tilegym_unsealed STATIC EXCLUDE_FROM_ALL ${objects})
+target_link_libraries(tilegym_unsealed PRIVATE ${cuda_runtime})
+
+foreach(library tilegym tilegym_static tilegym_unsealed)
   target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-  target_link_libraries(${library} PRIVATE ${cuda_runtime} ${system_libraries})
+  target_link_libraries(${library} PRIVATE ${system_libraries})
   # The C driver links, so that a kernel which needs the C++ runtime fails to.
-  set_target_properties(${library} PROPERTIES OUTPUT_NAME tilegym LINKER_LANGUAGE C)
+  set_target_properties(${library} PROPERTIES LINKER_LANGUAGE C)
 endforeach()
 add_library(tilegym::tilegym ALIAS tilegym)
 add_library(tilegym::static ALIAS tilegym_static)
-
-set(version_script ${CMAKE_CURRENT_LIST_DIR}/tilegym.map)
-set_target_properties(tilegym PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
-                                         LINK_DEPENDS ${version_script})
-# nodelete: each thread's plan cache has a destructor, which must outlive a dlclose.
-target_link_options(tilegym PRIVATE LINKER:--version-script=${version_script} LINKER:-z,nodelete
-                                    LINKER:--as-needed LINKER:-Bsymbolic-functions)
-if(NOT TILEGYM_SANITIZE) # Clang leaves a sanitizer's runtime to the program.
-  target_link_options(tilegym PRIVATE LINKER:--no-undefined)
-endif()

@@ -25,15 +25,24 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF) # The static library is prelinked from machine code.
 
 add_compile_definitions(_GNU_SOURCE)
-add_compile_options(-Wall -Wextra)
+add_compile_options(-Wall -Wextra $<$<CONFIG:>:-O3>) # An embedding project may have no build type.
 if(TILEGYM_WERROR)
   add_compile_options(-Werror)
 endif()
 if(TILEGYM_SANITIZE)
+  add_compile_options("$<$<CONFIG:Sanitize>:-O1;-g1>") # A build type that is quick to compile and to run.
   add_compile_options(-fsanitize=${TILEGYM_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${TILEGYM_SANITIZE})
 endif()
 
-find_package(Threads REQUIRED)
+function(tilegym_export_only_tg library)
+  set(version_script ${PROJECT_SOURCE_DIR}/cmake/tilegym.map)
+  set_target_properties(${library} PROPERTIES LINK_DEPENDS ${version_script})
+  target_link_options(${library} PRIVATE LINKER:--version-script=${version_script} LINKER:--as-needed)
+  if(NOT TILEGYM_SANITIZE) # Clang leaves a sanitizer's runtime to the program.
+    target_link_options(${library} PRIVATE LINKER:--no-undefined)
+  endif()
+endfunction()

@@ -14,12 +14,12 @@ target_link_libraries(tilegym_test_support PUBLIC tilegym_harness PkgConfig::CRI
 
 # tilegym_add_test(<name> [STATIC] SOURCES <file>...)
 #
-# Builds test_<name>. With STATIC it links libtilegym.a, and may call the library's internals. The ops below
+# Builds test_<name>. With STATIC it links the library's objects, and may call their internals. The ops below
 # tests/<name>/ops/ become its table <name>_test_table.
 function(tilegym_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg STATIC "" SOURCES)
   add_executable(test_${name} ${arg_SOURCES})
-  target_link_libraries(test_${name} PRIVATE tilegym_test_support $<IF:$<BOOL:${arg_STATIC}>,tilegym_static,tilegym>)
+  target_link_libraries(test_${name} PRIVATE tilegym_test_support $<IF:$<BOOL:${arg_STATIC}>,tilegym_unsealed,tilegym>)
   set(ops ${PROJECT_SOURCE_DIR}/tests/${name}/ops)
   if(IS_DIRECTORY ${ops})
     tilegym_add_table(test_${name} SYMBOL ${name}_test_table DIRECTORY ${ops})
@@ -42,4 +42,20 @@ foreach(name IN LISTS folders)
   elseif(tests)
     tilegym_add_test(${name} SOURCES ${sources})
   endif()
+endforeach()
+
+# Each tests/NAME/fuzz_X.c becomes the libFuzzer program fuzz_X. Other builds only compile it.
+file(GLOB fuzzers CONFIGURE_DEPENDS tests/*/fuzz_*.c)
+add_custom_target(fuzzers)
+foreach(source IN LISTS fuzzers)
+  cmake_path(GET source STEM name)
+  if(TILEGYM_SANITIZE MATCHES fuzzer)
+    add_executable(${name} ${source})
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT ${source})
+  endif()
+  target_include_directories(${name} PRIVATE tests)
+  target_link_libraries(${name} PRIVATE tilegym_harness tilegym_unsealed)
+  add_dependencies(fuzzers ${name})
 endforeach()

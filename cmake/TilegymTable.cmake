@@ -97,6 +97,7 @@ function(_tilegym_compile_ops objects target root)
     message(FATAL_ERROR "${root} has tile kernels, which are C++: add CXX to the project's LANGUAGES")
   endif()
   _tilegym_host_kernel_options(options)
+  list(PREPEND options $<$<CONFIG:>:-O3>) # Unoptimised tiles are slow enough that it should take asking.
   target_compile_features(${objects} PRIVATE cxx_std_20)
   target_compile_options(${objects} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${options}>")
   foreach(kernel IN LISTS kernels)

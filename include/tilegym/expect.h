@@ -15,7 +15,7 @@ typedef enum tg_test_part { TG_TEST_HOST = 1, TG_TEST_GPU = 2, TG_TEST_COMPILE =
 /* Runs the cases in child processes, and explains failures on stderr. Call it before the process has used
  * CUDA or OpenMP, neither of which survives a fork. TILEGYM_TEST_ALL=1 adds the large cases and compiles
  * every variant. */
-tg_test_outcome tg_test_op(const char *op, tg_test_part part);
+TG_API tg_test_outcome tg_test_op(const char *op, tg_test_part part);
 
 /* An operand's elements in row-major order. Too few repeat until it is full. */
 typedef struct tg_values {
@@ -33,7 +33,7 @@ typedef struct tg_known_answer {
     uint64_t reserved[4];
 } tg_known_answer;
 
-tg_test_outcome tg_test_known_answer(const tg_known_answer *answer);
+TG_API tg_test_outcome tg_test_known_answer(const tg_known_answer *answer);
 
 #ifdef __cplusplus
 }

@@ -1,0 +1,56 @@
+# `cmake --install`, the package files, and the archive that `cpack` makes. All of it can be moved.
+
+include(GNUInstallDirs)
+include(CMakePackageConfigHelpers)
+set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tilegym)
+set(data_dir ${CMAKE_INSTALL_DATADIR}/tilegym)
+
+foreach(library tilegym tilegym_test)
+  if(TARGET ${library})
+    install(TARGETS ${library} EXPORT tilegym INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+  endif()
+endforeach()
+install(TARGETS tilegym_static EXPORT tilegym INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(DIRECTORY include/tilegym TYPE INCLUDE)
+
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+foreach(program tilegym_cli tilegym_bench)
+  if(TARGET ${program})
+    set_target_properties(${program} PROPERTIES INSTALL_RPATH $ORIGIN/${bin_to_lib})
+    install(TARGETS ${program})
+  endif()
+endforeach()
+
+# The scaffold reads the built-in ops' sources to see which names are taken. They are worked examples, too.
+file(RELATIVE_PATH bin_to_data ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/tilegym)
+file(READ tools/tilegym_add_op scaffold)
+string(REPLACE "installed_data=\"\"" "installed_data=\"${bin_to_data}\"" scaffold "${scaffold}")
+file(WRITE ${PROJECT_BINARY_DIR}/to_install/tilegym_add_op "${scaffold}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS tools/tilegym_add_op)
+install(PROGRAMS ${PROJECT_BINARY_DIR}/to_install/tilegym_add_op TYPE BIN)
+install(DIRECTORY tools/templates src/ops DESTINATION ${data_dir})
+install(FILES .clang-format DESTINATION ${data_dir})
+install(DIRECTORY docs/ TYPE DOC)
+
+# The build folder is a package too, so that a plugin can be tried against a checkout.
+set(package_files cmake/tilegymConfig.cmake cmake/TilegymTable.cmake cmake/WriteTable.cmake)
+foreach(file IN LISTS package_files)
+  configure_file(${file} ${PROJECT_BINARY_DIR} COPYONLY)
+endforeach()
+write_basic_package_version_file(tilegymConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+export(EXPORT tilegym NAMESPACE tilegym:: FILE tilegymTargets.cmake)
+install(EXPORT tilegym NAMESPACE tilegym:: FILE tilegymTargets.cmake DESTINATION ${package_dir})
+install(FILES ${package_files} ${PROJECT_BINARY_DIR}/tilegymConfigVersion.cmake DESTINATION ${package_dir})
+
+file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+list(JOIN system_libraries " -l" pc_libraries)
+configure_file(cmake/tilegym.pc.in to_install/tilegym.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/to_install/tilegym.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  set(CPACK_PACKAGE_FILE_NAME tilegym-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+  set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
+  set(CPACK_STRIP_FILES ON)
+  include(CPack)
+endif()
