@@ -17,14 +17,16 @@ template <int ROWS, int COLS, class V> TILE_FN Place place(V view) {
     return {block / across, block % across};
 }
 
-// This block's tile of a product. Blocks that run together fill a band of BAND tile rows column by column,
-// so that they share both operands in the L2.
-template <int ROWS, int COLS, int BAND = 16, class V> TILE_FN Place place_in_bands(V view) {
-    auto block = unsigned(bid());
+// The n-th tile of a product. Tiles that run together fill a band of BAND tile rows column by column, so that
+// they share both operands in the L2.
+template <int ROWS, int COLS, int BAND = 2048 / ROWS, class V> TILE_FN Place place_in_bands(V view, Index n) {
     auto down = unsigned(tiles<ROWS>(view.rows)), across = unsigned(tiles<COLS>(view.cols));
-    unsigned top = block / across / BAND * BAND, within = block - top * across;
+    unsigned top = unsigned(n) / across / BAND * BAND, within = unsigned(n) - top * across;
     unsigned height = down - top < BAND ? down - top : BAND;
     return {top + within % height, within / height};
+}
+template <int ROWS, int COLS, class V> TILE_FN Place place_in_bands(V view) {
+    return place_in_bands<ROWS, COLS>(view, bid());
 }
 
 // The position of each row, or column, of a tile in its view.

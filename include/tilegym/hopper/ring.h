@@ -1,0 +1,88 @@
+// A ring of stages in shared memory, and the barriers by which a producer and its consumers pass them on.
+#pragma once
+#include <tilegym/tile/cuda/grid.h>
+
+namespace tile::hopper {
+
+// An mbarrier. A phase ends when all its arrivals, and all the bytes expected, have come.
+struct Barrier {
+    unsigned long long state;
+
+    TILE_FN void init(int arrivals) {
+        asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(this)), "r"(arrivals) : "memory");
+    }
+    TILE_FN void retire() { asm volatile("mbarrier.inval.shared::cta.b64 [%0];" ::"r"(shared_address(this)) : "memory"); }
+    TILE_FN void arrive() {
+        asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(shared_address(this)) : "memory");
+    }
+    TILE_FN void arrive_at_peer(int rank) {
+        asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(peer_address(this, rank)) : "memory");
+    }
+    TILE_FN void arrive_expecting(int bytes) {
+        asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(this)), "r"(bytes)
+                     : "memory");
+    }
+    // Returns once the latest phase of this parity is over. On a new barrier, parity 1 counts as over.
+    TILE_FN void wait(unsigned parity) {
+        asm volatile("{\n.reg .pred over;\n"
+                     "again:\n"
+                     "mbarrier.try_wait.parity.shared::cta.b64 over, [%0], %1;\n"
+                     "@!over bra again;\n}" ::"r"(shared_address(this)),
+                     "r"(parity)
+                     : "memory");
+    }
+};
+
+// Each side keeps its own place in the ring.
+template <int STAGES> struct Cursor {
+    int stage = 0;
+    unsigned lap = 0; // its parity
+
+    TILE_FN void advance() {
+        if (++stage == STAGES) {
+            stage = 0;
+            lap ^= 1;
+        }
+    }
+};
+
+// With PEERS above 1, the producers of a cluster write into each other's stages, so a stage is free only when
+// the consumers of every thread block have released it.
+template <int STAGES, int PEERS = 1> struct Ring {
+    Barrier filled[STAGES], freed[STAGES];
+
+    // By one thread, before a barrier over all who use the ring.
+    TILE_FN void init(int consumer_warps) {
+        TILE_UNROLL for (int stage = 0; stage < STAGES; ++stage) {
+            filled[stage].init(1);
+            freed[stage].init(consumer_warps * PEERS);
+        }
+        asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+    }
+    TILE_FN void retire() {
+        TILE_UNROLL for (int stage = 0; stage < STAGES; ++stage) {
+            filled[stage].retire();
+            freed[stage].retire();
+        }
+    }
+
+    // The producer waits for a stage to be free, and gets the barrier that its copies must signal.
+    TILE_FN Barrier &claim(Cursor<STAGES> at, int bytes) {
+        freed[at.stage].wait(at.lap ^ 1);
+        filled[at.stage].arrive_expecting(bytes);
+        return filled[at.stage];
+    }
+    TILE_FN void await(Cursor<STAGES> at) { filled[at.stage].wait(at.lap); }
+    // By all lanes of a consumer warp, once it has finished reading.
+    TILE_FN void release(Cursor<STAGES> at) {
+        __syncwarp();
+        if constexpr (PEERS > 1) {
+            if (lane() < PEERS)
+                freed[at.stage].arrive_at_peer(lane());
+        } else if (lane() == 0) {
+            freed[at.stage].arrive();
+        }
+    }
+};
+
+} // namespace tile::hopper

@@ -1,0 +1,79 @@
+// The copy engine (TMA): one thread moves a tile between a mapped view and shared memory. What lies outside
+// the view reads as zeros, and is not written.
+#pragma once
+#include <tilegym/hopper/ring.h>
+#include <tilegym/tile/cuda/shared.h>
+
+namespace tile::hopper {
+
+// Orders this thread's writes to shared memory before reads by the copy engine or the tensor cores.
+TILE_FN void fence_async_reads() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
+template <class V> TILE_FN void prefetch_map(const V &view) {
+    if constexpr (V::MAPPED)
+        asm volatile("prefetch.tensormap [%0];" ::"l"(view.map) : "memory");
+}
+
+// Maps have two axes, or five with the innermost leading axis third. A broadcast axis has extent 1 there.
+template <class V> TILE_FN int map_coordinate(const V &view, int from_inside) {
+    int axis = V::AXES - 1 - from_inside;
+    return axis < 0 || view.axis[axis].stride == 0 ? 0 : view.position[axis];
+}
+
+#define TILE_MAP_COORDINATES(view, along, line)                                                              \
+    "l"(view.map), "r"(along), "r"(line), "r"(map_coordinate(view, 0)), "r"(map_coordinate(view, 1)),        \
+        "r"(map_coordinate(view, 2))
+
+template <int PEERS, class V> TILE_FN void load_box(void *to, const V &view, int along, int line, Barrier &done) {
+#define TILE_LOAD_BOX(rank, suffix, coordinates, mask)                                                       \
+    asm volatile("cp.async.bulk.tensor." rank ".shared::cluster.global.mbarrier::complete_tx::bytes" suffix  \
+                 " [%6], [%0, {" coordinates "}], [%7]" mask ";" ::TILE_MAP_COORDINATES(view, along, line),  \
+                 "r"(shared_address(to)), "r"(shared_address(&done)), "h"((unsigned short)((1 << PEERS) - 1)) \
+                 : "memory")
+    if constexpr (V::AXES == 0 && PEERS == 1)
+        TILE_LOAD_BOX("2d", "", "%1, %2", "");
+    else if constexpr (V::AXES == 0)
+        TILE_LOAD_BOX("2d", ".multicast::cluster", "%1, %2", ", %8");
+    else if constexpr (PEERS == 1)
+        TILE_LOAD_BOX("5d", "", "%1, %2, %3, %4, %5", "");
+    else
+        TILE_LOAD_BOX("5d", ".multicast::cluster", "%1, %2, %3, %4, %5", ", %8");
+#undef TILE_LOAD_BOX
+}
+
+template <class V> TILE_FN void store_box(const V &view, int along, int line, const void *from) {
+#define TILE_STORE_BOX(rank, coordinates)                                                                    \
+    asm volatile("cp.async.bulk.tensor." rank ".global.shared::cta.bulk_group [%0, {" coordinates            \
+                 "}], [%6];" ::TILE_MAP_COORDINATES(view, along, line), "r"(shared_address(from))            \
+                 : "memory")
+    if constexpr (V::AXES == 0)
+        TILE_STORE_BOX("2d", "%1, %2");
+    else
+        TILE_STORE_BOX("5d", "%1, %2, %3, %4, %5");
+#undef TILE_STORE_BOX
+    asm volatile("cp.async.bulk.commit_group;" ::: "memory");
+}
+#undef TILE_MAP_COORDINATES
+
+// Waits until all but the latest PENDING of this thread's store_box calls have read their shared memory.
+template <int PENDING> TILE_FN void await_box_reads() {
+    asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(PENDING) : "memory");
+}
+
+// Fills a stage from the element (row, col) on; S::BYTES arrive at `done`. With PEERS above 1, every thread
+// block of the cluster wants the same tile: each fetches its share of the lines and sends it to all.
+template <int PEERS = 1, class S, class V>
+TILE_FN void load_tile(const S &stage, const V &view, int row, int col, Barrier &done) {
+    constexpr int SHARE = S::LINES / PEERS;
+    static_assert(SHARE % V::BOX == 0, "tg_arg_staged must name this tile, or one thread block's share of it");
+    int first_line = S::ROW_MAJOR ? row : col, first_along = S::ROW_MAJOR ? col : row;
+    int share = PEERS > 1 ? cluster_rank() * SHARE : 0;
+    TILE_UNROLL for (int along = 0; along < S::WIDTH; along += S::PANEL_WIDTH) {
+        TILE_UNROLL for (int line = 0; line < SHARE; line += V::BOX) {
+            char *to = stage.base + S::unpermuted_offset(share + line, along);
+            load_box<PEERS>(to, view, first_along + along, first_line + share + line, done);
+        }
+    }
+}
+
+} // namespace tile::hopper

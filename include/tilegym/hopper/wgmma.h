@@ -1,0 +1,116 @@
+// Hopper's tensor cores: a warpgroup of four warps multiplies 64 rows at a time, asynchronously.
+#pragma once
+#include <tilegym/tile/cuda/shared.h>
+
+namespace tile::hopper {
+
+// By shuffle, so that the compiler knows it to be the same across the warp.
+TILE_FN int warpgroup() { return __shfl_sync(0xffffffffu, threadIdx.x / 128, 0); }
+
+// One instruction covers 32 bytes of K.
+template <class T> constexpr int K_STEP = 32 / sizeof(T);
+
+template <class A, class B> constexpr char KIND[] = "k16.f32.bf16.bf16";
+template <> constexpr char KIND<f16, f16>[] = "k16.f32.f16.f16";
+
+// Which operands in shared memory are contiguous along M or N, in place of K.
+template <bool... TURNED> constexpr char TURNS[] = ", 0";
+template <> constexpr char TURNS<true>[] = ", 1";
+template <> constexpr char TURNS<false, false>[] = ", 0, 0";
+template <> constexpr char TURNS<false, true>[] = ", 0, 1";
+template <> constexpr char TURNS<true, false>[] = ", 1, 0";
+template <> constexpr char TURNS<true, true>[] = ", 1, 1";
+
+// Describes a tile of M or N rows and K columns, from the element (row, k) on. The fields count 16 bytes: the
+// address, the distance between panels, and that between groups of 8 lines. The top bits name the layout.
+template <class S> TILE_FN unsigned long long describe(const S &tile, int row, int k) {
+    unsigned offset = S::ROW_MAJOR ? S::unpermuted_offset(row, k) : S::unpermuted_offset(k, row);
+    unsigned low = (shared_address(tile.base) & 0x3ffff) / 16 + offset / 16 + (S::PANEL_BYTES / 16 << 16);
+    return low | (8ull * LINE_BYTES / 16) << 32 | 1ull << 62;
+}
+
+// Inline assembly has no variadic operands. So every form names 128 accumulators, and uses the first N / 2.
+// clang-format off
+#define TILE_SUMS_8 "%0,%1,%2,%3"
+#define TILE_SUMS_16 TILE_SUMS_8 ",%4,%5,%6,%7"
+#define TILE_SUMS_32 TILE_SUMS_16 ",%8,%9,%10,%11,%12,%13,%14,%15"
+#define TILE_SUMS_64 TILE_SUMS_32 ",%16,%17,%18,%19,%20,%21,%22,%23,%24,%25,%26,%27,%28,%29,%30,%31"
+#define TILE_SUMS_96 TILE_SUMS_64 ",%32,%33,%34,%35,%36,%37,%38,%39,%40,%41,%42,%43,%44,%45,%46,%47"
+#define TILE_SUMS_128 TILE_SUMS_96 ",%48,%49,%50,%51,%52,%53,%54,%55,%56,%57,%58,%59,%60,%61,%62,%63"
+#define TILE_SUMS_160 TILE_SUMS_128 ",%64,%65,%66,%67,%68,%69,%70,%71,%72,%73,%74,%75,%76,%77,%78,%79"
+#define TILE_SUMS_192 TILE_SUMS_160 ",%80,%81,%82,%83,%84,%85,%86,%87,%88,%89,%90,%91,%92,%93,%94,%95"
+#define TILE_SUMS_224 TILE_SUMS_192 ",%96,%97,%98,%99,%100,%101,%102,%103,%104,%105,%106,%107,%108,%109,%110,%111"
+#define TILE_SUMS_256 TILE_SUMS_224 ",%112,%113,%114,%115,%116,%117,%118,%119,%120,%121,%122,%123,%124,%125,%126,%127"
+#define TILE_BIND_4(i) "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
+#define TILE_BIND_16(i) TILE_BIND_4(i), TILE_BIND_4(i + 4), TILE_BIND_4(i + 8), TILE_BIND_4(i + 12)
+#define TILE_BIND_64(i) TILE_BIND_16(i), TILE_BIND_16(i + 16), TILE_BIND_16(i + 32), TILE_BIND_16(i + 48)
+#define TILE_WGMMA_IF(n, a_text, ...)                                                                        \
+    if constexpr (N == n)                                                                                    \
+        asm volatile("{\n.reg .pred add;\nsetp.ne.b32 add, %128, 0;\nwgmma.mma_async.sync.aligned.m64n" #n   \
+                     "%129 {" TILE_SUMS_##n "}, " a_text ", %131, add, 1, 1%130;\n}"                         \
+                     : TILE_BIND_64(0), TILE_BIND_64(64)                                                     \
+                     : "r"(int(add)), "C"(kind), "C"(turns), "l"(b), __VA_ARGS__ : "memory");                \
+    else
+#define TILE_WGMMA(...)                                                                                      \
+    TILE_WGMMA_IF(8, __VA_ARGS__) TILE_WGMMA_IF(16, __VA_ARGS__) TILE_WGMMA_IF(32, __VA_ARGS__)              \
+    TILE_WGMMA_IF(64, __VA_ARGS__) TILE_WGMMA_IF(96, __VA_ARGS__) TILE_WGMMA_IF(128, __VA_ARGS__)            \
+    TILE_WGMMA_IF(160, __VA_ARGS__) TILE_WGMMA_IF(192, __VA_ARGS__) TILE_WGMMA_IF(224, __VA_ARGS__)          \
+    TILE_WGMMA_IF(256, __VA_ARGS__)                                                                          \
+    static_assert(N < 0, "a product's width must be 8, 16 or a multiple of 32, up to 256")
+// clang-format on
+
+// `a` is a descriptor, or this thread's four registers of a fragment.
+template <int N, const auto &kind, const auto &turns, class A>
+TILE_FN void wgmma(float (&sums)[128], const A &a, unsigned long long b, bool add) {
+    if constexpr (same<A, unsigned long long>) {
+        TILE_WGMMA("%132", "l"(a));
+    } else {
+        TILE_WGMMA("{%132, %133, %134, %135}", "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]));
+    }
+}
+
+// Issues one instruction on a strip: 64 rows of the sum for the warpgroup, two for each thread.
+template <const auto &kind, const auto &turns, int M, int N, class A>
+TILE_FN void issue(Tile<float, M, N> &sum, int strip, const A &a, unsigned long long b, bool add) {
+    float sums[128] = {};
+    auto held = [&](int n) -> float & { return sum.held[strip * 2 + n / 2 % 2][n / 4 * 2 + n % 2]; };
+    TILE_UNROLL for (int n = 0; n < N / 2; ++n) sums[n] = held(n);
+    wgmma<N, kind, turns>(sums, a, b, add);
+    TILE_UNROLL for (int n = 0; n < N / 2; ++n) held(n) = sums[n];
+}
+
+// Keeps the compiler from moving a use of the sum across the point where this stands.
+template <int M, int N> TILE_FN void pin(Tile<float, M, N> &sum) {
+    for_held<M, N>([&](int r, int c) { asm volatile("" : "+f"(sum.held[r][c])::"memory"); });
+}
+
+// Waits until all but the latest PENDING products have finished.
+template <int PENDING, int M, int N> TILE_FN void await_products(Tile<float, M, N> &sum) {
+    asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
+    pin(sum);
+}
+
+// Starts sum += a * b, or sum = a * b unless `add`. `a` is a SharedTile or Fragments. Until await_products,
+// none of the three may be touched, except by the next product into the same sum.
+template <int M, int N, class A, class B>
+TILE_FN void start_product(Tile<float, M, N> &sum, const A &a, const B &b, bool add = true) {
+    static_assert(THREADS % 128 == 0, "Hopper's tensor cores need whole warpgroups");
+    using T = typename B::Element;
+    int top = warpgroup() * 64;
+    pin(sum);
+    asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+    TILE_UNROLL for (int k = 0; k < B::ROWS; k += K_STEP<T>) {
+        TILE_UNROLL for (int strip = 0; strip < M / (WARPS * 16); ++strip) {
+            auto b_part = describe(b.transposed(), 0, k);
+            if constexpr (requires { a.base; }) {
+                auto a_part = describe(a, top + strip * WARPS * 16, k);
+                issue<KIND<typename A::Element, T>, TURNS<!A::ROW_MAJOR, B::ROW_MAJOR>>(sum, strip, a_part, b_part, add || k > 0);
+            } else {
+                issue<KIND<T, T>, TURNS<B::ROW_MAJOR>>(sum, strip, a.registers[strip][k / K_STEP<T>], b_part, add || k > 0);
+            }
+        }
+    }
+    asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+
+} // namespace tile::hopper

@@ -1,0 +1,125 @@
+// Element types, and their conversions to and from the values that tiles hold.
+#pragma once
+
+namespace tile {
+
+using Index = long long;
+
+using f32 = float;
+using i32 = int;
+using i64 = long long;
+struct f16 {
+    unsigned short bits;
+};
+struct bf16 {
+    unsigned short bits;
+};
+struct e4m3 {
+    unsigned char bits;
+};
+struct e5m2 {
+    unsigned char bits;
+};
+struct b8 {
+    unsigned char bits;
+};
+
+template <class A, class B> constexpr bool same = false;
+template <class A> constexpr bool same<A, A> = true;
+
+template <int VALUE> struct Constant {
+    static constexpr int value = VALUE;
+    TILE_FN constexpr operator int() const { return VALUE; }
+};
+
+constexpr float inf = __builtin_huge_valf();
+constexpr float nan_value = __builtin_nanf("");
+
+TILE_FN constexpr int smaller(int a, int b) { return a < b ? a : b; }
+TILE_FN constexpr int larger(int a, int b) { return a > b ? a : b; }
+
+TILE_FN float widen(f32 x) { return x; }
+TILE_FN float widen(bf16 x) { return __uint_as_float(unsigned(x.bits) << 16); }
+TILE_FN float widen(f16 x) {
+    float wide;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(wide) : "h"(x.bits));
+    return wide;
+}
+TILE_FN float widen(e5m2 x) { return widen(f16{(unsigned short)(x.bits << 8)}); }
+// Shifted into an f16, whose exponent's bias is larger by 8.
+TILE_FN float widen(e4m3 x) {
+    unsigned magnitude = x.bits & 0x7f;
+    float value = 256.0f * widen(f16{(unsigned short)((x.bits & 0x80) << 8 | magnitude << 7)});
+    return magnitude == 0x7f ? nan_value : value;
+}
+TILE_FN Index widen(i32 x) { return x; }
+TILE_FN Index widen(i64 x) { return x; }
+TILE_FN Index widen(b8 x) { return x.bits; }
+
+// What a tile holds for elements of type T.
+template <class T> using Wide = decltype(widen(T{}));
+
+// Two floats as a pair of 16-bit floats, the first in the low half.
+template <class T> TILE_FN unsigned pack_pair(float low, float high) {
+    unsigned pair;
+    if constexpr (same<T, bf16>)
+        asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(low), "f"(high));
+    else
+        asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(pair) : "f"(low), "f"(high));
+    return pair;
+}
+
+// Rounds to nearest even by adding a power of two whose last place is the fp8 value's. Hardware conversion
+// exists only from sm_89 on, and always saturates. Codes from OVERFLOW up are not finite.
+template <int MANTISSA, int BIAS, unsigned OVERFLOW> TILE_FN unsigned char round_to_fp8(float x) {
+    unsigned bits = __float_as_uint(x), sign = bits >> 24 & 0x80;
+    int exponent = smaller(larger(int(bits >> 23 & 0xff), 128 - BIAS), 160);
+    float anchor = __uint_as_float(unsigned(exponent + 23 - MANTISSA) << 23);
+    unsigned steps = __float_as_uint(fabsf(x) + anchor) - __float_as_uint(anchor);
+    unsigned code = (unsigned(exponent - (128 - BIAS)) << MANTISSA) + steps;
+    return sign | (x != x ? 0x7f : code < OVERFLOW ? code : OVERFLOW);
+}
+
+template <class T, class Value> TILE_FN T narrow(Value x) {
+    if constexpr (same<T, f16> || same<T, bf16>)
+        return {(unsigned short)pack_pair<T>(float(x), 0.0f)};
+    else if constexpr (same<T, e4m3>)
+        return {round_to_fp8<3, 7, 0x7f>(float(x))};
+    else if constexpr (same<T, e5m2>)
+        return {round_to_fp8<2, 15, 0x7c>(float(x))};
+    else if constexpr (same<T, b8>)
+        return {x != 0};
+    else
+        return T(x);
+}
+
+// COUNT neighbouring elements, moved by one instruction.
+template <class T, int COUNT> struct alignas(sizeof(T) * COUNT) Packet {
+    T element[COUNT];
+
+    TILE_FN Wide<T> get(int index) const { return widen(element[index]); }
+    template <class Value> TILE_FN void set(const Value *values) {
+        TILE_UNROLL for (int index = 0; index < COUNT; ++index) element[index] = narrow<T>(values[index]);
+    }
+};
+
+// 16-bit floats stay in pairs, which saves the instructions that would split and join registers.
+template <class T, int COUNT>
+requires(sizeof(T) == 2 && COUNT > 1) struct alignas(2 * COUNT) Packet<T, COUNT> {
+    unsigned pair[COUNT / 2];
+
+    TILE_FN float get(int index) const {
+        unsigned both = pair[index / 2];
+        if constexpr (same<T, bf16>)
+            return __uint_as_float(index % 2 ? both & 0xffff0000u : both << 16);
+        else
+            return widen(f16{(unsigned short)(index % 2 ? both >> 16 : both)});
+    }
+    template <class Value> TILE_FN void set(const Value *values) {
+        TILE_UNROLL for (int index = 0; index < COUNT; index += 2) {
+            pair[index / 2] = pack_pair<T>(float(values[index]), float(values[index + 1]));
+        }
+    }
+};
+
+} // namespace tile

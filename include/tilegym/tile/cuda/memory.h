@@ -1,0 +1,140 @@
+// Moving tiles between registers and global memory.
+#pragma once
+#include <tilegym/tile/cuda/values.h>
+#include <tilegym/tile/cuda/views.h>
+
+namespace tile {
+
+template <class T, int ROWS, int COLS> TILE_FN Tile<T, COLS, ROWS> transpose(const Tile<T, ROWS, COLS> &tile) {
+    static_assert(ROW_CLUSTER == 1, "a tile that spans a cluster cannot be transposed");
+    __shared__ T grid[ROWS][COLS + 1]; // the extra column spreads a column over the banks
+    if (is_owner<ROWS, COLS>()) {
+        for_held<ROWS, COLS>([&](int r, int c) {
+            grid[first_row<ROWS>() + row_step(r)][first_col<COLS>() + col_step(c)] = tile.held[r][c];
+        });
+    }
+    __syncthreads();
+    Tile<T, COLS, ROWS> result;
+    for_held<COLS, ROWS>([&](int r, int c) {
+        result.held[r][c] = grid[first_col<ROWS>() + col_step(c)][first_row<COLS>() + row_step(r)];
+    });
+    __syncthreads();
+    return result;
+}
+
+// This thread's part of tile (i, j) of a view. What is left of the view fits an int, so a mask costs one
+// comparison with a constant.
+template <int ROWS, int COLS, class V> struct Window {
+    using T = typename V::Element;
+    static constexpr int WIDTH =
+        V::ORDER == Order::rows && V::ALIGNED && COLS > 1 ? smaller(RUN, 16 / sizeof(T)) : 1;
+    using Part = Packet<T, WIDTH>;
+
+    T *first;
+    Index row_stride, col_stride;
+    int rows_left, cols_left;
+
+    TILE_FN Window(const V &view, Index i, Index j) : row_stride(view.row_stride), col_stride(view.col_stride) {
+        first = view.at(i * ROWS + first_row<ROWS>(), j * COLS + first_col<COLS>());
+        rows_left = tile_extent(view.rows, i * ROWS, ROWS) - first_row<ROWS>();
+        cols_left = tile_extent(view.cols, j * COLS, COLS) - first_col<COLS>();
+    }
+    TILE_FN bool has(int r, int c) const { return row_step(r) < rows_left && col_step(c) < cols_left; }
+    TILE_FN Part &at(int r, int c) const {
+        return *reinterpret_cast<Part *>(first + row_step(r) * row_stride + col_step(c) * col_stride);
+    }
+};
+
+// A column-major view is read along its columns and turned in shared memory, if the tile allows.
+template <int ROWS, int COLS, class V>
+constexpr bool turns = V::ORDER == Order::cols && !FRAGMENTS && ROW_CLUSTER == 1 && ROWS >= 32 && COLS >= 32 &&
+                       ROWS *COLS *sizeof(Wide<typename V::Element>) <= 32768 && fits_map(COLS, ROWS);
+
+template <class V> TILE_FN auto turned(const V &view) {
+    return Matrix<typename V::Element, Order::rows, V::ALIGNED, 0>{view.data, view.cols, view.rows,
+                                                                   view.col_stride, 1};
+}
+
+template <int ROWS, int COLS, AnyView V, class Value = Wide<typename V::Element>>
+TILE_FN Tile<Value, ROWS, COLS> load(const V &view, Index i, Index j, Wide<typename V::Element> padding = 0) {
+    if constexpr (!V::PRESENT) {
+        return full<ROWS, COLS>(padding);
+    } else if constexpr (turns<ROWS, COLS, V>) {
+        return transpose(load<COLS, ROWS>(turned(view), j, i, padding));
+    } else {
+        using Result = Tile<Value, ROWS, COLS>;
+        using Part = typename Window<ROWS, COLS, V>::Part;
+        constexpr int WIDTH = Window<ROWS, COLS, V>::WIDTH;
+        Window<ROWS, COLS, V> window(view, i, j);
+        Value paddings[WIDTH];
+        TILE_UNROLL for (Value &value : paddings) value = padding;
+
+        // Every load is issued before the first is converted, so that all are in flight together.
+        Part parts[Result::HELD_ROWS][Result::HELD_COLS / WIDTH];
+        for_held<ROWS, COLS, WIDTH>([&](int r, int c) {
+            parts[r][c / WIDTH].set(paddings);
+            if (window.has(r, c))
+                parts[r][c / WIDTH] = window.at(r, c);
+        });
+        bool survives_rounding = padding == 0 || (sizeof(typename V::Element) > 1 && float(padding) == -inf);
+        Result result;
+        for_held<ROWS, COLS>([&](int r, int c) {
+            bool is_padding = !survives_rounding && !window.has(r, c - c % WIDTH);
+            result.held[r][c] = is_padding ? padding : parts[r][c / WIDTH].get(c % WIDTH);
+        });
+        return result;
+    }
+}
+
+template <AnyView V, class T, int ROWS, int COLS>
+TILE_FN void store(const V &view, Index i, Index j, const Tile<T, ROWS, COLS> &tile) {
+    if constexpr (turns<ROWS, COLS, V>) {
+        store(turned(view), j, i, transpose(tile));
+    } else if (V::PRESENT && is_owner<ROWS, COLS>()) {
+        Window<ROWS, COLS, V> window(view, i, j);
+        for_held<ROWS, COLS, Window<ROWS, COLS, V>::WIDTH>([&](int r, int c) {
+            typename Window<ROWS, COLS, V>::Part part;
+            part.set(&tile.held[r][c]);
+            if (window.has(r, c))
+                window.at(r, c) = part;
+        });
+    }
+}
+
+template <class V> TILE_FN bool contains(const V &view, Index row, Index col) {
+    using Unsigned = unsigned long long;
+    return V::PRESENT && Unsigned(row) < Unsigned(view.rows) && Unsigned(col) < Unsigned(view.cols);
+}
+
+template <AnyView V, class Rows, class Cols>
+TILE_FN auto gather(const V &view, const Rows &rows, const Cols &cols, Wide<typename V::Element> padding = 0) {
+    auto fetch = [&](Index row, Index col) {
+        typename V::Element raw = {};
+        if (contains(view, row, col))
+            raw = *view.at(row, col);
+        return raw;
+    };
+    auto convert = [&](auto raw, Index row, Index col) { return contains(view, row, col) ? widen(raw) : padding; };
+    return each(convert, each(fetch, rows, cols), rows, cols);
+}
+
+template <AnyView V, class Rows, class Cols, class T, int ROWS, int COLS>
+TILE_FN void scatter(const V &view, const Rows &rows, const Cols &cols, const Tile<T, ROWS, COLS> &tile) {
+    constexpr int ALL_ROWS = largest(ROWS, Shape<Rows>::ROWS, Shape<Cols>::ROWS);
+    constexpr int ALL_COLS = largest(COLS, Shape<Rows>::COLS, Shape<Cols>::COLS);
+    for_held<ALL_ROWS, ALL_COLS>([&](int r, int c) {
+        Index row = pick(rows, r, c), col = pick(cols, r, c);
+        if (is_owner<ALL_ROWS, ALL_COLS>() && contains(view, row, col))
+            *view.at(row, col) = narrow<typename V::Element>(pick(tile, r, c));
+    });
+}
+
+template <AnyView V> TILE_FN auto element(const V &view, Index row, Index col) {
+    return widen(V::PRESENT ? *view.at(row, col) : typename V::Element{});
+}
+
+template <AnyView V, int ROWS, int COLS> TILE_FN auto round_to(const V &, const Tile<float, ROWS, COLS> &tile) {
+    return each([](float x) { return float(widen(narrow<typename V::Element>(x))); }, tile);
+}
+
+} // namespace tile

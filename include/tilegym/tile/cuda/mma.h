@@ -1,0 +1,132 @@
+// mma(): by wgmma on Hopper, by mma.sync on other GPUs, and by plain multiply-adds for exact f32.
+// Each warp owns strips of 16 whole rows, so a product's result is the next one's A operand as it stands.
+#pragma once
+#include <tilegym/tile/cuda/shared.h>
+#if TILE_HOPPER
+#include <tilegym/hopper/wgmma.h>
+#endif
+
+namespace tile {
+
+// A register tile rounded to 16 bits, as the tensor cores take it: four registers per 16 x 16 block.
+template <class T, int M, int K> struct Fragments {
+    unsigned registers[M / (WARPS * 16)][K / 16][4];
+
+    TILE_FN explicit Fragments(const Tile<float, M, K> &tile) {
+        for_held<M, K, 2>([&](int r, int c) {
+            unsigned &pair = registers[r / 2][c / 4][c / 2 % 2 * 2 + r % 2];
+            pair = pack_pair<T>(tile.held[r][c], tile.held[r][c + 1]);
+            asm volatile("" : "+r"(pair)); // rounds here, and not between asynchronous products
+        });
+    }
+};
+
+// Reads a 16 x 16 block as four 8 x 8 ones: down, then across. The tile's columns are K.
+template <class S> TILE_FN void load_fragment(unsigned (&registers)[4], const S &tile, int row, int k) {
+    row += lane() / 8 % 2 * 8 + (S::ROW_MAJOR ? lane() % 8 : 0);
+    k += lane() / 16 * 8 + (S::ROW_MAJOR ? 0 : lane() % 8);
+#define TILE_LDMATRIX(form)                                                                                  \
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0, %1, %2, %3}, [%4];"                  \
+                 : "=r"(registers[0]), "=r"(registers[1]), "=r"(registers[2]), "=r"(registers[3])            \
+                 : "r"(shared_address(tile.at(row, k)))                                                      \
+                 : "memory")
+    if constexpr (S::ROW_MAJOR)
+        TILE_LDMATRIX("");
+    else
+        TILE_LDMATRIX(".trans");
+#undef TILE_LDMATRIX
+}
+
+template <class T> TILE_FN void mma_16x8(float *upper, float *lower, const unsigned (&a)[4], unsigned b0, unsigned b1) {
+#define TILE_MMA(type)                                                                                       \
+    asm("mma.sync.aligned.m16n8k16.row.col.f32." type "." type ".f32 "                                       \
+        "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                                    \
+        : "+f"(upper[0]), "+f"(upper[1]), "+f"(lower[0]), "+f"(lower[1])                                     \
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
+    if constexpr (same<T, bf16>)
+        TILE_MMA("bf16");
+    else
+        TILE_MMA("f16");
+#undef TILE_MMA
+}
+
+template <int M, int N, class A, class B> TILE_FN void multiply_by_warps(Tile<float, M, N> &sum, const A &a, const B &b) {
+    constexpr int STRIPS = M / (WARPS * 16);
+    TILE_UNROLL for (int k = 0; k < B::ROWS; k += 16) {
+        unsigned left[STRIPS][4];
+        TILE_UNROLL for (int strip = 0; strip < STRIPS; ++strip) {
+            if constexpr (requires { a.base; }) {
+                load_fragment(left[strip], a, (strip * WARPS + warp()) * 16, k);
+            } else {
+                TILE_UNROLL for (int n = 0; n < 4; ++n) left[strip][n] = a.registers[strip][k / 16][n];
+            }
+        }
+        TILE_UNROLL for (int col = 0; col < N; col += 16) {
+            unsigned right[4];
+            load_fragment(right, b.transposed(), col, k);
+            TILE_UNROLL for (int strip = 0; strip < STRIPS; ++strip) {
+                float *upper = &sum.held[2 * strip][col / 4], *lower = &sum.held[2 * strip + 1][col / 4];
+                mma_16x8<typename B::Element>(upper, lower, left[strip], right[0], right[2]);
+                mma_16x8<typename B::Element>(upper + 2, lower + 2, left[strip], right[1], right[3]);
+            }
+        }
+    }
+}
+
+// Four steps along K, of one row of an operand.
+template <class S> TILE_FN Packet<float, 4> four_of(const S &tile, int row, int k) {
+    if constexpr (S::ROW_MAJOR && same<typename S::Element, float>)
+        return *reinterpret_cast<const Packet<float, 4> *>(tile.at(row, k));
+    else
+        return {{widen(*tile.at(row, k)), widen(*tile.at(row, k + 1)), widen(*tile.at(row, k + 2)), widen(*tile.at(row, k + 3))}};
+}
+
+template <int M, int N, class A, class B> TILE_FN void multiply_by_threads(Tile<float, M, N> &sum, const A &a, const B &b) {
+    auto four_steps = [&](int k) {
+        Packet<float, 4> left[Tile<float, M, N>::HELD_ROWS];
+        for_held<M, 1>([&](int r, int) {
+            if constexpr (Shape<A>::IS_TILE) {
+                TILE_UNROLL for (int step = 0; step < 4; ++step) {
+                    int col = k + step; // the four threads of a row hold two of every eight columns each
+                    left[r].element[step] = __shfl_sync(0xffffffffu, a.held[r][col / 8 * 2 + col % 2], col / 2 % 4, 4);
+                }
+            } else {
+                left[r] = four_of(a, first_row<M>() + row_step(r), k);
+            }
+        });
+        for_held<1, N>([&](int, int c) {
+            Packet<float, 4> right = four_of(b.transposed(), first_col<N>() + col_step(c), k);
+            TILE_UNROLL for (int step = 0; step < 4; ++step) {
+                for_held<M, 1>([&](int r, int) {
+                    sum.held[r][c] = fmaf(left[r].element[step], right.element[step], sum.held[r][c]);
+                });
+            }
+        });
+    };
+    if constexpr (Shape<A>::IS_TILE) {
+        TILE_UNROLL for (int k = 0; k < B::ROWS; k += 4) four_steps(k); // registers need constant indices
+    } else {
+#pragma unroll 1
+        for (int k = 0; k < B::ROWS; k += 4)
+            four_steps(k);
+    }
+}
+
+template <class A, class T, int K, int N, bool ROW_MAJOR, int M>
+TILE_FN Tile<float, M, N> mma(const A &a, const SharedTile<T, K, N, ROW_MAJOR> &b, Tile<float, M, N> sum) {
+    if constexpr (sizeof(T) != 2) {
+        multiply_by_threads(sum, a, b);
+    } else if constexpr (Shape<A>::IS_TILE) {
+        return mma(Fragments<T, M, K>(a), b, sum);
+    } else {
+#if TILE_HOPPER
+        hopper::start_product(sum, a, b);
+        hopper::await_products<0>(sum);
+#else
+        multiply_by_warps(sum, a, b);
+#endif
+    }
+    return sum;
+}
+
+} // namespace tile

@@ -1,0 +1,178 @@
+// Tiles in registers, and arithmetic on them. All tiles share one thread map, so broadcasting is indexing.
+#pragma once
+#include <tilegym/tile/cuda/grid.h>
+
+namespace tile {
+
+TILE_FN constexpr bool fits_map(int rows, int cols) {
+    return (rows == 1 || rows % (THREAD_ROWS * (FRAGMENTS ? 2 : 1)) == 0) &&
+           (cols == 1 || cols % (THREAD_COLS * RUN) == 0);
+}
+
+template <class T, int ROWS, int COLS> struct Tile {
+    static_assert(fits_map(ROWS, COLS), "a tile's extent must be 1 or a multiple of the thread map's");
+    static constexpr int HELD_ROWS = ROWS == 1 ? 1 : ROWS / THREAD_ROWS;
+    static constexpr int HELD_COLS = COLS == 1 ? 1 : COLS / THREAD_COLS;
+    T held[HELD_ROWS][HELD_COLS];
+};
+
+// Calls visit(r, c) for every STEP-th element that this thread holds of such a tile.
+template <int ROWS, int COLS, int STEP = 1, class F> TILE_FN void for_held(F visit) {
+    TILE_UNROLL for (int r = 0; r < Tile<bool, ROWS, COLS>::HELD_ROWS; ++r) {
+        TILE_UNROLL for (int c = 0; c < Tile<bool, ROWS, COLS>::HELD_COLS; c += STEP) visit(r, c);
+    }
+}
+
+// A scalar acts as a 1 x 1 tile.
+template <class X> struct Shape {
+    static constexpr bool IS_TILE = false;
+    static constexpr int ROWS = 1, COLS = 1;
+};
+template <class T, int R, int C> struct Shape<Tile<T, R, C>> {
+    static constexpr bool IS_TILE = true;
+    static constexpr int ROWS = R, COLS = C;
+};
+template <class... X> concept AnyTile = (Shape<X>::IS_TILE || ...);
+
+template <class X> TILE_FN auto pick(const X &x, int r, int c) {
+    if constexpr (Shape<X>::IS_TILE)
+        return x.held[Shape<X>::ROWS == 1 ? 0 : r][Shape<X>::COLS == 1 ? 0 : c];
+    else
+        return x;
+}
+
+template <class... Int> TILE_FN constexpr int largest(Int... extents) {
+    int most = 1;
+    ((most = larger(most, extents)), ...);
+    return most;
+}
+
+template <class F, class... X> TILE_FN auto each(F function, const X &...x) {
+    constexpr int ROWS = largest(Shape<X>::ROWS...), COLS = largest(Shape<X>::COLS...);
+    static_assert(((Shape<X>::ROWS == 1 || Shape<X>::ROWS == ROWS) && ...), "these rows do not broadcast");
+    static_assert(((Shape<X>::COLS == 1 || Shape<X>::COLS == COLS) && ...), "these columns do not broadcast");
+    Tile<decltype(function(pick(x, 0, 0)...)), ROWS, COLS> result;
+    for_held<ROWS, COLS>([&](int r, int c) { result.held[r][c] = function(pick(x, r, c)...); });
+    return result;
+}
+
+template <int ROWS, int COLS, class T> TILE_FN Tile<T, ROWS, COLS> full(T value) {
+    Tile<T, ROWS, COLS> result;
+    for_held<ROWS, COLS>([&](int r, int c) { result.held[r][c] = value; });
+    return result;
+}
+template <int ROWS, int COLS> TILE_FN Tile<float, ROWS, COLS> zeros() { return full<ROWS, COLS>(0.0f); }
+
+template <int ROWS> TILE_FN Tile<Index, ROWS, 1> iota_rows() {
+    Tile<Index, ROWS, 1> result;
+    for_held<ROWS, 1>([&](int r, int) { result.held[r][0] = first_row<ROWS>() + row_step(r); });
+    return result;
+}
+template <int COLS> TILE_FN Tile<Index, 1, COLS> iota_cols() {
+    Tile<Index, 1, COLS> result;
+    for_held<1, COLS>([&](int, int c) { result.held[0][c] = first_col<COLS>() + col_step(c); });
+    return result;
+}
+
+namespace scalar {
+
+template <class A, class B> TILE_FN auto divide(A a, B b) {
+    if constexpr (same<decltype(a / b), float>) {
+        float quotient; // within 2 ulp; IEEE division would branch for every element
+        asm("div.full.f32 %0, %1, %2;" : "=f"(quotient) : "f"(float(a)), "f"(float(b)));
+        return quotient;
+    } else {
+        return a / b;
+    }
+}
+template <class A, class B> TILE_FN auto max(A a, B b) {
+    if constexpr (same<decltype(a + b), float>)
+        return fmaxf(a, b);
+    else
+        return a > b ? a : b;
+}
+template <class A, class B> TILE_FN auto min(A a, B b) {
+    if constexpr (same<decltype(a + b), float>)
+        return fminf(a, b);
+    else
+        return a < b ? a : b;
+}
+template <class A> TILE_FN A abs(A a) {
+    if constexpr (same<A, float>)
+        return fabsf(a);
+    else
+        return a < 0 ? -a : a;
+}
+// Undoes C++'s promotion of two bools to int.
+template <class A, class B, class R> TILE_FN auto like(A, B, R result) {
+    if constexpr (same<A, B>)
+        return A(result);
+    else
+        return result;
+}
+TILE_FN float exp2(float x) {
+    float power;
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x));
+    return power;
+}
+TILE_FN float sqrt(float x) {
+    float root;
+    asm("sqrt.approx.f32 %0, %1;" : "=f"(root) : "f"(x));
+    return root;
+}
+
+} // namespace scalar
+
+#define TILE_BINARY(name, expression)                                                                        \
+    template <class A, class B>                                                                              \
+    requires AnyTile<A, B> TILE_FN auto name(const A &left, const B &right) {                                \
+        return each([](auto a, auto b) { return expression; }, left, right);                                 \
+    }
+#define TILE_UNARY(name, expression)                                                                         \
+    template <class T, int ROWS, int COLS> TILE_FN auto name(const Tile<T, ROWS, COLS> &tile) {              \
+        return each([](T x) { return expression; }, tile);                                                   \
+    }
+// clang-format off
+TILE_BINARY(operator+, a + b)
+TILE_BINARY(operator-, a - b)
+TILE_BINARY(operator*, a * b)
+TILE_BINARY(operator/, scalar::divide(a, b))
+TILE_BINARY(operator%, a % b)
+TILE_BINARY(operator&, scalar::like(a, b, a & b))
+TILE_BINARY(operator|, scalar::like(a, b, a | b))
+TILE_BINARY(operator^, scalar::like(a, b, a ^ b))
+TILE_BINARY(operator<<, a << b)
+TILE_BINARY(operator>>, a >> b)
+TILE_BINARY(operator==, a == b)
+TILE_BINARY(operator!=, a != b)
+TILE_BINARY(operator<, a < b)
+TILE_BINARY(operator<=, a <= b)
+TILE_BINARY(operator>, a > b)
+TILE_BINARY(operator>=, a >= b)
+TILE_BINARY(max, scalar::max(a, b))
+TILE_BINARY(min, scalar::min(a, b))
+TILE_BINARY(mulhi, __umulhi(a, b))
+TILE_UNARY(operator-, -x)
+TILE_UNARY(operator~, ~x)
+TILE_UNARY(operator!, !x)
+TILE_UNARY(abs, scalar::abs(x))
+TILE_UNARY(exp, scalar::exp2(x * 1.44269504f))
+TILE_UNARY(exp2, scalar::exp2(x))
+TILE_UNARY(log, logf(x))
+TILE_UNARY(sqrt, scalar::sqrt(x))
+TILE_UNARY(rsqrt, rsqrtf(x))
+TILE_UNARY(tanh, tanhf(x))
+// clang-format on
+#undef TILE_BINARY
+#undef TILE_UNARY
+
+template <class To, class T, int ROWS, int COLS> TILE_FN auto cast(const Tile<T, ROWS, COLS> &tile) {
+    return each([](T x) { return To(x); }, tile);
+}
+
+template <class Mask, class A, class B>
+requires AnyTile<Mask, A, B> TILE_FN auto select(const Mask &mask, const A &if_set, const B &if_clear) {
+    return each([](bool set, auto a, auto b) { return set ? a : b; }, mask, if_set, if_clear);
+}
+
+} // namespace tile

@@ -1,0 +1,74 @@
+// Views of global memory. The entry point makes them; their types carry what the plan knew.
+#pragma once
+#include <tilegym/tile/cuda/grid.h>
+
+namespace tile {
+
+// What is contiguous: nothing, each row, or each column.
+enum class Order { any, rows, cols };
+
+// ALIGNED: the address, the contiguous extent and every other stride are multiples of 16 bytes.
+template <class T, Order ORDER_, bool ALIGNED_, int AXES_, bool PRESENT_ = true> struct Matrix {
+    using Element = T;
+    static constexpr Order ORDER = ORDER_;
+    static constexpr bool ALIGNED = ALIGNED_, PRESENT = PRESENT_, MAPPED = false;
+    static constexpr int AXES = AXES_;
+
+    T *data;
+    Index rows, cols, row_stride, col_stride;
+    T *origin; // slice 0
+    struct {
+        Index extent, stride;
+    } axis[AXES + 1];
+    unsigned position[AXES + 1]; // of this slice, along each leading axis
+
+    TILE_FN constexpr explicit operator bool() const { return PRESENT; }
+    TILE_FN T *at(Index row, Index col) const { return data + row * row_stride + col * col_stride; }
+};
+
+template <class V> concept AnyView = requires { V::ORDER; };
+
+template <AnyView V> TILE_FN V slice(V view, Index index) {
+    auto rest = unsigned(index);
+    view.data = view.origin;
+    TILE_UNROLL for (int a = V::AXES - 1; a >= 0; --a) {
+        view.position[a] = a == 0 ? rest : rest % unsigned(view.axis[a].extent);
+        rest /= unsigned(view.axis[a].extent);
+        view.data += view.position[a] * view.axis[a].stride;
+    }
+    return view;
+}
+
+template <class T, Order ORDER, bool ALIGNED, class... Axes>
+TILE_FN auto make_view(T *data, Index rows, Index cols, Index row_stride, Index col_stride, Axes... axes) {
+    Matrix<T, ORDER, ALIGNED, sizeof...(Axes) / 2> view = {
+        data, rows,     cols, ORDER == Order::cols ? 1 : row_stride, ORDER == Order::rows ? 1 : col_stride,
+        data, {axes...}};
+    return slice(view, bid(1));
+}
+
+template <class T> TILE_FN Matrix<T, Order::rows, true, 0, false> absent_view() { return {}; }
+
+// How much of a tile that begins at `start` lies within an extent.
+TILE_FN int tile_extent(Index extent, Index start, int size) {
+    return start < 0 || start >= extent ? 0 : extent - start < size ? int(extent - start) : size;
+}
+
+// The driver's CUtensorMap.
+struct alignas(128) TensorMap {
+    unsigned char opaque[128];
+};
+
+// A view that Hopper's copy engine can address. One copy moves BOX lines of 128 bytes, where a line is part
+// of a row or of a column, whichever is contiguous.
+template <class V, int BOX_> struct Mapped : V {
+    static constexpr bool MAPPED = true;
+    static constexpr int BOX = BOX_;
+    const TensorMap *map;
+};
+
+template <int BOX, class V> TILE_FN Mapped<V, BOX> with_map(V view, const TensorMap &map) { return {view, &map}; }
+
+template <int COLS, class V> TILE_FN constexpr bool rows_fit(const V &) { return TILE_ROWS_FIT; }
+
+} // namespace tile
