@@ -124,13 +124,14 @@ typedef struct tg_launch {
     /* The rest is for GPUs. */
     tg_thread_map map;
     int32_t threads;
-    int32_t threads_per_row; /* TG_MAP_ROWS: how many of `threads` lie side by side */
-    int32_t run;             /* TG_MAP_ROWS: neighbouring columns per thread */
-    int32_t cluster;         /* thread blocks that act as one block, side by side; 0 means 1 */
-    int32_t stages;          /* the depth of the staged loop's ring */
-    int32_t blocks_per_sm;   /* caps registers so that this many fit; 0 leaves it to the compiler */
-    int32_t shared_bytes;    /* dynamic shared memory, beyond the ring */
-    bool rows_fit;           /* promises that one tile spans a whole row: see sweep() */
+    int32_t producer_threads; /* more threads, outside the map: see <tilegym/hopper/hopper.h> */
+    int32_t threads_per_row;  /* TG_MAP_ROWS: how many of `threads` lie side by side */
+    int32_t run;              /* TG_MAP_ROWS: neighbouring columns per thread */
+    int32_t cluster;          /* thread blocks that act as one block, side by side; 0 means 1 */
+    int32_t stages;           /* the depth of the staged loop's ring */
+    int32_t blocks_per_sm;    /* caps registers so that this many fit; 0 leaves it to the compiler */
+    int32_t shared_bytes;     /* dynamic shared memory, beyond the ring */
+    bool rows_fit;            /* promises that one tile spans a whole row: see sweep() */
     uint64_t reserved[8];
 } tg_launch;
 

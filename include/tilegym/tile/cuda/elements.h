@@ -32,8 +32,8 @@ template <int VALUE> struct Constant {
     TILE_FN constexpr operator int() const { return VALUE; }
 };
 
-constexpr float inf = __builtin_huge_valf();
-constexpr float nan_value = __builtin_nanf("");
+constexpr float inf = __builtin_bit_cast(float, 0x7f800000u);
+constexpr float nan_value = __builtin_bit_cast(float, 0x7fc00000u);
 
 TILE_FN constexpr int smaller(int a, int b) { return a < b ? a : b; }
 TILE_FN constexpr int larger(int a, int b) { return a > b ? a : b; }

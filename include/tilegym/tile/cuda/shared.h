@@ -45,34 +45,35 @@ using StageOf = SharedTile<typename V::Element, ROWS, COLS, V::ORDER != Order::c
 // Copies tile (i, j) with all the block's threads, padding it with zeros. Aligned views go by cp.async.
 template <class S, class V> TILE_FN void copy_with_threads(const S &stage, const V &view, Index i, Index j) {
     using T = typename S::Element;
-    constexpr int CHUNK = V::ALIGNED ? 16 / sizeof(T) : 1, PER_LINE = S::WIDTH / CHUNK;
-    constexpr int COUNT = S::LINES * PER_LINE, ROUNDS = (COUNT + THREADS - 1) / THREADS;
-    Index top = i * S::ROWS, left = j * S::COLS;
-    const T *corner = view.at(top, left);
-    int rows = tile_extent(view.rows, top, S::ROWS), cols = tile_extent(view.cols, left, S::COLS);
-    auto copy = [&](int round) {
-        int index = round * THREADS + threadIdx.x, line = index / PER_LINE, along = index % PER_LINE * CHUNK;
-        if (COUNT % THREADS != 0 && index >= COUNT)
-            return;
-        int row = S::ROW_MAJOR ? line : along, col = S::ROW_MAJOR ? along : line;
-        bool inside = row < rows && col < cols;
-        const T *from = corner + row * view.row_stride + col * view.col_stride;
-        if constexpr (V::ALIGNED) {
-            asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
-                         :
-                         : "r"(shared_address(stage.in_line(line, along))), "l"(inside ? from : view.data),
-                           "r"(inside ? 16 : 0)
-                         : "memory");
-        } else {
-            *stage.in_line(line, along) = inside ? *from : T{};
+    constexpr int CHUNK = V::ALIGNED ? 16 / sizeof(T) : 1, PER_LINE = smaller(S::PANEL_WIDTH / CHUNK, 32);
+    constexpr int LINE_STEP = THREADS / PER_LINE, ALONG_STEP = PER_LINE * CHUNK;
+    int rows = tile_extent(view.rows, i * S::ROWS, S::ROWS),
+        cols = tile_extent(view.cols, j * S::COLS, S::COLS);
+    int lines = S::ROW_MAJOR ? rows : cols, width = S::ROW_MAJOR ? cols : rows;
+    Index line_stride = S::ROW_MAJOR ? view.row_stride : view.col_stride;
+    Index along_stride = S::ROW_MAJOR ? view.col_stride : view.row_stride;
+    int first_line = threadIdx.x / PER_LINE, first_along = threadIdx.x % PER_LINE * CHUNK;
+    const T *from = view.at(i * S::ROWS, j * S::COLS) + first_line * line_stride + first_along * along_stride;
+
+#pragma unroll(V::ALIGNED ? S::LINES : 4)
+    for (int step = 0; step < S::LINES; step += LINE_STEP, from += LINE_STEP * line_stride) {
+        asm volatile("" : "+l"(from)); // else every step's address is computed ahead, and registers run out
+        int line = first_line + step;
+        if (S::LINES % LINE_STEP != 0 && line >= S::LINES)
+            break;
+        TILE_UNROLL for (int along = 0; along < S::WIDTH; along += ALONG_STEP) {
+            T *to = stage.in_line(line, first_along + along);
+            bool inside = line < lines && first_along + along < width;
+            if constexpr (V::ALIGNED) {
+                asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
+                             :
+                             : "r"(shared_address(to)), "l"(inside ? from + along : view.data),
+                               "r"(inside ? 16 : 0)
+                             : "memory");
+            } else {
+                *to = inside ? from[along * along_stride] : T{};
+            }
         }
-    };
-    if constexpr (V::ALIGNED) {
-        TILE_UNROLL for (int round = 0; round < ROUNDS; ++round) copy(round);
-    } else {
-#pragma unroll 4
-        for (int round = 0; round < ROUNDS; ++round)
-            copy(round);
     }
 }
 

@@ -1,0 +1,41 @@
+#include "backends/cuda/tensor_map.h"
+
+#include "backends/cuda/driver.h"
+#include "tiling/layout.h"
+
+enum { LINE_BYTES = 128, MAX_BOX_LINES = 256, MAP_RANK = 5 };
+
+static bool is_row_major(const tg_arg *arg) {
+    return tgi_layout_of(&arg->tensor, true).order == TGI_ORDER_ROWS;
+}
+
+int tgi_box_lines(const tg_arg *arg) {
+    int lines = arg->staged_tile[is_row_major(arg) ? 0 : 1];
+    return lines < MAX_BOX_LINES ? lines : MAX_BOX_LINES;
+}
+
+tg_status tgi_tensor_map_encode(const tg_arg *arg, CUtensorMap *map) {
+    const tg_tensor *t = &arg->tensor;
+    cuuint32_t size = (cuuint32_t)tg_dtype_size(t->dtype);
+    int along = t->rank - (is_row_major(arg) ? 1 : 2), lines = t->rank - (is_row_major(arg) ? 2 : 1);
+    cuuint64_t extents[MAP_RANK] = {(cuuint64_t)t->shape[along]}, strides[MAP_RANK];
+    for (int n = 1; n < MAP_RANK; n++) {
+        int axis = n == 1 ? lines : t->rank - 1 - n;
+        bool moves = axis >= 0 && t->shape[axis] > 1 && t->stride[axis] != 0;
+        extents[n] = moves ? (cuuint64_t)t->shape[axis] : 1;
+        strides[n] = moves ? (cuuint64_t)t->stride[axis] * size : LINE_BYTES; /* unused, but checked */
+    }
+    const cuuint32_t box[MAP_RANK] = {LINE_BYTES / size, (cuuint32_t)tgi_box_lines(arg), 1, 1, 1};
+    const cuuint32_t steps[MAP_RANK] = {1, 1, 1, 1, 1};
+    CUtensorMapDataType bits = size == 1   ? CU_TENSOR_MAP_DATA_TYPE_UINT8
+                               : size == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16
+                               : size == 4 ? CU_TENSOR_MAP_DATA_TYPE_UINT32
+                                           : CU_TENSOR_MAP_DATA_TYPE_UINT64;
+    void *any_aligned_address = map;
+    return tgi_check_driver(
+        tgi_cu.encode_tensor_map(map, bits, t->rank == 2 ? 2 : MAP_RANK, any_aligned_address, extents,
+                                 strides + 1, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
+                                 CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
+                                 CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+        "encode a tensor map");
+}

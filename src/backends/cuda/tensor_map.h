@@ -1,0 +1,13 @@
+/* Tensor maps: how Hopper's copy engine sees a staged view. <tilegym/hopper/tma.h> is the other side. */
+#ifndef TILEGYM_BACKENDS_CUDA_TENSOR_MAP_H
+#define TILEGYM_BACKENDS_CUDA_TENSOR_MAP_H
+
+#include <cuda.h>
+#include <tilegym/plan.h>
+
+/* The lines of 128 bytes that one copy moves. */
+int tgi_box_lines(const tg_arg *arg);
+/* For a view that tg_fits_tma. Each run puts in the address. */
+tg_status tgi_tensor_map_encode(const tg_arg *arg, CUtensorMap *map);
+
+#endif

@@ -1,0 +1,68 @@
+/* Tiles for matrix products: the largest that still gives every SM work. */
+#include "tiling/tiling.h"
+
+enum { LINE_BYTES = 128 };
+
+typedef struct product_tile {
+    int m, n, threads, stages, blocks_per_sm;
+} product_tile;
+
+/* Hopper's tensor cores take 64 rows from each of two warpgroups. Elsewhere a warp reuses b for two strips.
+ * Only the first needs more shared memory than the smallest GPUs have. */
+static const product_tile HOPPER_WIDE = {128, 256, 256, 4, 1}, HOPPER_SQUARE = {128, 128, 256, 3, 1},
+                          SQUARE = {128, 128, 128, 3, 1}, SMALL = {64, 64, 128, 4, 1};
+
+static bool fills_gpu(const product_tile *tile, const tg_tensor *c, const tg_target *target) {
+    int64_t rows = c->shape[c->rank - 2], cols = tg_cols(c);
+    int64_t blocks = tg_ceil_div(rows, tile->m) * tg_ceil_div(cols, tile->n) * tgi_slice_count(c);
+    return rows > tile->m / 2 && cols > tile->n / 2 && blocks * 4 >= (int64_t)target->sm_count * 3;
+}
+
+static tg_launch gpu_launch(const tg_planner *planner, const tg_kernel *kernel, tg_tensor *const *views) {
+    const tg_target *target = tg_planner_target(planner);
+    const tg_tensor *a = views[0], *b = views[1], *c = views[2];
+    int size = (int)tg_dtype_size(a->dtype);
+    bool hopper = target->arch == 90 && size == 2;
+    const product_tile *tile = hopper ? &HOPPER_SQUARE : &SQUARE;
+    if (hopper && tg_fits_tma(a) && tg_fits_tma(b) && fills_gpu(&HOPPER_WIDE, c, target))
+        tile = &HOPPER_WIDE;
+    if (!fills_gpu(tile, c, target))
+        tile = &SMALL;
+    tg_launch launch = {.kernel = kernel, .tile = {tile->m, tile->n, LINE_BYTES / size}};
+    if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC) {
+        launch.map = TG_MAP_MMA;
+        launch.threads = tile->threads;
+        launch.stages = tile->stages;
+        launch.blocks_per_sm = tile->blocks_per_sm;
+    }
+    return launch;
+}
+
+static void stage(tgi_tiling *tiling, const tg_tensor *view, int rows, int cols) {
+    for (tg_arg *arg = tiling->args; arg->kind != TG_ARG_END; arg++)
+        if (&arg->tensor == view)
+            *arg = tg_arg_staged(view, rows, cols);
+}
+
+tg_status tg_plan_product(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args) {
+    tgi_tiling tiling;
+    tg_status status = tgi_tiling_start(&tiling, kernel, args, 3);
+    if (status != TG_OK || tg_element_count(tiling.views[2]) == 0)
+        return status;
+    const tg_tensor *a = tiling.views[0], *b = tiling.views[1], *c = tiling.views[2];
+    if (c->rank < 2 || a->rank != c->rank || b->rank != c->rank)
+        return tg_fail(TG_ERR_ARGUMENT,
+                       "kernel %s: a product's views need one rank, of 2 or more; got %d, %d and %d",
+                       kernel->name, a->rank, b->rank, c->rank);
+    tg_merge_axes(tiling.views, 3, 2);
+
+    tg_launch launch = tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST
+                           ? tgi_host_launch(kernel)
+                           : gpu_launch(planner, kernel, tiling.views);
+    int m = launch.tile[0], n = launch.tile[1], k = launch.tile[2];
+    stage(&tiling, a, m, k);
+    stage(&tiling, b, k, n);
+    launch.blocks = tg_ceil_div(c->shape[c->rank - 2], m) * tg_ceil_div(tg_cols(c), n);
+    launch.slices = tgi_slice_count(c);
+    return tg_record(planner, &launch, tiling.args);
+}
