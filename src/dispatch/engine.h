@@ -64,4 +64,7 @@ typedef struct tgi_engine {
 extern const tgi_engine tgi_host_engine;
 extern const tgi_engine tgi_gpu_engine; /* serves TG_TOOLCHAIN_NVRTC and TG_TOOLCHAIN_TILE_IR */
 
+/* The plan() of the `reference` backend, which the registry gives every op. */
+tg_status tgi_plan_reference(tg_planner *planner, const tg_problem *problem);
+
 #endif
