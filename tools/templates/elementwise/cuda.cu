@@ -8,6 +8,6 @@ template <int THREADS> TILE_FN void OP_NAME_BACKEND_NAME(View in, View out) {
     Index row = position / out.cols, col = position % out.cols;
     if (row >= out.rows)
         return;
-    float x = in.data[row * in.row_stride + col * in.col_stride];
-    out.data[row * out.row_stride + col * out.col_stride] = x / (1.0f + fabsf(x));
+    float x = widen(*in.at(row, col));
+    narrow_into(out.at(row, col), x / (1.0f + fabsf(x)));
 }

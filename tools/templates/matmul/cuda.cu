@@ -8,10 +8,8 @@ template <int THREADS> TILE_FN void OP_NAME_BACKEND_NAME(View a, View b, View c)
     Index row = position / c.cols, col = position % c.cols;
     if (row >= c.rows)
         return;
-    auto *a_row = a.data + row * a.row_stride;
-    auto *b_col = b.data + col * b.col_stride;
     float sum = 0.0f;
     for (Index k = 0; k < a.cols; ++k)
-        sum += float(a_row[k * a.col_stride]) * float(b_col[k * b.row_stride]);
-    c.data[row * c.row_stride + col * c.col_stride] = 0.5f * sum;
+        sum += widen(*a.at(row, k)) * widen(*b.at(k, col));
+    narrow_into(c.at(row, col), 0.5f * sum);
 }

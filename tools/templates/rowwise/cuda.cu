@@ -4,13 +4,12 @@ using namespace tile;
 
 FILL_IN
 template <int WARP> TILE_FN void OP_NAME_BACKEND_NAME(View in, View out) {
-    auto *x = in.data + bid() * in.row_stride;
-    auto *y = out.data + bid() * out.row_stride;
+    Index row = bid();
     float sum = 0.0f;
     for (Index col = threadIdx.x; col < in.cols; col += WARP)
-        sum += fabsf(x[col * in.col_stride]);
+        sum += fabsf(widen(*in.at(row, col)));
     for (int distance = WARP / 2; distance > 0; distance /= 2)
         sum += __shfl_xor_sync(~0u, sum, distance);
     for (Index col = threadIdx.x; col < in.cols; col += WARP)
-        y[col * out.col_stride] = float(x[col * in.col_stride]) / (1.0f + sum);
+        narrow_into(out.at(row, col), widen(*in.at(row, col)) / (1.0f + sum));
 }

@@ -93,6 +93,8 @@ template <class T, class Value> TILE_FN T narrow(Value x) {
         return T(x);
 }
 
+template <class T, class Value> TILE_FN void narrow_into(T *element, Value x) { *element = narrow<T>(x); }
+
 // COUNT neighbouring elements, moved by one instruction.
 template <class T, int COUNT> struct alignas(sizeof(T) * COUNT) Packet {
     T element[COUNT];
