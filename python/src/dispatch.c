@@ -1,0 +1,149 @@
+/* dispatch(): read the arrays, allocate the outputs that were not given, and run.
+ *
+ * The call's first array leads: its library supplies the stream, the outputs and the workspace. */
+#include "module.h"
+#include "request.h"
+
+enum { WORKSPACE_ALIGNMENT = 256 };
+
+static bool read_operand(request *self, operand *each, operand_role role, const operand **leader) {
+    if (!operand_read(each, role, self->call.stream))
+        return false;
+    if (*leader)
+        return true;
+    *leader = each;
+    return self->names_stream || each->tensor.device == TG_HOST ||
+           library_current_stream(each->library, each->array, each->tensor.device, &self->call.stream);
+}
+
+/* Returns the leader. */
+static const operand *read_operands(request *self) {
+    const tg_op *op = self->op;
+    const operand *leader = NULL;
+    for (int index = 0; index < self->input_count; index++) {
+        operand *input = &self->in[index];
+        if (!input->array)
+            continue;
+        if (!read_operand(self, input, (operand_role){op->name, op->inputs[index].name, false}, &leader))
+            return NULL;
+        self->call.in[index] = &input->tensor;
+    }
+    for (int index = 0; index < self->output_count; index++) {
+        operand *output = &self->out[index];
+        if (!output->array)
+            continue;
+        if (!read_operand(self, output, (operand_role){op->name, op->outputs[index].name, true}, &leader))
+            return NULL;
+        self->call.out[index] = &output->tensor;
+    }
+    if (!leader)
+        raise_error(TG_ERR_ARGUMENT, "%s: expected at least one array, got none", op->name);
+    return leader;
+}
+
+static bool allocate(const request *self, const operand *leader, const tg_tensor *layout, const char *name,
+                     operand *fresh) {
+    bool has_own_stream = self->names_stream && layout->device != TG_HOST;
+    fresh->array =
+        library_empty(leader->library, leader->array, layout, has_own_stream ? &self->call.stream : NULL);
+    return fresh->array && operand_read(fresh, (operand_role){self->op->name, name, true}, self->call.stream);
+}
+
+static bool is_missing(const request *self, int output) {
+    return self->is_wanted[output] && !self->out[output].array;
+}
+
+static bool allocate_outputs(request *self, const operand *leader) {
+    bool any_is_missing = false;
+    for (int index = 0; index < self->output_count; index++)
+        any_is_missing |= is_missing(self, index);
+    if (!any_is_missing)
+        return true;
+
+    /* tg_infer rewrites every output's description, so it gets stand-ins, for the given ones too. */
+    tg_call query = self->call;
+    tg_tensor layouts[TG_MAX_OUTPUTS] = {0};
+    for (int index = 0; index < self->output_count; index++)
+        if (query.out[index] || is_missing(self, index))
+            query.out[index] = &layouts[index];
+    if (!succeeded(tg_infer(self->op->name, &query)))
+        return false;
+
+    for (int index = 0; index < self->output_count; index++) {
+        if (!is_missing(self, index))
+            continue;
+        if (!allocate(self, leader, &layouts[index], self->op->outputs[index].name, &self->out[index]))
+            return false;
+        self->call.out[index] = &self->out[index].tensor;
+    }
+    return true;
+}
+
+/* It is dropped while the kernels may still run. That is safe with an allocator that works in stream order.
+ */
+static bool allocate_workspace(request *self, const operand *leader, size_t bytes) {
+    int64_t words = (int64_t)((bytes + WORKSPACE_ALIGNMENT) / sizeof(int32_t));
+    tg_tensor layout = tg_view(NULL, TG_I32, leader->tensor.device, 1, &words);
+    operand_release(&self->workspace);
+    if (!allocate(self, leader, &layout, "the workspace", &self->workspace))
+        return false;
+    char *start = self->workspace.tensor.data;
+    self->call.workspace = start + -(uintptr_t)start % WORKSPACE_ALIGNMENT;
+    self->call.workspace_size = bytes;
+    return true;
+}
+
+/* Runs the call, unless it lacks a workspace: then it sets *bytes_needed. The GIL is released, since this may
+ * compile, compute on the host, or wait for room in the GPU's queue. */
+static bool try_run(const request *self, const operand *leader, size_t *bytes_needed) {
+    PyThreadState *thread = PyEval_SaveThread();
+    const tg_plan *plan = NULL;
+    tg_status status = tg_plan_lookup(self->op->name, &self->call, &plan);
+    size_t bytes = status == TG_OK ? tg_plan_workspace_size(plan) : 0;
+    *bytes_needed = bytes > self->call.workspace_size ? bytes : 0;
+    if (status == TG_OK && *bytes_needed == 0) {
+        status = tg_plan_run(plan, &self->call);
+        /* A library without streams could not tell when its outputs are ready. */
+        if (status == TG_OK && !leader->library->has_streams)
+            status = tg_synchronize(leader->tensor.device, self->call.stream);
+    }
+    PyEval_RestoreThread(thread);
+    return succeeded(status);
+}
+
+static bool run(request *self, const operand *leader) {
+    size_t bytes_needed = 0;
+    /* The second try looks the plan up again: allocating runs Python code, which may dispatch and evict it.
+     */
+    while (try_run(self, leader, &bytes_needed)) {
+        if (bytes_needed == 0)
+            return true;
+        if (!allocate_workspace(self, leader, bytes_needed))
+            break;
+    }
+    return false;
+}
+
+static PyObject *results(const request *self) {
+    PyObject *arrays[TG_MAX_OUTPUTS];
+    int count = 0;
+    for (int index = 0; index < self->output_count; index++)
+        if (self->out[index].array)
+            arrays[count++] = self->out[index].array;
+    if (count == 1)
+        return Py_NewRef(arrays[0]);
+    PyObject *tuple = PyTuple_New(count);
+    for (int index = 0; tuple && index < count; index++)
+        PyTuple_SetItem(tuple, index, Py_NewRef(arrays[index]));
+    return tuple;
+}
+
+PyObject *native_dispatch(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count,
+                          PyObject *keywords) {
+    request self;
+    const operand *leader = request_parse(&self, args, count, keywords) ? read_operands(&self) : NULL;
+    PyObject *result =
+        leader && allocate_outputs(&self, leader) && run(&self, leader) ? results(&self) : NULL;
+    request_release(&self);
+    return result;
+}

@@ -1,0 +1,33 @@
+#include "module.h"
+
+#include <tilegym/tilegym.h>
+
+PyDoc_STRVAR(dispatch_doc,
+             "dispatch(op, /, *inputs, backend=None, out=None, want=(), stream=None, **named)\n--\n\n"
+             "Runs an op on DLPack arrays, and returns its output, or a tuple of several.\n\n"
+             "inputs: arrays in the op's order; None leaves an optional one out.\n"
+             "named: inputs by name, and attributes. ops() lists both.\n"
+             "backend: a comma list: only these backends, in this order.\n"
+             "out: the array to write, or a tuple of them in the op's order. The rest are allocated.\n"
+             "want: the names of the optional outputs to compute.\n"
+             "stream: a CUDA stream or its handle; by default the array library's current stream.");
+
+PyDoc_STRVAR(load_plugin_doc, "load_plugin(path, /)\n--\n\n"
+                              "Loads a shared library of ops and backends. Loading it again does nothing.");
+
+static PyMethodDef functions[] = {
+    {"dispatch", (PyCFunction)(void (*)(void))native_dispatch, METH_FASTCALL | METH_KEYWORDS, dispatch_doc},
+    {"load_plugin", native_load_plugin, METH_O, load_plugin_doc},
+    {"describe_ops", native_describe_ops, METH_NOARGS, NULL},
+    {0},
+};
+
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tilegym_c._native", .m_size = -1,
+                                 .m_methods = functions};
+
+PyMODINIT_FUNC PyInit__native(void) {
+    PyObject *module = PyModule_Create(&definition);
+    if (module && PyModule_AddStringConstant(module, "version", tg_version()) < 0)
+        Py_CLEAR(module);
+    return module;
+}

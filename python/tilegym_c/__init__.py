@@ -1,0 +1,46 @@
+"""tilegym's ops on PyTorch, NumPy, CuPy and other DLPack arrays.
+
+`dispatch("rms_norm", x, weight, eps=1e-6)` runs an op, and `ops()` describes them all.
+"""
+
+from ._errors import (
+    ArgumentError,
+    CompileError,
+    DeviceError,
+    DriverError,
+    DTypeError,
+    Error,
+    FileError,
+    NotFoundError,
+    OutOfMemoryError,
+    OverlapError,
+    PluginError,
+    ShapeError,
+    UnsupportedError,
+)
+from ._native import dispatch, load_plugin
+from ._native import version as __version__
+from ._registry import Attribute, Op, Operand, ops
+
+__all__ = [
+    "ArgumentError",
+    "Attribute",
+    "CompileError",
+    "DTypeError",
+    "DeviceError",
+    "DriverError",
+    "Error",
+    "FileError",
+    "NotFoundError",
+    "Op",
+    "Operand",
+    "OutOfMemoryError",
+    "OverlapError",
+    "PluginError",
+    "ShapeError",
+    "UnsupportedError",
+    "__version__",
+    "dispatch",
+    "load_plugin",
+    "ops",
+]

@@ -1,0 +1,65 @@
+"""What is registered, as records."""
+
+from dataclasses import dataclass
+
+from . import _native
+
+
+@dataclass(frozen=True)
+class Operand:
+    """An input or an output. Its type is one of `dtypes`, or that of the operand `like`."""
+
+    name: str
+    shape: str
+    dtypes: tuple[str, ...]
+    like: str | None
+    optional: bool
+
+
+@dataclass(frozen=True)
+class Attribute:
+    """A setting that goes by name. `default` is None if it is required. Only a str has `choices`."""
+
+    name: str
+    type: type
+    default: bool | int | float | str | None
+    choices: tuple[str, ...]
+    doc: str
+
+
+@dataclass(frozen=True)
+class Op:
+    """An op's schema, and its backends by falling priority."""
+
+    name: str
+    doc: str
+    inputs: tuple[Operand, ...]
+    outputs: tuple[Operand, ...]
+    attrs: tuple[Attribute, ...]
+    backends: tuple[str, ...]
+
+
+def _operand(name: str, shape: str, dtypes: list[str], like: str | None, optional: bool) -> Operand:
+    return Operand(name, shape, tuple(dtypes), like, optional)
+
+
+def _attribute(
+    name: str, fallback: bool | int | float | str, required: bool, choices: str | None, doc: str | None
+) -> Attribute:
+    default = None if required else fallback
+    return Attribute(name, type(fallback), default, tuple((choices or "").split()), doc or "")
+
+
+def ops() -> dict[str, Op]:
+    """Every op by name, those of loaded plugins too."""
+    return {
+        name: Op(
+            name,
+            doc or "",
+            tuple(_operand(*fields) for fields in inputs),
+            tuple(_operand(*fields) for fields in outputs),
+            tuple(_attribute(*fields) for fields in attrs),
+            tuple(backends),
+        )
+        for name, doc, inputs, outputs, attrs, backends in _native.describe_ops()
+    }

@@ -1,0 +1,89 @@
+"""Arrays of libraries that the binding does not know by name."""
+
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+import pytest
+
+from tilegym_c import ArgumentError, DTypeError, dispatch
+
+
+class OldArray:
+    """Has only DLPack, as it was before version 1."""
+
+    def __init__(self, values: Any) -> None:
+        self.values = np.asarray(values, np.float32)
+
+    def __dlpack_device__(self) -> Any:
+        return self.values.__dlpack_device__()
+
+    def __dlpack__(self, *, stream: Any = None) -> Any:
+        return self.values.__dlpack__(stream=stream)
+
+
+class StandardArray(OldArray):
+    """Follows the array API standard."""
+
+    device = "the host"
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self.values.__dlpack__(**options)
+
+    def __array_namespace__(self) -> Any:
+        def empty(shape: tuple[int, ...], *, dtype: Any, device: str) -> StandardArray:
+            assert device == self.device
+            return StandardArray(np.empty(shape, dtype))
+
+        return SimpleNamespace(__name__="standard", empty=empty, float32=np.float32)
+
+
+def test_the_first_array_sets_the_kind_of_the_result() -> None:
+    mine, plain = StandardArray([1, 2]), np.ones(2, np.float32)
+    y = dispatch("add", mine, plain)
+    assert type(y) is StandardArray
+    assert y.values.tolist() == [2, 3]
+    assert type(dispatch("add", plain, mine)) is np.ndarray
+
+
+def test_dlpack_alone_is_enough_with_out() -> None:
+    x = OldArray([1, 2])
+    assert dispatch("add", x, x, out=OldArray([0, 0])).values.tolist() == [2, 4]
+    with pytest.raises(ArgumentError, match="cannot allocate a OldArray"):
+        dispatch("add", x, x)
+
+
+@pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.1.0", reason="NumPy lacks DLPack 1")
+def test_the_read_only_flag_is_honoured() -> None:
+    x = StandardArray([1, 2])
+    x.values.flags.writeable = False
+    assert dispatch("add", x, x).values.tolist() == [2, 4]
+    with pytest.raises(ArgumentError, match="add: y: the array is read-only"):
+        dispatch("add", x, x, out=x)
+
+
+@pytest.mark.usefixtures("probes")
+def test_an_output_type_that_the_library_lacks() -> None:
+    with pytest.raises(DTypeError, match="an output is bool, which standard does not have"):
+        dispatch("probe_echo", StandardArray([1]), want="nonzero")
+
+
+def test_an_export_that_is_no_capsule(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setattr(OldArray, "__dlpack__", lambda *_, **__: 5)
+    with pytest.raises(ArgumentError, match="softmax: x: __dlpack__ returned 5"):
+        dispatch("softmax", OldArray([1]))
+
+
+@pytest.mark.parametrize(
+    ("raised", "seen"), [(BufferError, ArgumentError), (KeyboardInterrupt, KeyboardInterrupt)]
+)
+def test_an_export_that_fails(monkeypatch: pytest.MonkeyPatch, raised: Any, seen: Any) -> None:
+    failure = raised("not now")
+
+    def fail(*_: Any, **__: Any) -> None:
+        raise failure
+
+    monkeypatch.setattr(OldArray, "__dlpack__", fail)
+    with pytest.raises(seen, match="not now") as caught:
+        dispatch("softmax", OldArray([1]))
+    assert failure in (caught.value, caught.value.__cause__)
