@@ -14,7 +14,7 @@ static DLTensor matrix(void) {
 Test(dlpack, no_strides_means_row_major_from_the_byte_offset) {
     DLTensor from = matrix();
     from.byte_offset = 2 * sizeof(float);
-    tg_tensor tensor;
+    tg_tensor tensor = {0};
     cr_assert_eq(tg_from_dlpack(&from, &tensor), TG_OK);
     cr_expect_eq(tg_element_count(&tensor), 6);
     cr_expect_eq(tg_get_at(&tensor, 1, 0), 5);
@@ -22,9 +22,9 @@ Test(dlpack, no_strides_means_row_major_from_the_byte_offset) {
 
 Test(dlpack, every_type_goes_there_and_back) {
     for (tg_dtype dtype = TG_F32; tg_dtype_size(dtype); dtype++) {
-        tg_tensor tensor = tg_view(values, dtype, TG_CUDA(3), 2, shape), back;
+        tg_tensor tensor = tg_view(values, dtype, TG_CUDA(3), 2, shape), back = {0};
         tensor.stride[0] = -7;
-        DLTensor between;
+        DLTensor between = {0};
         cr_assert_eq(tg_to_dlpack(&tensor, &between), TG_OK, "%s", tg_last_error());
         cr_expect(between.device.device_type == kDLCUDA && between.device.device_id == 3);
         cr_assert_eq(tg_from_dlpack(&between, &back), TG_OK, "%s", tg_last_error());
@@ -35,7 +35,7 @@ Test(dlpack, every_type_goes_there_and_back) {
 
 Test(dlpack, pinned_memory_is_on_the_host_and_managed_memory_on_its_gpu) {
     DLTensor from = matrix();
-    tg_tensor tensor;
+    tg_tensor tensor = {0};
     from.device = (DLDevice){kDLCUDAHost, 1};
     cr_expect(tg_from_dlpack(&from, &tensor) == TG_OK && tensor.device == TG_HOST);
     from.device = (DLDevice){kDLCUDAManaged, 1};
@@ -43,7 +43,7 @@ Test(dlpack, pinned_memory_is_on_the_host_and_managed_memory_on_its_gpu) {
 }
 
 static void expect_refusal(DLTensor from, tg_status status, const char *text) {
-    tg_tensor tensor;
+    tg_tensor tensor = {0};
     cr_expect_eq(tg_from_dlpack(&from, &tensor), status);
     cr_expect(strstr(tg_last_error(), text), "%s", tg_last_error());
 }
