@@ -14,6 +14,8 @@ if(TILEGYM_CUDA)
   endif()
   set(roots ${CUDAToolkit_ROOT} $ENV{CUDAToolkit_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH} ${nvcc_root}
             /usr/local/cuda /opt/cuda)
+  list(TRANSFORM CMAKE_PREFIX_PATH APPEND /nvidia/cu13 OUTPUT_VARIABLE wheels) # pip lists site-packages there.
+  list(APPEND roots ${wheels})
   find_path(TILEGYM_CUDA_INCLUDE_DIR cuda_runtime_api.h HINTS ${roots} PATH_SUFFIXES include)
   set(no_cuda_reason "cuda_runtime_api.h was not found; set CUDAToolkit_ROOT")
 endif()
