@@ -20,5 +20,7 @@ int cli_fail(int status, const char *format, ...) __attribute__((format(printf, 
 extern const cli_command cli_ops;
 extern const cli_command cli_check;
 extern const cli_command cli_explain;
+extern const cli_command cli_compare;
+extern const cli_command cli_report;
 
 #endif

@@ -6,6 +6,8 @@
 #include <tilegym/inspect.h>
 
 static const cli_command *const commands[] = {
+    &cli_compare,
+    &cli_report,
     NULL,
 };
 
