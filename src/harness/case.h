@@ -9,6 +9,8 @@
 enum { TGH_FIRST_OUTPUT = TG_MAX_INPUTS, TGH_OPERANDS = TG_MAX_INPUTS + TG_MAX_OUTPUTS };
 enum { TGH_LINE_SIZE = 2048 };
 
+#define TGH_TRY(call) do { tg_status tgh_status = (call); if (tgh_status != TG_OK) return tgh_status; } while (0)
+
 /* NULL where the op has no such operand. */
 static inline const tg_operand_spec *tgh_spec(const tg_op *op, int operand) {
     const tg_operand_spec *spec =
@@ -23,6 +25,7 @@ typedef enum tgh_layout {
     TGH_MISALIGNED, /* contiguous, one element past a 16-byte boundary */
     TGH_PERMUTED,   /* the first axis is the fastest */
     TGH_REVERSED,   /* negative strides */
+    TGH_FLIPPED, /* the same, but for the last axis */
     TGH_GAPPED,     /* leading axes that cannot merge */
     TGH_FAR,        /* the outermost axis spans more than 2^31 elements */
     TGH_LAYOUTS,
@@ -39,6 +42,9 @@ typedef enum tgh_data {
     TGH_NAN,    /* a few NaNs */
     TGH_DATA_KINDS,
 } tgh_data;
+
+extern const char *const tgh_layout_names[TGH_LAYOUTS];
+extern const char *const tgh_data_names[TGH_DATA_KINDS];
 
 typedef struct tgh_shape {
     int32_t rank;
@@ -69,6 +75,11 @@ typedef struct tgh_case {
     uint64_t seed;
 } tgh_case;
 
+/* The type that an operand has, whether the case names it or not. */
+tg_dtype tgh_dtype(const tgh_case *item, int operand);
+/* The steps that the reference takes: the elements of all operands, or the multiply-adds if they are more. */
+double tgh_work(const tg_problem *problem);
+
 /* Starts as {0}. */
 typedef struct tgh_cases {
     tgh_case *at;
@@ -83,6 +94,9 @@ void tgh_cases_free(tgh_cases *cases);
 tg_status tgh_parse(const char *line, tgh_cases *cases);
 /* The same for TG_LINES, which leave out the op's name. `lines` may be NULL. */
 tg_status tgh_parse_lines(const tg_op *op, const char *const *lines, tgh_cases *cases);
+
+/* Reads a whole number from 0 to `most`, and nothing else. */
+tg_status tgh_parse_count(const char *text, uint64_t most, uint64_t *count);
 
 /* The line that parses back to the case: `puts(tgh_format(c).text)`. */
 typedef struct tgh_line {

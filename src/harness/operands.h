@@ -2,17 +2,21 @@
 #ifndef TILEGYM_HARNESS_OPERANDS_H
 #define TILEGYM_HARNESS_OPERANDS_H
 
-#include "harness/case.h"
+#include "harness/schema.h"
 
 /* Set call.backend, call.stream and the workspace as needed. It points into itself, so do not copy it. */
 typedef struct tgh_call {
     tg_call call;
     tg_tensor tensor[TGH_OPERANDS];
+    tgh_word choice[TG_MAX_ATTRS];
 } tgh_call;
 
 /* The case's call with no memory behind it: the pointers have only the right alignment. That is enough for
  * tg_problem_bind, tg_plan_describe and tg_plan_create. */
 tg_status tgh_describe(const tgh_case *item, tg_device device, tgh_call *call);
+
+/* Checks the case against its op's schema. The problem's tensors have no memory either. */
+tg_status tgh_bind(const tgh_case *item, tg_bound_problem *bound);
 
 typedef struct tgh_operands tgh_operands;
 

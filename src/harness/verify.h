@@ -13,4 +13,7 @@ enum { TGH_QUICK = 1 << 20, TGH_THOROUGH = 1 << 24 };
  * since its reset. A wrong result is TG_ERR_RUNTIME, and tg_last_error() explains it in several lines. */
 tg_status tgh_verify(const tgh_operands *operands, size_t copy, int64_t effort);
 
+/* Whether a value within `allowed` of `want` rounds to `got`. NaN matches only NaN, and integers are exact. */
+bool tgh_accepts(tg_dtype dtype, double got, double want, double allowed);
+
 #endif
