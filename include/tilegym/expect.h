@@ -26,7 +26,7 @@ typedef struct tg_values {
     { (const double[]){__VA_ARGS__}, sizeof((const double[]){__VA_ARGS__}) / sizeof(double) }
 
 typedef struct tg_known_answer {
-    const char *line;              /* a problem line; comma lists multiply out */
+    const char *line;              /* a problem line; without dtype=, it runs in every type */
     tg_values in[TG_MAX_INPUTS];   /* one left out is random */
     tg_values out[TG_MAX_OUTPUTS]; /* one left out is not compared */
     double tolerance;              /* absolute, beyond the output's rounding; 0 asks for exactly that */

@@ -24,7 +24,7 @@ tg_dtype tgh_dtype(const tgh_case *item, int operand) {
 double tgh_work(const tg_problem *problem) {
     double elements = 0;
     for (int i = 0; i < TGH_OPERANDS; i++) {
-        const tg_tensor *tensor = i < TGH_FIRST_OUTPUT ? problem->in[i] : problem->out[i - TGH_FIRST_OUTPUT];
+        const tg_tensor *tensor = tgh_tensor(problem, i);
         elements += tensor ? (double)tg_element_count(tensor) : 0;
     }
     return fmax(elements, problem->op->flops ? problem->op->flops(problem) / 2 : 0);
@@ -48,7 +48,10 @@ void tgh_cases_free(tgh_cases *cases) {
     *cases = (tgh_cases){0};
 }
 
+extern const tg_table tgh_benchmark_table; /* made by the build */
+
 tg_status tgh_benchmark_cases(const tg_op *op, tgh_cases *cases) {
+    TGH_TRY(tg_register(&tgh_benchmark_table));
     const tg_table *table;
     for (size_t i = 0; (table = tg_table_at(i)); i++)
         for (const tg_benchmark *const *entry = table->benchmarks; entry && *entry; entry++)

@@ -18,6 +18,10 @@ static inline const tg_operand_spec *tgh_spec(const tg_op *op, int operand) {
     return spec->name ? spec : NULL;
 }
 
+static inline const tg_tensor *tgh_tensor(const tg_problem *problem, int operand) {
+    return operand < TGH_FIRST_OUTPUT ? problem->in[operand] : problem->out[operand - TGH_FIRST_OUTPUT];
+}
+
 typedef enum tgh_layout {
     TGH_CONTIGUOUS,
     TGH_PADDED,     /* a gap after each row, and every row aligned */
@@ -104,6 +108,8 @@ typedef struct tgh_line {
 } tgh_line;
 tgh_line tgh_format(const tgh_case *item);
 
+/* Appends each case in its type if it names one, and else in every type that the schema allows it. */
+tg_status tgh_in_every_type(const tgh_cases *given, tgh_cases *cases);
 /* Appends all that the generated tests run for an op; with `large`, also the cases past 2^31 elements. */
 tg_status tgh_test_cases(const tg_op *op, bool large, tgh_cases *cases);
 /* Appends the problems of the op's TG_BENCHMARKs, from every table. */

@@ -141,3 +141,19 @@ tg_status tgh_bind(const tgh_case *item, tg_bound_problem *bound) {
     TGH_TRY(tgh_describe(item, TG_HOST, &call));
     return tg_problem_bind(item->op->name, &call.call, bound);
 }
+
+tgh_traits tgh_traits_of(const tgh_case *item) {
+    tg_bound_problem bound;
+    if (tgh_bind(item, &bound) != TG_OK)
+        return (tgh_traits){0};
+    tgh_traits traits = {.is_valid = true, .work = tgh_work(&bound.problem)};
+    for (int i = 0; i < TGH_OPERANDS; i++) {
+        const tg_tensor *tensor = tgh_tensor(&bound.problem, i);
+        if (tensor) {
+            traits.is_empty |= tg_element_count(tensor) == 0;
+            traits.is_far |= item->operand[i].layout == TGH_FAR;
+            traits.elements = fmax(traits.elements, (double)tg_element_count(tensor));
+        }
+    }
+    return traits;
+}

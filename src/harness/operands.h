@@ -18,6 +18,15 @@ tg_status tgh_describe(const tgh_case *item, tg_device device, tgh_call *call);
 /* Checks the case against its op's schema. The problem's tensors have no memory either. */
 tg_status tgh_bind(const tgh_case *item, tg_bound_problem *bound);
 
+typedef struct tgh_traits {
+    bool is_valid;
+    bool is_empty; /* some operand has no element */
+    bool is_far;   /* some operand has that layout */
+    double work;   /* see tgh_work */
+    double elements; /* of the largest operand */
+} tgh_traits;
+tgh_traits tgh_traits_of(const tgh_case *item);
+
 typedef struct tgh_operands tgh_operands;
 
 /* Makes random inputs and poisoned outputs, with guards around each. A benchmark asks for several identical

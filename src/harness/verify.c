@@ -139,3 +139,18 @@ tg_status tgh_verify(const tgh_operands *operands, size_t copy, int64_t effort) 
             TGH_TRY(verify_output(operands, output));
     return TG_OK;
 }
+
+tg_status tgh_verify_known(const tgh_operands *operands, const tg_known_answer *answer) {
+    TGH_TRY(tgh_operands_collect(operands, 0));
+    for (int output = 0; output < TG_MAX_OUTPUTS; output++) {
+        const tg_tensor *values = &operands->values[TGH_FIRST_OUTPUT + output];
+        tg_values known = answer->out[output];
+        for (int64_t index = 0; known.count && index < tg_element_count(values); index++) {
+            double got = tg_get(values, index), want = known.at[(size_t)index % known.count];
+            bool unwritten = is_unwritten(values, index, got);
+            if (unwritten || !tgh_accepts(values->dtype, got, want, answer->tolerance))
+                return tg_fail(TG_ERR_RUNTIME, "element %lld of %s is %.9g%s, expected %.9g", (long long)index, operands->item.op->outputs[output].name, got, unwritten ? " (not written)" : "", want);
+        }
+    }
+    return TG_OK;
+}
