@@ -14,7 +14,8 @@ enum { FENCE_BYTES = 1 << 20, CHUNK_BYTES = 1 << 22, HUGE_PAGE_BYTES = 1 << 21 }
 /* ---- Patterns, by element size. Each is a NaN in every float type of that size. ---- */
 
 static const uint64_t poison_bits[] = {[1] = 0xff, [2] = 0xffa5, [4] = 0xffa5a5a5, [8] = 0xfff5a5a5a5a5a5a5};
-static const uint64_t input_guard_bits[] = {[1] = 0x7f, [2] = 0x7fda, [4] = 0x7fdadada, [8] = 0x7ffadadadadadada};
+static const uint64_t input_guard_bits[] = {
+    [1] = 0x7f, [2] = 0x7fda, [4] = 0x7fdadada, [8] = 0x7ffadadadadadada};
 
 static void fill_bits(void *memory, size_t bytes, const uint64_t *bits, size_t size) {
     if (bytes == 0)
@@ -77,7 +78,8 @@ static char *piece_start(const tgh_buffer *buffer, size_t copy, int64_t piece) {
 }
 
 static int64_t used_bytes(const tgh_buffer *buffer) {
-    return (int64_t)(buffer->options.copies - 1) * buffer->copy_pitch + (buffer->pieces - 1) * buffer->piece_pitch + piece_bytes(buffer);
+    return (int64_t)(buffer->options.copies - 1) * buffer->copy_pitch +
+           (buffer->pieces - 1) * buffer->piece_pitch + piece_bytes(buffer);
 }
 
 static void place(tgh_buffer *buffer, char *start) {
@@ -141,7 +143,8 @@ tg_status tgh_buffer_create(const tg_tensor *described, tgh_buffer_options optio
         buffer->back = tgh_round_up(end, TGH_ALIGNMENT) - end;
     else if (on_host || !options.ends_bare)
         buffer->back = tgh_round_up(end, TGH_GUARD_BYTES) + TGH_GUARD_BYTES - end;
-    buffer->copy_pitch = tgh_round_up((buffer->pieces - 1) * buffer->piece_pitch + piece_bytes(buffer), TGH_GUARD_BYTES);
+    buffer->copy_pitch =
+        tgh_round_up((buffer->pieces - 1) * buffer->piece_pitch + piece_bytes(buffer), TGH_GUARD_BYTES);
     return on_host ? map_host(buffer, runs_backwards) : alloc_gpu(buffer);
 }
 
@@ -163,8 +166,14 @@ tg_tensor tgh_buffer_tensor(const tgh_buffer *buffer, size_t copy) {
 
 static void describe_offset(const tgh_buffer *buffer, int64_t offset, char *text, size_t size) {
     int64_t element = (int64_t)tg_dtype_size(buffer->tensor.dtype), span = tgh_bytes_spanned(&buffer->tensor);
-    int64_t distance = (offset < 0 ? -offset - 1 : offset < span ? offset : offset - span) / element + (offset < 0 || offset >= span);
-    const char *where = offset < 0 ? "before the start" : offset < span ? "from the start, in a gap that the strides skip" : "past the end";
+    int64_t distance = (offset < 0      ? -offset - 1
+                        : offset < span ? offset
+                                        : offset - span) /
+                           element +
+                       (offset < 0 || offset >= span);
+    const char *where = offset < 0      ? "before the start"
+                        : offset < span ? "from the start, in a gap that the strides skip"
+                                        : "past the end";
     snprintf(text, size, "%" PRId64 " element%s %s", distance, distance == 1 ? "" : "s", where);
 }
 
@@ -175,9 +184,11 @@ bool tgh_buffer_locate(const tgh_buffer *buffer, const void *address, char *text
     return true;
 }
 
-/* ---- Transfers. Each goes through an image of a piece on the host, but a large span with no gaps skips it. ---- */
+/* ---- Transfers. Each goes through an image of a piece on the host, but a large span with no gaps skips it.
+ * ---- */
 
-static tg_status transfer(void *to, tg_device to_device, const void *from, tg_device from_device, int64_t bytes) {
+static tg_status transfer(void *to, tg_device to_device, const void *from, tg_device from_device,
+                          int64_t bytes) {
     tg_tensor target = byte_view(to, to_device, bytes), source = byte_view(from, from_device, bytes);
     return tg_copy(&target, &source, NULL);
 }
@@ -235,7 +246,8 @@ tg_status tgh_buffer_write(const tgh_buffer *buffer, size_t copy, const tg_tenso
     TGH_TRY(alloc_host((size_t)image_bytes(buffer), &image));
     tg_status status = TG_OK;
     for (int64_t piece = 0; piece < buffer->pieces && status == TG_OK; piece++)
-        status = write_piece(buffer, piece_start(buffer, copy, piece), image, (char *)values->data + (size_t)piece * tgh_bytes(&buffer->piece));
+        status = write_piece(buffer, piece_start(buffer, copy, piece), image,
+                             (char *)values->data + (size_t)piece * tgh_bytes(&buffer->piece));
     free(image);
     return status;
 }
@@ -244,7 +256,8 @@ tg_status tgh_buffer_replicate(const tgh_buffer *buffer) {
     tg_device device = buffer->tensor.device;
     for (size_t copy = 1; copy < buffer->options.copies; copy++)
         for (int64_t piece = 0; piece < buffer->pieces; piece++)
-            TGH_TRY(transfer(piece_start(buffer, copy, piece), device, piece_start(buffer, 0, piece), device, piece_bytes(buffer)));
+            TGH_TRY(transfer(piece_start(buffer, copy, piece), device, piece_start(buffer, 0, piece), device,
+                             piece_bytes(buffer)));
     return TG_OK;
 }
 
@@ -275,7 +288,8 @@ static tg_status read_piece(const tgh_buffer *buffer, const char *start, char *i
     }
     TGH_TRY(transfer(image, TG_HOST, start, device, buffer->front));
     TGH_TRY(transfer(packed, TG_HOST, start + buffer->front, device, packed ? buffer->span : 0));
-    return transfer(image + buffer->front, TG_HOST, start + buffer->front + buffer->span, device, buffer->back);
+    return transfer(image + buffer->front, TG_HOST, start + buffer->front + buffer->span, device,
+                    buffer->back);
 }
 
 tg_status tgh_buffer_read(const tgh_buffer *buffer, size_t copy, const tg_tensor *values) {
@@ -299,7 +313,8 @@ static tg_status compare_chunk(const tg_tensor *values, size_t start, const char
     size_t offset = 0;
     while (chunk[offset] == expected[offset])
         offset++;
-    return tg_fail(TG_ERR_RUNTIME, "was changed at element %zu", (start + offset) / tg_dtype_size(values->dtype));
+    return tg_fail(TG_ERR_RUNTIME, "was changed at element %zu",
+                   (start + offset) / tg_dtype_size(values->dtype));
 }
 
 tg_status tgh_buffer_compare(const tgh_buffer *buffer, size_t copy, const tg_tensor *values) {
@@ -311,7 +326,8 @@ tg_status tgh_buffer_compare(const tgh_buffer *buffer, size_t copy, const tg_ten
     for (size_t start = 0; start < bytes && status == TG_OK; start += step) {
         size_t length = step < bytes - start ? step : bytes - start;
         if (direct)
-            status = transfer(chunk.data, TG_HOST, (char *)tgh_buffer_tensor(buffer, copy).data + start, buffer->tensor.device, (int64_t)length);
+            status = transfer(chunk.data, TG_HOST, (char *)tgh_buffer_tensor(buffer, copy).data + start,
+                              buffer->tensor.device, (int64_t)length);
         if (status == TG_OK)
             status = compare_chunk(values, start, chunk.data, length);
     }

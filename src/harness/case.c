@@ -6,8 +6,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-const char *const tgh_layout_names[TGH_LAYOUTS] = {"contiguous", "padded", "strided", "misaligned", "permuted", "reversed", "flipped", "gapped", "far"};
-const char *const tgh_data_names[TGH_DATA_KINDS] = {"normal", "small", "wide", "offset", "masked", "lowest", "inf", "nan"};
+const char *const tgh_layout_names[TGH_LAYOUTS] = {
+    "contiguous", "padded", "strided", "misaligned", "permuted", "reversed", "flipped", "gapped", "far"};
+const char *const tgh_data_names[TGH_DATA_KINDS] = {"normal", "small",  "wide", "offset",
+                                                    "masked", "lowest", "inf",  "nan"};
 
 tg_dtype tgh_dtype(const tgh_case *item, int operand) {
     const tg_operand_spec *spec = tgh_spec(item->op, operand);

@@ -9,7 +9,12 @@
 enum { TGH_FIRST_OUTPUT = TG_MAX_INPUTS, TGH_OPERANDS = TG_MAX_INPUTS + TG_MAX_OUTPUTS };
 enum { TGH_LINE_SIZE = 2048 };
 
-#define TGH_TRY(call) do { tg_status tgh_status = (call); if (tgh_status != TG_OK) return tgh_status; } while (0)
+#define TGH_TRY(call)                                                                                        \
+    do {                                                                                                     \
+        tg_status tgh_status = (call);                                                                       \
+        if (tgh_status != TG_OK)                                                                             \
+            return tgh_status;                                                                               \
+    } while (0)
 
 /* NULL where the op has no such operand. */
 static inline const tg_operand_spec *tgh_spec(const tg_op *op, int operand) {
@@ -29,7 +34,7 @@ typedef enum tgh_layout {
     TGH_MISALIGNED, /* contiguous, one element past a 16-byte boundary */
     TGH_PERMUTED,   /* the first axis is the fastest */
     TGH_REVERSED,   /* negative strides */
-    TGH_FLIPPED, /* the same, but for the last axis */
+    TGH_FLIPPED,    /* the same, but for the last axis */
     TGH_GAPPED,     /* leading axes that cannot merge */
     TGH_FAR,        /* the outermost axis spans more than 2^31 elements */
     TGH_LAYOUTS,

@@ -62,7 +62,8 @@ static tg_status find_gpu(session *s) {
     gpu_probe *gpu = tgh_share(sizeof *gpu);
     if (!gpu)
         return TG_ERR_OUT_OF_MEMORY;
-    tg_status status = tgh_pool_run(&(tgh_pool){1, s->check->workers, s->check->seconds, gpu, probe, probe_lost});
+    tg_status status =
+        tgh_pool_run(&(tgh_pool){1, s->check->workers, s->check->seconds, gpu, probe, probe_lost});
     s->gpu = *gpu;
     tgh_unshare(gpu, sizeof *gpu);
     return status;
@@ -91,19 +92,23 @@ static size_t list_tallies(const tgh_check *check, const tgh_cases *cases, tgh_t
             if (!tgh_lists(check->backends, impl->backend) || !(runs(check, impl) || compiles(check, impl)))
                 continue;
             if (tallies)
-                tallies[count] = (tgh_tally){.op = op, .impl = impl, .first = cases->at + first, .end = cases->at + end};
+                tallies[count] =
+                    (tgh_tally){.op = op, .impl = impl, .first = cases->at + first, .end = cases->at + end};
             count++;
         }
     }
     return count;
 }
 
-/* On the host, only the first heavy case of each type runs, and the reference's own loops get the light ones. */
-static bool is_worth_running(const session *s, const tg_impl *impl, const tgh_case *item, uint32_t *heavy_types) {
+/* On the host, only the first heavy case of each type runs, and the reference's own loops get the light ones.
+ */
+static bool is_worth_running(const session *s, const tg_impl *impl, const tgh_case *item,
+                             uint32_t *heavy_types) {
     const tgh_check *check = s->check;
     tgh_traits traits = tgh_traits_of(item);
     if (!strcmp(impl->backend, "reference"))
-        return check->is_by_hand ? check->backends || traits.work <= TGH_THOROUGH : traits.work <= TGH_QUICK / 16.0;
+        return check->is_by_hand ? check->backends || traits.work <= TGH_THOROUGH
+                                 : traits.work <= TGH_QUICK / 16.0;
     if (check->is_by_hand)
         return true;
     if (!tgh_runs_on_host(impl))
@@ -129,14 +134,17 @@ static void list_runs(session *s, tgh_tally *tally) {
         if (on_gpu && !s->gpu.found)
             tgh_record(s->check, tally, item, NULL, TGH_SKIPPED, s->gpu.why_not);
         else if (!s->check->each_kernel || tgh_reaches_new_kernel(item, impl, &seen))
-            s->jobs[s->job_count++] = (job){tally, item, .is_huge = traits.elements > HUGE_ELEMENTS || (on_gpu && traits.is_far)};
+            s->jobs[s->job_count++] =
+                (job){tally, item, .is_huge = traits.elements > HUGE_ELEMENTS || (on_gpu && traits.is_far)};
     }
 }
 
-/* Huge ones last. Otherwise the backends take turns, so that workers seldom compile the same kernel at once. */
+/* Huge ones last. Otherwise the backends take turns, so that workers seldom compile the same kernel at once.
+ */
 static int compare_jobs(const void *left, const void *right) {
     const job *a = left, *b = right;
-    ptrdiff_t a_place = a->item ? a->item - a->tally->first : -1, b_place = b->item ? b->item - b->tally->first : -1;
+    ptrdiff_t a_place = a->item ? a->item - a->tally->first : -1,
+              b_place = b->item ? b->item - b->tally->first : -1;
     if (a->is_huge != b->is_huge)
         return a->is_huge - b->is_huge;
     return a_place != b_place ? (int)(a_place - b_place) : (int)(a->tally - b->tally);
@@ -169,7 +177,8 @@ static tg_status list_jobs(session *s) {
 /* ---- Doing them ---- */
 
 /* False if there is no point in going on. */
-static bool compile_one(const session *s, const job *todo, tgh_compilation *compilation, const tgh_case *item) {
+static bool compile_one(const session *s, const job *todo, tgh_compilation *compilation,
+                        const tgh_case *item) {
     alarm(s->check->workers ? s->check->seconds : 0); /* the limit is for each case */
     tgh_outcome outcome = tgh_compile_case(compilation, item);
     if (outcome == TGH_FAILED || (outcome == TGH_SKIPPED && !todo->tally->has_reason))
@@ -177,10 +186,12 @@ static bool compile_one(const session *s, const job *todo, tgh_compilation *comp
     return outcome != TGH_SKIPPED && todo->tally->count[TGH_FAILED] < TGH_MAX_FAILURES;
 }
 
-/* The benchmarks' bf16 problems come first, so that a kernel's one variant is the one whose speed is shown. */
+/* The benchmarks' bf16 problems come first, so that a kernel's one variant is the one whose speed is shown.
+ */
 static void compile_all(const session *s, const job *todo) {
     tgh_tally *tally = todo->tally;
-    tgh_compilation compilation = {tally->impl, todo->arch, .every_variant = s->check->all || s->check->is_by_hand};
+    tgh_compilation compilation = {tally->impl, todo->arch,
+                                   .every_variant = s->check->all || s->check->is_by_hand};
     tgh_cases benchmarks = {0};
     bool go_on = s->check->is_by_hand || tgh_benchmark_cases(tally->op, &benchmarks) == TG_OK;
     if (!go_on)
@@ -209,7 +220,8 @@ static bool do_job(void *context, size_t index) {
         todo->tally->left_out++;
         return true;
     }
-    tgh_outcome outcome = tgh_try(&(tgh_trial){todo->item, todo->tally->impl, .is_watched = s->check->workers == 0});
+    tgh_outcome outcome =
+        tgh_try(&(tgh_trial){todo->item, todo->tally->impl, .is_watched = s->check->workers == 0});
     tgh_record(s->check, todo->tally, todo->item, NULL, outcome, tg_last_error());
     return outcome != TGH_FAILED || tg_synchronize(tgh_device_for(todo->tally->impl), NULL) == TG_OK;
 }
@@ -252,7 +264,8 @@ tg_test_outcome tgh_run_check(const tgh_check *check, const tgh_cases *cases) {
     if (!s.tallies)
         return TG_TEST_FAILED;
     list_tallies(check, cases, s.tallies);
-    bool finished = list_jobs(&s) == TG_OK && do_jobs(&s) == TG_OK && (!check->shrink || shrink_failures(&s) == TG_OK);
+    bool finished =
+        list_jobs(&s) == TG_OK && do_jobs(&s) == TG_OK && (!check->shrink || shrink_failures(&s) == TG_OK);
     tg_test_outcome outcome = finished ? tgh_conclude(check, s.tallies, s.tally_count) : TG_TEST_FAILED;
     free(s.jobs);
     tgh_unshare(s.tallies, tally_bytes);

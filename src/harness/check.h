@@ -10,10 +10,10 @@ enum { TGH_DEFAULT_SECONDS = 120 };
 
 typedef struct tgh_check {
     const char *backends; /* a comma list, each of which must run something; NULL for all */
-    unsigned parts;       /* of tg_test_part. With TG_TEST_GPU too, compiling only stands in for a missing GPU */
-    bool is_by_hand;      /* the user gave the cases, so none is passed over to save time */
-    bool all;             /* compile every variant, and run what is slow or needs gigabytes */
-    bool each_kernel;     /* only the cases that reach a new kernel; needs `workers` to be 0 */
+    unsigned parts;   /* of tg_test_part. With TG_TEST_GPU too, compiling only stands in for a missing GPU */
+    bool is_by_hand;  /* the user gave the cases, so none is passed over to save time */
+    bool all;         /* compile every variant, and run what is slow or needs gigabytes */
+    bool each_kernel; /* only the cases that reach a new kernel; needs `workers` to be 0 */
     bool shrink;
     bool verbose;     /* a line for every case */
     int workers;      /* 0 runs each case once in this process, for a debugger or a sanitizer */

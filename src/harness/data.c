@@ -5,7 +5,8 @@
 #include <math.h>
 #include <string.h>
 
-/* A large tensor repeats this many values. It is prime, so no tile, row or wrapped offset lines up with it. */
+/* A large tensor repeats this many values. It is prime, so no tile, row or wrapped offset lines up with it.
+ */
 enum { PERIOD = 100003 };
 
 void tgh_repeat(void *memory, size_t period, size_t bytes) {
@@ -48,7 +49,8 @@ static double draw(tg_dtype dtype, tgh_data data, uint64_t bits) {
 }
 
 static double lowest(tg_dtype dtype) {
-    static const double by_type[] = {[TG_F32] = -FLT_MAX, [TG_F16] = -65504, [TG_BF16] = -0x1.fep127, [TG_F8E4M3] = -448, [TG_F8E5M2] = -57344, [TG_F64] = -DBL_MAX};
+    static const double by_type[] = {[TG_F32] = -FLT_MAX, [TG_F16] = -65504,    [TG_BF16] = -0x1.fep127,
+                                     [TG_F8E4M3] = -448,  [TG_F8E5M2] = -57344, [TG_F64] = -DBL_MAX};
     return by_type[dtype];
 }
 
@@ -67,7 +69,8 @@ static void mask_rows(const tg_tensor *tensor, double value, uint64_t *state) {
 /* Every other row stays clean, to show a value that leaks into its neighbours. */
 static void sprinkle(const tg_tensor *tensor, double value, uint64_t *state) {
     for (int64_t row = 0, rows = tg_rows(tensor); row < rows; row += 2)
-        tg_set_at(tensor, row, tgh_random_below(state, tg_cols(tensor)), isinf(value) && row % 4 ? -value : value);
+        tg_set_at(tensor, row, tgh_random_below(state, tg_cols(tensor)),
+                  isinf(value) && row % 4 ? -value : value);
 }
 
 void tgh_fill(const tg_tensor *tensor, tgh_data data, uint64_t seed) {

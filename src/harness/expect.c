@@ -9,10 +9,17 @@
 
 tg_test_outcome tg_test_op(const char *op, tg_test_part part) {
     const char *all = getenv("TILEGYM_TEST_ALL");
-    tgh_check check = {.backends = tgh_default_backends(), .parts = part, .all = all && !strcmp(all, "1"), .workers = tgh_core_count(), .seconds = TGH_DEFAULT_SECONDS, .failures = stderr};
+    tgh_check check = {.backends = tgh_default_backends(),
+                       .parts = part,
+                       .all = all && !strcmp(all, "1"),
+                       .workers = tgh_core_count(),
+                       .seconds = TGH_DEFAULT_SECONDS,
+                       .failures = stderr};
     const tg_op *found;
     tgh_cases cases = {0};
-    bool ready = tg_registry_status() == TG_OK && tg_op_find(op, &found) == TG_OK && (!check.backends || tg_backend_list_check(check.backends) == TG_OK) && tgh_test_cases(found, check.all, &cases) == TG_OK;
+    bool ready = tg_registry_status() == TG_OK && tg_op_find(op, &found) == TG_OK &&
+                 (!check.backends || tg_backend_list_check(check.backends) == TG_OK) &&
+                 tgh_test_cases(found, check.all, &cases) == TG_OK;
     tg_test_outcome outcome = ready ? tgh_run_check(&check, &cases) : TG_TEST_FAILED;
     tgh_cases_free(&cases);
     return outcome;
@@ -25,9 +32,13 @@ static tg_status check_values(const tg_known_answer *answer, const tgh_case *ite
     for (int i = 0; i < TGH_OPERANDS; i++) {
         size_t count = i < TGH_FIRST_OUTPUT ? answer->in[i].count : answer->out[i - TGH_FIRST_OUTPUT].count;
         if (count && !item->operand[i].present)
-            return tg_fail(TG_ERR_ARGUMENT, "\"%s\" has no %s %d, but the test gives it values", answer->line, i < TGH_FIRST_OUTPUT ? "input" : "output", i < TGH_FIRST_OUTPUT ? i : i - TGH_FIRST_OUTPUT);
+            return tg_fail(TG_ERR_ARGUMENT, "\"%s\" has no %s %d, but the test gives it values", answer->line,
+                           i < TGH_FIRST_OUTPUT ? "input" : "output",
+                           i < TGH_FIRST_OUTPUT ? i : i - TGH_FIRST_OUTPUT);
         if (count && (size_t)tg_element_count(&call.tensor[i]) % count)
-            return tg_fail(TG_ERR_ARGUMENT, "\"%s\": %zu values do not fill the %lld elements of %s evenly", answer->line, count, (long long)tg_element_count(&call.tensor[i]), tgh_spec(item->op, i)->name);
+            return tg_fail(TG_ERR_ARGUMENT, "\"%s\": %zu values do not fill the %lld elements of %s evenly",
+                           answer->line, count, (long long)tg_element_count(&call.tensor[i]),
+                           tgh_spec(item->op, i)->name);
     }
     return TG_OK;
 }
@@ -37,9 +48,11 @@ static tg_status try_everywhere(const tg_known_answer *answer, const tgh_cases *
         TGH_TRY(check_values(answer, item));
         const tg_impl *impl;
         for (size_t i = 0; (impl = tg_impl_at(item->op, i)); i++) {
-            bool is_wanted = tgh_lists(tgh_default_backends(), impl->backend) || !strcmp(impl->backend, "reference");
+            bool is_wanted =
+                tgh_lists(tgh_default_backends(), impl->backend) || !strcmp(impl->backend, "reference");
             if (is_wanted && tgh_try(&(tgh_trial){item, impl, .answer = answer}) == TGH_FAILED)
-                return tg_fail(TG_ERR_RUNTIME, "%s, on %s: %s", tgh_format(item).text, impl->backend, tg_last_error());
+                return tg_fail(TG_ERR_RUNTIME, "%s, on %s: %s", tgh_format(item).text, impl->backend,
+                               tg_last_error());
         }
     }
     return TG_OK;
@@ -48,7 +61,8 @@ static tg_status try_everywhere(const tg_known_answer *answer, const tgh_cases *
 tg_test_outcome tg_test_known_answer(const tg_known_answer *answer) {
     tgh_enable_cpu_checks();
     tgh_cases listed = {0}, cases = {0};
-    bool passed = tgh_parse(answer->line, &listed) == TG_OK && tgh_in_every_type(&listed, &cases) == TG_OK && try_everywhere(answer, &cases) == TG_OK;
+    bool passed = tgh_parse(answer->line, &listed) == TG_OK && tgh_in_every_type(&listed, &cases) == TG_OK &&
+                  try_everywhere(answer, &cases) == TG_OK;
     tgh_cases_free(&listed);
     tgh_cases_free(&cases);
     return passed ? TG_TEST_PASSED : TG_TEST_FAILED;

@@ -12,13 +12,19 @@ static int64_t tile_for(int64_t extent, int64_t cells) {
 
 void tgh_findings_start(tgh_findings *findings, const tg_tensor *output) {
     int64_t rows = tg_rows(output), cols = tg_cols(output);
-    *findings = (tgh_findings){.output = output, .rows = rows, .cols = cols, .tile_rows = tile_for(rows, TGH_MAP_ROWS),
-                               .tile_cols = tile_for(cols, TGH_MAP_COLS), .first_wrong_row = rows, .first_wrong_col = cols};
+    *findings = (tgh_findings){.output = output,
+                               .rows = rows,
+                               .cols = cols,
+                               .tile_rows = tile_for(rows, TGH_MAP_ROWS),
+                               .tile_cols = tile_for(cols, TGH_MAP_COLS),
+                               .first_wrong_row = rows,
+                               .first_wrong_col = cols};
 }
 
 void tgh_findings_count(tgh_findings *findings, int64_t index) {
     findings->compared++;
-    findings->map[index / findings->cols / findings->tile_rows][index % findings->cols / findings->tile_cols].compared++;
+    findings->map[index / findings->cols / findings->tile_rows][index % findings->cols / findings->tile_cols]
+        .compared++;
 }
 
 static double badness(const tgh_mistake *mistake) {
@@ -65,11 +71,13 @@ static const char *cause_in_the_case(const tgh_case *item) {
 }
 
 static const char *likely_cause(const tgh_findings *found, const tgh_case *item) {
-    bool at_edge = starts_last_tile(found->first_wrong_row, found->rows) || starts_last_tile(found->first_wrong_col, found->cols);
+    bool at_edge = starts_last_tile(found->first_wrong_row, found->rows) ||
+                   starts_last_tile(found->first_wrong_col, found->cols);
     if (found->unwritten >= found->rows * found->cols)
         return "the output was never written";
     if (found->unwritten == found->wrong)
-        return at_edge ? "an edge tile was never written; is the number of blocks rounded down?" : "part of the output was never written; check the number of blocks and the strides";
+        return at_edge ? "an edge tile was never written; is the number of blocks rounded down?"
+                       : "part of the output was never written; check the number of blocks and the strides";
     if (found->wrong > 1 && found->transposed > found->wrong / 2)
         return "the output is transposed";
     if (found->wrong == 1 && found->compared > 1)
@@ -90,7 +98,8 @@ static void append_worst(const tgh_findings *findings, const char *name, tgh_tex
     const tg_tensor *output = findings->output;
     tgh_append(text, "\nworst: %s[", name);
     for (int axis = 0; axis < output->rank; axis++)
-        tgh_append(text, "%s%" PRId64, axis ? ", " : "", worst->index / output->stride[axis] % output->shape[axis]);
+        tgh_append(text, "%s%" PRId64, axis ? ", " : "",
+                   worst->index / output->stride[axis] % output->shape[axis]);
     if (worst->is_unwritten)
         tgh_append(text, "] was not written");
     else
@@ -100,7 +109,10 @@ static void append_worst(const tgh_findings *findings, const char *name, tgh_tex
 }
 
 static void append_map(const tgh_findings *findings, tgh_text text) {
-    tgh_append(text, "\ntiles of %" PRId64 " x %" PRId64 " (. right, x partly wrong, X wrong, ? not written, - not sampled):", findings->tile_rows, findings->tile_cols);
+    tgh_append(text,
+               "\ntiles of %" PRId64 " x %" PRId64
+               " (. right, x partly wrong, X wrong, ? not written, - not sampled):",
+               findings->tile_rows, findings->tile_cols);
     for (int64_t i = 0; i < tg_ceil_div(findings->rows, findings->tile_rows); i++) {
         tgh_append(text, "\n%8" PRId64 " ", i * findings->tile_rows);
         for (int64_t j = 0; j < tg_ceil_div(findings->cols, findings->tile_cols); j++) {
@@ -113,8 +125,9 @@ static void append_map(const tgh_findings *findings, tgh_text text) {
 
 void tgh_findings_explain(const tgh_findings *findings, const tgh_case *item, int operand, tgh_text text) {
     const char *name = tgh_spec(item->op, operand)->name, *cause = likely_cause(findings, item);
-    tgh_append(text, "output %s: %" PRId64 " of %" PRId64 " %selements are wrong (seed %" PRIu64 ")", name, findings->wrong,
-               findings->compared, findings->compared == findings->rows * findings->cols ? "" : "sampled ", item->seed);
+    tgh_append(text, "output %s: %" PRId64 " of %" PRId64 " %selements are wrong (seed %" PRIu64 ")", name,
+               findings->wrong, findings->compared,
+               findings->compared == findings->rows * findings->cols ? "" : "sampled ", item->seed);
     append_worst(findings, name, text);
     if (cause)
         tgh_append(text, "\nlikely cause: %s", cause);

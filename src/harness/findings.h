@@ -2,8 +2,8 @@
 #ifndef TILEGYM_HARNESS_FINDINGS_H
 #define TILEGYM_HARNESS_FINDINGS_H
 
-#include "harness/text.h"
 #include "harness/case.h"
+#include "harness/text.h"
 
 enum { TGH_MAP_ROWS = 12, TGH_MAP_COLS = 48 };
 

@@ -8,7 +8,8 @@ static tg_status checked(cudaError_t error, const char *what) {
 }
 
 static tg_status capture(const tg_plan *plan, const tg_call *call, cudaGraph_t *graph) {
-    TGH_TRY(checked(cudaStreamBeginCapture(call->stream, cudaStreamCaptureModeThreadLocal), "starting a capture"));
+    TGH_TRY(checked(cudaStreamBeginCapture(call->stream, cudaStreamCaptureModeThreadLocal),
+                    "starting a capture"));
     tg_status status = tg_plan_run(plan, call);
     cudaError_t error = cudaStreamEndCapture(call->stream, graph);
     return status != TG_OK ? status : checked(error, "capturing the run in a graph");

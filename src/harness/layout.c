@@ -28,13 +28,15 @@ int64_t tgh_bytes_spanned(const tg_tensor *tensor) {
     return elements * (int64_t)tg_dtype_size(tensor->dtype);
 }
 
-/* Puts the last index of the far axis more than 2^31 elements from the first, with room for guards between. */
+/* Puts the last index of the far axis more than 2^31 elements from the first, with room for guards between.
+ */
 static void stretch(tg_tensor *tensor) {
     int axis = tgh_far_axis(tensor);
     if (axis < 0)
         return;
     int64_t reach = tg_ceil_div(INT64_C(1) << 31, tensor->shape[axis] - 1);
-    tensor->stride[axis] = tgh_round_up(reach + tensor->stride[axis], TGH_ALIGNMENT) + INT64_C(4) * TGH_GUARD_BYTES;
+    tensor->stride[axis] =
+        tgh_round_up(reach + tensor->stride[axis], TGH_ALIGNMENT) + INT64_C(4) * TGH_GUARD_BYTES;
 }
 
 void tgh_lay_out(tg_tensor *tensor, tgh_layout layout) {
@@ -73,10 +75,12 @@ static tg_status stored_shape(const tgh_case *item, int operand, tgh_shape *shap
     }
     *shape = pattern->has_batch ? item->batch : (tgh_shape){0};
     if (shape->rank + pattern->rank > TG_MAX_RANK)
-        return tg_fail(TG_ERR_SHAPE, "%s: %s would have %d axes, and %d is the most", item->op->name, spec->name, shape->rank + pattern->rank, TG_MAX_RANK);
+        return tg_fail(TG_ERR_SHAPE, "%s: %s would have %d axes, and %d is the most", item->op->name,
+                       spec->name, shape->rank + pattern->rank, TG_MAX_RANK);
     for (int axis = 0; axis < pattern->rank; axis++) {
         tg_extent rule = pattern->axis[axis];
-        double extent = rule.offset + (rule.index < 0 ? 0 : (double)rule.scale * (double)item->dim[rule.index]);
+        double extent =
+            rule.offset + (rule.index < 0 ? 0 : (double)rule.scale * (double)item->dim[rule.index]);
         shape->extent[shape->rank++] = (int64_t)fmin(fmax(extent, 0), 0x1p62);
     }
     if (is_transposed(item, spec) && shape->rank >= 2) {
@@ -94,7 +98,8 @@ static tg_status describe_operand(const tgh_case *item, int operand, tg_device d
     for (int axis = 0; axis < shape.rank; axis++)
         room *= (double)shape.extent[axis] + 1;
     if (room > 0x1p48)
-        return tg_fail(TG_ERR_SHAPE, "%s: %s would need room for %.3g elements, which no machine has", item->op->name, tgh_spec(item->op, operand)->name, room);
+        return tg_fail(TG_ERR_SHAPE, "%s: %s would need room for %.3g elements, which no machine has",
+                       item->op->name, tgh_spec(item->op, operand)->name, room);
     *tensor = tg_view(NULL, tgh_dtype(item, operand), device, shape.rank, shape.extent);
     tgh_lay_out(tensor, item->operand[operand].layout);
     return TG_OK;
@@ -104,8 +109,10 @@ static tg_status put_in_place(const tgh_case *item, int operand, tgh_call *call)
     int source = item->operand[operand].overwrites;
     const tg_tensor *input = &call->tensor[source];
     tg_tensor *output = &call->tensor[operand];
-    if (input->dtype != output->dtype || input->rank != output->rank || memcmp(input->shape, output->shape, (size_t)input->rank * sizeof *input->shape) != 0)
-        return tg_fail(TG_ERR_ARGUMENT, "%s: to be in place, %s needs the type and shape of %s", item->op->name, tgh_spec(item->op, operand)->name, item->op->inputs[source].name);
+    if (input->dtype != output->dtype || input->rank != output->rank ||
+        memcmp(input->shape, output->shape, (size_t)input->rank * sizeof *input->shape) != 0)
+        return tg_fail(TG_ERR_ARGUMENT, "%s: to be in place, %s needs the type and shape of %s",
+                       item->op->name, tgh_spec(item->op, operand)->name, item->op->inputs[source].name);
     *output = *input;
     return TG_OK;
 }

@@ -25,7 +25,8 @@ static tg_status check_room(const tgh_call *call, size_t copies) {
     for (int i = 0; i < TGH_OPERANDS; i++)
         bytes += (double)tgh_bytes(&call->tensor[i]) * (double)copies;
     if (bytes > 0.75 * memory)
-        return tg_fail(TG_ERR_OUT_OF_MEMORY, "the operands need %.1f GB of the host's %.1f GB", bytes / 1e9, memory / 1e9);
+        return tg_fail(TG_ERR_OUT_OF_MEMORY, "the operands need %.1f GB of the host's %.1f GB", bytes / 1e9,
+                       memory / 1e9);
     return TG_OK;
 }
 
@@ -79,7 +80,10 @@ tg_status tgh_buffers_create(tgh_operands *operands, tg_device device, size_t co
     TGH_TRY(check_room(&call, device == TG_HOST ? 1 + copies : 1));
     operands->device = device;
     for (int i = 0; i < TGH_OPERANDS; i++) {
-        tgh_buffer_options options = {.copies = copies, .is_output = i >= TGH_FIRST_OUTPUT, .is_far = item->operand[i].layout == TGH_FAR, .ends_bare = ends_bare};
+        tgh_buffer_options options = {.copies = copies,
+                                      .is_output = i >= TGH_FIRST_OUTPUT,
+                                      .is_far = item->operand[i].layout == TGH_FAR,
+                                      .ends_bare = ends_bare};
         if (owns_buffer(item, i))
             TGH_TRY(tgh_buffer_create(&call.tensor[i], options, &operands->buffer[i]));
     }
@@ -94,7 +98,8 @@ static tg_status make_copies(tgh_operands *operands, tg_device device, size_t co
     return tg_synchronize(device, NULL);
 }
 
-tg_status tgh_operands_create(const tgh_case *item, tg_device device, size_t copies, tgh_operands **operands) {
+tg_status tgh_operands_create(const tgh_case *item, tg_device device, size_t copies,
+                              tgh_operands **operands) {
     TGH_TRY(tgh_values_create(item, operands));
     return keep_if_ok(make_copies(*operands, device, copies), operands);
 }
@@ -143,7 +148,9 @@ static tg_status write_operands(tgh_operands *operands, size_t copy, bool spoil)
     return tg_synchronize(operands->device, NULL);
 }
 
-tg_status tgh_operands_reset(tgh_operands *operands, size_t copy) { return write_operands(operands, copy, false); }
+tg_status tgh_operands_reset(tgh_operands *operands, size_t copy) {
+    return write_operands(operands, copy, false);
+}
 
 tg_status tgh_operands_spoil(tgh_operands *operands) { return write_operands(operands, 0, true); }
 
@@ -153,9 +160,11 @@ tg_status tgh_operands_collect(const tgh_operands *operands, size_t copy) {
         if (!item->operand[i].present || is_overwritten(item, i))
             continue;
         bool is_input = i < TGH_FIRST_OUTPUT;
-        tg_status status = (is_input ? tgh_buffer_compare : tgh_buffer_read)(buffer_of(operands, i), copy, &operands->values[i]);
+        tg_status status = (is_input ? tgh_buffer_compare : tgh_buffer_read)(buffer_of(operands, i), copy,
+                                                                             &operands->values[i]);
         if (status != TG_OK)
-            return tg_fail(status, "%s %s: %s", is_input ? "input" : "output", tgh_spec(item->op, i)->name, tg_last_error());
+            return tg_fail(status, "%s %s: %s", is_input ? "input" : "output", tgh_spec(item->op, i)->name,
+                           tg_last_error());
     }
     return TG_OK;
 }

@@ -20,9 +20,9 @@ tg_status tgh_bind(const tgh_case *item, tg_bound_problem *bound);
 
 typedef struct tgh_traits {
     bool is_valid;
-    bool is_empty; /* some operand has no element */
-    bool is_far;   /* some operand has that layout */
-    double work;   /* see tgh_work */
+    bool is_empty;   /* some operand has no element */
+    bool is_far;     /* some operand has that layout */
+    double work;     /* see tgh_work */
     double elements; /* of the largest operand */
 } tgh_traits;
 tgh_traits tgh_traits_of(const tgh_case *item);

@@ -34,13 +34,16 @@ static bool is_used_plainly(const tg_op *op, int dim) {
     for (int i = 0; i < TGH_OPERANDS; i++) {
         const tg_pattern *pattern = tgh_spec(op, i) ? tg_operand_pattern(op, tgh_spec(op, i)) : NULL;
         for (int axis = 0; pattern && axis < pattern->rank; axis++)
-            if (pattern->axis[axis].index == dim && (pattern->axis[axis].scale != 1 || pattern->axis[axis].offset))
+            if (pattern->axis[axis].index == dim &&
+                (pattern->axis[axis].scale != 1 || pattern->axis[axis].offset))
                 return false;
     }
     return true;
 }
 
-static bool is_independent(const tg_op *op, const char *name) { return tgh_find_word(op->independent, name) >= 0; }
+static bool is_independent(const tg_op *op, const char *name) {
+    return tgh_find_word(op->independent, name) >= 0;
+}
 
 static cuts find_cuts(const tg_problem *problem) {
     const tg_op *op = problem->op;
@@ -49,7 +52,8 @@ static cuts find_cuts(const tg_problem *problem) {
         if (is_independent(op, "...") && problem->batch[axis] > 1)
             found.at[found.count++] = (cut){true, axis, problem->batch[axis], 0, 1};
     for (int dim = 0; dim < tgh_dim_count(op); dim++)
-        if (is_independent(op, tg_dim_name(op, (size_t)dim)) && is_used_plainly(op, dim) && problem->dim[dim] > 1)
+        if (is_independent(op, tg_dim_name(op, (size_t)dim)) && is_used_plainly(op, dim) &&
+            problem->dim[dim] > 1)
             found.at[found.count++] = (cut){false, dim, problem->dim[dim], 0, 1};
     return found;
 }
@@ -81,7 +85,8 @@ static void position(cuts *slice, int number, uint64_t *random) {
         cut *axis = &slice->at[i];
         int64_t last = axis->extent - axis->length, anywhere = tgh_random_below(random, last + 1);
         int64_t tile = INT64_C(32) << tgh_random_below(random, 4);
-        int64_t across_edge = anywhere / tile * tile - tg_ceil_div(axis->length, 2) + tgh_random_below(random, 2);
+        int64_t across_edge =
+            anywhere / tile * tile - tg_ceil_div(axis->length, 2) + tgh_random_below(random, 2);
         if (number < 2)
             axis->start = number == 0 ? last : 0;
         else if (number < 4 && slice->count > 1)
@@ -96,7 +101,8 @@ static tg_tensor narrow(const tg_problem *problem, int operand, tg_tensor tensor
     int leading = tensor.rank - pattern->rank;
     for (const cut *by = slice->at; by < slice->at + slice->count; by++)
         for (int axis = 0; axis < tensor.rank; axis++)
-            if (by->in_batch == (axis < leading) && by->index == (by->in_batch ? axis : pattern->axis[axis - leading].index))
+            if (by->in_batch == (axis < leading) &&
+                by->index == (by->in_batch ? axis : pattern->axis[axis - leading].index))
                 tensor = tg_narrow(&tensor, axis, by->start, by->length);
     return tensor;
 }
@@ -139,7 +145,8 @@ static tg_status answer_slice(const tg_problem *whole, const cuts *slice, tgh_an
         if (!whole->out[i])
             continue;
         if (tgh_find_poison(&answers[i].want, 0) >= 0)
-            return tg_fail(TG_ERR_RUNTIME, "the op's reference leaves part of %s unwritten", problem.op->outputs[i].name);
+            return tg_fail(TG_ERR_RUNTIME, "the op's reference leaves part of %s unwritten",
+                           problem.op->outputs[i].name);
         answers[i].tolerance = tolerance(&problem, i);
     }
     return TG_OK;
@@ -151,7 +158,8 @@ tg_status tgh_oracle_ask(tgh_oracle *oracle, const tg_problem *problem, int64_t 
     cuts slice = share < 1 ? find_cuts(problem) : (cuts){0};
     grow(&slice, share / TGH_MAX_SLICES);
     oracle->is_whole = slice.count == 0;
-    oracle->slices = oracle->is_whole ? 1 : (int)fmin(fmax(share / share_of_whole(&slice), 2), TGH_MAX_SLICES);
+    oracle->slices =
+        oracle->is_whole ? 1 : (int)fmin(fmax(share / share_of_whole(&slice), 2), TGH_MAX_SLICES);
     for (int number = 0; number < oracle->slices; number++) {
         position(&slice, number, &seed);
         TGH_TRY(answer_slice(problem, &slice, oracle->answer[number]));

@@ -36,7 +36,8 @@ tg_status tgh_parse_count(const char *text, uint64_t most, uint64_t *count) {
     const char *rest = text;
     if (scan_count(&rest, most, count) && !*rest)
         return TG_OK;
-    return tg_fail(TG_ERR_ARGUMENT, "expected a whole number from 0 to %llu, got \"%s\"", (unsigned long long)most, text);
+    return tg_fail(TG_ERR_ARGUMENT, "expected a whole number from 0 to %llu, got \"%s\"",
+                   (unsigned long long)most, text);
 }
 
 static tg_status read_extent(const char *value, int64_t *extent) {
@@ -51,7 +52,8 @@ static tg_status read_shape(const char *value, tgh_shape *shape) {
     if (!strcmp(value, "scalar"))
         return TG_OK;
     uint64_t extent;
-    for (const char *rest = value; shape->rank < TG_MAX_RANK && scan_count(&rest, INT64_MAX, &extent); rest++) {
+    for (const char *rest = value; shape->rank < TG_MAX_RANK && scan_count(&rest, INT64_MAX, &extent);
+         rest++) {
         shape->extent[shape->rank++] = (int64_t)extent;
         if (!*rest)
             return TG_OK;
@@ -98,7 +100,9 @@ static tg_status read_attr(const char *value, const tg_attr_spec *spec, tg_value
         return *value && !*end && !isnan(attr->f) ? TG_OK : bad_value(value, "a number");
     default:
         attr->i = tgh_find_word(spec->choices, value);
-        return attr->i >= 0 ? TG_OK : tg_fail(TG_ERR_ARGUMENT, "expected one of %s, got \"%s\"", spec->choices, value);
+        return attr->i >= 0
+                   ? TG_OK
+                   : tg_fail(TG_ERR_ARGUMENT, "expected one of %s, got \"%s\"", spec->choices, value);
     }
 }
 
@@ -125,8 +129,9 @@ static tg_status set_field(tgh_case *item, int index, const char *field, const c
         operand->is_in_place = true;
         operand->overwrites = tgh_find_operand(item->op, value);
     } else {
-        return tg_fail(TG_ERR_NOT_FOUND, "%s has only dtype, layout%s%s%s", spec->name, index < TGH_FIRST_OUTPUT ? ", data" : "",
-                       spec->broadcast ? ", shape" : "", spec->in_place ? ", in_place" : "");
+        return tg_fail(TG_ERR_NOT_FOUND, "%s has only dtype, layout%s%s%s", spec->name,
+                       index < TGH_FIRST_OUTPUT ? ", data" : "", spec->broadcast ? ", shape" : "",
+                       spec->in_place ? ", in_place" : "");
     }
     return TG_OK;
 }
@@ -181,7 +186,8 @@ static tg_status apply(tgh_case *item, const setting *entry, size_t choice) {
                                      : set_field(item, operand, entry->field, value);
     if (status == TG_OK)
         return TG_OK;
-    return tg_fail(status, "%s: %s%s%s: %s", item->op->name, entry->key, entry->field ? "." : "", entry->field ? entry->field : "", tg_last_error());
+    return tg_fail(status, "%s: %s%s%s: %s", item->op->name, entry->key, entry->field ? "." : "",
+                   entry->field ? entry->field : "", tg_last_error());
 }
 
 /* An extent that only absent operands use may be left out. */
@@ -194,7 +200,8 @@ static tg_status require_dims(tgh_case *item) {
         for (int axis = 0; axis < pattern->rank; axis++) {
             int dim = pattern->axis[axis].index;
             if (dim >= 0 && item->dim[dim] == UNSET)
-                return tg_fail(TG_ERR_ARGUMENT, "%s: give %s=..., since %s is %s", item->op->name, tg_dim_name(item->op, (size_t)dim), spec->name, spec->shape);
+                return tg_fail(TG_ERR_ARGUMENT, "%s: give %s=..., since %s is %s", item->op->name,
+                               tg_dim_name(item->op, (size_t)dim), spec->name, spec->shape);
         }
     }
     for (int dim = 0; dim < TG_MAX_DIMS; dim++)
@@ -274,7 +281,8 @@ static tg_status expand(const tg_op *op, char *words, tgh_cases *cases) {
 static tg_status parse_settings(const tg_op *op, const char *text, tgh_cases *cases) {
     char words[TGH_LINE_SIZE];
     if (snprintf(words, sizeof words, "%s", text) >= TGH_LINE_SIZE)
-        return tg_fail(TG_ERR_ARGUMENT, "%s: a problem line has at most %d characters, not %zu", op->name, TGH_LINE_SIZE - 1, strlen(text));
+        return tg_fail(TG_ERR_ARGUMENT, "%s: a problem line has at most %d characters, not %zu", op->name,
+                       TGH_LINE_SIZE - 1, strlen(text));
     size_t before = cases->count;
     tg_status status = expand(op, words, cases);
     if (status != TG_OK)

@@ -65,7 +65,8 @@ static _Noreturn void work(const tgh_pool *pool, roster *shared, worker *self) {
     this_worker = self;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = note_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK}, &earlier_handler);
+    sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = note_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK},
+              &earlier_handler);
     signal(SIGALRM, SIG_DFL);
     if (pool->workers > 1 && pool->jobs > 1)
         use_one_thread();
@@ -124,7 +125,9 @@ static tg_status supervise(const tgh_pool *pool, roster *shared) {
             alive -= pids[i] == 0;
         }
     }
-    return shared->next_job >= pool->jobs ? TG_OK : tg_fail(TG_ERR_RUNTIME, "cannot start a worker: %s", strerror(errno));
+    return shared->next_job >= pool->jobs
+               ? TG_OK
+               : tg_fail(TG_ERR_RUNTIME, "cannot start a worker: %s", strerror(errno));
 }
 
 tg_status tgh_pool_run(const tgh_pool *pool) {

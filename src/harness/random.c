@@ -90,7 +90,8 @@ static void vary_operand(walk *w, int index) {
         operand->dtype = random_type(w, spec->types);
     if (spec->in_place && below(w, 4) == 0) {
         operand->is_in_place = true;
-        operand->overwrites = tgh_find_operand(next.op, tgh_word_at(spec->in_place, below(w, tgh_word_count(spec->in_place))).text);
+        operand->overwrites = tgh_find_operand(
+            next.op, tgh_word_at(spec->in_place, below(w, tgh_word_count(spec->in_place))).text);
     }
     step_to(w, &next);
     if (spec->broadcast && w->item.operand[index].present && below(w, 3) == 0)
@@ -155,7 +156,8 @@ static void drop_axis(tgh_shape *shape, int axis) {
     if (axis >= shape->rank)
         return;
     shape->rank--;
-    memmove(&shape->extent[axis], &shape->extent[axis + 1], (size_t)(shape->rank - axis) * sizeof *shape->extent);
+    memmove(&shape->extent[axis], &shape->extent[axis + 1],
+            (size_t)(shape->rank - axis) * sizeof *shape->extent);
 }
 
 static void simplify_extent(tgh_case *item, int index, int how) {

@@ -32,7 +32,8 @@ static double score(const tgh_case *item, wish wanted) {
     tgh_traits traits = tgh_traits_of(item);
     if (traits.is_empty || tgh_bind(item, &bound) != TG_OK)
         return -1e6;
-    double points = fmin(log2(traits.work), 16) - 4 * fmax(log2(traits.work / (TGH_QUICK / 4.0)), 0) - (traits.work > TGH_THOROUGH ? 1e3 : 0);
+    double points = fmin(log2(traits.work), 16) - 4 * fmax(log2(traits.work / (TGH_QUICK / 4.0)), 0) -
+                    (traits.work > TGH_THOROUGH ? 1e3 : 0);
     bool whole_vectors = true;
     for (int i = 0; i < TGH_OPERANDS; i++) {
         const tg_tensor *tensor = tgh_tensor(&bound.problem, i);
@@ -46,7 +47,9 @@ static double score(const tgh_case *item, wish wanted) {
     if (wanted == LONG_ROWS)
         return points + 3 * log2((double)tg_cols(first));
     points += (tg_rows(first) >= 5 ? 40 : 0) + (tg_cols(first) > 8 ? 20 : 0);
-    return points + (wanted == MANY_AXES ? 50 * first->rank : whole_vectors == (wanted == WHOLE_VECTORS) ? 40 : 0);
+    return points + (wanted == MANY_AXES                          ? 50 * first->rank
+                     : whole_vectors == (wanted == WHOLE_VECTORS) ? 40
+                                                                  : 0);
 }
 
 /* A little noise lets cases that differ only in their attributes take turns. */
@@ -54,7 +57,9 @@ static tgh_case borrow(suite *s, tg_dtype dtype, wish wanted) {
     const tgh_case *best = s->given.at;
     double most = -INFINITY;
     for (const tgh_case *item = s->given.at; item < s->given.at + s->given.count; item++) {
-        double points = item->dtype == dtype ? score(item, wanted) + (double)tgh_random_below(&s->random, 100) / 50 : -INFINITY;
+        double points = item->dtype == dtype
+                            ? score(item, wanted) + (double)tgh_random_below(&s->random, 100) / 50
+                            : -INFINITY;
         if (points > most) {
             most = points;
             best = item;
@@ -75,8 +80,10 @@ static void add_layouts(suite *s) {
     static const struct {
         tgh_layout layout;
         wish wanted;
-    } variations[] = {{TGH_PADDED, RAGGED_ROWS}, {TGH_PADDED, WHOLE_VECTORS}, {TGH_STRIDED, RAGGED_ROWS}, {TGH_MISALIGNED, WHOLE_VECTORS},
-        {TGH_PERMUTED, WHOLE_VECTORS}, {TGH_REVERSED, RAGGED_ROWS}, {TGH_FLIPPED, WHOLE_VECTORS}};
+    } variations[] = {{TGH_PADDED, RAGGED_ROWS},     {TGH_PADDED, WHOLE_VECTORS},
+                      {TGH_STRIDED, RAGGED_ROWS},    {TGH_MISALIGNED, WHOLE_VECTORS},
+                      {TGH_PERMUTED, WHOLE_VECTORS}, {TGH_REVERSED, RAGGED_ROWS},
+                      {TGH_FLIPPED, WHOLE_VECTORS}};
     for (size_t i = 0; i < sizeof variations / sizeof *variations; i++)
         for (int type = 0; type < s->type_count; type++)
             add_in_layout(s, borrow(s, s->types[type], variations[i].wanted), variations[i].layout);
@@ -121,7 +128,10 @@ static void add_hard_values(suite *s) {
     static const tgh_data kinds[] = {TGH_SMALL, TGH_WIDE, TGH_OFFSET, TGH_MASKED, TGH_INF, TGH_NAN};
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
         for (int turn = 0; turn <= s->type_count; turn++) {
-            tgh_case item = borrow(s, next_type(s), turn == 0 ? LONG_ROWS : turn % 2 ? RAGGED_ROWS : WHOLE_VECTORS);
+            tgh_case item = borrow(s, next_type(s),
+                                   turn == 0  ? LONG_ROWS
+                                   : turn % 2 ? RAGGED_ROWS
+                                              : WHOLE_VECTORS);
             item.operand[0].data = kinds[i];
             add(s, &item);
         }
@@ -185,7 +195,8 @@ static tg_status derive(suite *s, const tg_op *op, tgh_cases *listed) {
         add(s, &s->given.at[i]);
     }
     if (types != op->inputs[0].types)
-        return tg_fail(TG_ERR_ARGUMENT, "%s takes %s, but none of its cases does", op->name, tg_dtype_name(tgh_first_type(op->inputs[0].types & ~types)));
+        return tg_fail(TG_ERR_ARGUMENT, "%s takes %s, but none of its cases does", op->name,
+                       tg_dtype_name(tgh_first_type(op->inputs[0].types & ~types)));
     for (; types; types &= types - 1)
         s->types[s->type_count++] = tgh_first_type(types);
     add_variations(s, op);

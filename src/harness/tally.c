@@ -12,10 +12,12 @@ static void print_whole(FILE *to, const char *text) {
     dprintf(fileno(to), "%s%s", isatty(fileno(to)) ? "\r\033[K" : "", text);
 }
 
-static void print_report(FILE *to, const char *title, const tg_impl *impl, const tgh_case *item, const char *why) {
+static void print_report(FILE *to, const char *title, const tg_impl *impl, const tgh_case *item,
+                         const char *why) {
     char text[4 * TGH_LINE_SIZE] = "";
     if (item)
-        tgh_append(TGH_TEXT(text), "%s: tilegym check %s --backend %s\n", title, tgh_format(item).text, impl->backend);
+        tgh_append(TGH_TEXT(text), "%s: tilegym check %s --backend %s\n", title, tgh_format(item).text,
+                   impl->backend);
     else
         tgh_append(TGH_TEXT(text), "%s: tilegym check %s --backend %s\n", title, impl->op, impl->backend);
     while (*why) {
@@ -30,7 +32,8 @@ void tgh_print_failure(FILE *to, const char *title, const tg_impl *impl, const t
     print_report(to, title, impl, &failure->item, failure->why);
 }
 
-void tgh_record(const tgh_check *check, tgh_tally *tally, const tgh_case *item, const char *arch, tgh_outcome outcome, const char *why) {
+void tgh_record(const tgh_check *check, tgh_tally *tally, const tgh_case *item, const char *arch,
+                tgh_outcome outcome, const char *why) {
     int earlier = tally->count[outcome]++;
     if (outcome == TGH_FAILED && earlier == 0 && item && !arch) {
         tally->first_failure.item = *item;
@@ -41,7 +44,8 @@ void tgh_record(const tgh_check *check, tgh_tally *tally, const tgh_case *item, 
     bool explains = check->verbose || (outcome == TGH_DECLINED && check->is_by_hand && check->backends);
     if (explains || (outcome == TGH_FAILED && earlier < TGH_MAX_FAILURES)) {
         char title[64];
-        snprintf(title, sizeof title, "%s%s%s", outcome_names[outcome], arch ? " for " : "", arch ? arch : "");
+        snprintf(title, sizeof title, "%s%s%s", outcome_names[outcome], arch ? " for " : "",
+                 arch ? arch : "");
         print_report(check->failures, title, tally->impl, item, outcome == TGH_PASSED ? "" : why);
     }
     if (outcome == TGH_PASSED && !tgh_traits_of(item).is_empty)
@@ -97,6 +101,7 @@ tg_test_outcome tgh_conclude(const tgh_check *check, tgh_tally *tallies, size_t 
         tg_fail(TG_ERR_UNSUPPORTED, "nothing ran: %s", reason);
         return TG_TEST_SKIPPED;
     }
-    tg_fail(TG_ERR_RUNTIME, "%d passed, %d failed, %d declined, %d skipped", total[TGH_PASSED], total[TGH_FAILED], total[TGH_DECLINED], total[TGH_SKIPPED]);
+    tg_fail(TG_ERR_RUNTIME, "%d passed, %d failed, %d declined, %d skipped", total[TGH_PASSED],
+            total[TGH_FAILED], total[TGH_DECLINED], total[TGH_SKIPPED]);
     return total[TGH_FAILED] ? TG_TEST_FAILED : TG_TEST_PASSED;
 }

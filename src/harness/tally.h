@@ -24,7 +24,8 @@ typedef struct tgh_tally {
 
 /* Counts an outcome, and explains a failure. `item` is NULL for the backend as a whole, and `arch` unless it
  * was compiled for one. */
-void tgh_record(const tgh_check *check, tgh_tally *tally, const tgh_case *item, const char *arch, tgh_outcome outcome, const char *why);
+void tgh_record(const tgh_check *check, tgh_tally *tally, const tgh_case *item, const char *arch,
+                tgh_outcome outcome, const char *why);
 void tgh_print_failure(FILE *to, const char *title, const tg_impl *impl, const tgh_failure *failure);
 /* Fails the backends that ran no case, prints the summary, and gives the verdict. */
 tg_test_outcome tgh_conclude(const tgh_check *check, tgh_tally *tallies, size_t count);

@@ -28,11 +28,15 @@ void tgh_locate_fault(const void *address, char *text, size_t size) {
     const bench *b = running;
     char where[128];
     for (int i = 0; b && b->operands && i <= TGH_OPERANDS; i++)
-        if (tgh_buffer_locate(i < TGH_OPERANDS ? &b->operands->buffer[i] : &b->workspace, address, where, sizeof where))
-            snprintf(text, size, "%s was accessed %s", i < TGH_OPERANDS ? tgh_spec(b->trial->item->op, i)->name : "the workspace", where);
+        if (tgh_buffer_locate(i < TGH_OPERANDS ? &b->operands->buffer[i] : &b->workspace, address, where,
+                              sizeof where))
+            snprintf(text, size, "%s was accessed %s",
+                     i < TGH_OPERANDS ? tgh_spec(b->trial->item->op, i)->name : "the workspace", where);
 }
 
-tg_device tgh_device_for(const tg_impl *impl) { return tgh_runs_on_host(impl) ? TG_HOST : tg_default_device(); }
+tg_device tgh_device_for(const tg_impl *impl) {
+    return tgh_runs_on_host(impl) ? TG_HOST : tg_default_device();
+}
 
 bool tgh_takes_all(const tg_impl *impl) { return tgh_lists("cpu,cuda,cutile,reference", impl->backend); }
 
@@ -82,7 +86,8 @@ static tgh_outcome make_plan(bench *b) {
     b->call.call.backend = trial->impl->backend;
     status = tg_plan_create(trial->item->op->name, &b->call.call, &b->plan);
     if (status != TG_OK)
-        return status == TG_ERR_UNSUPPORTED && !tgh_lists("cpu,reference", trial->impl->backend) ? TGH_SKIPPED : TGH_FAILED;
+        return status == TG_ERR_UNSUPPORTED && !tgh_lists("cpu,reference", trial->impl->backend) ? TGH_SKIPPED
+                                                                                                 : TGH_FAILED;
     if (!strcmp(tg_plan_backend(b->plan), trial->impl->backend))
         return TGH_PASSED;
     tg_fail(TG_ERR_RUNTIME, "the call went to %s instead", tg_plan_backend(b->plan));
@@ -146,7 +151,8 @@ static uint64_t hash_outputs(const tgh_operands *operands) {
         size_t bytes = tgh_bytes(&operands->values[i]);
         for (size_t at = 0; at < bytes; at += sizeof hash) {
             uint64_t word = 0;
-            memcpy(&word, (const char *)operands->values[i].data + at, bytes - at < sizeof word ? bytes - at : sizeof word);
+            memcpy(&word, (const char *)operands->values[i].data + at,
+                   bytes - at < sizeof word ? bytes - at : sizeof word);
             word ^= hash;
             hash = tgh_random(&word);
         }
@@ -166,7 +172,9 @@ static tg_status repeat(bench *b) {
     if (hash_outputs(b->operands) == before)
         return TG_OK;
     TGH_TRY(verify(b));
-    return b->trial->item->op->nondeterministic ? TG_OK : tg_fail(TG_ERR_RUNTIME, "the bits differ from run to run; look for a race");
+    return b->trial->item->op->nondeterministic
+               ? TG_OK
+               : tg_fail(TG_ERR_RUNTIME, "the bits differ from run to run; look for a race");
 }
 
 static tg_status run_and_verify(bench *b) {
@@ -181,7 +189,9 @@ static tg_status run_and_verify(bench *b) {
     tg_status status = once ? TG_OK : repeat(b);
     if (status == TG_OK)
         return TG_OK;
-    return tg_fail(status, "one run was right, but not the next%s:\n%s", b->device == TG_HOST ? "" : ", from a captured graph (is all work on the call's stream?)", tg_last_error());
+    return tg_fail(status, "one run was right, but not the next%s:\n%s",
+                   b->device == TG_HOST ? "" : ", from a captured graph (is all work on the call's stream?)",
+                   tg_last_error());
 }
 
 tgh_outcome tgh_try(const tgh_trial *trial) {

@@ -26,7 +26,8 @@ static int path_through_kernel(const tgh_case *item) {
 bool tgh_reaches_new_kernel(const tgh_case *item, const tg_impl *impl, tgh_seen *seen) {
     tg_target target;
     tg_plan *plan;
-    if (tg_device_target(tgh_device_for(impl), &target) != TG_OK || tgh_plan_for(item, impl, &target, &plan) != TG_OK)
+    if (tg_device_target(tgh_device_for(impl), &target) != TG_OK ||
+        tgh_plan_for(item, impl, &target, &plan) != TG_OK)
         return false;
     bool reaches = false;
     for (size_t step = 0; step < tg_plan_step_count(plan); step++) {
@@ -54,7 +55,8 @@ static tg_status compile_step(tgh_compilation *compilation, const tg_plan *plan,
         return TG_OK;
     TGH_TRY(tg_plan_compile(plan, step, &report));
     if (report.spill_bytes > 0)
-        return tg_fail(TG_ERR_COMPILE, "%s spills %d bytes beyond its %d registers", launch->kernel->name, report.spill_bytes, report.registers);
+        return tg_fail(TG_ERR_COMPILE, "%s spills %d bytes beyond its %d registers", launch->kernel->name,
+                       report.spill_bytes, report.registers);
     if (report.serialised_wgmma)
         return tg_fail(TG_ERR_COMPILE, "ptxas serialised the wgmma instructions of %s", launch->kernel->name);
     compilation->compiled++;

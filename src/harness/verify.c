@@ -46,7 +46,8 @@ static bool is_unwritten(const tg_tensor *output, int64_t index, double got) {
 }
 
 /* Without `findings`, it stops at the first mistake. */
-static bool compare_slice(const tg_tensor *output, const tgh_answer *answer, double typical, tgh_findings *findings) {
+static bool compare_slice(const tg_tensor *output, const tgh_answer *answer, double typical,
+                          tgh_findings *findings) {
     int64_t rows = tg_rows(&answer->want), cols = tg_cols(&answer->want), count = tg_element_count(output);
     int64_t step = answer->got.rank ? answer->got.stride[answer->got.rank - 1] : 1;
     tg_tensor flat = tg_view(output->data, output->dtype, TG_HOST, 1, &count);
@@ -76,7 +77,8 @@ static bool compare_slice(const tg_tensor *output, const tgh_answer *answer, dou
 static bool compare_slices(const tgh_operands *operands, int output, tgh_findings *findings) {
     const tgh_oracle *oracle = operands->oracle;
     for (int slice = 0; slice < oracle->slices; slice++)
-        if (!compare_slice(&operands->values[TGH_FIRST_OUTPUT + output], &oracle->answer[slice][output], oracle->typical[output], findings))
+        if (!compare_slice(&operands->values[TGH_FIRST_OUTPUT + output], &oracle->answer[slice][output],
+                           oracle->typical[output], findings))
             return false;
     return true;
 }
@@ -90,7 +92,8 @@ static tg_status measure_typical_size(const tgh_operands *operands, int output) 
         item.seed++;
         tgh_operands *other;
         TGH_TRY(tgh_values_create(&item, &other));
-        tg_status status = tgh_oracle_ask(other->oracle, &other->bound.problem, TGH_QUICK / EXTRA_DRAWS, item.seed);
+        tg_status status =
+            tgh_oracle_ask(other->oracle, &other->bound.problem, TGH_QUICK / EXTRA_DRAWS, item.seed);
         sizes[draw] = other->oracle->typical[output];
         tgh_operands_destroy(other);
         TGH_TRY(status);
@@ -106,7 +109,9 @@ static tg_status explain(const tgh_operands *operands, int output, bool by_poiso
     tgh_findings_start(&findings, values);
     if (by_poison) {
         for (int64_t index = -1; (index = tgh_find_poison(values, index + 1)) >= 0;)
-            tgh_findings_add(&findings, &(tgh_mistake){.index = index, .got = NAN, .is_unwritten = true, .is_unsampled = true});
+            tgh_findings_add(
+                &findings,
+                &(tgh_mistake){.index = index, .got = NAN, .is_unwritten = true, .is_unsampled = true});
         findings.compared = tg_element_count(values);
     } else {
         compare_slices(operands, output, &findings);
@@ -149,7 +154,9 @@ tg_status tgh_verify_known(const tgh_operands *operands, const tg_known_answer *
             double got = tg_get(values, index), want = known.at[(size_t)index % known.count];
             bool unwritten = is_unwritten(values, index, got);
             if (unwritten || !tgh_accepts(values->dtype, got, want, answer->tolerance))
-                return tg_fail(TG_ERR_RUNTIME, "element %lld of %s is %.9g%s, expected %.9g", (long long)index, operands->item.op->outputs[output].name, got, unwritten ? " (not written)" : "", want);
+                return tg_fail(TG_ERR_RUNTIME, "element %lld of %s is %.9g%s, expected %.9g",
+                               (long long)index, operands->item.op->outputs[output].name, got,
+                               unwritten ? " (not written)" : "", want);
         }
     }
     return TG_OK;

@@ -17,6 +17,10 @@ typedef struct cli_command {
 /* Prints "tilegym: MESSAGE" on stderr, and returns `status`. */
 int cli_fail(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* Appends the cases of a problem line that the shell has split into words. Returns an exit status. */
+struct tgh_cases;
+int cli_parse_problem(int count, char **words, struct tgh_cases *cases);
+
 extern const cli_command cli_ops;
 extern const cli_command cli_check;
 extern const cli_command cli_explain;

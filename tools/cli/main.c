@@ -1,11 +1,14 @@
 #include "cli.h"
 
+#include "harness/case.h"
+#include "harness/text.h"
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <tilegym/inspect.h>
 
 static const cli_command *const commands[] = {
+    &cli_ops, &cli_check, &cli_explain,
     &cli_compare,
     &cli_report,
     NULL,
@@ -19,6 +22,13 @@ int cli_fail(int status, const char *format, ...) {
     fputc('\n', stderr);
     va_end(values);
     return status;
+}
+
+int cli_parse_problem(int count, char **words, tgh_cases *cases) {
+    char line[2 * TGH_LINE_SIZE] = ""; /* so that the parser sees a line that is too long */
+    for (int i = 0; i < count; i++)
+        tgh_append(TGH_TEXT(line), " %s", words[i]);
+    return tgh_parse(line, cases) == TG_OK ? CLI_OK : cli_fail(CLI_BAD_USAGE, "%s", tg_last_error());
 }
 
 static void print_commands(FILE *to) {
