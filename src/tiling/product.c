@@ -22,18 +22,21 @@ static tg_launch gpu_launch(const tg_planner *planner, const tg_kernel *kernel, 
     const tg_target *target = tg_planner_target(planner);
     const tg_tensor *a = views[0], *b = views[1], *c = views[2];
     int size = (int)tg_dtype_size(a->dtype);
-    bool hopper = target->arch == 90 && size == 2;
+    bool own_threads = tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC;
+    bool hopper = own_threads && target->arch == 90 && size == 2; /* CUDA Tile spills a wide tile */
     const product_tile *tile = hopper ? &HOPPER_SQUARE : &SQUARE;
     if (hopper && tg_fits_tma(a) && tg_fits_tma(b) && fills_gpu(&HOPPER_WIDE, c, target))
         tile = &HOPPER_WIDE;
-    if (!fills_gpu(tile, c, target))
+    if (!fills_gpu(tile, c, target) || (!own_threads && size == 4))
         tile = &SMALL;
     tg_launch launch = {.kernel = kernel, .tile = {tile->m, tile->n, LINE_BYTES / size}};
-    if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC) {
+    if (own_threads) {
         launch.map = TG_MAP_MMA;
         launch.threads = tile->threads;
         launch.stages = tile->stages;
         launch.blocks_per_sm = tile->blocks_per_sm;
+    } else if (target->arch == 90 && size == 2 && tg_fits_tma(a) && tg_fits_tma(b)) {
+        launch.blocks_per_sm = 2; /* so that one block stores while the other multiplies */
     }
     return launch;
 }

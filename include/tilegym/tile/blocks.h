@@ -40,18 +40,16 @@ template <int ROWS, int COLS, class V> struct Sweep {
     Tile<float, ROWS, COLS> held;
 
     TILE_FN Tile<float, ROWS, COLS> at(Index col) const {
-        if (rows_fit<COLS>(view))
-            return held;
-        return load<ROWS, COLS>(view, bid(), col, padding);
+        return rows_fit<COLS>(view) ? held : load<ROWS, COLS>(view, bid(), col, padding);
     }
 };
 
 // This block's rows, for kernels that pass over them more than once: at(0) to at(tiles - 1). Rows that fit
 // one tile are read once and held; longer ones are read again in each pass.
 template <int ROWS, int COLS, class V> TILE_FN Sweep<ROWS, COLS, V> sweep(V view, float padding = 0.0f) {
-    if (rows_fit<COLS>(view))
-        return {view, padding, 1, load<ROWS, COLS>(view, bid(), 0, padding)};
-    return {view, padding, tiles<COLS>(view.cols), zeros<ROWS, COLS>()};
+    bool fit = rows_fit<COLS>(view);
+    auto held = fit ? load<ROWS, COLS>(view, bid(), 0, padding) : zeros<ROWS, COLS>();
+    return {view, padding, fit ? 1 : tiles<COLS>(view.cols), held};
 }
 
 } // namespace tile

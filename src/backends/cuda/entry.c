@@ -42,6 +42,13 @@ static int add_address(writer *w, const tg_arg *arg) {
     return word;
 }
 
+/* CUDA Tile feeds a loop by TMA only from a view with 32-bit extents and strides. */
+static bool takes_partitions(const writer *w, const tg_tensor *t) {
+    return w->step->toolchain == TG_TOOLCHAIN_TILE_IR && w->target->arch >= 90 && tg_fits_tma(t) &&
+           tgi_layout_of(t, true).aligned && t->stride[t->rank - 2] <= INT32_MAX &&
+           t->stride[t->rank - 1] <= INT32_MAX;
+}
+
 static void write_view(writer *w, const tg_arg *arg) {
     const tg_tensor *t = &arg->tensor;
     if (arg->absent) {
@@ -53,6 +60,8 @@ static void write_view(writer *w, const tg_arg *arg) {
                   w->entry->map_count < TGI_MAX_MAPS && tg_fits_tma(t);
     if (mapped)
         fprintf(w->call, "tile::with_map<%d>(", tgi_box_lines(arg));
+    bool partitioned = staged && takes_partitions(w, t);
+    fputs(partitioned ? "tile::with_partitions(" : "", w->call);
 
     static const char *const order_names[] = {"any", "rows", "cols"};
     tgi_layout layout = tgi_layout_of(t, staged);
@@ -69,7 +78,7 @@ static void write_view(writer *w, const tg_arg *arg) {
             order_names[layout.order], layout.aligned ? "true" : "false", address);
     for (int word = address + 1; word < w->entry->word_count; word++)
         fprintf(w->call, ", p%d", word);
-    fputc(')', w->call);
+    fputs(partitioned ? "))" : ")", w->call);
 
     if (mapped) {
         fprintf(w->call, ", map%d)", w->entry->map_count);
@@ -171,6 +180,14 @@ static int64_t dynamic_shared_bytes(const tgi_step *step) {
     return stage * step->launch.stages + step->launch.shared_bytes;
 }
 
+static tg_status check_tile_ir_types(const tgi_step *step, const tg_target *target) {
+    for (const tg_arg *arg = step->args; arg < step->args + step->arg_count; arg++)
+        if (target->arch < 90 && (TG_TYPE(arg->tensor.dtype) & TG_FP8S))
+            return tg_fail(TG_ERR_UNSUPPORTED, "CUDA Tile needs sm_90 or later for %s, and this GPU is sm_%d",
+                           tg_dtype_name(arg->tensor.dtype), target->arch);
+    return TG_OK;
+}
+
 static tg_status check_launch(const tgi_step *step, const tg_target *target) {
     const tg_launch *launch = &step->launch;
     const char *name = launch->kernel->name;
@@ -178,7 +195,7 @@ static tg_status check_launch(const tgi_step *step, const tg_target *target) {
         return tg_fail(TG_ERR_UNSUPPORTED, "needs sm_%d or later, and this GPU is sm_%d", OLDEST_ARCH,
                        target->arch);
     if (step->toolchain != TG_TOOLCHAIN_NVRTC)
-        return TG_OK;
+        return check_tile_ir_types(step, target);
     int threads = launch->threads + launch->producer_threads, side = launch->threads_per_row;
     if (launch->threads < 1 || threads > 1024 || (launch->map != TG_MAP_NONE && launch->threads % 32 != 0))
         return tg_fail(TG_ERR_ARGUMENT,

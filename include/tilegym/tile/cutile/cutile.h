@@ -1,0 +1,22 @@
+// The tile language on NVIDIA's CUDA Tile C++, whose compiler chooses the threads, the layouts and the
+// copies.
+#pragma once
+
+#include <cuda_tile.h> // NVRTC carries this one itself
+
+#define TILE_FN __tile__ inline
+#define TILE_EXPORT(name, ...) static_assert(true)
+
+#if TILE_BLOCKS_PER_SM
+#define TILE_ENTRY extern "C" [[cutile::hint(0, occupancy = TILE_BLOCKS_PER_SM)]] __tile_global__ void
+#else
+#define TILE_ENTRY extern "C" __tile_global__ void
+#endif
+
+#include <tilegym/tile/cutile/arithmetic.h>
+#include <tilegym/tile/cutile/memory.h>
+#include <tilegym/tile/cutile/product.h>
+
+#define View auto
+#define IndexView auto
+#define Const auto

@@ -1,0 +1,81 @@
+// The staged loop and mma. The compiler builds the pipeline: by cp.async from tiles of pointers, or by TMA
+// from a partition view.
+#pragma once
+
+#include <tilegym/tile/cutile/memory.h>
+
+namespace tile {
+
+// The entry point marks an aligned view that TMA can address, with positive 32-bit extents and strides. This
+// is a matter of type because a loop for each case, chosen at run time, would take twice the shared memory.
+template <class V> struct Partitioned : V { static constexpr bool partitioned = true; };
+template <class V> TILE_FN Partitioned<V> with_partitions(V view) { return {view}; }
+
+// A tile in its view's own element type.
+template <class T, int ROWS, int COLS> struct Staged { Tile<T, ROWS, COLS> native; };
+
+namespace detail {
+
+// With 64-bit extents the compiler would not use TMA.
+template <int DIVISOR = 1> TILE_FN int as_int(Index count) {
+    return ct::assume_divisible<DIVISOR>(ct::assume_bounded_below<0>(int(count)));
+}
+
+template <class V> TILE_FN auto layout(V view) {
+    constexpr size_t ANY = ct::dynamic_extent;
+    using Extents = ct::extents<int, ANY, ANY>;
+    if constexpr (V::order == Order::rows)
+        return ct::layout_strided_mapping{Extents{as_int(view.rows), as_int<V::run>(view.cols)},
+                                          ct::extents<int, ANY, 1>{as_int<V::run>(view.row_stride)}};
+    else
+        return ct::layout_strided_mapping{Extents{as_int<V::run>(view.rows), as_int(view.cols)},
+                                          ct::extents<int, 1, ANY>{as_int<V::run>(view.col_stride)}};
+}
+
+template <class V, int ROWS, int COLS, bool ACROSS> struct Stream {
+    V view;
+    Index fixed; // the tile row of a stream across, or the tile column of one down
+
+    TILE_FN Staged<typename V::Element, ROWS, COLS> at(Index k) const {
+        Index i = ACROSS ? fixed : k, j = ACROSS ? k : fixed;
+        if constexpr (V::partitioned) {
+            ct::partition_view tiles{ct::tensor_span{assumed(view).data, layout(view)},
+                                     ct::shape<ROWS, COLS>{}};
+            return {tiles.load_masked(int(i), int(j))};
+        } else {
+            return {read(view, tile_rows<ROWS>(i), tile_cols<COLS>(j))};
+        }
+    }
+};
+
+} // namespace detail
+
+template <int ROWS, int COLS, class V> TILE_FN auto across(V view, Index i) {
+    return detail::Stream<V, ROWS, COLS, true>{view, i};
+}
+template <int ROWS, int COLS, class V> TILE_FN auto down(V view, Index j) {
+    return detail::Stream<V, ROWS, COLS, false>{view, j};
+}
+
+template <class A, class B, class Body> TILE_FN void staged(Index first, Index last, A a, B b, Body body) {
+    for (Index k : ct::irange(first, last))
+        body(k, a.at(k), b.at(k));
+}
+
+template <class A, class B, int M, int N, int K, class Sum>
+TILE_FN Sum mma(Staged<A, M, K> a, Staged<B, K, N> b, Sum sum) {
+    if constexpr (sizeof(A) == 1 && sizeof(B) == 1)
+        // f16 holds all of fp8. Hopper's fp8 tensor cores sum in fewer bits than f32, and sm_80 has none.
+        return ct::mma(cast<f16>(a.native), cast<f16>(b.native), sum);
+    else if constexpr (ct::same_as<A, B>)
+        return ct::mma(a.native, b.native, sum);
+    else
+        return ct::mma(cast<float>(a.native), cast<float>(b.native), sum);
+}
+
+template <class B, size_t M, int N, int K, class Sum>
+TILE_FN Sum mma(ct::tile<float, ct::shape<M, size_t(K)>> a, Staged<B, K, N> b, Sum sum) {
+    return mma(Staged<B, int(M), K>{cast<B>(a)}, b, sum);
+}
+
+} // namespace tile
