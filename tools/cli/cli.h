@@ -24,6 +24,8 @@ int cli_parse_problem(int count, char **words, struct tgh_cases *cases);
 extern const cli_command cli_ops;
 extern const cli_command cli_check;
 extern const cli_command cli_explain;
+extern const cli_command cli_precompile;
+extern const cli_command cli_cache;
 extern const cli_command cli_compare;
 extern const cli_command cli_report;
 
