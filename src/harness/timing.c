@@ -81,6 +81,7 @@ static tg_status enqueue_batch(void *context) {
     tg_status status = TG_OK;
     for (int64_t i = 0; i < timer->batch_calls && status == TG_OK; i++) {
         tg_call call = timer->sets[timer->next_set].call;
+        call.backend = tg_plan_backend(timer->plan);
         call.stream = timer->stream;
         call.workspace = timer->workspace.data;
         call.workspace_size = (size_t)timer->workspace.shape[0];

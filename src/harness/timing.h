@@ -12,7 +12,8 @@ size_t tgh_sets_to_rotate(tg_device device, double bytes_per_set);
 /* One plan, ready to run on each of several sets of operands in turn. */
 typedef struct tgh_timer tgh_timer;
 
-/* Brings its own stream and workspace. The plan and the calls must outlive it. */
+/* Brings its own stream and workspace. The plan is one made for a single backend, asked for by name. It and
+ * the calls must outlive the timer. */
 tg_status tgh_timer_create(const tg_plan *plan, tg_device device, const tgh_call *sets, size_t count,
                            tgh_timer **timer);
 void tgh_timer_destroy(tgh_timer *timer); /* NULL is allowed */
