@@ -31,8 +31,10 @@ class Relay : public benchmark::BenchmarkReporter {
         std::ostringstream text;
         benchmark::JSONReporter json;
         json.SetOutputStream(&text);
+        text << '[';
         json.ReportRuns(runs);
-        listener_.on_runs(("[" + text.str() + "]").c_str());
+        text << ']';
+        listener_.on_runs(text.str().c_str());
         if (display_)
             display_->ReportRuns(runs);
     }
