@@ -102,7 +102,8 @@ static bool try_run(const request *self, const operand *leader, size_t *bytes_ne
     size_t bytes = status == TG_OK ? tg_plan_workspace_size(plan) : 0;
     *bytes_needed = bytes > self->call.workspace_size ? bytes : 0;
     if (status == TG_OK && *bytes_needed == 0) {
-        status = tg_plan_run(plan, &self->call);
+        /* Not tg_plan_run: an op that dispatches other ops could evict the borrowed plan. */
+        status = tg_dispatch(self->op->name, &self->call);
         /* A library without streams could not tell when its outputs are ready. */
         if (status == TG_OK && !leader->library->has_streams)
             status = tg_synchronize(leader->tensor.device, self->call.stream);
@@ -113,8 +114,6 @@ static bool try_run(const request *self, const operand *leader, size_t *bytes_ne
 
 static bool run(request *self, const operand *leader) {
     size_t bytes_needed = 0;
-    /* The second try looks the plan up again: allocating runs Python code, which may dispatch and evict it.
-     */
     while (try_run(self, leader, &bytes_needed)) {
         if (bytes_needed == 0)
             return true;
