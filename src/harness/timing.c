@@ -185,7 +185,6 @@ tg_status tgh_time_in_turns(tgh_timer *const *timers, size_t count, tgh_budget b
         memcpy(sorted, timings[i].seconds, (size_t)rounds * sizeof *sorted);
         timings[i].median = tgh_median(sorted, (size_t)rounds);
         timings[i].rounds = rounds;
-        timings[i].calls = rounds * timers[i]->round_batches * timers[i]->batch_calls;
     }
     return TG_OK;
 }

@@ -29,7 +29,6 @@ typedef struct tgh_budget {
 
 typedef struct tgh_timing {
     int rounds;
-    int64_t calls;                  /* in all rounds */
     double seconds[TGH_MAX_ROUNDS]; /* per call, in each round */
     double median;
 } tgh_timing;

@@ -239,8 +239,6 @@ static tg_status translate(tg_planner *planner, const tg_problem *problem, const
 }
 
 tg_status tgi_cublas_plan(tg_planner *planner, const tg_problem *problem, const tgi_cublas_product *product) {
-    if (tg_element_count(product->c) == 0)
-        return TG_OK;
     if (tg_cols(product->a) == 0)
         return tg_decline(planner, "cuBLASLt takes no product with K = 0");
 

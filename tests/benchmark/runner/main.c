@@ -95,7 +95,7 @@ static shim_measurement measure(void *context) {
     }
     const bench_repetition *taken = &entry->repetitions[entry->repetitions_taken++];
     has_failed |= taken->error != NULL;
-    return (shim_measurement){taken->error, taken->timing.calls, taken->timing.median};
+    return (shim_measurement){taken->error, taken->timing.median};
 }
 
 static void on_runs(const char *json) {

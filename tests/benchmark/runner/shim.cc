@@ -62,8 +62,8 @@ void shim_register(const char *name, shim_measurement (*measure)(void *entry), v
         shim_measurement measured = measure(entry);
         if (measured.error)
             return state.SkipWithError(measured.error);
-        while (state.KeepRunningBatch(measured.calls))
-            state.SetIterationTime(measured.seconds_per_call * static_cast<double>(measured.calls));
+        while (state.KeepRunning())
+            state.SetIterationTime(measured.seconds_per_call);
     };
     // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library's registry owns it
     benchmark::RegisterBenchmark(name, body)

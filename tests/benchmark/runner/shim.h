@@ -4,7 +4,6 @@
 #define TILEGYM_BENCHMARK_SHIM_H
 
 #include <stdbool.h>
-#include <stdint.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -18,7 +17,6 @@ const char *shim_filter(void);
 
 typedef struct shim_measurement {
     const char *error; /* or NULL */
-    int64_t calls;
     double seconds_per_call;
 } shim_measurement;
 
