@@ -1,3 +1,33 @@
 #include <tilegym/test.h>
 
 TG_TEST_OP(matmul);
+
+Test(matmul, known_product_however_it_is_stored) {
+    tg_values a = TG_VALUES(1, 2, 3, 4, 5, 6), a_transposed = TG_VALUES(1, 4, 2, 5, 3, 6);
+    tg_values b = TG_VALUES(7, 8, 9, 10, 11, 12), b_transposed = TG_VALUES(7, 9, 11, 8, 10, 12);
+    tg_values c = TG_VALUES(58, 64, 139, 154);
+    TG_EXPECT("matmul M=2 N=2 K=3", .in = {a, b}, .out = {c});
+    TG_EXPECT("matmul dtype=bf16 M=2 N=2 K=3 trans_a=1", .in = {a_transposed, b}, .out = {c});
+    TG_EXPECT("matmul dtype=bf16 M=2 N=2 K=3 trans_b=1", .in = {a, b_transposed}, .out = {c});
+    TG_EXPECT("matmul dtype=bf16 M=2 N=2 K=3 trans_a=1 trans_b=1", .in = {a_transposed, b_transposed},
+              .out = {c});
+}
+
+/* The output starts full of NaN. */
+Test(matmul, an_empty_sum_is_zero) { TG_EXPECT("matmul M=8,5 N=16 K=0", .out = {TG_VALUES(0)}); }
+
+Test(matmul, f32_is_not_tf32) {
+    TG_EXPECT("matmul dtype=f32 M=2 N=8 K=2", .in = {TG_VALUES(1, 0, 0, 1), TG_VALUES(1 + 0x1p-12)},
+              .out = {TG_VALUES(1 + 0x1p-12)});
+}
+
+/* A sum of ones would stick at 256 in bf16, and at 2048 in f16. */
+Test(matmul, sums_in_f32) {
+    TG_EXPECT("matmul M=8 N=8 K=4104 c.dtype=f32", .in = {TG_VALUES(1), TG_VALUES(1)},
+              .out = {TG_VALUES(4104)});
+}
+
+Test(matmul, off_a_16_byte_boundary) {
+    TG_EXPECT("matmul dtype=bf16 M=16 N=16 K=64 layout=misaligned", .in = {TG_VALUES(1, 2), TG_VALUES(1, -2)},
+              .out = {TG_VALUES(96, -192)});
+}

@@ -1,3 +1,48 @@
+#include <tilegym/inspect.h>
 #include <tilegym/test.h>
 
 TG_TEST_OP(rms_norm);
+
+Test(rms_norm, weight_shift_and_rstd) {
+    TG_EXPECT("rms_norm N=4 eps=0 weight=1 weight_shift=1 rstd=1",
+              .in = {TG_VALUES(2, -2, 2, -2), TG_VALUES(0, 1, 2, -1)},
+              .out = {TG_VALUES(1, -2, 3, 0), TG_VALUES(0.5)}, .tolerance = 1e-6);
+}
+
+Test(rms_norm, eps_is_inside_the_root) {
+    TG_EXPECT("rms_norm N=2 eps=3", .in = {TG_VALUES(1, -1)}, .out = {TG_VALUES(0.5, -0.5)},
+              .tolerance = 1e-6);
+    TG_EXPECT("rms_norm N=2 rstd=1", .in = {TG_VALUES(0)}, .out = {TG_VALUES(0), TG_VALUES(1000)},
+              .tolerance = 1e-3);
+}
+
+/* The storage holds 1, 2, 3, 4. */
+Test(rms_norm, rows_that_are_the_columns_of_their_storage) {
+    TG_EXPECT("rms_norm batch=2 N=2 eps=0 x.layout=permuted", .in = {TG_VALUES(1, 3, 2, 4)},
+              .out = {TG_VALUES(0.4472136, 1.3416408, 0.6324555, 1.2649111)}, .tolerance = 1e-6);
+}
+
+Test(rms_norm, padding_stays_out_of_the_mean) {
+    TG_EXPECT("rms_norm N=3 eps=0", .in = {TG_VALUES(1, 2, 3)},
+              .out = {TG_VALUES(0.4629100, 0.9258201, 1.3887301)}, .tolerance = 1e-6);
+}
+
+Test(rms_norm, squares_do_not_overflow_f16) {
+    TG_EXPECT("rms_norm dtype=f16 N=2", .in = {TG_VALUES(60000, -60000)}, .out = {TG_VALUES(1, -1)});
+}
+
+Test(rms_norm, more_rows_than_a_grid_is_high) {
+    TG_EXPECT("rms_norm dtype=f16 batch=65536x1x1 N=8 eps=0", .in = {TG_VALUES(3, -3)},
+              .out = {TG_VALUES(1, -1)});
+}
+
+Test(rms_norm, empty_with_null_data_launches_nothing) {
+    int64_t shape[] = {3, 0, 2520};
+    tg_tensor x = tg_view(NULL, TG_BF16, tg_default_device(), 3, shape), y = x;
+    tg_call call = {.in = {&x}, .out = {&y}};
+    tg_plan *plan;
+    cr_assert_eq(tg_plan_create("rms_norm", &call, &plan), TG_OK, "%s", tg_last_error());
+    cr_expect_eq(tg_plan_step_count(plan), 0);
+    cr_expect_eq(tg_plan_run(plan, &call), TG_OK, "%s", tg_last_error());
+    tg_plan_destroy(plan);
+}

@@ -5,7 +5,9 @@
 #include <cJSON.h>
 #include <getopt.h>
 #include <inttypes.h>
-#include <stdlib.h>
+#include <errno.h>
+#include <limits.h>
+#include <sys/stat.h>
 
 enum { JSON_FORMAT_VERSION = 1 };
 
@@ -26,86 +28,107 @@ static tgh_word default_of(const tg_attr_spec *attr) {
 
 /* ---- Text ---- */
 
-static void print_signature(const tg_op *op) {
-    printf("%s(", op->name);
+static void print_signature(FILE *to, const tg_op *op) {
+    fprintf(to, "%s(", op->name);
     for (int i = 0; i < TGH_OPERANDS; i++) {
         const tg_operand_spec *spec = tgh_spec(op, i);
         if (spec)
-            printf("%s%s%s%s", i == 0 ? "" : i == TGH_FIRST_OUTPUT ? ") -> " : ", ", spec->name, spec->shape, spec->optional ? "?" : "");
+            fprintf(to, "%s%s%s%s", i == 0 ? "" : i == TGH_FIRST_OUTPUT ? ") -> " : ", ", spec->name, spec->shape, spec->optional ? "?" : "");
     }
     for (int i = 0; i < TG_MAX_ATTRS && op->attrs[i].name; i++)
-        printf("%s%s=%s", i ? ", " : "; ", op->attrs[i].name, op->attrs[i].required ? "..." : default_of(&op->attrs[i]).text);
+        fprintf(to, "%s%s=%s", i ? ", " : "; ", op->attrs[i].name, op->attrs[i].required ? "..." : default_of(&op->attrs[i]).text);
 }
 
-static void print_backends(const tg_op *op) {
+static void print_backends(FILE *to, const tg_op *op) {
     const tg_impl *impl;
     for (size_t i = 0; (impl = tg_impl_at(op, i)); i++)
-        printf("%s%s%s", i ? ", " : "", impl->backend, impl->priority ? "" : " (by name)");
+        fprintf(to, "%s%s%s", i ? ", " : "", impl->backend, impl->priority ? "" : " (by name)");
 }
 
-static void print_text(const tg_op *op) {
-    print_signature(op);
-    printf("\n    %s\n    backends: ", or_empty(op->doc));
-    print_backends(op);
-    putchar('\n');
+static void print_text(FILE *to, const tg_op *op) {
+    print_signature(to, op);
+    fprintf(to, "\n    %s\n    backends: ", or_empty(op->doc));
+    print_backends(to, op);
+    fputc('\n', to);
 }
 
 /* ---- Markdown ---- */
 
-static void print_prose(const char *text) {
+static void print_prose(FILE *to, const char *text) {
     for (text = or_empty(text); *text; text++)
-        printf("%s%c", strchr("*|<[`\\", *text) ? "\\" : "", *text);
+        fprintf(to, "%s%c", strchr("*|<[`\\", *text) ? "\\" : "", *text);
 }
 
-static void print_operand_row(const tg_operand_spec *spec, bool is_input) {
-    printf("| `%s` | `%s` | ", spec->name, spec->shape);
+static void print_operand_row(FILE *to, const tg_operand_spec *spec, bool is_input) {
+    fprintf(to, "| `%s` | `%s` | ", spec->name, spec->shape);
     if (spec->like)
-        printf("as `%s`%s", spec->like, spec->types ? ", or " : "");
+        fprintf(to, "as `%s`%s", spec->like, spec->types ? ", or " : "");
     for (uint32_t types = spec->types; types; types &= types - 1)
-        printf("%s%s", types == spec->types ? "" : ", ", tg_dtype_name(tgh_first_type(types)));
-    printf(" | %s%s%s", spec->optional ? "optional " : "", is_input ? "input" : "output", spec->broadcast ? "; broadcasts" : "");
+        fprintf(to, "%s%s", types == spec->types ? "" : ", ", tg_dtype_name(tgh_first_type(types)));
+    fprintf(to, " | %s%s%s", spec->optional ? "optional " : "", is_input ? "input" : "output", spec->broadcast ? "; broadcasts" : "");
     if (spec->transposed_by)
-        printf("; transposed if `%s`", spec->transposed_by);
+        fprintf(to, "; transposed if `%s`", spec->transposed_by);
     for (int i = 0; i < tgh_word_count(spec->in_place); i++)
-        printf("%s `%s`", i ? " or" : "; may overwrite", tgh_word_at(spec->in_place, i).text);
-    puts(" |");
+        fprintf(to, "%s `%s`", i ? " or" : "; may overwrite", tgh_word_at(spec->in_place, i).text);
+    fprintf(to, " |\n");
 }
 
-static void print_attr_row(const tg_attr_spec *attr) {
-    printf("| `%s` | %s", attr->name, attr_type_names[attr->type]);
+static void print_attr_row(FILE *to, const tg_attr_spec *attr) {
+    fprintf(to, "| `%s` | %s", attr->name, attr_type_names[attr->type]);
     for (int i = 0; i < tgh_word_count(attr->choices); i++)
-        printf("%s `%s`", i ? "," : ":", tgh_word_at(attr->choices, i).text);
+        fprintf(to, "%s `%s`", i ? "," : ":", tgh_word_at(attr->choices, i).text);
     if (attr->min < attr->max)
-        printf(", %g to %g", attr->min, attr->max);
-    printf(" | %s | ", attr->required ? "required" : default_of(attr).text);
-    print_prose(attr->doc);
-    puts(attr->runtime ? " May change between the runs of a plan. |" : " |");
+        fprintf(to, ", %g to %g", attr->min, attr->max);
+    fprintf(to, " | %s | ", attr->required ? "required" : default_of(attr).text);
+    print_prose(to, attr->doc);
+    fprintf(to, "%s |\n", attr->runtime ? " May change between the runs of a plan." : "");
 }
 
-static void print_page(const tg_op *op) {
-    printf("<!-- Made by `tilegym ops %s --markdown`. -->\n# %s\n\n", op->name, op->name);
-    print_prose(op->doc);
-    puts("\n\n| operand | shape | type | role |\n| --- | --- | --- | --- |");
+static void print_page(FILE *to, const tg_op *op) {
+    fprintf(to, "<!-- Made by `tilegym ops --markdown`. -->\n# %s\n\n", op->name);
+    print_prose(to, op->doc);
+    fprintf(to, "\n\n| operand | shape | type | role |\n| --- | --- | --- | --- |\n");
     for (int i = 0; i < TGH_OPERANDS; i++)
         if (tgh_spec(op, i))
-            print_operand_row(tgh_spec(op, i), i < TGH_FIRST_OUTPUT);
+            print_operand_row(to, tgh_spec(op, i), i < TGH_FIRST_OUTPUT);
     if (op->attrs[0].name)
-        puts("\n| attribute | type | default | meaning |\n| --- | --- | --- | --- |");
+        fprintf(to, "\n| attribute | type | default | meaning |\n| --- | --- | --- | --- |\n");
     for (int i = 0; i < TG_MAX_ATTRS && op->attrs[i].name; i++)
-        print_attr_row(&op->attrs[i]);
-    fputs("\nBackends: ", stdout);
-    print_backends(op);
-    puts(op->nondeterministic ? ". Bits may differ from run to run." : ".");
+        print_attr_row(to, &op->attrs[i]);
+    fprintf(to, "\nBackends: ");
+    print_backends(to, op);
+    fprintf(to, ".%s\n", op->nondeterministic ? " Bits may differ from run to run." : "");
 }
 
-static void print_index(void) {
-    puts("<!-- Made by `tilegym ops --markdown`. -->\n# Ops\n\n| op | computes |\n| --- | --- |");
+static void print_index(FILE *to) {
+    fprintf(to, "<!-- Made by `tilegym ops --markdown`. -->\n# Ops\n\n| op | computes |\n| --- | --- |\n");
     const tg_op *op;
     for (size_t i = 0; (op = tg_op_at(i)); i++) {
-        printf("| [%s](%s.md) | ", op->name, op->name);
-        print_prose(op->doc);
-        puts(" |");
+        fprintf(to, "| [%s](%s.md) | ", op->name, op->name);
+        print_prose(to, op->doc);
+        fprintf(to, " |\n");
     }
+}
+
+/* NULL stands for the index. */
+static int write_page(const char *folder, const tg_op *op) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s.md", folder, op ? op->name : "README");
+    FILE *to = fopen(path, "w");
+    if (to && op)
+        print_page(to, op);
+    else if (to)
+        print_index(to);
+    return to && fclose(to) == 0 ? CLI_OK : cli_fail(CLI_FAILED, "cannot write %s: %s", path, strerror(errno));
+}
+
+static int write_pages(const char *folder, const tg_op *only) {
+    if (mkdir(folder, 0777) != 0 && errno != EEXIST)
+        return cli_fail(CLI_FAILED, "cannot make %s: %s", folder, strerror(errno));
+    int status = write_page(folder, only);
+    for (size_t i = 0; !only && status == CLI_OK && tg_op_at(i); i++)
+        status = write_page(folder, tg_op_at(i));
+    return status;
 }
 
 /* ---- JSON ---- */
@@ -190,32 +213,36 @@ static int print_json(const tg_op *only) {
 
 static int run(int argc, char **argv) {
     static const struct option options[] = {{"json", no_argument, NULL, 'j'}, {"markdown", no_argument, NULL, 'm'}, {0}};
-    int format = 0;
-    for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1; format = option)
-        if (option == '?' || (format && option != format))
+    bool json = false, markdown = false;
+    const char *folder = NULL;
+    for (int option; (option = getopt_long(argc, argv, "o:", options, NULL)) != -1;) {
+        if (option == '?')
             return CLI_BAD_USAGE;
+        json |= option == 'j';
+        markdown |= option == 'm';
+        folder = option == 'o' ? optarg : folder;
+    }
+    if ((json && markdown) || (folder && !markdown) || argc - optind > 1)
+        return cli_fail(CLI_BAD_USAGE, "give one op at most and one format; -o goes with --markdown");
     const tg_op *only = NULL, *op;
-    if (argc - optind > 1)
-        return cli_fail(CLI_BAD_USAGE, "expected one op at most, got \"%s\" too", argv[optind + 1]);
     if (optind < argc && tg_op_find(argv[optind], &only) != TG_OK)
         return cli_fail(CLI_BAD_USAGE, "%s", tg_last_error());
-    if (format == 'j')
+    if (json)
         return print_json(only);
-    if (only)
-        (format ? print_page : print_text)(only);
-    else if (format)
-        print_index();
-    else
-        for (size_t i = 0; (op = tg_op_at(i)); i++)
-            print_text(op);
+    if (folder)
+        return write_pages(folder, only);
+    for (size_t i = 0; (op = tg_op_at(i)); i++)
+        if (!only || op == only)
+            (markdown ? print_page : print_text)(stdout, op);
     return CLI_OK;
 }
 
 const cli_command cli_ops = {
     .name = "ops",
-    .arguments = "[OP] [--json | --markdown]",
+    .arguments = "[OP] [--json | --markdown [-o DIR]]",
     .summary = "List the ops, with their operands, attributes and backends.",
     .options = "  --json      the schemas, for programs\n"
-               "  --markdown  an op's reference page, or the index of those pages\n",
+               "  --markdown  reference pages\n"
+               "  -o DIR      write each page to DIR/OP.md, and an index to DIR/README.md\n",
     .run = run,
 };

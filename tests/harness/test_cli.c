@@ -1,0 +1,85 @@
+#include "support/program.h"
+#include <cJSON.h>
+#include <stdlib.h>
+
+static void use_host(void) {
+    setenv("TILEGYM_DEVICE", "cpu", 1);
+    unsetenv("TILEGYM_BACKEND");
+}
+
+TestSuite(cli, .init = use_host);
+
+static const cJSON *entry(const cJSON *object, const char *list, int index, const char *key) {
+    return cJSON_GetObjectItem(cJSON_GetArrayItem(cJSON_GetObjectItem(object, list), index), key);
+}
+
+Test(cli, ops_lists_schemas) {
+    EXPECT_OUTPUT(run_program("tilegym ops"),
+                  "rms_norm(x[..., N], weight[N]?) -> y[..., N], rstd[...]?; eps=1e-06");
+    EXPECT_OUTPUT(run_program("tilegym ops add --markdown"),
+                  "| `y` | `[...]` | as `a` | output; may overwrite `a` or `b` |");
+    cJSON *root = cJSON_Parse(run_program("tilegym ops rms_norm --json")->output);
+    const cJSON *op = cJSON_GetArrayItem(cJSON_GetObjectItem(root, "ops"), 0);
+    cr_assert_not_null(op);
+    cr_expect_str_eq(cJSON_GetStringValue(entry(op, "inputs", 1, "name")), "weight");
+    cr_expect(cJSON_IsTrue(entry(op, "inputs", 1, "optional")));
+    cr_expect_eq(cJSON_GetNumberValue(entry(op, "attrs", 0, "default")), 1e-6);
+    cJSON_Delete(root);
+}
+
+Test(cli, explain_names_the_backend_and_its_launches) {
+    const program_result *result = run_program("tilegym explain softmax batch=4 N=100");
+    EXPECT_STATUS(result, 0);
+    EXPECT_OUTPUT(result, "x: f32 [4, 100], strides [100, 1]");
+    EXPECT_OUTPUT(result, "softmax<");
+    EXPECT_OUTPUT(result, "cpu would run it.");
+    EXPECT_STATUS(run_program("tilegym explain softmax N=100 --backend cuda"), 1);
+}
+
+Test(cli, explain_plans_for_a_described_gpu) {
+    const char *problem = "tilegym explain matmul dtype=bf16 M=4096 N=4096 K=4096";
+    EXPECT_OUTPUT(run_program("%s --arch sm_90a", problem), "hopper would run it.");
+    const program_result *result = run_program("%s --arch sm_80", problem);
+    EXPECT_OUTPUT(result, "hopper: declines: ");
+    EXPECT_OUTPUT(result, "cuda would run it.");
+}
+
+Test(cli, check_runs_a_problem_in_every_type) {
+    const program_result *result =
+        run_program("tilegym check softmax batch=3 N=5,70 --backend cpu,reference");
+    EXPECT_STATUS(result, 0);
+    EXPECT_OUTPUT(result, "12 passed, 0 failed");
+}
+
+Test(cli, a_check_that_only_skips_does_not_pass) {
+    const program_result *result = run_program("tilegym check add dtype=f32 shape=8 --backend cuda");
+    EXPECT_STATUS(result, 1);
+    EXPECT_OUTPUT(result, "skipped");
+}
+
+Test(cli, each_kernel_reaches_both_of_adds) {
+    const program_result *result = run_program("tilegym check add --backend cpu --each-kernel --verbose");
+    EXPECT_STATUS(result, 0);
+    EXPECT_OUTPUT(result, "passed: tilegym check add dtype=f32 shape=1024 ");
+    EXPECT_OUTPUT(result, "b.shape=33x1");
+}
+
+Test(cli, bad_usage_is_status_2) {
+    static const char *const bad[][2] = {
+        {"chek", "no command \"chek\""},
+        {"ops sofmax", "softmax"},
+        {"ops --json --markdown", "one format"},
+        {"check --frobnicate", "frobnicate"},
+        {"check add --backend cdua", "cuda"},
+        {"check --random many", "--random: expected a whole number"},
+        {"check add shape=3 --random 5", "do not go with a problem line"},
+        {"check matmul M=3", "give K="},
+        {"explain", "op's name"},
+        {"explain softmax N=3 --arch volta", "volta"},
+    };
+    for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
+        const program_result *result = run_program("tilegym %s", bad[i][0]);
+        EXPECT_STATUS(result, 2);
+        EXPECT_OUTPUT(result, bad[i][1]);
+    }
+}
