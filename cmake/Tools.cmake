@@ -1,11 +1,9 @@
 # The programs tilegym and tilegym_bench.
 
 file(GLOB sources CONFIGURE_DEPENDS tools/cli/*.c)
-if(sources)
-  add_executable(tilegym_cli ${sources})
-  set_target_properties(tilegym_cli PROPERTIES OUTPUT_NAME tilegym)
-  target_link_libraries(tilegym_cli PRIVATE tilegym_harness tilegym)
-endif()
+add_executable(tilegym_cli ${sources})
+set_target_properties(tilegym_cli PROPERTIES OUTPUT_NAME tilegym)
+target_link_libraries(tilegym_cli PRIVATE tilegym_harness tilegym)
 
 set(commit_header ${PROJECT_BINARY_DIR}/generated/tilegym_commit.h)
 add_custom_target(tilegym_commit
@@ -13,7 +11,4 @@ add_custom_target(tilegym_commit
           -P ${CMAKE_CURRENT_LIST_DIR}/WriteCommit.cmake
   BYPRODUCTS ${commit_header} COMMENT "Noting the git commit" VERBATIM)
 
-file(GLOB own_rules CONFIGURE_DEPENDS tests/benchmark/CMakeLists.txt)
-if(own_rules)
-  add_subdirectory(tests/benchmark)
-endif()
+add_subdirectory(tests/benchmark)

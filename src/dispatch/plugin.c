@@ -14,10 +14,11 @@
 /* A plugin's plans call into the copy of the library that it was linked to. Another copy has its own error
  * message, allocations and registry, and may differ in version. */
 static tg_status check_shares_this_library(const char *path, void *handle) {
-    const char *(*its_last_error)(void);
-    *(void **)&its_last_error = dlsym(handle, "tg_last_error");
-    /* Each copy keeps the message in a buffer of its own. */
-    if (!its_last_error || its_last_error() == tg_last_error())
+    static const char in_this_library = 0;
+    Dl_info ours, theirs;
+    const void *function = dlsym(handle, "tg_dispatch");
+    if (!function ||
+        (dladdr(function, &theirs) && dladdr(&in_this_library, &ours) && theirs.dli_fbase == ours.dli_fbase))
         return TG_OK;
     return tg_fail(TG_ERR_PLUGIN,
                    "plugin %s would bring a second copy of libtilegym into this program, which has its own "
