@@ -6,8 +6,6 @@ static const tg_kernel kernel = {.name = "OP_NAME_BACKEND_NAME", .file = "OP_NAM
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
     const tg_tensor *x = p->in[0], *y = p->out[0];
-    if (tg_element_count(y) == 0)
-        return TG_OK;
     /* A view is the last two axes: one block to each of its rows, in each slice of the other axes. */
     int64_t rows = y->rank > 1 ? y->shape[y->rank - 2] : 1;
     tg_launch launch = {
