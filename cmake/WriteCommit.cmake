@@ -1,4 +1,5 @@
 # A build step: writes OUTPUT, a header that defines TILEGYM_GIT_COMMIT. It is touched only if that changed.
+cmake_minimum_required(VERSION 3.25)
 
 set(commit "")
 if(EXISTS ${SOURCE_DIR}/.git)
