@@ -12,7 +12,7 @@ tilegym_add_table(tilegym_harness SYMBOL tgh_benchmark_table NAME benchmarks DIR
 # libtilegym_test.so: what <tilegym/test.h> calls, for tests of ops outside this project.
 file(CONFIGURE OUTPUT generated/test_library.c CONTENT "#include <tilegym/expect.h>\n")
 add_library(tilegym_test SHARED ${PROJECT_BINARY_DIR}/generated/test_library.c)
-target_link_libraries(tilegym_test PUBLIC tilegym PRIVATE tilegym_harness)
+target_link_libraries(tilegym_test PRIVATE tilegym_harness PUBLIC tilegym)
 target_link_options(tilegym_test PRIVATE LINKER:--undefined=tg_test_op,--undefined=tg_test_known_answer)
 set_target_properties(tilegym_test PROPERTIES EXPORT_NAME test VERSION ${PROJECT_VERSION}
                                               SOVERSION ${PROJECT_VERSION_MAJOR} INSTALL_RPATH $ORIGIN)
