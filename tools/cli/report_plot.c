@@ -90,12 +90,12 @@ static int choose_ticks(plot_axis *axis, double *ticks) {
     if (axis->is_log) {
         double first = floor(log10(axis->low / 1.05)), decades = ceil(log10(axis->high * 1.05)) - first;
         double step = ceil(decades / (MAX_TICKS - 2));
-        for (; (count - 1) * step < decades; count++)
+        for (; count < 2 || (count - 1) * step < decades; count++)
             ticks[count] = pow(10, first + count * step);
     } else {
         double top = axis->high * 1.06, power = pow(10, floor(log10(top / 6))), least = top / 6 / power;
         double step = power * (least <= 2 ? 2 : least <= 5 ? 5 : 10);
-        for (; (count - 1) * step < top; count++)
+        for (; count < 2 || (count - 1) * step < top; count++)
             ticks[count] = count * step;
     }
     axis->low = ticks[0];

@@ -154,6 +154,14 @@ tg_status choose_suite(const bench_options *options, const char *filter_text, be
 
 /* ---- Plans ---- */
 
+/* A refusal repeats the problem, and then gives each backend's reason on a line of its own. */
+static const char *reason_in(const char *refusal, const char *backend) {
+    char *label = new_text("\n  %s: ", backend);
+    const char *found = strstr(refusal, label), *reason = found ? found + strlen(label) : refusal;
+    free(label);
+    return reason;
+}
+
 static void plan_entry(bench_entry *entry, tg_device device) {
     tgh_call described;
     tg_status status = tgh_describe(&entry->problem->item, device, &described);
@@ -163,7 +171,7 @@ static void plan_entry(bench_entry *entry, tg_device device) {
     if (status != TG_OK) {
         entry->plan = NULL;
         entry->declined = status == TG_ERR_UNSUPPORTED;
-        entry->why_no_plan = new_text("%s", tg_last_error());
+        entry->why_no_plan = new_text("%s", reason_in(tg_last_error(), entry->backend));
     }
 }
 

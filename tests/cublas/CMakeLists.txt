@@ -1,0 +1,1 @@
+tilegym_add_test(cublas STATIC SOURCES test_interface.c test_layouts.c stand_in.c)
