@@ -1,5 +1,6 @@
 /* tilegym precompile: plans problems for a described GPU, then compiles each distinct kernel into a folder.
  */
+#include "ceilings/ceilings.h"
 #include "cli.h"
 #include "harness/operands.h"
 #include "problems_file.h"
@@ -114,6 +115,9 @@ static int gather_cases(const options *given, tgh_cases *cases) {
     const tg_op *op;
     for (size_t i = 0; (op = tg_op_at(i)); i++)
         if (tgh_test_cases(op, true, cases) != TG_OK || tgh_benchmark_cases(op, cases) != TG_OK)
+            return cli_fail(CLI_FAILED, "%s", tg_last_error());
+    for (const char *const *line = ceilings_problems; *line; line++)
+        if (tg_register(&ceilings_table) != TG_OK || tgh_parse(*line, cases) != TG_OK)
             return cli_fail(CLI_FAILED, "%s", tg_last_error());
     return CLI_OK;
 }

@@ -31,3 +31,7 @@ TG_OP(
     .inputs = {{"x", "[N]", TG_FLOATS | TG_TYPE(TG_F8E4M3)}}, .outputs = {{"y", "[]", TG_TYPE(TG_F32)}},
     .attrs = {{"tf32", TG_ATTR_BOOL, .doc = "Uses the tensor cores for f32."}}, .check = check_whole_chunks,
     .reference = flops_reference, .flops = flops);
+
+const char *const ceilings_problems[] = {"ceiling_copy N=8192 in_flight=1,2,4",
+                                         "ceiling_flops N=32768 dtype=f32,f16,bf16,e4m3",
+                                         "ceiling_flops N=32768 dtype=f32 tf32=1", NULL};

@@ -5,6 +5,8 @@
 #include <tilegym/op.h>
 
 extern const tg_table ceilings_table;
+/* Problem lines that reach every kernel which the benchmark uses on a GPU, then NULL. */
+extern const char *const ceilings_problems[];
 
 /* ceiling_copy moves a multiple of this many bytes. ceiling_flops reads as many. */
 enum { CEILING_CHUNK_BYTES = 32 << 10 };
