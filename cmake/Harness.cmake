@@ -7,7 +7,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/harness/*.c)
 add_library(tilegym_harness STATIC ${sources})
 target_link_libraries(tilegym_harness PUBLIC tilegym_internal PkgConfig::CJSON ${cuda_runtime} m dl rt pthread)
 tilegym_add_table(tilegym_harness SYMBOL tgh_benchmark_table NAME benchmarks DIRECTORY tests/benchmark
-                  MATCH "^bench_[^/]*\\.c$")
+                  MATCH "^bench_(${chosen_ops})\\.c$")
 
 # libtilegym_test.so: what <tilegym/test.h> calls, for tests of ops outside this project.
 file(CONFIGURE OUTPUT generated/test_library.c CONTENT "#include <tilegym/expect.h>\n")

@@ -36,15 +36,17 @@ foreach(folder IN LISTS TILEGYM_OPS)
     message(FATAL_ERROR "TILEGYM_OPS names ${folder}, which is not a folder of src/ops")
   endif()
 endforeach()
-set(chosen_ops "")
-if(TILEGYM_OPS) # Headers stay, because ops share them.
-  list(JOIN TILEGYM_OPS "|" folders)
-  set(chosen_ops "^(${folders})/|\\.(h|cuh)$")
+set(chosen_ops "[^/]+") # A pattern.
+if(TILEGYM_OPS)
+  list(JOIN TILEGYM_OPS "|" chosen_ops)
 endif()
 add_library(tilegym_builtins OBJECT)
 target_link_libraries(tilegym_builtins PRIVATE tilegym_internal)
 tilegym_add_table(tilegym_builtins SYMBOL tgi_builtin_table NAME tilegym DIRECTORY src/ops
-                  MATCH "${chosen_ops}" HEADER_ROOT include HEADERS ${device_headers})
+                  MATCH "^(${chosen_ops})/|\\.(h|cuh)$" # Every op's headers, because ops share them.
+                  HEADER_ROOT include HEADERS ${device_headers})
+# objcopy, below, cannot make a GNU-unique symbol local.
+target_compile_options(tilegym_builtins PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-gnu-unique>)
 if(TILEGYM_HAS_CUDA) # An op inherits its target's include folders, but not which of them are the system's.
   target_link_libraries(tgi_builtin_table_objects PRIVATE tilegym_cuda)
 endif()
@@ -71,7 +73,7 @@ find_program(TILEGYM_PRELINKER NAMES ld.bfd ld REQUIRED)
 set(sealed ${PROJECT_BINARY_DIR}/tilegym.o)
 add_custom_command(
   OUTPUT ${sealed}
-  COMMAND ${TILEGYM_PRELINKER} -r --force-group-allocation -o ${sealed} ${objects} ${cuda_runtime}
+  COMMAND ${TILEGYM_PRELINKER} -r -d --force-group-allocation -o ${sealed} ${objects} ${cuda_runtime}
   COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=tg_* ${sealed}
   DEPENDS ${object_libraries} ${objects} ${cuda_runtime}
   COMMENT "Prelinking the static library"
