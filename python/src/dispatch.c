@@ -46,7 +46,11 @@ static bool allocate(const request *self, const operand *leader, const tg_tensor
     bool has_own_stream = self->names_stream && layout->device != TG_HOST;
     fresh->array =
         library_empty(leader->library, leader->array, layout, has_own_stream ? &self->call.stream : NULL);
-    return fresh->array && operand_read(fresh, (operand_role){self->op->name, name, true}, self->call.stream);
+    if (!fresh->array)
+        return false;
+    return operand_read(fresh, (operand_role){self->op->name, name, true}, self->call.stream) ||
+           raise_error(TG_ERR_ARGUMENT, "a new %R cannot be written, so pass an array as out",
+                       leader->library->type);
 }
 
 static bool is_missing(const request *self, int output) {

@@ -3,10 +3,10 @@
 static const array_library *known_libraries; /* guarded by the GIL */
 
 static PyObject *call_helper(const char *function, PyObject *argument) {
-    PyObject *module = PyImport_ImportModule("tilegym_c._libraries");
-    PyObject *result = module ? PyObject_CallMethod(module, function, "(O)", argument) : NULL;
-    Py_XDECREF(module);
-    return result;
+    static PyObject *module;
+    if (!module)
+        module = PyImport_ImportModule("tilegym_c._libraries");
+    return module ? PyObject_CallMethod(module, function, "(O)", argument) : NULL;
 }
 
 static const dlpack_exchange *usable_exchange(PyObject *capsule) {
@@ -22,8 +22,8 @@ static const array_library *add_library(PyObject *type) {
     PyObject *exchange = NULL, *parts = call_helper("adapter_parts", type);
     int has_streams = 0;
     array_library *kept = NULL;
-    if (parts && PyArg_ParseTuple(parts, "OOOOp", &exchange, &library.export, &library.current_stream,
-                                  &library.empty, &has_streams)) {
+    if (parts && PyArg_ParseTuple(parts, "OOOOOp", &exchange, &library.export, &library.current_stream,
+                                  &library.empty, &library.is_negated, &has_streams)) {
         kept = PyMem_Malloc(sizeof *kept);
         if (!kept)
             PyErr_NoMemory();

@@ -10,6 +10,7 @@ typedef struct array_library {
     PyObject *type;
     const dlpack_exchange *exchange; /* if there is one, a call that allocates nothing runs no Python code */
     PyObject *export, *current_stream, *empty; /* the adapter's methods */
+    PyObject *is_negated;                      /* None if no array of the library can be */
     bool has_streams;
     const struct array_library *next;
 } array_library;

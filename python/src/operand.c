@@ -22,9 +22,21 @@ static bool read_capsule(PyObject *capsule, bool is_written, DLTensor *tensor) {
     return false;
 }
 
+/* DLPack cannot say that an array holds the negatives of its values, and PyTorch exports one regardless. */
+static bool check_sign(const operand *self) {
+    if (self->library->is_negated == Py_None)
+        return true;
+    PyObject *answer = PyObject_CallFunctionObjArgs(self->library->is_negated, self->array, NULL);
+    bool ok = answer == Py_False;
+    if (answer && !ok)
+        PyErr_SetString(PyExc_BufferError, "the tensor is a lazily negated view; call resolve_neg() on it");
+    Py_XDECREF(answer);
+    return ok;
+}
+
 static bool describe(operand *self, bool is_written, tg_stream stream, DLTensor *tensor) {
     self->library = library_of(self->array);
-    if (!self->library)
+    if (!self->library || !check_sign(self))
         return false;
     if (self->library->exchange)
         return self->library->exchange->describe(self->array, tensor) == 0;

@@ -37,6 +37,7 @@ class Adapter:
     """Any DLPack array. Allocating needs the array API standard too."""
 
     has_streams = False  # so a call on a GPU waits for its result
+    is_negated: object = None  # a function that tells if an array's memory holds its negatives
 
     def exchange_api(self, array_type: type) -> object:
         """A capsule of DLPack's C functions, to use in place of `export` and `current_stream`."""
@@ -85,6 +86,7 @@ class TorchAdapter(Adapter):
 
     def __init__(self, torch: Any) -> None:
         self.torch = torch
+        self.is_negated = torch.Tensor.is_neg
 
     def exchange_api(self, array_type: type) -> object:
         earlier = getattr(array_type, "__c_dlpack_exchange_api__", None)
@@ -150,7 +152,8 @@ def adapter_parts(array_type: type) -> tuple[object, ...]:
     """What the extension keeps for an array type: see array_library in library.h."""
     adapter = _adapter(array_type)
     exchange = adapter.exchange_api(array_type)
-    return exchange, adapter.export, adapter.current_stream, adapter.empty, adapter.has_streams
+    methods = adapter.export, adapter.current_stream, adapter.empty, adapter.is_negated
+    return exchange, *methods, adapter.has_streams
 
 
 def stream_handle(stream: Any) -> int:

@@ -8,6 +8,8 @@ import pytest
 
 from tilegym_c import ArgumentError, DTypeError, dispatch
 
+needs_dlpack_1 = pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.1.0", reason="NumPy is too old")
+
 
 class OldArray:
     """Has only DLPack, as it was before version 1."""
@@ -53,13 +55,26 @@ def test_dlpack_alone_is_enough_with_out() -> None:
         dispatch("add", x, x)
 
 
-@pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.1.0", reason="NumPy lacks DLPack 1")
+@needs_dlpack_1
 def test_the_read_only_flag_is_honoured() -> None:
     x = StandardArray([1, 2])
     x.values.flags.writeable = False
     assert dispatch("add", x, x).values.tolist() == [2, 4]
     with pytest.raises(ArgumentError, match="add: y: the array is read-only"):
         dispatch("add", x, x, out=x)
+
+
+@needs_dlpack_1
+def test_a_library_of_immutable_arrays_needs_out() -> None:
+    class Immutable(StandardArray):
+        def __array_namespace__(self) -> Any:
+            return SimpleNamespace(empty=lambda *_, **__: x, float32=np.float32)
+
+    x = Immutable([1, 2])
+    x.values.flags.writeable = False
+    with pytest.raises(ArgumentError, match="cannot be written, so pass an array as out"):
+        dispatch("add", x, x)
+    assert dispatch("add", x, x, out=np.empty(2, np.float32)).tolist() == [2, 4]
 
 
 @pytest.mark.usefixtures("probes")

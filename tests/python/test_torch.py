@@ -66,6 +66,13 @@ def test_tensors_that_cannot_be_read(torch: Any, tensor_type: Any) -> None:
         dispatch("softmax", torch.ones(2, dtype=torch.complex64).as_subclass(tensor_type))
 
 
+def test_a_lazily_negated_view_is_refused(torch: Any, tensor_type: Any) -> None:
+    minus_two = torch.tensor([1 + 2j]).conj().imag.as_subclass(tensor_type)  # its memory holds +2
+    with pytest.raises(ArgumentError, match=r"add: b: .*resolve_neg"):
+        dispatch("add", minus_two.resolve_neg(), minus_two)
+    assert dispatch("add", minus_two.resolve_neg(), minus_two.resolve_neg()).tolist() == [-4]
+
+
 @pytest.mark.usefixtures("probes")
 def test_no_tensor_is_kept_alive(torch: Any, device: str, tensor_type: Any) -> None:
     x = torch.ones(8, device=device).as_subclass(tensor_type)
