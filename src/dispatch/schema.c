@@ -13,9 +13,11 @@
 enum { MAX_SCALE = 512 }; /* times any valid extent, it still fits 64 bits */
 
 static tg_status check_name(const char *kind, const char *name) {
+    if (!name)
+        return REFUSE("an %s has no name", kind);
     if (!tgi_is_identifier(name) || strlen(name) >= TGI_MAX_NAME)
-        return REFUSE("the %s name \"%s\" is not an identifier of fewer than %d characters", kind,
-                      name ? name : "", TGI_MAX_NAME);
+        return REFUSE("the %s name \"%s\" is not an identifier of fewer than %d characters", kind, name,
+                      TGI_MAX_NAME);
     return TG_OK;
 }
 

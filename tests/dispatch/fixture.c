@@ -136,6 +136,13 @@ void expect_refusal(const char *what, int line, tg_status actual, tg_status expe
     cr_expect_eq(written, 0, "line %d: a refused call wrote %d elements", line, written);
 }
 
+int64_t offset_of_element(const tg_tensor *view, int64_t index) {
+    int64_t offset = 0;
+    for (int axis = view->rank - 1; axis >= 0; index /= view->shape[axis--])
+        offset += index % view->shape[axis] * view->stride[axis];
+    return offset;
+}
+
 int64_t random_between(int64_t least, int64_t most) {
     static unsigned short state[3] = {1, 2, 3};
     return least + nrand48(state) % (most - least + 1);

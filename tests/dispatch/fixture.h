@@ -40,6 +40,9 @@ void move_to(tg_device device);
 void expect_refusal(const char *what, int line, tg_status actual, tg_status expected,
                     const char *const *pieces);
 
+/* Where a row-major position lies, worked out the plain way. */
+int64_t offset_of_element(const tg_tensor *view, int64_t index);
+
 /* The same sequence on every run. */
 int64_t random_between(int64_t least, int64_t most);
 

@@ -32,8 +32,9 @@ Test(cache, pointers_streams_and_runtime_attributes_are_not_in_the_key) {
 }
 
 Test(cache, all_else_is) {
-    tg_tensor gain = F32(inputs, 4);
-    char list[] = "even,cpu";
+    static tg_tensor gain;
+    gain = F32(inputs, 4);
+    static char list[] = "even,cpu";
 #define EXPECT_NEW_PLAN(change) cr_expect_eq(((change), plans_for_call()), 1, #change)
     EXPECT_NEW_PLAN(x.data = inputs);
     EXPECT_NEW_PLAN(x.data = inputs + 2);

@@ -101,10 +101,7 @@ static tg_tensor random_layout(int rank, const int64_t *shape) {
 }
 
 static float element(const tg_tensor *view, int64_t index) {
-    const float *address = view->data;
-    for (int axis = view->rank - 1; axis >= 0; index /= view->shape[axis--])
-        address += index % view->shape[axis] * view->stride[axis];
-    return *address;
+    return ((const float *)view->data)[offset_of_element(view, index)];
 }
 
 Test(views, indexing_and_merging_keep_row_major_order) {

@@ -96,9 +96,7 @@ static unsigned paint(const tg_tensor *view, unsigned mark) {
     unsigned found = 0;
     int64_t size = (int64_t)tg_dtype_size(view->dtype);
     for (int64_t i = 0, count = tg_element_count(view); i < count; i++) {
-        unsigned char *element = view->data;
-        for (int64_t axis = 0, rest = i; axis < view->rank; rest /= view->shape[axis++])
-            element += rest % view->shape[axis] * view->stride[axis] * size;
+        unsigned char *element = (unsigned char *)view->data + offset_of_element(view, i) * size;
         for (int64_t byte = 0; byte < size; byte++) {
             found |= element[byte];
             element[byte] |= mark;

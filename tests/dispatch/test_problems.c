@@ -144,8 +144,7 @@ Test(problems, empty_outputs_need_no_launch_but_any_other_output_does) {
 
     x = y = F32(NULL, 3, 0);
     tg_tensor total = F32(outputs, 3);
-    call.out[1] = &total;
-    MUST(tg_dispatch("times", &call));
+    MUST(tg_dispatch("times", &(tg_call){.in = {&x}, .out = {&y, &total}}));
     cr_expect(outputs[0] == 0 && outputs[2] == 0 && outputs[3] == UNTOUCHED);
 }
 
