@@ -81,7 +81,7 @@ static bool parse_pattern(const char *cursor, tgi_schema *schema, tg_pattern *pa
             !accept_extent(&cursor, schema, &pattern->axis[pattern->rank++]))
             return false;
     }
-    return *cursor == '\0';
+    return cursor[strspn(cursor, " ")] == '\0';
 }
 
 /* ---- Operands ---- */
