@@ -90,13 +90,21 @@ static tg_status resolve(const tg_attr_spec *spec, const tg_attr *attr, tg_value
     return check_range(spec, *value);
 }
 
+/* A bit for each. Most are empty, and this way cost no branch. */
+static inline uint32_t named_entries(const tg_attr *attrs) {
+    uint32_t named = 0;
+#pragma GCC unroll 16
+    for (int i = 0; i < TG_MAX_ATTRS; i++)
+        named |= (uint32_t)(attrs[i].name != NULL) << i;
+    return named;
+}
+
 tg_status tgi_resolve_attrs(const tgi_schema *schema, const tg_attr *attrs, tg_value *values) {
     const tg_op *op = schema->op;
     memcpy(values, schema->defaults, sizeof schema->defaults);
     uint32_t given = 0;
-    for (const tg_attr *attr = attrs; attr < attrs + TG_MAX_ATTRS; attr++) {
-        if (!attr->name)
-            continue;
+    for (uint32_t rest = named_entries(attrs); rest; rest &= rest - 1) {
+        const tg_attr *attr = &attrs[__builtin_ctz(rest)];
         int index = tgi_attr_index(op, attr->name);
         if (index < 0)
             return tgi_unknown_attr(op, attr->name);

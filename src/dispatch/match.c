@@ -17,11 +17,10 @@ static inline uint32_t present_slots(const tg_call *call) {
 static inline bool same_description(const tg_tensor *planned, const tg_tensor *given) {
     if (planned->dtype != given->dtype || planned->device != given->device || planned->rank != given->rank)
         return false;
-    int64_t difference = 0;
     for (int axis = 0; axis < planned->rank; axis++)
-        difference |=
-            (planned->shape[axis] ^ given->shape[axis]) | (planned->stride[axis] ^ given->stride[axis]);
-    return difference == 0;
+        if (planned->shape[axis] != given->shape[axis] || planned->stride[axis] != given->stride[axis])
+            return false;
+    return true;
 }
 
 /* NULL if none differs. The call has the plan's operands. */
