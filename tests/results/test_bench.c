@@ -33,7 +33,7 @@ static double number(const cJSON *object, const char *key) {
 
 Test(bench, the_figures_of_an_entry_agree) {
     outcome result = BENCH("--problem", "matmul M=8 N=16 K=32", "--benchmark_repetitions=2",
-                           "--benchmark_context=note=hi");
+                           "--benchmark_context=note=hi", "--benchmark_time_unit=ns");
     cr_assert_eq(result.status, 0, "%s", result.err);
     cr_expect_str_empty(result.err);
     read_results();
@@ -47,7 +47,9 @@ Test(bench, the_figures_of_an_entry_agree) {
     EXPECT_IN(text_of("r.json"), "\"note\":\t\"hi\"");
 
     const cJSON *first = cJSON_GetObjectItem(results.document, "benchmarks")->child;
-    cr_expect_float_eq(number(first, "flops_per_second") * number(first, "real_time") / 1e6,
+    cr_expect(results.at->samples[0] <= number(first, "real_time") / 1e9 &&
+              number(first, "real_time") / 1e9 <= results.at->samples[results.at->sample_count - 1]);
+    cr_expect_float_eq(number(first, "flops_per_second") * number(first, "real_time") / 1e9,
                        results.at->flops, 1e-3);
 }
 

@@ -100,7 +100,8 @@ void describe_entry(cJSON *run, const bench_entry *entry, int repetition) {
     cJSON_AddStringToObject(run, "baseline", verdict.baseline->backend);
     cJSON_AddNumberToObject(run, "speedup", verdict.speedup);
     cJSON_AddNumberToObject(run, "sets", (double)problem->sets);
+    double to_time_unit = cJSON_GetNumberValue(cJSON_GetObjectItem(run, "real_time")) / timing->median;
     cJSON *samples = cJSON_AddArrayToObject(run, "samples");
     for (int round = 0; round < timing->rounds; round++)
-        cJSON_AddItemToArray(samples, cJSON_CreateNumber(timing->seconds[round] * 1e6));
+        cJSON_AddItemToArray(samples, cJSON_CreateNumber(timing->seconds[round] * to_time_unit));
 }

@@ -9,7 +9,7 @@
 static const tgh_budget default_budget = {.seconds = 0.105};
 static const double longest_budget = 3600;
 
-static void print_usage(void) {
+static _Noreturn void exit_with_usage(void) {
     puts("usage: tilegym_bench [--problem LINE]... [--backend LIST] [--brief] [Google Benchmark's flags]\n\n"
          "Checks and times ops on the default device, each backend beside the others.\n\n"
          "  --problem LINE            time this in place of the built-in problems; comma lists expand:\n"
@@ -21,6 +21,7 @@ static void print_usage(void) {
          "  --benchmark_out=FILE      write JSON, for `tilegym compare` and `tilegym report`\n\n"
          "Exit status: 0 fine, 1 something failed, 2 bad usage. All of Google Benchmark's flags:\n");
     shim_print_flags();
+    exit(EXIT_SUCCESS);
 }
 
 static bool parse_seconds(const char *flag, const char *text, double *seconds) {
@@ -104,13 +105,12 @@ static bool take_flag(const struct option *flag, char *value, bench_options *opt
                                                    : DISPLAY_CONSOLE;
         return is_format(flag->name, value);
     default:
-        print_usage();
-        exit(EXIT_SUCCESS);
+        exit_with_usage();
     }
 }
 
 static bool pass_on(int count, char **words) {
-    shim_initialize(&count, words, print_usage);
+    shim_initialize(&count, words, exit_with_usage);
     if (count > 1)
         complain("cannot use \"%s\"; --help lists the flags and their values", words[1]);
     return count <= 1;
@@ -128,6 +128,8 @@ bool parse_options(int argc, char **argv, bench_options *options) {
     while (is_valid && optind < argc) {
         char *word = argv[optind];
         int index = 0;
+        if (!strcmp(word, "-h"))
+            exit_with_usage();
         if (strncmp(word, "--", 2) != 0)
             others[other_count++] = argv[optind++];
         else if (getopt_long(argc, argv, "+", flags, &index) >= PROBLEM)

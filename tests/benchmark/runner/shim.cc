@@ -47,6 +47,7 @@ class Relay : public benchmark::BenchmarkReporter {
 } // namespace
 
 void shim_initialize(int *argc, char **argv, void (*usage)(void)) {
+    benchmark::SetDefaultTimeUnit(benchmark::kMicrosecond);
     benchmark::Initialize(argc, argv, usage);
 }
 
@@ -69,7 +70,6 @@ void shim_register(const char *name, shim_measurement (*measure)(void *entry), v
     benchmark::RegisterBenchmark(name, body)
         ->Iterations(1)
         ->UseManualTime()
-        ->Unit(benchmark::kMicrosecond)
         ->ReportAggregatesOnly(false); // the samples are in the repetitions
 }
 
