@@ -190,10 +190,10 @@ static void close_listing(listing *list) {
 
 /* Whether the folder, or the nearest one above it that exists, takes new files. */
 static bool can_write(char *path) {
-    while (access(path, F_OK) != 0)
+    while (eaccess(path, F_OK) != 0)
         if (!tgi_path_up(path) || !*path)
-            return access(*path ? "." : "/", W_OK) == 0;
-    return access(path, W_OK) == 0;
+            return eaccess(*path ? "." : "/", W_OK) == 0;
+    return eaccess(path, W_OK) == 0;
 }
 
 tg_status tg_cache_summarise(tg_cache_summary *summary) {

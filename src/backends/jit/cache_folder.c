@@ -76,7 +76,7 @@ static tg_status check_writers(const struct stat *status) {
 }
 
 static bool make_folder(const char *path) {
-    return access(path, F_OK) == 0 || mkdir(path, 0755) == 0 || errno == EEXIST;
+    return eaccess(path, F_OK) == 0 || mkdir(path, 0755) == 0 || errno == EEXIST;
 }
 
 /* As mkdir -p; false with errno. */

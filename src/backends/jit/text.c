@@ -1,6 +1,7 @@
 #include "backends/jit/text.h"
 
 #include <errno.h>
+#include <ftw.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -67,3 +68,10 @@ bool tgi_write_all(int file, const void *data, size_t size) {
     }
     return true;
 }
+
+static int remove_visited(const char *path, const struct stat *status, int kind, struct FTW *position) {
+    (void)status, (void)kind, (void)position;
+    return remove(path);
+}
+
+void tgi_remove_folder(const char *path) { nftw(path, remove_visited, 8, FTW_DEPTH | FTW_PHYS); }

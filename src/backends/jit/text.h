@@ -17,5 +17,7 @@ bool tgi_path_up(char *path);
 char *tgi_read_all(int file, size_t *size);
 /* False, with errno, on failure. For a new file. */
 bool tgi_write_all(int file, const void *data, size_t size);
+/* With all that is in it. */
+void tgi_remove_folder(const char *path);
 
 #endif

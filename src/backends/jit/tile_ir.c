@@ -8,9 +8,7 @@
 
 #include <elf.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -142,11 +140,6 @@ static tg_status assemble(const tgi_unit *unit, const char *folder, tgi_cubin *c
     return status;
 }
 
-static int remove_visited(const char *path, const struct stat *status, int kind, struct FTW *position) {
-    (void)status, (void)kind, (void)position;
-    return remove(path);
-}
-
 static tg_status assemble_in_new_folder(const tgi_unit *unit, tgi_cubin *code) {
     const char *parent = tgi_setting("TMPDIR");
     parent = parent ? parent : "/tmp";
@@ -154,7 +147,7 @@ static tg_status assemble_in_new_folder(const tgi_unit *unit, tgi_cubin *code) {
     if (!tgi_format(folder, sizeof folder, "%s/tilegym-XXXXXX", parent) || !mkdtemp(folder))
         return tg_fail(TG_ERR_IO, "cannot make a folder for tileiras in %s (set TMPDIR): %m", parent);
     tg_status status = assemble(unit, folder, code);
-    nftw(folder, remove_visited, 8, FTW_DEPTH | FTW_PHYS);
+    tgi_remove_folder(folder);
     return status;
 }
 
