@@ -56,15 +56,15 @@ Test(commands, precompile_with_no_file_covers_every_op) {
 Test(commands, a_problems_file_may_come_from_any_editor) {
     need_cuda_backend();
     for (const char *const *text = TG_LINES("\xEF\xBB\xBF"
-                                            "add batch=64\r\n\r\n# note\r\nsoftmax N=9\r\n",
-                                            "\xEF\xBB\xBF# note\radd batch=64\rsoftmax N=9",
-                                            " \t\n\tadd\tbatch=64 \nsoftmax N=9#note\n\n");
+                                            "add shape=64\r\n\r\n# note\r\nsoftmax N=9\r\n",
+                                            "\xEF\xBB\xBF# note\radd shape=64\rsoftmax N=9",
+                                            " \t\n\tadd\tshape=64 \nsoftmax N=9#note\n\n");
          *text; text++)
         EXPECT_CONTAINS(precompile_text(0, *text), "2 of 2 kernels");
 }
 
 Test(commands, every_bad_line_is_named_and_nothing_is_compiled) {
-    const char *output = precompile_text(2, "add batch=64\r\n\r\nsoftmx N=4\r\nsoftmax N=four\r\n");
+    const char *output = precompile_text(2, "add shape=64\r\n\r\nsoftmx N=4\r\nsoftmax N=four\r\n");
     EXPECT_CONTAINS(output, "problems:3: ");
     EXPECT_CONTAINS(output, "problems:4: ");
     cr_expect_eq(count_files("out"), 0);
