@@ -38,7 +38,11 @@ tg_device tgh_device_for(const tg_impl *impl) {
     return tgh_runs_on_host(impl) ? TG_HOST : tg_default_device();
 }
 
-bool tgh_takes_all(const tg_impl *impl) { return tgh_lists("cpu,cuda,cutile,reference", impl->backend); }
+bool tgh_takes_all(const tg_impl *impl, const tg_target *target) {
+    if (!strcmp(impl->backend, "cutile"))
+        return target->arch >= 90; /* before that, CUDA Tile has no fp8 */
+    return tgh_lists("cpu,cuda,reference", impl->backend) && (target->arch == 0 || target->arch >= 80);
+}
 
 /* The library's message has the problem, then a line for each backend. Here only one was asked. */
 static tg_status keep_only_reason(tg_status status, const tg_impl *impl) {
@@ -72,7 +76,7 @@ static bool suits_another_gpu(const tgh_trial *trial) {
 }
 
 static tgh_outcome judge_decline(const tgh_trial *trial, const tg_target *target) {
-    if (tgh_takes_all(trial->impl) && (target->arch == 0 || target->arch >= 80)) {
+    if (tgh_takes_all(trial->impl, target)) {
         tg_fail(TG_ERR_UNSUPPORTED, "this backend must take every valid call: %s", tg_last_error());
         return TGH_FAILED;
     }

@@ -70,7 +70,8 @@ tgh_outcome tgh_compile_case(tgh_compilation *compilation, const tgh_case *item)
     if (status == TG_OK)
         status = tgh_plan_for(item, compilation->impl, &target, &plan);
     if (status != TG_OK)
-        return status == TG_ERR_UNSUPPORTED && !tgh_takes_all(compilation->impl) ? TGH_DECLINED : TGH_FAILED;
+        return status == TG_ERR_UNSUPPORTED && !tgh_takes_all(compilation->impl, &target) ? TGH_DECLINED
+                                                                                          : TGH_FAILED;
     compilation->accepted += !tgh_traits_of(item).is_empty;
     for (size_t step = 0; step < tg_plan_step_count(plan) && status == TG_OK; step++)
         status = compile_step(compilation, plan, step);
