@@ -121,8 +121,9 @@ Test(cache, a_kill_in_mid_write_leaves_no_damaged_entry) {
     int interrupted = 0;
     for (int tries = 0; interrupted < 3 && tries < 200; tries++) {
         pid_t writer = fork();
-        while (writer == 0)
-            tgi_cache_store(&unit, &(tgi_compiled){.cubin = {image, sizeof image}});
+        if (writer == 0)
+            for (;;)
+                tgi_cache_store(&unit, &(tgi_compiled){.cubin = {image, sizeof image}});
         while (count_files("cache/*.partial-*") == (size_t)interrupted)
             ;
         cr_assert(writer > 0 && kill(writer, SIGKILL) == 0 && !succeeds(writer));

@@ -213,7 +213,8 @@ static int parse_options(int argc, char **argv, options *given) {
         {"output", required_argument, NULL, 'o'}, {"sm-count", required_argument, NULL, 's'},
         {"jobs", required_argument, NULL, 'j'},   {0}};
     const char *chosen = getenv("TILEGYM_BACKEND");
-    *given = (options){.backends = chosen && *chosen ? chosen : NULL, .jobs = core_count()};
+    *given = (options){
+        .arch = "", .folder = "", .backends = chosen && *chosen ? chosen : NULL, .jobs = core_count()};
     int status = CLI_OK;
     for (int letter; status == CLI_OK && (letter = getopt_long(argc, argv, "o:j:", known, NULL)) != -1;) {
         if (letter == 'a')
@@ -234,9 +235,9 @@ static int parse_options(int argc, char **argv, options *given) {
     if (argc - optind > 1)
         return cli_fail(CLI_BAD_USAGE, "expected one problems file, and got \"%s\" too", argv[optind + 1]);
     given->file = argv[optind];
-    if (!given->arch)
+    if (!*given->arch)
         return cli_fail(CLI_BAD_USAGE, "--arch is missing: name the GPU's architecture, such as sm_90a");
-    if (!given->folder || !*given->folder)
+    if (!*given->folder)
         return cli_fail(CLI_BAD_USAGE, "-o is missing: name the folder to fill");
     return CLI_OK;
 }
