@@ -19,7 +19,8 @@ target_link_libraries(tilegym_test_support PUBLIC tilegym_harness PkgConfig::CRI
 function(tilegym_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg STATIC "" SOURCES)
   add_executable(test_${name} ${arg_SOURCES})
-  target_link_libraries(test_${name} PRIVATE tilegym_test_support $<IF:$<BOOL:${arg_STATIC}>,tilegym_unsealed,tilegym>)
+  target_link_libraries(test_${name} PRIVATE tilegym_test_support tilegym_harness
+                                             $<IF:$<BOOL:${arg_STATIC}>,tilegym_unsealed,tilegym>)
   set(ops ${PROJECT_SOURCE_DIR}/tests/${name}/ops)
   if(IS_DIRECTORY ${ops})
     tilegym_add_table(test_${name} SYMBOL ${name}_test_table DIRECTORY ${ops})
