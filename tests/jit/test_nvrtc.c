@@ -107,8 +107,8 @@ static tg_status accept_folder(void *library, const char *folder, void *wanted) 
 Test(nvrtc, toolkits_and_wheels_are_searched) {
     static const struct {
         const char *variable, *root, *folder;
-    } places[] = {{"CUDA_HOME", "a", "a/lib64"},
-                  {"CUDA_PATH", "b", "b/lib"},
+    } places[] = {{"CUDA_HOME", "first", "first/lib64"},
+                  {"CUDA_PATH", "second", "second/lib"},
                   {"VIRTUAL_ENV", "c", "c/lib/python3.12/site-packages/nvidia/cu13/lib"},
                   {"CONDA_PREFIX", "d", "d/lib/python3.10/site-packages/nvidia/cuda_nvrtc/lib"}};
     for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
