@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 /* Past HEAVY_WORK a case takes the host a noticeable time. Past HUGE_ELEMENTS, few fit in memory at once. */
+#define LIGHT_ELEMENTS 0x1p14
 #define HEAVY_WORK 0x1p27
 #define HUGE_ELEMENTS 0x1p29
 #define HUGE_CASE_BYTES 48e9
@@ -108,7 +109,7 @@ static bool is_worth_running(const session *s, const tg_impl *impl, const tgh_ca
     tgh_traits traits = tgh_traits_of(item);
     if (!strcmp(impl->backend, "reference"))
         return check->is_by_hand ? check->backends || traits.work <= TGH_THOROUGH
-                                 : traits.work <= TGH_QUICK / 16.0;
+                                 : traits.work <= TGH_QUICK / 2.0 && traits.elements <= LIGHT_ELEMENTS;
     if (check->is_by_hand)
         return true;
     if (!tgh_runs_on_host(impl))

@@ -7,12 +7,15 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Test frameworks run many tests at once already, and each worker takes a context's memory on the GPU. */
+enum { MOST_WORKERS = 3 };
+
 tg_test_outcome tg_test_op(const char *op, tg_test_part part) {
     const char *all = getenv("TILEGYM_TEST_ALL");
     tgh_check check = {.backends = tgh_default_backends(),
                        .parts = part,
                        .all = all && !strcmp(all, "1"),
-                       .workers = tgh_core_count(),
+                       .workers = tgh_core_count() < MOST_WORKERS ? tgh_core_count() : MOST_WORKERS,
                        .seconds = TGH_DEFAULT_SECONDS,
                        .failures = stderr};
     const tg_op *found;

@@ -80,14 +80,15 @@ static const char *likely_cause(const tgh_findings *found, const tgh_case *item)
                        : "part of the output was never written; check the number of blocks and the strides";
     if (found->wrong > 1 && found->transposed > found->wrong / 2)
         return "the output is transposed";
+    if (found->nans == found->wrong && !item->operand[0].data)
+        return "NaN comes from outside an input, from the output's old contents, or from an earlier call";
     if (found->wrong == 1 && found->compared > 1)
         return "a single element; look for an index that is off by one, or a race";
     if (found->zeros == found->wrong)
         return "every wrong element is zero";
     if (at_edge)
         return "an edge tile; check its mask and its padding";
-    if (found->nans == found->wrong && !item->operand[0].data)
-        return "NaN comes from outside an input, from the output's old contents, or from an earlier call";
+
     if (found->slight == found->wrong)
         return "the errors are small: a 16-bit sum, tf32, a second rounding, or a term too many or too few";
     return cause_in_the_case(item);

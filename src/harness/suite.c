@@ -4,7 +4,10 @@
 #include "harness/verify.h"
 #include <math.h>
 
-/* What a borrowed case should have. */
+/* A borrowed case runs many times, so it should take about 2^BEST_SIZE steps. */
+enum { BEST_SIZE = 17, MOST_ELEMENTS = 1 << 17 };
+
+/* What else it should have. */
 typedef enum wish {
     WHOLE_VECTORS, /* rows of a multiple of 8 elements, which take the fast paths */
     RAGGED_ROWS,
@@ -27,13 +30,15 @@ static void add(suite *s, const tgh_case *item) {
         s->status = tgh_cases_add(s->cases, item);
 }
 
+/* The points only rank the wishes: quick, then plain, then the shape asked for, then many operands. */
 static double score(const tgh_case *item, wish wanted) {
     tg_bound_problem bound;
     tgh_traits traits = tgh_traits_of(item);
     if (traits.is_empty || tgh_bind(item, &bound) != TG_OK)
         return -1e6;
-    double points = fmin(log2(traits.work), 16) - 4 * fmax(log2(traits.work / (TGH_QUICK / 4.0)), 0) -
-                    (traits.work > TGH_THOROUGH ? 1e3 : 0);
+    double size = log2(traits.work), points = size < BEST_SIZE ? size : BEST_SIZE - 4 * (size - BEST_SIZE);
+    if (traits.work > TGH_THOROUGH || traits.elements > MOST_ELEMENTS)
+        points -= 1000;
     bool whole_vectors = true;
     for (int i = 0; i < TGH_OPERANDS; i++) {
         const tg_tensor *tensor = tgh_tensor(&bound.problem, i);
@@ -140,7 +145,10 @@ static void add_hard_values(suite *s) {
 
 static void add_empty(suite *s) {
     for (int type = 0; type < s->type_count; type++) {
-        const tgh_case full = borrow(s, s->types[type], MANY_AXES);
+        tgh_case full = borrow(s, s->types[type], MANY_AXES);
+        /* An optional output, such as a mean, may have elements when the others have none. */
+        for (int i = TGH_FIRST_OUTPUT; i < TGH_OPERANDS && type == 0; i++)
+            full.operand[i].present = tgh_spec(full.op, i) != NULL;
         for (int i = 0; i < full.batch.rank + tgh_dim_count(full.op); i++) {
             tgh_case item = full;
             *(i < full.batch.rank ? &item.batch.extent[i] : &item.dim[i - full.batch.rank]) = 0;

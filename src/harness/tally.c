@@ -15,11 +15,9 @@ static void print_whole(FILE *to, const char *text) {
 static void print_report(FILE *to, const char *title, const tg_impl *impl, const tgh_case *item,
                          const char *why) {
     char text[4 * TGH_LINE_SIZE] = "";
-    if (item)
-        tgh_append(TGH_TEXT(text), "%s: tilegym check %s --backend %s\n", title, tgh_format(item).text,
-                   impl->backend);
-    else
-        tgh_append(TGH_TEXT(text), "%s: tilegym check %s --backend %s\n", title, impl->op, impl->backend);
+    tgh_line line = item ? tgh_format(item) : (tgh_line){""};
+    tgh_append(TGH_TEXT(text), "%s: tilegym check %s --backend %s\n", title, item ? line.text : impl->op,
+               impl->backend);
     while (*why) {
         size_t length = strcspn(why, "\n");
         tgh_append(TGH_TEXT(text), "    %.*s\n", (int)length, why);

@@ -52,12 +52,30 @@ static tg_status keep_only_reason(tg_status status, const tg_impl *impl) {
     return line ? tg_fail(status, "%s", line + length) : status;
 }
 
+/* Generating a kernel's source needs no compiler, and is where a launch too big for the GPU is declined. */
+static tg_status check_launches(const tg_plan *plan, const tg_impl *impl) {
+#ifdef TILEGYM_HAS_CUDA
+    tg_kernel_report report;
+    for (size_t step = 0; impl->toolchain == TG_TOOLCHAIN_NVRTC && step < tg_plan_step_count(plan); step++)
+        TGH_TRY(tg_plan_kernel_key(plan, step, &report));
+#else
+    (void)plan, (void)impl;
+#endif
+    return TG_OK;
+}
+
 tg_status tgh_plan_for(const tgh_case *item, const tg_impl *impl, const tg_target *target, tg_plan **plan) {
     tgh_call call;
     *plan = NULL;
     TGH_TRY(tgh_describe(item, target->arch ? TG_CUDA(0) : TG_HOST, &call));
     call.call.backend = impl->backend;
-    return keep_only_reason(tg_plan_describe(item->op->name, &call.call, target, plan), impl);
+    TGH_TRY(keep_only_reason(tg_plan_describe(item->op->name, &call.call, target, plan), impl));
+    tg_status status = check_launches(*plan, impl);
+    if (status != TG_OK) {
+        tg_plan_destroy(*plan);
+        *plan = NULL;
+    }
+    return status;
 }
 
 static tg_status ask(const tgh_trial *trial, const tg_target *target) {

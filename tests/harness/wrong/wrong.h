@@ -15,7 +15,7 @@
         return TG_OK;                                                                                        \
     }                                                                                                        \
     static tg_status plan_##fault(tg_planner *planner, const tg_problem *p) {                                \
-        if (p->op->flops && p->op->flops(p) > 2e7)                                                           \
+        if (p->op->flops && p->op->flops(p) > 1e6 && tg_cols(p->in[0]) > 16)                                 \
             return tg_decline(planner, "too slow");                                                          \
         tg_scratch(planner, TG_F32, 1, (int64_t[]){WORKSPACE_FLOATS});                                       \
         return tg_record_callback(planner, &(tg_callback){.run = run_##fault});                              \
