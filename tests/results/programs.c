@@ -1,10 +1,8 @@
 #include "programs.h"
+#include "support/program.h"
 
 #include <fcntl.h>
 #include <ftw.h>
-#include <libgen.h>
-#include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -54,16 +52,12 @@ void write_result(const char *path, const char *device, const char *entries) {
 }
 
 static void become(const char *const *words, const char *error_path) {
-    char self[PATH_MAX], program[2 * PATH_MAX], plugin[2 * PATH_MAX];
-    const char *folder = realpath("/proc/self/exe", self) ? dirname(self) : ".";
-    snprintf(program, sizeof program, "%s/%s", folder, words[0]);
-    snprintf(plugin, sizeof plugin, "%s/../lib/libbench_probes.so", folder);
-    setenv("TILEGYM_PLUGINS", plugin, 1);
+    setenv("TILEGYM_PLUGINS", beside_program("../lib/libbench_probes.so"), 1);
     setenv("TILEGYM_DEVICE", "cpu", 1);
     unsetenv("TILEGYM_LOG");
     dup2(open("stdout.txt", O_WRONLY | O_CREAT | O_TRUNC, 0600), STDOUT_FILENO);
     dup2(open(error_path, O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY, 0600), STDERR_FILENO);
-    execv(program, (char *const *)words);
+    execv(beside_program(words[0]), (char *const *)words);
     _exit(127);
 }
 

@@ -1,4 +1,5 @@
-/* Runs the project's programs, and makes the files that they read. */
+/* Makes result files, and runs programs with their two outputs kept apart, which support/program.h does not.
+ */
 #ifndef TILEGYM_TESTS_RESULTS_PROGRAMS_H
 #define TILEGYM_TESTS_RESULTS_PROGRAMS_H
 
