@@ -1,0 +1,96 @@
+// Views, and the ways to read and write them.
+#pragma once
+
+#include <tilegym/tile/host/arithmetic.h>
+
+namespace tile {
+namespace host {
+
+// T is what a load gives. The type in memory is a run-time value.
+template <class T> struct ViewOf : tg_host_view {
+    using Element = T;
+    explicit operator bool() const { return present; }
+};
+
+// What a store to a view of T takes: the tile itself if it holds T already.
+template <class T, class X> TILE_FN decltype(auto) converted(const X &tile) {
+    if constexpr (AnyTile<X> && !same<T, Element<X>>)
+        return cast<T>(tile);
+    else
+        return as_tile<T>(tile);
+}
+
+} // namespace host
+
+using View = host::ViewOf<float>;
+using IndexView = host::ViewOf<Index>;
+
+template <int COLS> TILE_FN bool rows_fit(const tg_host_view &view) { return view.cols <= COLS; }
+
+template <class V> TILE_FN V slice(V view, Index index) {
+    tg_host_slice(&view, index);
+    return view;
+}
+
+template <class V> TILE_FN V row_range(V view, Index first, Index count) {
+    if (view.data)
+        view.data += first * view.row_stride;
+    view.rows = count;
+    return view;
+}
+
+template <class T> TILE_FN T element(const host::ViewOf<T> &view, Index row, Index col) {
+    T value;
+    tg_host_element(host::block, &view, row, col, &value);
+    return value;
+}
+
+template <int ROWS, int COLS, class V>
+auto load(const V &view, Index i, Index j, typename V::Element padding = 0) {
+    Tile<typename V::Element, ROWS, COLS> out;
+    const tg_host_tile room = out.describe();
+    out.live = tg_host_load(host::block, &view, i, j, &padding, &room);
+    return out;
+}
+
+template <class T, class X> void store(const host::ViewOf<T> &view, Index i, Index j, const X &tile) {
+    const auto &values = host::converted<T>(tile);
+    const tg_host_tile in = values.describe();
+    tg_host_store(host::block, &view, i, j, &in);
+}
+
+template <class V, class Rows, class Cols>
+auto gather(const V &view, const Rows &rows, const Cols &cols, typename V::Element padding = 0) {
+    using Extents = host::Shape<decltype(host::as_tile<Index>(rows) + cols)>;
+    const auto &row_tile = host::as_tile<Index>(rows);
+    const auto &col_tile = host::as_tile<Index>(cols);
+    Tile<typename V::Element, Extents::rows, Extents::cols> out;
+    const tg_host_tile at_rows = row_tile.describe(), at_cols = col_tile.describe(), room = out.describe();
+    out.live = tg_host_gather(host::block, &view, &at_rows, &at_cols, &padding, &room);
+    return out;
+}
+
+template <class T, class Rows, class Cols, class X>
+void scatter(const host::ViewOf<T> &view, const Rows &rows, const Cols &cols, const X &tile) {
+    using Extents = host::Shape<decltype(host::as_tile<Index>(rows) + cols + cast<Index>(tile))>;
+    const auto &values = host::converted<T>(tile);
+    if constexpr (host::Shape<X>::cols < Extents::cols) {
+        scatter(view, rows, cols, host::broadcast<host::Shape<X>::rows, Extents::cols>(values));
+    } else {
+        const auto &row_tile = host::as_tile<Index>(rows);
+        const auto &col_tile = host::as_tile<Index>(cols);
+        const tg_host_tile at_rows = row_tile.describe(), at_cols = col_tile.describe(), in = values.describe();
+        tg_host_scatter(host::block, &view, &at_rows, &at_cols, &in);
+    }
+}
+
+template <int ROWS, int COLS>
+Tile<float, ROWS, COLS> round_to(const View &view, const Tile<float, ROWS, COLS> &tile) {
+    Tile<float, ROWS, COLS> out;
+    const tg_host_tile in = tile.describe();
+    tg_host_round_to(host::block, view.dtype, &in, out.cells);
+    out.live = tile.live;
+    return out;
+}
+
+} // namespace tile

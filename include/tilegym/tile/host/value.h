@@ -1,0 +1,190 @@
+// Tiles as values, and the one loop that every elementwise operation runs.
+#pragma once
+
+#include <tilegym/tile/host/runtime.h>
+
+// Always inlined, so that two kernel files may each have a helper of one name, as they may on a GPU.
+#define TILE_FN inline __attribute__((always_inline))
+
+// Clang checks for overlap by itself, where GCC at -O2 would give up on the loop.
+#if defined(__clang__)
+#define TILE_HOST_INDEPENDENT
+#else
+#define TILE_HOST_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
+namespace tile {
+
+using Index = int64_t;
+
+inline constexpr float inf = __builtin_inff();
+inline constexpr float nan_value = __builtin_nanf("");
+
+namespace host {
+
+[[gnu::visibility("hidden")]] inline thread_local tg_host_block *block;
+
+template <class A, class B> inline constexpr bool same = __is_same(A, B);
+
+template <bool FIRST, class A, class B> struct Choice {
+    using Type = A;
+};
+template <class A, class B> struct Choice<false, A, B> {
+    using Type = B;
+};
+template <bool FIRST, class A, class B> using Either = typename Choice<FIRST, A, B>::Type;
+
+// A mask is as wide as the floats that it selects, so that their vectors line up.
+template <class T> using Cell = Either<same<T, bool>, int, T>;
+
+template <class... Rest> constexpr int largest(int first, Rest... rest) {
+    ((first = rest > first ? rest : first), ...);
+    return first;
+}
+
+} // namespace host
+
+// Only the first `live` rows are stored: each later row repeats the last of those. So the padding below a
+// view's edge costs one row however tall the tile is, and a constant costs one row too.
+template <class T, int ROWS, int COLS> struct Tile {
+    static_assert(ROWS > 0 && COLS > 0 && !(ROWS & (ROWS - 1)) && !(COLS & (COLS - 1)),
+                  "a tile's extents are powers of two");
+    using Cell = host::Cell<T>;
+
+    alignas(ROWS *COLS >= 8 ? 32 : alignof(Cell)) Cell cells[ROWS * COLS];
+    int live = 1;
+
+    Tile() {} // NOLINT: filling the cells would cost as much as most operations
+    Tile(const Tile &other) { *this = other; }
+    Tile &operator=(const Tile &other) { // NOLINT(cert-oop54-cpp): memmove allows it
+        live = other.live;
+        if constexpr (ROWS * COLS <= 16)
+            __builtin_memmove(cells, other.cells, sizeof cells);
+        else
+            __builtin_memmove(cells, other.cells, sizeof(Cell) * COLS * unsigned(live));
+        return *this;
+    }
+
+    const Cell *row(int index) const { return cells + Index(index < live ? index : live - 1) * COLS; }
+    tg_host_tile describe() const { return {const_cast<Cell *>(cells), ROWS, COLS, live}; }
+};
+
+namespace host {
+
+template <class X> struct Shape {
+    using Element = X;
+    static constexpr bool is_tile = false;
+    static constexpr int rows = 1, cols = 1;
+};
+template <class T, int ROWS, int COLS> struct Shape<Tile<T, ROWS, COLS>> {
+    using Element = T;
+    static constexpr bool is_tile = true;
+    static constexpr int rows = ROWS, cols = COLS;
+};
+template <class X> using Element = typename Shape<X>::Element;
+template <class... X> concept AnyTile = (Shape<X>::is_tile || ...);
+
+// An operand as a tile of T: itself, or a scalar as 1 x 1.
+template <class T, class X> TILE_FN decltype(auto) as_tile(const X &operand) {
+    if constexpr (AnyTile<X>) {
+        static_assert(same<T, Element<X>>, "these tiles need one element type: cast one of them");
+        return operand;
+    } else {
+        static_assert(same<T, float> || !(same<X, float> || same<X, double>),
+                      "a float meets a tile of integers: cast one of them");
+        Tile<T, 1, 1> scalar;
+        scalar.cells[0] = T(operand);
+        return scalar;
+    }
+}
+
+// One row of an operand, at any width. A single column is read once, outside the loop.
+template <class T, int COLS> struct Row {
+    const Cell<T> *cells;
+    TILE_FN explicit Row(const Cell<T> *first) : cells(first) {}
+    TILE_FN Cell<T> operator[](int col) const { return cells[col]; }
+};
+template <class T> struct Row<T, 1> {
+    Cell<T> cell;
+    TILE_FN explicit Row(const Cell<T> *first) : cell(*first) {}
+    TILE_FN Cell<T> operator[](int) const { return cell; }
+};
+
+template <class Op, int COLS, class Out, class... In> TILE_FN void map_row(Out *out, In... in) {
+    TILE_HOST_INDEPENDENT
+    for (int col = 0; col < COLS; ++col)
+        out[col] = Out(Op::of(in[col]...));
+}
+
+template <class Op> struct Map {
+    template <class Out, class... In> static TILE_FN void run(Out &out, const In &...in) {
+        constexpr int COLS = Shape<Out>::cols;
+        const int live = out.live = Shape<Out>::rows == 1 ? 1 : largest(in.live...);
+        for (int row = 0; row < live; ++row)
+            map_row<Op, COLS>(out.cells + Index(row) * COLS,
+                              Row<Element<In>, Shape<In>::cols>(in.row(row))...);
+    }
+};
+
+// A loop is compiled for each instruction set, out of line. The kernel around it is compiled once.
+template <class Loop, class... Args> [[gnu::noinline]] void run_portable(Args &...args) { Loop::run(args...); }
+#if defined(__x86_64__)
+template <class Loop, class... Args> [[gnu::noinline, gnu::target("avx2")]] void run_avx2(Args &...args) {
+    Loop::run(args...);
+}
+#endif
+
+template <class Loop, int COLS, class... Args> TILE_FN void run_loop(Args &...args) {
+#if defined(__x86_64__)
+    if constexpr (COLS >= 8)
+        if (block->has_avx2)
+            return run_avx2<Loop>(args...);
+#endif
+    run_portable<Loop>(args...);
+}
+
+// The tile of Op::of(cells...), with axes of extent 1 broadcast.
+template <class Op, class T, class... In> auto map(const In &...in) {
+    constexpr int ROWS = largest(Shape<In>::rows...), COLS = largest(Shape<In>::cols...);
+    static_assert(((Shape<In>::rows == ROWS || Shape<In>::rows == 1) && ...) &&
+                      ((Shape<In>::cols == COLS || Shape<In>::cols == 1) && ...),
+                  "these tiles do not broadcast: each extent must match, or be 1");
+    Tile<T, ROWS, COLS> out;
+    if constexpr (ROWS * COLS == 1)
+        Map<Op>::run(out, in...);
+    else
+        run_loop<Map<Op>, COLS>(out, in...);
+    return out;
+}
+
+struct Identity {
+    template <class T> static TILE_FN T of(T value) { return value; }
+};
+
+template <int ROWS, int COLS, class X> Tile<Element<X>, ROWS, COLS> broadcast(const X &tile) {
+    Tile<Element<X>, ROWS, COLS> out;
+    run_loop<Map<Identity>, COLS>(out, tile);
+    return out;
+}
+
+template <int ROWS, int COLS> Tile<Index, ROWS, COLS> count_up() {
+    Tile<Index, ROWS, COLS> out;
+    out.live = ROWS;
+    for (Index cell = 0; cell < Index(ROWS) * COLS; ++cell)
+        out.cells[cell] = cell;
+    return out;
+}
+
+} // namespace host
+
+TILE_FN Index bid(int axis = 0) { return host::block->index[axis]; }
+
+template <int ROWS, int COLS, class T> TILE_FN Tile<T, ROWS, COLS> full(T value) {
+    return host::broadcast<ROWS, COLS>(host::as_tile<T>(value));
+}
+template <int ROWS, int COLS> TILE_FN Tile<float, ROWS, COLS> zeros() { return full<ROWS, COLS>(0.0f); }
+
+template <int ROWS> TILE_FN Tile<Index, ROWS, 1> iota_rows() { return host::count_up<ROWS, 1>(); }
+template <int COLS> TILE_FN Tile<Index, 1, COLS> iota_cols() { return host::count_up<1, COLS>(); }
+
+} // namespace tile

@@ -1,0 +1,248 @@
+/* The primitives that touch a view: which elements they reach, what is padded, and what is a fault. */
+#include <string.h>
+
+#include "backends/cpu/block.h"
+
+static void note_fault(tg_host_block *block, tgi_fault_kind kind, const char *primitive, const tg_host_view *view,
+                       int64_t index, int64_t extent) {
+    tgi_fault *fault = &((tgi_block *)block)->fault;
+    if (fault->kind == TGI_FAULT_NONE)
+        *fault = (tgi_fault){kind, primitive, view->source, index, extent, {block->index[0], block->index[1]}};
+}
+
+static bool in_range(int64_t index, int64_t extent) { return index >= 0 && index < extent; }
+
+/* ---- Slices ---- */
+
+int64_t tgi_host_slice_count(const tg_tensor *tensor) {
+    int64_t count = 1;
+    for (int axis = 0; axis < tensor->rank - 2; axis++)
+        count *= tensor->shape[axis];
+    return count;
+}
+
+/* A slice that is not there is a fault only once it is touched: every view arrives at slice bid(1), even one
+ * of which the kernel will take another. A view with no leading axes is the same in every slice. */
+void tg_host_slice(tg_host_view *view, int64_t index) {
+    const tg_tensor *tensor = &view->source->tensor;
+    view->slice_index = index;
+    view->data = view->first_slice;
+    if (!view->data || tensor->rank <= 2)
+        return;
+    if (!in_range(index, tgi_host_slice_count(tensor))) {
+        view->data = NULL;
+        return;
+    }
+    int64_t offset = 0;
+    for (int axis = tensor->rank - 3; axis >= 0; axis--) {
+        offset += index % tensor->shape[axis] * tensor->stride[axis];
+        index /= tensor->shape[axis];
+    }
+    view->data += offset * (int64_t)tg_dtype_size(tensor->dtype);
+}
+
+/* ---- Patches ---- */
+
+static bool is_present(tg_host_block *block, const char *primitive, const tg_host_view *view) {
+    if (!view->present)
+        note_fault(block, TGI_FAULT_ABSENT, primitive, view, 0, 0);
+    return view->present;
+}
+
+/* At most `rows` x `cols` of the view, from an element that is in range. */
+static tgi_patch patch_at(tg_host_block *block, const char *primitive, const tg_host_view *view, int64_t row,
+                          int64_t col, int64_t rows, int64_t cols) {
+    if (!view->data) {
+        note_fault(block, TGI_FAULT_SLICE, primitive, view, view->slice_index, tgi_host_slice_count(&view->source->tensor));
+        return (tgi_patch){0};
+    }
+    tgi_patch whole = {view->data, view->rows, view->cols, view->row_stride, view->col_stride, view->dtype};
+    return tgi_patch_part(&whole, row, col, rows, cols);
+}
+
+/* A tile wholly past the edge is all padding, which a kernel over operands of two sizes relies on. Only the
+ * far edges are masked, so a negative position is a fault. */
+tgi_patch tgi_tile_patch(tg_host_block *block, const char *primitive, const tg_host_view *view, int64_t i,
+                         int64_t j, const tg_host_tile *tile) {
+    int64_t row = 0, col = 0;
+    if (!is_present(block, primitive, view))
+        return (tgi_patch){0};
+    if (i < 0)
+        note_fault(block, TGI_FAULT_TILE_ROW, primitive, view, i, tg_ceil_div(view->rows, tile->rows));
+    if (j < 0)
+        note_fault(block, TGI_FAULT_TILE_COL, primitive, view, j, tg_ceil_div(view->cols, tile->cols));
+    if (__builtin_mul_overflow(i, tile->rows, &row) || __builtin_mul_overflow(j, tile->cols, &col) ||
+        !in_range(row, view->rows) || !in_range(col, view->cols))
+        return (tgi_patch){0};
+    return patch_at(block, primitive, view, row, col, tile->rows, tile->cols);
+}
+
+/* ---- Cells: floats, or int64_t for a view of integers ---- */
+
+static int64_t cell_size(const tg_host_view *view) { return tgi_holds_integers(view->dtype) ? 8 : 4; }
+
+static char *cell_at(const tg_host_tile *tile, int64_t row, int64_t col, int64_t size) {
+    return (char *)tile->cells + (row * tile->cols + col) * size;
+}
+
+static int64_t live_row(const tg_host_tile *tile, int64_t row) { return tgi_least(row, tile->live - 1); }
+
+/* Copies ever longer runs, so that a long stretch is filled at the speed of memcpy. */
+static void pad(char *cells, int64_t count, const void *padding, int64_t size) {
+    if (count > 0)
+        memcpy(cells, padding, (size_t)size);
+    for (int64_t done = 1; done < count; done *= 2)
+        memcpy(cells + done * size, cells, (size_t)(tgi_least(done, count - done) * size));
+}
+
+static void read_cells(tg_host_block *block, const tgi_patch *from, void *cells, int64_t pitch) {
+    if (!tgi_holds_integers(from->dtype)) {
+        tgi_routines_of(block)->read(from, cells, pitch);
+        return;
+    }
+    for (int64_t row = 0; row < from->rows; row++) {
+        int64_t *to = (int64_t *)cells + row * pitch;
+        for (int64_t col = 0; col < from->cols; col++) {
+            const void *at = from->data + row * from->row_stride + col * from->col_stride;
+            to[col] = from->dtype == TG_I64   ? *(const int64_t *)at
+                      : from->dtype == TG_I32 ? *(const int32_t *)at
+                                              : *(const uint8_t *)at;
+        }
+    }
+}
+
+static void write_cells(tg_host_block *block, const tgi_patch *to, const void *cells, int64_t pitch) {
+    if (!tgi_holds_integers(to->dtype)) {
+        tgi_routines_of(block)->write(to, cells, pitch);
+        return;
+    }
+    for (int64_t row = 0; row < to->rows; row++) {
+        const int64_t *from = (const int64_t *)cells + row * pitch;
+        for (int64_t col = 0; col < to->cols; col++) {
+            void *at = to->data + row * to->row_stride + col * to->col_stride;
+            if (to->dtype == TG_I64)
+                *(int64_t *)at = from[col];
+            else if (to->dtype == TG_I32)
+                *(int32_t *)at = (int32_t)from[col];
+            else
+                *(uint8_t *)at = from[col] != 0;
+        }
+    }
+}
+
+/* ---- By position ---- */
+
+void tg_host_element(tg_host_block *block, const tg_host_view *view, int64_t row, int64_t col, void *out) {
+    memset(out, 0, (size_t)cell_size(view));
+    if (!is_present(block, "element", view))
+        return;
+    if (!in_range(row, view->rows)) {
+        note_fault(block, TGI_FAULT_ROW, "element", view, row, view->rows);
+    } else if (!in_range(col, view->cols)) {
+        note_fault(block, TGI_FAULT_COL, "element", view, col, view->cols);
+    } else {
+        tgi_patch patch = patch_at(block, "element", view, row, col, 1, 1);
+        read_cells(block, &patch, out, 1);
+    }
+}
+
+int32_t tg_host_load(tg_host_block *block, const tg_host_view *view, int64_t i, int64_t j, const void *padding,
+                     const tg_host_tile *out) {
+    int64_t size = cell_size(view);
+    tgi_patch patch = tgi_tile_patch(block, "load", view, i, j, out);
+    read_cells(block, &patch, out->cells, out->cols);
+    if (patch.rows > 0 && patch.cols < out->cols) {
+        char *margin = cell_at(out, 0, patch.cols, size);
+        pad(margin, out->cols - patch.cols, padding, size);
+        for (int64_t row = 1; row < patch.rows; row++)
+            memcpy(cell_at(out, row, patch.cols, size), margin, (size_t)((out->cols - patch.cols) * size));
+    }
+    if (patch.rows == out->rows)
+        return out->rows;
+    pad(cell_at(out, patch.rows, 0, size), out->cols, padding, size);
+    return (int32_t)patch.rows + 1;
+}
+
+void tg_host_store(tg_host_block *block, const tg_host_view *view, int64_t i, int64_t j, const tg_host_tile *tile) {
+    tgi_patch patch = tgi_tile_patch(block, "store", view, i, j, tile);
+    if (patch.rows == 0)
+        return;
+    tgi_patch live = tgi_patch_part(&patch, 0, 0, tile->live, patch.cols);
+    write_cells(block, &live, tile->cells, tile->cols);
+    if (patch.rows > tile->live) {
+        tgi_patch repeats = tgi_patch_part(&patch, tile->live, 0, patch.rows, patch.cols);
+        write_cells(block, &repeats, cell_at(tile, tile->live - 1, 0, cell_size(view)), 0);
+    }
+}
+
+/* ---- By index. Indices mostly count along a row, so they are taken in runs of neighbours. ---- */
+
+typedef struct index_row {
+    const int64_t *rows, *cols;
+    int64_t row_step, col_step; /* 0 where a single column of indices is broadcast */
+    int64_t width;
+} index_row;
+
+static index_row index_row_at(const tg_host_tile *rows, const tg_host_tile *cols, int64_t row, int64_t width) {
+    return (index_row){(const int64_t *)rows->cells + live_row(rows, row) * rows->cols,
+                       (const int64_t *)cols->cells + live_row(cols, row) * cols->cols, rows->cols > 1,
+                       cols->cols > 1, width};
+}
+
+static bool names_element(const tg_host_view *view, const index_row *indices, int64_t cell) {
+    return in_range(indices->rows[cell * indices->row_step], view->rows) &&
+           in_range(indices->cols[cell * indices->col_step], view->cols);
+}
+
+/* The length of the run that starts at `first`. Its patch is 0 x 0 if it is a run of indices out of range. */
+static int64_t next_run(tg_host_block *block, const char *primitive, const tg_host_view *view,
+                        const index_row *indices, int64_t first, tgi_patch *patch) {
+    int64_t end = first + 1;
+    if (!names_element(view, indices, first)) {
+        while (end < indices->width && !names_element(view, indices, end))
+            end++;
+        *patch = (tgi_patch){0};
+        return end - first;
+    }
+    int64_t row = indices->rows[first * indices->row_step], col = indices->cols[first * indices->col_step];
+    int64_t limit = tgi_least(indices->width, first + view->cols - col);
+    while (end < limit && indices->rows[end * indices->row_step] == row &&
+           indices->cols[end * indices->col_step] == col + end - first)
+        end++;
+    *patch = patch_at(block, primitive, view, row, col, 1, end - first);
+    return end - first;
+}
+
+int32_t tg_host_gather(tg_host_block *block, const tg_host_view *view, const tg_host_tile *rows,
+                       const tg_host_tile *cols, const void *padding, const tg_host_tile *out) {
+    int64_t size = cell_size(view), live = tgi_most(rows->live, cols->live);
+    is_present(block, "gather", view);
+    for (int64_t row = 0; row < live; row++) {
+        index_row indices = index_row_at(rows, cols, row, out->cols);
+        for (int64_t col = 0; col < out->cols;) {
+            tgi_patch patch;
+            int64_t length = next_run(block, "gather", view, &indices, col, &patch);
+            if (patch.rows > 0)
+                read_cells(block, &patch, cell_at(out, row, col, size), out->cols);
+            else
+                pad(cell_at(out, row, col, size), length, padding, size);
+            col += length;
+        }
+    }
+    return (int32_t)live;
+}
+
+void tg_host_scatter(tg_host_block *block, const tg_host_view *view, const tg_host_tile *rows,
+                     const tg_host_tile *cols, const tg_host_tile *tile) {
+    int64_t size = cell_size(view), live = tgi_most(tgi_most(rows->live, cols->live), tile->live);
+    is_present(block, "scatter", view);
+    for (int64_t row = 0; row < live; row++) {
+        index_row indices = index_row_at(rows, cols, row, tile->cols);
+        for (int64_t col = 0; col < tile->cols;) {
+            tgi_patch patch;
+            int64_t length = next_run(block, "scatter", view, &indices, col, &patch);
+            write_cells(block, &patch, cell_at(tile, live_row(tile, row), col, size), tile->cols);
+            col += length;
+        }
+    }
+}

@@ -1,0 +1,12 @@
+/* Mistakes in a host kernel or its plan, told in the op's own terms. */
+#ifndef TILEGYM_BACKENDS_CPU_DIAGNOSE_H
+#define TILEGYM_BACKENDS_CPU_DIAGNOSE_H
+
+#include "backends/cpu/block.h"
+#include "dispatch/engine.h"
+
+/* Fails unless the step's kernel is compiled for the host and takes the arguments that the plan passes. */
+tg_status tgi_check_host_arguments(const tgi_step *step);
+tg_status tgi_fail_with_fault(const tgi_step *step, const tgi_fault *fault);
+
+#endif

@@ -1,0 +1,52 @@
+/* f32 to and from the narrower formats, one code in each lane. Rounding is to nearest even. */
+#pragma once
+
+#include "backends/cpu/vector/lanes.h"
+
+typedef struct small_format {
+    int width, fraction_bits, bias;
+    int32_t largest;  /* the code of the largest finite value */
+    int32_t overflow; /* the code that a larger value gets */
+    bool has_infinity;
+} small_format;
+
+#define F16 ((small_format){16, 10, 15, 0x7bff, 0x7c00, true})
+#define E5M2 ((small_format){8, 2, 15, 0x7b, 0x7c, true})
+#define E4M3 ((small_format){8, 3, 7, 0x7e, 0x7f, false})
+
+/* All ones but the sign, which is NaN in each format. */
+INLINE uint32_t nan_code(small_format format) { return (1u << (format.width - 1)) - 1; }
+
+INLINE floats widen(small_format format, bits code) {
+    ints magnitude = (ints)(code & nan_code(format));
+    floats step = power_of_two((ints){0} + (1 - format.bias - format.fraction_bits));
+    floats subnormal = __builtin_convertvector(magnitude, floats) * step;
+    floats normal = (floats)((magnitude << (23 - format.fraction_bits)) + ((127 - format.bias) << 23));
+    floats value = pick(magnitude < 1 << format.fraction_bits, subnormal, normal);
+    value = pick(magnitude > format.largest, splat(NAN), value);
+    if (format.has_infinity)
+        value = pick(magnitude == format.largest + 1, splat(INFINITY), value);
+    return (floats)((bits)value | code >> (format.width - 1) << 31);
+}
+
+INLINE bits drop_low_bits(bits value, int count) {
+    return (value + ((1u << (count - 1)) - 1) + (value >> count & 1)) >> count;
+}
+
+INLINE bits narrow(small_format format, floats value) {
+    floats magnitude = magnitude_of(value);
+    /* The last place of `anchor` is worth the smallest subnormal, so adding it does the rounding. */
+    floats anchor = power_of_two((ints){0} + (24 - format.bias - format.fraction_bits));
+    bits subnormal = (bits)(magnitude + anchor) - (bits)anchor;
+    bits rebiased = (bits)magnitude - ((uint32_t)(127 - format.bias) << 23);
+    bits normal = drop_low_bits(rebiased, 23 - format.fraction_bits);
+    bits code = pick_bits(magnitude < power_of_two((ints){0} + (1 - format.bias)), subnormal, normal);
+    code = pick_bits((ints)code > format.largest, (bits)((ints){0} + format.overflow), code);
+    code = pick_bits(is_nan(value), (bits){0} + nan_code(format), code);
+    return code | sign_of(value) >> (32 - format.width);
+}
+
+INLINE floats widen_bf16(bits code) { return (floats)(code << 16); }
+INLINE bits narrow_bf16(floats value) {
+    return pick_bits(is_nan(value), (bits){0} + 0x7fff, drop_low_bits((bits)value, 16));
+}
