@@ -84,6 +84,7 @@ typedef enum tg_arg_kind {
 typedef struct tg_arg {
     tg_arg_kind kind;
     bool absent; /* a view or pointer of an optional operand that was left out */
+    bool tf32;   /* mma() may round this staged f32 view to tf32 */
     tg_tensor tensor;
     tg_value value;         /* a number, or an attribute's name */
     int32_t staged_tile[2]; /* rows and columns, if the view feeds a staged loop */
@@ -148,6 +149,8 @@ TG_API tg_status tg_plan_rows(tg_planner *planner, const tg_kernel *kernel, cons
 /* For `template <int M, int N, int K>`, whose first views are a[..., M, K], b[..., K, N] and c[..., M, N],
  * each block taking the tile of c at place_in_bands(). It stages a and b. */
 TG_API tg_status tg_plan_product(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args);
+/* The configuration that it would pick, for a plan that counts its own blocks and stages its own views. */
+TG_API tg_launch tg_product_launch(const tg_planner *planner, const tg_kernel *kernel, const tg_tensor *a, const tg_tensor *b, const tg_tensor *c);
 
 /* Whether Hopper's copy engine can address the view: one of its last two axes is contiguous, and the address
  * and the other strides are positive multiples of 16 bytes. */

@@ -18,16 +18,18 @@ static bool fills_gpu(const product_tile *tile, const tg_tensor *c, const tg_tar
     return rows > tile->m / 2 && cols > tile->n / 2 && blocks * 4 >= (int64_t)target->sm_count * 3;
 }
 
-static tg_launch gpu_launch(const tg_planner *planner, const tg_kernel *kernel, tg_tensor *const *views) {
+tg_launch tg_product_launch(const tg_planner *planner, const tg_kernel *kernel, const tg_tensor *a, const tg_tensor *b, const tg_tensor *c) {
+    if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST)
+        return tgi_host_launch(kernel);
     const tg_target *target = tg_planner_target(planner);
-    const tg_tensor *a = views[0], *b = views[1], *c = views[2];
     int size = (int)tg_dtype_size(a->dtype);
     bool own_threads = tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC;
     bool hopper = own_threads && target->arch == 90 && size == 2; /* CUDA Tile spills a wide tile */
-    const product_tile *tile = hopper ? &HOPPER_SQUARE : &SQUARE;
+    const product_tile *tile = hopper || size == 1 ? &HOPPER_SQUARE : &SQUARE;
     if (hopper && tg_fits_tma(a) && tg_fits_tma(b) && fills_gpu(&HOPPER_WIDE, c, target))
         tile = &HOPPER_WIDE;
-    if (!fills_gpu(tile, c, target) || (!own_threads && size == 4))
+    /* A line of fp8 is 128 elements, more than a small tile's side. */
+    if ((!fills_gpu(tile, c, target) && size > 1) || (!own_threads && size == 4))
         tile = &SMALL;
     tg_launch launch = {.kernel = kernel, .tile = {tile->m, tile->n, LINE_BYTES / size}};
     if (own_threads) {
@@ -42,9 +44,12 @@ static tg_launch gpu_launch(const tg_planner *planner, const tg_kernel *kernel, 
 }
 
 static void stage(tgi_tiling *tiling, const tg_tensor *view, int rows, int cols) {
-    for (tg_arg *arg = tiling->args; arg->kind != TG_ARG_END; arg++)
-        if (&arg->tensor == view)
-            *arg = tg_arg_staged(view, rows, cols);
+    for (tg_arg *arg = tiling->args; arg->kind != TG_ARG_END; arg++) {
+        if (&arg->tensor == view) {
+            arg->staged_tile[0] = rows;
+            arg->staged_tile[1] = cols;
+        }
+    }
 }
 
 tg_status tg_plan_product(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args) {
@@ -59,9 +64,7 @@ tg_status tg_plan_product(tg_planner *planner, const tg_kernel *kernel, const tg
                        kernel->name, a->rank, b->rank, c->rank);
     tg_merge_axes(tiling.views, 3, 2);
 
-    tg_launch launch = tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST
-                           ? tgi_host_launch(kernel)
-                           : gpu_launch(planner, kernel, tiling.views);
+    tg_launch launch = tg_product_launch(planner, kernel, a, b, c);
     int m = launch.tile[0], n = launch.tile[1], k = launch.tile[2];
     stage(&tiling, a, m, k);
     stage(&tiling, b, k, n);

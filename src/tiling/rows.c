@@ -2,7 +2,8 @@
  * the number of rows, so a row gives the same bits alone as in a batch. */
 #include "tiling/tiling.h"
 
-enum { NARROWEST = 64, LEAST_THREADS = 128, MAX_CLUSTER = 8, TILE_IR_WIDEST = 16384, LONG_ROW_TILE = 8192 };
+enum { LEAST_THREADS = 128, BEST_THREADS = 256, MOST_THREADS = 512, MAX_CLUSTER = 8 };
+enum { HELD = 32, NARROWEST = 64, TILE_IR_WIDEST = 16384, LONG_ROW_TILE = 8192 };
 
 static int64_t power_of_two_above(int64_t cols) {
     int64_t width = NARROWEST;
@@ -17,19 +18,19 @@ static tg_launch tile_ir_launch(const tg_kernel *kernel, int64_t cols) {
         .kernel = kernel, .tile = {tgi_max(1, 2048 / width), width}, .rows_fit = cols <= width};
 }
 
-/* A row stays in registers, `held` elements to a thread, in as many threads and thread blocks as that takes.
- */
-static tg_launch cuda_launch(const tg_kernel *kernel, const tg_target *target, int64_t cols, int run,
-                             int held) {
+/* A row stays in registers, in as many threads and thread blocks as that takes. Clusters cost time, so threads
+ * hold twice as much of a row that would need one, if the kernel has only one such row to hold. */
+static tg_launch cuda_launch(const tg_kernel *kernel, const tg_target *target, int64_t cols, int run, bool one_input) {
     bool clusters = target->arch >= 90;
-    int64_t most_threads = clusters ? 512 * MAX_CLUSTER : 1024, width = power_of_two_above(cols);
+    int64_t most_threads = clusters ? MOST_THREADS * MAX_CLUSTER : MOST_THREADS, width = power_of_two_above(cols);
+    int held = one_input && run > 1 && width > (int64_t)BEST_THREADS * HELD ? 2 * HELD : HELD;
     bool fits = width <= most_threads * held;
     if (!fits) {
-        held /= 2; /* leaves registers for the loop */
+        held = HELD / 2; /* leaves registers for the loop */
         width = most_threads / 2 * held;
     }
     int across = tgi_max(run == 1 ? 32 : 8, (int)(width / held)); /* threads side by side */
-    int cluster = clusters ? tgi_min(MAX_CLUSTER, tgi_max(1, across / 256)) : 1;
+    int cluster = clusters ? tgi_min(MAX_CLUSTER, tgi_max(1, across / BEST_THREADS)) : 1;
     across /= cluster;
     if (fits && across >= 128 && cols <= width / 4 * 3) {
         across = across / 4 * 3;
@@ -44,7 +45,6 @@ static tg_launch cuda_launch(const tg_kernel *kernel, const tg_target *target, i
                        .threads_per_row = across,
                        .run = run,
                        .cluster = cluster,
-                       .blocks_per_sm = 0 / (thread_rows * across),
                        .rows_fit = fits};
 }
 
@@ -72,7 +72,8 @@ tg_status tg_plan_rows(tg_planner *planner, const tg_kernel *kernel, const tg_ar
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_TILE_IR)
         launch = tile_ir_launch(kernel, cols);
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC)
-        launch = cuda_launch(kernel, tg_planner_target(planner), cols, tgi_run_length(wide, wide_count), 32);
+        launch = cuda_launch(kernel, tg_planner_target(planner), cols, tgi_run_length(wide, wide_count),
+                             wide_count <= 2);
     launch.blocks = tg_ceil_div(first->shape[first->rank - 2], launch.tile[0]);
     launch.slices = tgi_slice_count(first);
     return tg_record(planner, &launch, tiling.args);

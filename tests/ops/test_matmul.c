@@ -31,3 +31,22 @@ Test(matmul, off_a_16_byte_boundary) {
     TG_EXPECT("matmul dtype=bf16 M=16 N=16 K=64 layout=misaligned", .in = {TG_VALUES(1, 2), TG_VALUES(1, -2)},
               .out = {TG_VALUES(96, -192)});
 }
+
+Test(matmul, scales_then_bias_then_activation) {
+    TG_EXPECT("matmul dtype=bf16 M=2 N=2 K=1 bias=1 scale_a=1 scale_b.shape=scalar activation=relu",
+              .in = {TG_VALUES(1, 2), TG_VALUES(3, -4), TG_VALUES(1, 10), TG_VALUES(1, 2), TG_VALUES(2)},
+              .out = {TG_VALUES(7, 2, 25, 0)});
+}
+
+Test(matmul, known_activations) {
+    tg_values x = TG_VALUES(-1, 2), one = TG_VALUES(1);
+    TG_EXPECT("matmul dtype=f32 M=2 N=1 K=1 activation=gelu", .in = {x, one}, .out = {TG_VALUES(-0.158655254, 1.954499736)});
+    TG_EXPECT("matmul dtype=f32 M=2 N=1 K=1 activation=gelu_tanh", .in = {x, one}, .out = {TG_VALUES(-0.158808009, 1.954597694)});
+    TG_EXPECT("matmul dtype=f32 M=2 N=1 K=1 activation=silu", .in = {x, one}, .out = {TG_VALUES(-0.268941421, 1.761594156)});
+}
+
+/* Left in Hopper's fp8 accumulator, the sum would stop growing long before. */
+Test(matmul, fp8_sums_in_f32) {
+    TG_EXPECT("matmul dtype=e4m3 M=136 N=136 K=32768 trans_b=1 c.dtype=f32", .in = {TG_VALUES(1.125), TG_VALUES(1.125)},
+              .out = {TG_VALUES(41472)});
+}

@@ -14,7 +14,7 @@ namespace tile::hopper {
 template <class SetUp, class Produce, class Consume> TILE_FN void specialise(SetUp set_up, Produce produce, Consume consume) {
     static_assert(TILE_PRODUCER_THREADS == 128, "the producer needs a warpgroup of its own");
     // The producer hands its registers over. One consumer warpgroup has enough without.
-    constexpr int PRODUCER_REGISTERS = THREADS == 384 ? 32 : 40, CONSUMER_REGISTERS = THREADS == 384 ? 160 : 232;
+    constexpr int PRODUCER_REGISTERS = THREADS == 384 ? 32 : 56, CONSUMER_REGISTERS = THREADS == 384 ? 160 : 224;
     if (threadIdx.x == 0)
         set_up();
     if constexpr (CLUSTER > 1) {
@@ -33,11 +33,45 @@ template <class SetUp, class Produce, class Consume> TILE_FN void specialise(Set
         if constexpr (THREADS > 128)
             asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(CONSUMER_REGISTERS));
         consume();
+        if constexpr (CLUSTER > 1) { // a thread block must outlive its peers' use of its shared memory
+            cluster_arrive();
+            cluster_wait();
+        }
     }
-    if constexpr (CLUSTER > 1) { // a block must outlive its peers' arrivals at its barriers
-        cluster_arrive();
-        cluster_wait();
+}
+
+TILE_FN void sync_consumers() { asm volatile("bar.sync 1, %0;" ::"n"(THREADS) : "memory"); }
+
+// Adds up a tile over the cluster, in the order of the ranks, through `memory`, which no one else may use any
+// more. The warps share the work: true for those that now hold their rows of the total.
+template <int M, int N> TILE_FN bool sum_over_cluster(Tile<float, M, N> &sum, char *memory) {
+    using Pair = Packet<float, 2>;
+    Pair *own = reinterpret_cast<Pair *>(memory) + threadIdx.x;
+    auto slot = [](int r, int c) { return (r * Tile<float, M, N>::HELD_COLS + c) / 2 * THREADS; };
+    sync_consumers();
+    for_held<M, N, 2>([&](int r, int c) { own[slot(r, c)].set(&sum.held[r][c]); });
+    cluster_publish();
+    cluster_wait();
+    if (warp() % CLUSTER != cluster_rank())
+        return false;
+    sum = zeros<M, N>();
+#pragma unroll(M * N / THREADS > 16 ? 1 : CLUSTER)
+    for (int rank = 0; rank < CLUSTER; ++rank) {
+        const Pair *theirs = static_cast<Pair *>(__cluster_map_shared_rank(own, rank));
+        for_held<M, N, 2>([&](int r, int c) {
+            Pair pair = theirs[slot(r, c)];
+            sum.held[r][c] += pair.get(0);
+            sum.held[r][c + 1] += pair.get(1);
+        });
     }
+    return true;
+}
+
+// The n-th WIDTH columns of a tile.
+template <int WIDTH, int M, int N> TILE_FN Tile<float, M, WIDTH> columns(const Tile<float, M, N> &tile, int n) {
+    Tile<float, M, WIDTH> part;
+    for_held<M, WIDTH>([&](int r, int c) { part.held[r][c] = tile.held[r][n * part.HELD_COLS + c]; });
+    return part;
 }
 
 // Stores 16-bit results through shared memory, so that the copy engine writes them while the next product
@@ -51,15 +85,17 @@ class Outbox {
     TILE_FN ~Outbox() { await_box_reads<0>(); }
 
     template <class V, int M, int N> TILE_FN void store(const V &view, Index i, Index j, const Tile<float, M, N> &tile) {
-        if constexpr (V::MAPPED && V::ORDER == Order::rows && sizeof(typename V::Element) == 2 && N % 64 == 0) {
-            TILE_UNROLL for (int r = 0; r < tile.HELD_ROWS; r += 2) {
-                TILE_UNROLL for (int col = 0; col < N; col += 64) {
-                    send(view, int(i) * M + row_step(r) + warp() * 16, int(j) * N + col, &tile.held[r][col / 4], &tile.held[r + 1][col / 4]);
-                }
+        if constexpr (V::MAPPED && V::ALIGNED && V::ORDER == Order::rows && sizeof(typename V::Element) == 2 && N % 64 == 0) {
+            if (!V::RANGED || (i + 1) * M <= view.rows) {
+                int top = top_row(view) + int(i) * M + warp() * 16;
+                for_held<M, N, 16>([&](int r, int c) {
+                    if (r % 2 == 0)
+                        send(view, top + row_step(r), int(j) * N + col_step(c), &tile.held[r][c], &tile.held[r + 1][c]);
+                });
+                return;
             }
-        } else {
-            tile::store(view, i, j, tile);
         }
+        tile::store(view, i, j, tile);
     }
 
   private:

@@ -42,6 +42,7 @@ template <int PEERS, class V> TILE_FN void load_box(void *to, const V &view, int
 }
 
 template <class V> TILE_FN void store_box(const V &view, int along, int line, const void *from) {
+    static_assert(V::ALIGNED, "the copy engine writes whole 16-byte chunks, even past the end of a line");
 #define TILE_STORE_BOX(rank, coordinates)                                                                    \
     asm volatile("cp.async.bulk.tensor." rank ".global.shared::cta.bulk_group [%0, {" coordinates            \
                  "}], [%6];" ::TILE_MAP_COORDINATES(view, along, line), "r"(shared_address(from))            \
@@ -66,6 +67,7 @@ template <int PEERS = 1, class S, class V>
 TILE_FN void load_tile(const S &stage, const V &view, int row, int col, Barrier &done) {
     constexpr int SHARE = S::LINES / PEERS;
     static_assert(SHARE % V::BOX == 0, "tg_arg_staged must name this tile, or one thread block's share of it");
+    row += top_row(view);
     int first_line = S::ROW_MAJOR ? row : col, first_along = S::ROW_MAJOR ? col : row;
     int share = PEERS > 1 ? cluster_rank() * SHARE : 0;
     TILE_UNROLL for (int along = 0; along < S::WIDTH; along += S::PANEL_WIDTH) {
@@ -74,6 +76,16 @@ TILE_FN void load_tile(const S &stage, const V &view, int row, int col, Barrier 
             load_box<PEERS>(to, view, first_along + along, first_line + share + line, done);
         }
     }
+}
+
+// `threads` threads together zero a stage's lines from `first` on. A barrier among its readers must follow.
+template <class S> TILE_FN void zero_lines(const S &stage, int first, int thread, int threads) {
+    for (int offset = first * LINE_BYTES + thread * 16; offset < S::PANEL_BYTES; offset += threads * 16) {
+        TILE_UNROLL for (int panel = 0; panel < S::PANELS; ++panel) {
+            *reinterpret_cast<Packet<int, 4> *>(stage.base + panel * S::PANEL_BYTES + offset) = {};
+        }
+    }
+    fence_async_reads();
 }
 
 } // namespace tile::hopper

@@ -12,9 +12,15 @@ template <class T> constexpr int K_STEP = 32 / sizeof(T);
 
 template <class A, class B> constexpr char KIND[] = "k16.f32.bf16.bf16";
 template <> constexpr char KIND<f16, f16>[] = "k16.f32.f16.f16";
+template <> constexpr char KIND<tf32, tf32>[] = "k8.f32.tf32.tf32";
+template <> constexpr char KIND<e4m3, e4m3>[] = "k32.f32.e4m3.e4m3";
+template <> constexpr char KIND<e4m3, e5m2>[] = "k32.f32.e4m3.e5m2";
+template <> constexpr char KIND<e5m2, e4m3>[] = "k32.f32.e5m2.e4m3";
+template <> constexpr char KIND<e5m2, e5m2>[] = "k32.f32.e5m2.e5m2";
 
-// Which operands in shared memory are contiguous along M or N, in place of K.
-template <bool... TURNED> constexpr char TURNS[] = ", 0";
+// Which operands in shared memory are contiguous along M or N, in place of K. Only 16-bit ones may be.
+template <bool... TURNED> constexpr char TURNS[] = "";
+template <> constexpr char TURNS<false>[] = ", 0";
 template <> constexpr char TURNS<true>[] = ", 1";
 template <> constexpr char TURNS<false, false>[] = ", 0, 0";
 template <> constexpr char TURNS<false, true>[] = ", 0, 1";
@@ -102,15 +108,29 @@ TILE_FN void start_product(Tile<float, M, N> &sum, const A &a, const B &b, bool 
     TILE_UNROLL for (int k = 0; k < B::ROWS; k += K_STEP<T>) {
         TILE_UNROLL for (int strip = 0; strip < M / (WARPS * 16); ++strip) {
             auto b_part = describe(b.transposed(), 0, k);
-            if constexpr (requires { a.base; }) {
-                auto a_part = describe(a, top + strip * WARPS * 16, k);
-                issue<KIND<typename A::Element, T>, TURNS<!A::ROW_MAJOR, B::ROW_MAJOR>>(sum, strip, a_part, b_part, add || k > 0);
+            bool adds = add || k > 0;
+            if constexpr (!requires { a.base; }) {
+                issue<KIND<T, T>, TURNS<B::ROW_MAJOR>>(sum, strip, a.registers[strip][k / 16], b_part, adds);
+            } else if constexpr (auto a_part = describe(a, top + strip * WARPS * 16, k); sizeof(T) == 2) {
+                issue<KIND<T, T>, TURNS<!A::ROW_MAJOR, B::ROW_MAJOR>>(sum, strip, a_part, b_part, adds);
             } else {
-                issue<KIND<T, T>, TURNS<B::ROW_MAJOR>>(sum, strip, a.registers[strip][k / K_STEP<T>], b_part, add || k > 0);
+                static_assert(A::ROW_MAJOR && !B::ROW_MAJOR, "tf32 and fp8 must be contiguous along K");
+                issue<KIND<typename A::Element, T>, TURNS<>>(sum, strip, a_part, b_part, adds);
             }
         }
     }
     asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+
+// sum += a * b for fp8, whose tensor-core sums keep only about 14 bits: each is short, and is added in f32.
+template <int M, int N, class A, class B> TILE_FN void add_fp8_product(Tile<float, M, N> &sum, const A &a, const B &b) {
+    constexpr int STRIP = WARPS * 16;
+    TILE_UNROLL for (int strip = 0; strip < M / STRIP; ++strip) {
+        Tile<float, STRIP, N> part;
+        start_product(part, A{a.base + strip * STRIP * LINE_BYTES}, b, false);
+        await_products<0>(part);
+        for_held<STRIP, N>([&](int r, int c) { sum.held[2 * strip + r][c] += part.held[r][c]; });
+    }
 }
 
 } // namespace tile::hopper

@@ -18,7 +18,11 @@ typedef struct writer {
     bool is_address[TGI_MAX_WORDS];
 } writer;
 
-static const char *element_type(tg_dtype dtype) { return dtype == TG_BOOL ? "b8" : tg_dtype_name(dtype); }
+static const char *element_type(const writer *w, const tg_arg *arg) {
+    if (arg->tf32 && arg->tensor.dtype == TG_F32 && w->step->toolchain == TG_TOOLCHAIN_NVRTC)
+        return "tf32";
+    return arg->tensor.dtype == TG_BOOL ? "b8" : tg_dtype_name(arg->tensor.dtype);
+}
 
 static int add_word(writer *w, const char *type, tg_value value) {
     int word = w->entry->word_count++;
@@ -35,7 +39,7 @@ static void add_patch(writer *w, int word, int slot, int attr) {
 
 static int add_address(writer *w, const tg_arg *arg) {
     int64_t offset = arg->absent ? 0 : tgi_stand_in_offset(arg->tensor.data);
-    int word = add_word(w, element_type(arg->tensor.dtype), (tg_value){.i = offset});
+    int word = add_word(w, element_type(w, arg), (tg_value){.i = offset});
     w->is_address[word] = true;
     if (!arg->absent)
         add_patch(w, word, tgi_stand_in_slot(arg->tensor.data), -1);
@@ -52,7 +56,7 @@ static bool takes_partitions(const writer *w, const tg_tensor *t) {
 static void write_view(writer *w, const tg_arg *arg) {
     const tg_tensor *t = &arg->tensor;
     if (arg->absent) {
-        fprintf(w->call, "tile::absent_view<tile::%s>()", element_type(t->dtype));
+        fprintf(w->call, "tile::absent_view<tile::%s>()", element_type(w, arg));
         return;
     }
     bool staged = arg->staged_tile[0] > 0;
@@ -74,7 +78,7 @@ static void write_view(writer *w, const tg_arg *arg) {
         add_index(w, t->shape[axis]);
         add_index(w, t->stride[axis]);
     }
-    fprintf(w->call, "tile::make_view<tile::%s, tile::Order::%s, %s>(p%d", element_type(t->dtype),
+    fprintf(w->call, "tile::make_view<tile::%s, tile::Order::%s, %s>(p%d", element_type(w, arg),
             order_names[layout.order], layout.aligned ? "true" : "false", address);
     for (int word = address + 1; word < w->entry->word_count; word++)
         fprintf(w->call, ", p%d", word);

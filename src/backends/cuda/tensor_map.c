@@ -31,6 +31,8 @@ tg_status tgi_tensor_map_encode(const tg_arg *arg, CUtensorMap *map) {
                                : size == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16
                                : size == 4 ? CU_TENSOR_MAP_DATA_TYPE_UINT32
                                            : CU_TENSOR_MAP_DATA_TYPE_UINT64;
+    if (arg->tf32 && t->dtype == TG_F32)
+        bits = CU_TENSOR_MAP_DATA_TYPE_TFLOAT32; /* the copy rounds, where the tensor cores would truncate */
     void *any_aligned_address = map;
     return tgi_check_driver(
         tgi_cu.encode_tensor_map(map, bits, t->rank == 2 ? 2 : MAP_RANK, any_aligned_address, extents,

@@ -8,6 +8,10 @@ using Index = long long;
 using f32 = float;
 using i32 = int;
 using i64 = long long;
+// An f32 that the tensor cores may round to 10 bits of mantissa.
+struct tf32 {
+    float value;
+};
 struct f16 {
     unsigned short bits;
 };
@@ -39,6 +43,7 @@ TILE_FN constexpr int smaller(int a, int b) { return a < b ? a : b; }
 TILE_FN constexpr int larger(int a, int b) { return a > b ? a : b; }
 
 TILE_FN float widen(f32 x) { return x; }
+TILE_FN float widen(tf32 x) { return x.value; }
 TILE_FN float widen(bf16 x) { return __uint_as_float(unsigned(x.bits) << 16); }
 TILE_FN float widen(f16 x) {
     float wide;

@@ -21,8 +21,24 @@ template <class T, int M, int K> struct Fragments {
     }
 };
 
-// Reads a 16 x 16 block as four 8 x 8 ones: down, then across. The tile's columns are K.
+// How much of K one mma.sync covers.
+template <class T> constexpr int WARP_K = same<T, tf32> ? 8 : 16;
+
+// The same fragment as load_fragment's, element by element: tf32 is rounded, and fp8 is widened to f16.
+template <class S> TILE_FN void convert_fragment(unsigned (&registers)[4], const S &tile, int row, int k) {
+    TILE_UNROLL for (int n = 0; n < 4; ++n) {
+        int r = row + lane() / 4 + n % 2 * 8, quad = lane() % 4 + n / 2 * 4;
+        if constexpr (same<typename S::Element, tf32>)
+            asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(registers[n]) : "f"(widen(*tile.at(r, k + quad))));
+        else
+            registers[n] = pack_pair<f16>(widen(*tile.at(r, k + 2 * quad)), widen(*tile.at(r, k + 2 * quad + 1)));
+    }
+}
+
+// Reads 16 rows and one instruction's worth of columns, which are K, as four blocks: down, then across.
 template <class S> TILE_FN void load_fragment(unsigned (&registers)[4], const S &tile, int row, int k) {
+    if constexpr (sizeof(typename S::Element) != 2)
+        return convert_fragment(registers, tile, row, k);
     row += lane() / 8 % 2 * 8 + (S::ROW_MAJOR ? lane() % 8 : 0);
     k += lane() / 16 * 8 + (S::ROW_MAJOR ? 0 : lane() % 8);
 #define TILE_LDMATRIX(form)                                                                                  \
@@ -38,21 +54,25 @@ template <class S> TILE_FN void load_fragment(unsigned (&registers)[4], const S 
 }
 
 template <class T> TILE_FN void mma_16x8(float *upper, float *lower, const unsigned (&a)[4], unsigned b0, unsigned b1) {
-#define TILE_MMA(type)                                                                                       \
-    asm("mma.sync.aligned.m16n8k16.row.col.f32." type "." type ".f32 "                                       \
+#define TILE_MMA(k, type)                                                                                    \
+    asm("mma.sync.aligned.m16n8" k ".row.col.f32." type "." type ".f32 "                                     \
         "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                                    \
         : "+f"(upper[0]), "+f"(upper[1]), "+f"(lower[0]), "+f"(lower[1])                                     \
         : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
     if constexpr (same<T, bf16>)
-        TILE_MMA("bf16");
+        TILE_MMA("k16", "bf16");
+    else if constexpr (same<T, tf32>)
+        TILE_MMA("k8", "tf32");
     else
-        TILE_MMA("f16");
+        TILE_MMA("k16", "f16");
 #undef TILE_MMA
 }
 
 template <int M, int N, class A, class B> TILE_FN void multiply_by_warps(Tile<float, M, N> &sum, const A &a, const B &b) {
     constexpr int STRIPS = M / (WARPS * 16);
-    TILE_UNROLL for (int k = 0; k < B::ROWS; k += 16) {
+    using T = typename B::Element;
+#pragma unroll(sizeof(T) == 2 ? B::ROWS : 1)
+    for (int k = 0; k < B::ROWS; k += WARP_K<T>) {
         unsigned left[STRIPS][4];
         TILE_UNROLL for (int strip = 0; strip < STRIPS; ++strip) {
             if constexpr (requires { a.base; }) {
@@ -66,8 +86,8 @@ template <int M, int N, class A, class B> TILE_FN void multiply_by_warps(Tile<fl
             load_fragment(right, b.transposed(), col, k);
             TILE_UNROLL for (int strip = 0; strip < STRIPS; ++strip) {
                 float *upper = &sum.held[2 * strip][col / 4], *lower = &sum.held[2 * strip + 1][col / 4];
-                mma_16x8<typename B::Element>(upper, lower, left[strip], right[0], right[2]);
-                mma_16x8<typename B::Element>(upper + 2, lower + 2, left[strip], right[1], right[3]);
+                mma_16x8<T>(upper, lower, left[strip], right[0], right[2]);
+                mma_16x8<T>(upper + 2, lower + 2, left[strip], right[1], right[3]);
             }
         }
     }
@@ -112,19 +132,23 @@ template <int M, int N, class A, class B> TILE_FN void multiply_by_threads(Tile<
     }
 }
 
+template <class A> constexpr bool along_k = requires { requires A::ROW_MAJOR; };
+
 template <class A, class T, int K, int N, bool ROW_MAJOR, int M>
 TILE_FN Tile<float, M, N> mma(const A &a, const SharedTile<T, K, N, ROW_MAJOR> &b, Tile<float, M, N> sum) {
-    if constexpr (sizeof(T) != 2) {
+    if constexpr (same<T, f32> || (Shape<A>::IS_TILE && sizeof(T) != 2)) {
         multiply_by_threads(sum, a, b);
     } else if constexpr (Shape<A>::IS_TILE) {
         return mma(Fragments<T, M, K>(a), b, sum);
-    } else {
 #if TILE_HOPPER
+    } else if constexpr (sizeof(T) == 1 && along_k<A> && !ROW_MAJOR) {
+        hopper::add_fp8_product(sum, a, b);
+    } else if constexpr (sizeof(T) == 2 || (along_k<A> && !ROW_MAJOR)) {
         hopper::start_product(sum, a, b);
         hopper::await_products<0>(sum);
-#else
-        multiply_by_warps(sum, a, b);
 #endif
+    } else {
+        multiply_by_warps(sum, a, b);
     }
     return sum;
 }

@@ -38,6 +38,9 @@ template <class T, int ROWS_, int COLS_, bool ROW_MAJOR_> struct SharedTile {
     TILE_FN SharedTile<T, COLS, ROWS, !ROW_MAJOR> transposed() const { return {base}; }
 };
 
+template <class T, int ROWS, int COLS, bool ROW_MAJOR>
+TILE_FN auto transpose(const SharedTile<T, ROWS, COLS, ROW_MAJOR> &tile) { return tile.transposed(); }
+
 // Where tiles of a view are staged. They keep the view's order, so that the copy is a plain one.
 template <class V, int ROWS, int COLS>
 using StageOf = SharedTile<typename V::Element, ROWS, COLS, V::ORDER != Order::cols>;

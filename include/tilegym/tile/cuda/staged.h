@@ -33,6 +33,17 @@ template <class First, class Second> struct StagePair {
 };
 
 #if TILE_HOPPER
+// Zeroes what the copy engine fetched from beyond a range of rows: it may be NaN.
+template <class S, class Stream> TILE_FN void trim(const S &stage, const Stream &stream, Index k) {
+    if constexpr (decltype(stream.view)::RANGED) {
+        int rows = tile_extent(stream.view.rows, stream.tile_row(k) * S::ROWS, S::ROWS);
+        if (rows < S::ROWS) {
+            hopper::zero_lines(stage, rows, threadIdx.x, THREADS);
+            __syncthreads();
+        }
+    }
+}
+
 // Thread 0 doubles as the producer. It refills a stage one step after its own warp released it: by then the
 // other warpgroups have too, so it seldom waits, and they drift apart and keep the tensor cores busy in turns.
 template <class A, class B, class Body>
@@ -63,6 +74,8 @@ TILE_FN void staged_by_tma(Index first, Index last, const A &a, const B &b, Body
     for (Index k = first; k < last; ++k) {
         Pair pair(reading.stage);
         ring.await(reading);
+        trim(pair.first, a, k);
+        trim(pair.second, b, k);
         body(k, pair.first, pair.second);
         ring.release(reading);
         reading.advance();

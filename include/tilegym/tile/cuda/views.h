@@ -11,7 +11,7 @@ enum class Order { any, rows, cols };
 template <class T, Order ORDER_, bool ALIGNED_, int AXES_, bool PRESENT_ = true> struct Matrix {
     using Element = T;
     static constexpr Order ORDER = ORDER_;
-    static constexpr bool ALIGNED = ALIGNED_, PRESENT = PRESENT_, MAPPED = false;
+    static constexpr bool ALIGNED = ALIGNED_, PRESENT = PRESENT_, MAPPED = false, RANGED = false;
     static constexpr int AXES = AXES_;
 
     T *data;
@@ -68,6 +68,33 @@ template <class V, int BOX_> struct Mapped : V {
 };
 
 template <int BOX, class V> TILE_FN Mapped<V, BOX> with_map(V view, const TensorMap &map) { return {view, &map}; }
+
+// Some rows of a view. The copy engine sees the whole view, so it must be told where they begin, and it does
+// not stop where they end.
+template <class V> struct Ranged : V {
+    static constexpr bool RANGED = true;
+    static constexpr bool ALIGNED = V::ALIGNED && V::ORDER == Order::rows; // else the range cuts its lines
+    static constexpr bool MAPPED = V::MAPPED && V::ORDER == Order::rows;
+    int top;
+};
+
+template <class V> TILE_FN int top_row(const V &view) {
+    if constexpr (V::RANGED)
+        return view.top;
+    else
+        return 0;
+}
+
+template <AnyView V> TILE_FN auto row_range(V view, Index first, Index count) {
+    view.data += first * view.row_stride;
+    view.rows = count;
+    if constexpr (V::RANGED) {
+        view.top += int(first);
+        return view;
+    } else {
+        return Ranged<V>{view, int(first)};
+    }
+}
 
 template <int COLS, class V> TILE_FN constexpr bool rows_fit(const V &) { return TILE_ROWS_FIT; }
 

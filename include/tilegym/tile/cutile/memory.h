@@ -81,6 +81,17 @@ template <class V> TILE_FN V slice(V view, Index number) {
     return detail::assumed(view);
 }
 
+template <class V> TILE_FN auto row_range(V view, Index first, Index count) {
+    auto *data = view.data + first * view.row_stride;
+    if constexpr (V::order == Order::cols) { // the range cuts the columns, which are then aligned no more
+        return Matrix<typename V::Element, V::order, false, 0, V::present>{data, data, count, view.cols, 1, view.col_stride, {}};
+    } else {
+        view.data = data;
+        view.rows = count;
+        return view;
+    }
+}
+
 template <class T, Order ORDER, bool ALIGNED, class... Axes>
 TILE_FN auto make_view(T *data, Index rows, Index cols, Index row_stride, Index col_stride, Axes... axes) {
     // The stride along an extent of 1 may be anything, so it gets a value that keeps the promise.

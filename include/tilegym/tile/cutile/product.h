@@ -14,6 +14,10 @@ template <class V> TILE_FN Partitioned<V> with_partitions(V view) { return {view
 // A tile in its view's own element type.
 template <class T, int ROWS, int COLS> struct Staged { Tile<T, ROWS, COLS> native; };
 
+template <class T, int ROWS, int COLS> TILE_FN Staged<T, COLS, ROWS> transpose(Staged<T, ROWS, COLS> tile) {
+    return {ct::transpose(tile.native)};
+}
+
 namespace detail {
 
 // With 64-bit extents the compiler would not use TMA.

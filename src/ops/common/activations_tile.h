@@ -1,0 +1,30 @@
+// The activation functions on tiles.
+#pragma once
+#include <tilegym/tile/tile.h>
+
+namespace activation {
+using namespace tile;
+
+constexpr float LOG2_E = 1.44269504f;
+
+template <class X> TILE_FN X relu(const X &x) { return select(x < 0.0f, 0.0f, x); } // max() would drop NaN
+template <class X> TILE_FN X sigmoid(const X &x) { return 1.0f / (1.0f + exp(-x)); }
+template <class X> TILE_FN X silu(const X &x) { return x * sigmoid(x); }
+
+// By Abramowitz and Stegun's formula 7.1.26, which is within 1e-7. CUDA Tile C++ has no erf.
+template <class X> TILE_FN X normal_cdf(const X &x) {
+    X t = 1.0f / (1.0f + 0.23164189f * abs(x));
+    X series = t * (0.127414796f + t * (-0.142248368f + t * (0.710706871f + t * (-0.726576014f + t * 0.530702715f))));
+    X tail = series * exp2(x * x * (-0.5f * LOG2_E));
+    return select(x < 0.0f, tail, 1.0f - tail);
+}
+template <class X> TILE_FN X gelu(const X &x) { return x * normal_cdf(x); }
+
+// (1 + tanh(u)) / 2 is sigmoid(2u), which costs less and does not cancel.
+constexpr float GELU_SLOPE = 1.59576912f, GELU_CUBIC = GELU_SLOPE * 0.044715f;
+template <class X> TILE_FN X tanh_cdf(const X &x) {
+    return 1.0f / (1.0f + exp2(x * (x * x * (-GELU_CUBIC * LOG2_E) - GELU_SLOPE * LOG2_E)));
+}
+template <class X> TILE_FN X gelu_tanh(const X &x) { return x * tanh_cdf(x); }
+
+} // namespace activation

@@ -1,0 +1,38 @@
+/* How a product is cut for products_hopper.cuh. */
+#ifndef TILEGYM_OPS_MATMUL_HOPPER_TILING_H
+#define TILEGYM_OPS_MATMUL_HOPPER_TILING_H
+
+#include <tilegym/op.h>
+
+typedef struct tgi_hopper_tiling {
+    int m, n, consumers; /* consumers are threads */
+    int cluster;
+    bool split; /* the cluster divides K; else it shares b */
+} tgi_hopper_tiling;
+
+typedef struct tgi_product_size {
+    int64_t m, n, k, slices;
+    int element_bytes;
+    bool b_along_k; /* else b's tiles need whole lines along N */
+    bool may_split;
+} tgi_product_size;
+
+/* TG_OK, or a decline. */
+tg_status tgi_hopper_accepts(tg_planner *planner, tg_dtype dtype, bool tf32);
+/* Whether the pipeline can read an operand as it is; `k_axis` is -1 for a, and -2 for b. */
+bool tgi_hopper_reads(const tg_tensor *operand, int k_axis);
+
+/* For an N of 64 or less, where the time goes into reading a. */
+tgi_hopper_tiling tgi_hopper_narrow_tiling(const tg_target *target, const tgi_product_size *size);
+/* For the rest: the cheapest by a model of the tensor cores and the L2. */
+tgi_hopper_tiling tgi_hopper_wide_tiling(const tg_target *target, const tgi_product_size *size);
+
+/* The launch, and the arguments for a, b and c. */
+typedef struct tgi_hopper_launch {
+    tg_launch launch;
+    tg_arg a, b, c;
+} tgi_hopper_launch;
+tgi_hopper_launch tgi_hopper_launch_of(const tg_target *target, const tgi_product_size *size, tgi_hopper_tiling tiling,
+                                       const tg_tensor *a, const tg_tensor *b, const tg_tensor *c);
+
+#endif
