@@ -10,7 +10,8 @@
 #include <unistd.h>
 
 /* Past HEAVY_WORK a case takes the host a noticeable time. Past HUGE_ELEMENTS, few fit in memory at once. */
-#define LIGHT_ELEMENTS 0x1p14
+#define SEVERAL_TILES 0x1p12
+#define LIGHT_ELEMENTS 0x1p15
 #define HEAVY_WORK 0x1p27
 #define HUGE_ELEMENTS 0x1p29
 #define HUGE_CASE_BYTES 48e9
@@ -127,17 +128,36 @@ static void list_runs(session *s, tgh_tally *tally) {
     const tg_impl *impl = tally->impl;
     bool on_gpu = !tgh_runs_on_host(impl);
     uint32_t heavy_types = 0;
-    tgh_seen seen = {0};
+
     for (const tgh_case *item = tally->first; item < tally->end; item++) {
         if (!is_worth_running(s, impl, item, &heavy_types))
             continue;
         tgh_traits traits = tgh_traits_of(item);
         if (on_gpu && !s->gpu.found)
             tgh_record(s->check, tally, item, NULL, TGH_SKIPPED, s->gpu.why_not);
-        else if (!s->check->each_kernel || tgh_reaches_new_kernel(item, impl, &seen))
+        else
             s->jobs[s->job_count++] =
                 (job){tally, item, .is_huge = traits.elements > HUGE_ELEMENTS || (on_gpu && traits.is_far)};
     }
+}
+
+/* Keeps, of one backend's jobs from `first` on, those that reach a new kernel. Middling cases get the first
+ * turn: they have several tiles, and are still quick under a sanitizer. */
+static void keep_each_kernel(session *s, size_t first) {
+    tgh_seen seen = {0};
+    size_t kept = first;
+    for (int turn = 0; turn < 2; turn++) {
+        for (size_t i = kept; i < s->job_count; i++) {
+            job next = s->jobs[i];
+            tgh_traits traits = tgh_traits_of(next.item);
+            bool is_middling = traits.elements >= SEVERAL_TILES && traits.work <= TGH_THOROUGH;
+            if ((is_middling || turn == 1) && tgh_reaches_new_kernel(next.item, next.tally->impl, &seen)) {
+                s->jobs[i] = s->jobs[kept];
+                s->jobs[kept++] = next;
+            }
+        }
+    }
+    s->job_count = kept;
 }
 
 /* Huge ones last. Otherwise the backends take turns, so that workers seldom compile the same kernel at once.
@@ -164,8 +184,11 @@ static tg_status list_jobs(session *s) {
     if (!s->jobs)
         return tg_fail(TG_ERR_OUT_OF_MEMORY, "no memory for %zu jobs", most);
     for (tgh_tally *tally = s->tallies; tally < s->tallies + s->tally_count; tally++) {
+        size_t first = s->job_count;
         if (runs(s->check, tally->impl))
             list_runs(s, tally);
+        if (s->check->each_kernel)
+            keep_each_kernel(s, first);
         if (compiles(s->check, tally->impl) && !s->gpu.found) {
             s->jobs[s->job_count++] = (job){tally, .arch = "sm_80"};
             s->jobs[s->job_count++] = (job){tally, .arch = "sm_90a"};
@@ -205,7 +228,7 @@ static void compile_all(const session *s, const job *todo) {
     for (const tgh_case *item = tally->first; go_on && item < tally->end; item++)
         go_on = compile_one(s, todo, &compilation, item);
     tally->compiled += compilation.compiled;
-    tally->exercised += compilation.accepted;
+    tally->accepted += compilation.accepted;
 }
 
 static bool do_job(void *context, size_t index) {

@@ -9,7 +9,8 @@
 enum { TGH_DEFAULT_SECONDS = 120 };
 
 typedef struct tgh_check {
-    const char *backends; /* a comma list, each of which must run something; NULL for all */
+    const char *backends;     /* a comma list; NULL for all */
+    bool needs_every_backend; /* one that can only skip fails */
     unsigned parts;   /* of tg_test_part. With TG_TEST_GPU too, compiling only stands in for a missing GPU */
     bool is_by_hand;  /* the user gave the cases, so none is passed over to save time */
     bool all;         /* compile every variant, and run what is slow or needs gigabytes */

@@ -70,18 +70,16 @@ static void print_tally(FILE *to, const tgh_tally *tally) {
 
 /* A skip excuses a backend, unless it was asked for by name. Cases given by hand may suit only some. */
 static bool ran_nothing(const tgh_check *check, const tgh_tally *tally) {
-    if (tally->count[TGH_FAILED])
+    if (tally->count[TGH_FAILED] || tally->exercised || tally->compiled)
         return false;
-    if (check->is_by_hand)
-        return check->backends && !tally->count[TGH_PASSED] && !tally->compiled;
     if (tally->count[TGH_SKIPPED])
-        return check->backends && check->summary && !tally->count[TGH_PASSED] && !tally->compiled;
-    return !tally->exercised;
+        return check->needs_every_backend;
+    return check->is_by_hand ? check->needs_every_backend && !tally->count[TGH_PASSED] : !tally->accepted;
 }
 
 tg_test_outcome tgh_conclude(const tgh_check *check, tgh_tally *tallies, size_t count) {
-    int total[TGH_OUTCOMES] = {0}, compiled = 0;
-    const char *reason = "no backend is of this kind";
+    int total[TGH_OUTCOMES] = {0}, compiled = 0, exercised = 0;
+    const char *reason = "no backend that was asked takes these cases";
     for (tgh_tally *tally = tallies; tally < tallies + count; tally++)
         if (ran_nothing(check, tally))
             tgh_record(check, tally, NULL, NULL, TGH_FAILED, "the backend ran no case");
@@ -91,11 +89,15 @@ tg_test_outcome tgh_conclude(const tgh_check *check, tgh_tally *tallies, size_t 
         for (int outcome = 0; outcome < TGH_OUTCOMES; outcome++)
             total[outcome] += tally->count[outcome];
         compiled += tally->compiled;
+        exercised += tally->exercised;
         reason = tally->has_reason ? tally->reason : reason;
         if (check->summary)
             print_tally(check->summary, tally);
     }
-    if (!total[TGH_PASSED] && !total[TGH_FAILED] && !(compiled && check->parts == TG_TEST_COMPILE)) {
+    bool did_something = check->parts == TG_TEST_COMPILE ? compiled
+                         : total[TGH_SKIPPED]            ? exercised
+                                                         : total[TGH_PASSED];
+    if (!did_something && !total[TGH_FAILED]) {
         tg_fail(TG_ERR_UNSUPPORTED, "nothing ran: %s", reason);
         return TG_TEST_SKIPPED;
     }

@@ -15,7 +15,8 @@ typedef struct tgh_tally {
     const tg_impl *impl;
     const tgh_case *first, *end; /* the op's cases */
     atomic_int count[TGH_OUTCOMES];
-    atomic_int exercised; /* cases with elements that ran, or that a described GPU took */
+    /* Cases with elements: the empty ones pass even where a backend cannot run. */
+    atomic_int exercised, accepted; /* that passed, and that a described GPU took */
     atomic_int compiled, left_out;
     atomic_bool has_reason;
     char reason[256]; /* of a skip */

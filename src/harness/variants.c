@@ -15,12 +15,18 @@ static bool is_new(tgh_seen *seen, const char *name) {
     return true;
 }
 
-/* Kernels take other paths for these, whatever their tile. */
+/* Whatever its tile, a kernel takes other paths by element size, for ragged rows, and for transposed inputs.
+ */
 static int path_through_kernel(const tgh_case *item) {
     tg_bound_problem bound;
     if (tgh_bind(item, &bound) != TG_OK)
         return 0;
-    return (item->dtype == TG_F32) + 2 * (tg_cols(bound.problem.in[0]) % 8 != 0);
+    int path = 2 * (int)tg_dtype_size(item->dtype) + (tg_cols(bound.problem.in[0]) % 8 != 0);
+    for (int i = 0; i < 2; i++) {
+        const tg_tensor *input = bound.problem.in[i];
+        path = 2 * path + (input && input->rank > 1 && input->stride[input->rank - 1] != 1);
+    }
+    return path;
 }
 
 bool tgh_reaches_new_kernel(const tgh_case *item, const tg_impl *impl, tgh_seen *seen) {

@@ -60,7 +60,7 @@ Test(cli, a_check_that_only_skips_does_not_pass) {
 Test(cli, each_kernel_reaches_both_of_adds) {
     const program_result *result = run_program("tilegym check add --backend cpu --each-kernel --verbose");
     EXPECT_STATUS(result, 0);
-    EXPECT_OUTPUT(result, "passed: tilegym check add dtype=f32 shape=1024 ");
+    EXPECT_OUTPUT(result, "passed: tilegym check add dtype=f32 shape=4104 ");
     EXPECT_OUTPUT(result, "b.shape=33x1");
 }
 

@@ -52,7 +52,8 @@ static int read_options(int argc, char **argv, request *r) {
     }
     if (r->check.backends && tg_backend_list_check(r->check.backends) != TG_OK)
         return cli_fail(CLI_BAD_USAGE, "%s", tg_last_error());
-    if (r->check.each_kernel)
+    r->check.needs_every_backend = r->check.backends != NULL;
+if (r->check.each_kernel)
         r->check.workers = 0;
     r->check.is_by_hand = argc - optind > 1 || (optind < argc && strchr(argv[optind], '='));
     r->check.shrink = r->random_count && r->check.workers;

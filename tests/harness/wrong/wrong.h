@@ -5,8 +5,14 @@
 
 #include <tilegym/op.h>
 
-/* A host backend named `fault`, which evaluates `statement` on the problem `p`. It is plain loops, so it
- * declines what would take long. */
+/* These backends are plain loops over the first two inputs. */
+static inline bool is_plain_and_quick(const tg_problem *p) {
+    if (p->in[2] || p->in[3] || p->in[4] || tg_attr_int(p, "activation"))
+        return false;
+    return !p->op->flops || p->op->flops(p) < 1e6 || (tg_dim(p, "K") <= 16 && p->op->flops(p) < 1e7);
+}
+
+/* A host backend named `fault`, which evaluates `statement` on the problem `p`. */
 #define HOST_BACKEND(op_name, fault, statement)                                                              \
     static tg_status run_##fault(const void *state, const tg_problem *p, tg_stream stream,                   \
                                  void *workspace) {                                                          \
@@ -15,8 +21,8 @@
         return TG_OK;                                                                                        \
     }                                                                                                        \
     static tg_status plan_##fault(tg_planner *planner, const tg_problem *p) {                                \
-        if (p->op->flops && p->op->flops(p) > 1e6 && tg_cols(p->in[0]) > 16)                                 \
-            return tg_decline(planner, "too slow");                                                          \
+        if (!is_plain_and_quick(p))                                                                          \
+            return tg_decline(planner, "it takes only small, plain problems");                               \
         tg_scratch(planner, TG_F32, 1, (int64_t[]){WORKSPACE_FLOATS});                                       \
         return tg_record_callback(planner, &(tg_callback){.run = run_##fault});                              \
     }                                                                                                        \
