@@ -10,5 +10,4 @@ target_compile_definitions(test_jit PRIVATE STAND_IN_NVRTC="$<TARGET_FILE:stand_
                                             FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 if(TILEGYM_BUILD_TOOLS)
   add_dependencies(test_jit tilegym_cli)
-  target_compile_definitions(test_jit PRIVATE TILEGYM_CLI="$<TARGET_FILE:tilegym_cli>")
 endif()

@@ -1,29 +1,21 @@
 /* tilegym precompile and tilegym cache, run as a user runs them. */
-#include "backends/jit/process.h"
 #include "sandbox.h"
+#include "support/program.h"
 
 static void set_up(void) {
     enter_sandbox();
     use_stand_in_nvrtc("13.0");
+    cr_assert_eq(symlink(FIXTURES "/problems.txt", "two_kernels"), 0);
 }
 TestSuite(commands, .init = set_up, .fini = leave_sandbox, .timeout = 120);
 
-static const char *run(int exit_status, const char *const *arguments) {
-    static tgi_process process;
-    process = (tgi_process){.arguments = arguments, .time_limit = 100};
-    tg_status status = tgi_process_run(&process);
-    char failure[32];
-    tgi_format(failure, sizeof failure, "exited with status %d\n", exit_status);
-    cr_expect(exit_status == 0 ? status == TG_OK : status != TG_OK && strstr(tg_last_error(), failure),
-              "expected exit status %d: %s", exit_status, status == TG_OK ? process.output : tg_last_error());
-    return process.output;
+static const char *tilegym(int exit_status, const char *arguments) {
+    const program_result *result = run_program("tilegym %s", arguments);
+    EXPECT_STATUS(result, exit_status);
+    return result->output;
 }
 
-#define TILEGYM(exit_status, ...) run(exit_status, TG_LINES(TILEGYM_CLI, __VA_ARGS__))
-#define PRECOMPILE(exit_status, ...)                                                                         \
-    TILEGYM(exit_status, "precompile", "--arch", "sm_90a", "-o", "out", __VA_ARGS__)
-
-static const char problems[] = FIXTURES "/problems.txt";
+#define PRECOMPILE(exit_status, arguments) tilegym(exit_status, "precompile --arch sm_90a -o out " arguments)
 
 static const char *precompile_text(int exit_status, const char *text) {
     write_file("problems", text, strlen(text), 0644);
@@ -39,15 +31,15 @@ static void need_cuda_backend(void) {
 Test(commands, precompile_fills_a_folder_that_needs_no_compiler) {
     need_cuda_backend();
     setenv("TILEGYM_CACHE_LIMIT", "1", 1); /* which must not apply */
-    EXPECT_CONTAINS(PRECOMPILE(0, problems), "2 of 2 kernels for sm_90a are in out: 2 compiled");
+    EXPECT_CONTAINS(PRECOMPILE(0, "two_kernels"), "2 of 2 kernels for sm_90a are in out: 2 compiled");
     cr_expect(count_files("out/*") == 2 && count_files("cache") == 0);
     setenv("TILEGYM_NVRTC_PATH", "nowhere", 1);
-    EXPECT_CONTAINS(PRECOMPILE(0, problems), "0 compiled, 2 there already");
+    EXPECT_CONTAINS(PRECOMPILE(0, "two_kernels"), "0 compiled, 2 there already");
 }
 
 Test(commands, precompile_with_no_file_covers_every_op) {
     need_cuda_backend();
-    PRECOMPILE(0, "--backend", "cuda,hopper");
+    PRECOMPILE(0, "--backend cuda,hopper");
     setenv("TILEGYM_NVRTC_PATH", "nowhere", 1);
     EXPECT_CONTAINS(precompile_text(0, "matmul dtype=bf16 M=4096 N=4096 K=4096"),
                     "0 compiled, 2 there already");
@@ -77,34 +69,34 @@ Test(commands, every_bad_line_is_named_and_nothing_is_compiled) {
 
 Test(commands, precompile_fails_when_the_folder_would_not_serve) {
     need_cuda_backend();
-    EXPECT_CONTAINS(PRECOMPILE(1, problems, "--backend", "hopper"), "softmax");
-    EXPECT_CONTAINS(PRECOMPILE(1, problems, "--backend", "cutile"), "found NVRTC 13.0");
+    EXPECT_CONTAINS(PRECOMPILE(1, "two_kernels --backend hopper"), "softmax");
+    EXPECT_CONTAINS(PRECOMPILE(1, "two_kernels --backend cutile"), "found NVRTC 13.0");
     cr_assert(mkdir("out", 0755) == 0 && chmod("out", 0777) == 0);
-    EXPECT_CONTAINS(PRECOMPILE(1, problems), "other users can write it");
+    EXPECT_CONTAINS(PRECOMPILE(1, "two_kernels"), "other users can write it");
 }
 
 Test(commands, bad_usage_is_status_2) {
-    EXPECT_CONTAINS(TILEGYM(2, "precompile", "-o", "out"), "--arch is missing");
-    EXPECT_CONTAINS(TILEGYM(2, "precompile", "--arch", "sm_80"), "-o is missing");
-    EXPECT_CONTAINS(PRECOMPILE(2, "--arch", "h100"), "h100");
-    EXPECT_CONTAINS(PRECOMPILE(2, "--backend", "cdua"), "cdua");
-    EXPECT_CONTAINS(PRECOMPILE(2, "-j", "0"), "--jobs");
-    EXPECT_CONTAINS(TILEGYM(2, "cache", "purge"), "purge");
-    EXPECT_CONTAINS(TILEGYM(2, "cache", "prune", "much"), "much");
-    EXPECT_CONTAINS(TILEGYM(2, "cache", "clear", "1G"), "1G");
+    EXPECT_CONTAINS(tilegym(2, "precompile -o out"), "--arch is missing");
+    EXPECT_CONTAINS(tilegym(2, "precompile --arch sm_80"), "-o is missing");
+    EXPECT_CONTAINS(PRECOMPILE(2, "--arch h100"), "h100");
+    EXPECT_CONTAINS(PRECOMPILE(2, "--backend cdua"), "cdua");
+    EXPECT_CONTAINS(PRECOMPILE(2, "-j 0"), "--jobs");
+    EXPECT_CONTAINS(tilegym(2, "cache purge"), "purge");
+    EXPECT_CONTAINS(tilegym(2, "cache prune much"), "much");
+    EXPECT_CONTAINS(tilegym(2, "cache clear 1G"), "1G");
 }
 
 Test(commands, cache_shows_lists_and_prunes) {
-    EXPECT_CONTAINS(TILEGYM(0, "cache"), "entries  0\n");
+    EXPECT_CONTAINS(tilegym(0, "cache"), "entries  0\n");
     build(cuda_request("a"));
     build(cuda_request("b"));
     char damaged[128];
     tg_kernel_report third = build(cuda_request("c"));
     tgi_format(damaged, sizeof damaged, "cache/%s.kernel", third.key);
-    EXPECT_CONTAINS(TILEGYM(0, "cache", "list"), "k(f32)  [NVRTC 13.0]");
+    EXPECT_CONTAINS(tilegym(0, "cache list"), "k(f32)  [NVRTC 13.0]");
     cr_assert_eq(truncate(damaged, 9), 0);
-    EXPECT_CONTAINS(TILEGYM(1, "cache", "list"), "DAMAGED: it is cut short");
-    EXPECT_CONTAINS(TILEGYM(0, "cache", "prune"), "entries  2\n");
-    EXPECT_CONTAINS(TILEGYM(0, "cache", "prune", "600"), "entries  1\n");
-    EXPECT_CONTAINS(TILEGYM(0, "cache", "clear"), "entries  0\n");
+    EXPECT_CONTAINS(tilegym(1, "cache list"), "DAMAGED: it is cut short");
+    EXPECT_CONTAINS(tilegym(0, "cache prune"), "entries  2\n");
+    EXPECT_CONTAINS(tilegym(0, "cache prune 600"), "entries  1\n");
+    EXPECT_CONTAINS(tilegym(0, "cache clear"), "entries  0\n");
 }
