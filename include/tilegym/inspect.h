@@ -35,9 +35,13 @@ typedef struct tg_pattern {
     bool has_batch; /* it begins with "..." */
     int32_t rank;   /* the axes after that */
     tg_extent axis[TG_MAX_RANK];
+    const char *text; /* as the op spells it */
 } tg_pattern;
 /* The parsed shape of one of a registered op's operands. */
 TG_API const tg_pattern *tg_operand_pattern(const tg_op *op, const tg_operand_spec *operand);
+/* The same, or that of its when_given, in a call that has the inputs whose bits are set. */
+TG_API const tg_pattern *tg_operand_pattern_given(const tg_op *op, const tg_operand_spec *operand,
+                                                  uint32_t inputs);
 
 /* A problem with room for its tensors. It points into itself, so do not copy it. */
 typedef struct tg_bound_problem {

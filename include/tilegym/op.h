@@ -37,7 +37,11 @@ typedef struct tg_operand_spec {
     const char *in_place;
     /* Makes test data valid. It gets the operand as a host tensor of random values, and edits it. */
     void (*fill)(const tg_problem *problem, const tg_tensor *tensor, uint64_t seed);
-    uint64_t reserved[4];
+    /* The shape that it has instead in a call with this optional input, as a cache has with a page table. */
+    struct {
+        const char *input, *shape;
+    } when_given;
+    uint64_t reserved[2];
 } tg_operand_spec;
 
 typedef struct tg_attr_spec {

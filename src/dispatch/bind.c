@@ -119,6 +119,8 @@ static tg_status bind_inputs(binder *binder) {
     bound->problem = (tg_problem){.op = schema->op};
     binder->shapes = (tgi_shapes){.schema = schema, .problem = &bound->problem};
     binder->first_slot = -1;
+    for (int slot = 0; slot < TG_MAX_INPUTS; slot++)
+        binder->shapes.inputs |= (uint32_t)(binder->call->in[slot] != NULL) << slot;
 
     for (int slot = 0; slot < TGI_OPERAND_SLOTS; slot++)
         TGI_TRY(check_presence(schema, binder->call, slot));

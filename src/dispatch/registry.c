@@ -134,10 +134,14 @@ const char *tg_dim_name(const tg_op *op, size_t index) {
 }
 
 const tg_pattern *tg_operand_pattern(const tg_op *op, const tg_operand_spec *operand) {
+    return tg_operand_pattern_given(op, operand, 0);
+}
+
+const tg_pattern *tg_operand_pattern_given(const tg_op *op, const tg_operand_spec *operand, uint32_t inputs) {
     const tgi_schema *schema = tgi_schema_of(op);
     for (int slot = 0; schema && operand && slot < TGI_OPERAND_SLOTS; slot++)
         if (schema->operands[slot].spec == operand)
-            return &schema->operands[slot].pattern;
+            return tgi_pattern_given(&schema->operands[slot], inputs);
     return NULL;
 }
 

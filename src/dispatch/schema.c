@@ -72,6 +72,7 @@ static bool accept_extent(const char **cursor, tgi_schema *schema, tg_extent *ex
 }
 
 static bool parse_pattern(const char *cursor, tgi_schema *schema, tg_pattern *pattern) {
+    pattern->text = cursor;
     if (!cursor || !accept(&cursor, "["))
         return false;
     pattern->has_batch = accept(&cursor, "...");
@@ -127,6 +128,23 @@ static tg_status parse_shape(tgi_schema *schema, int slot) {
                       spec->transposed_by);
     if (operand->pattern.rank < 2)
         return REFUSE("it is transposed, but its shape \"%s\" has fewer than two axes", spec->shape);
+    return TG_OK;
+}
+
+/* After all operands, since the input may come later. */
+static tg_status parse_when_given(tgi_schema *schema, tgi_operand_schema *operand) {
+    const char *name = operand->spec->when_given.input, *shape = operand->spec->when_given.shape;
+    if (!name && !shape)
+        return TG_OK;
+    int input = name ? find_operand(schema, tgi_word_of(name), 0, TGI_FIRST_OUTPUT_SLOT) : -1;
+    if (input < 0 || !schema->operands[input].spec->optional)
+        return REFUSE("its when_given names \"%s\", which is no optional input", name ? name : "");
+    tg_pattern *other = &operand->other_pattern;
+    if (!parse_pattern(shape, schema, other) || other->rank != operand->pattern.rank ||
+        other->has_batch != operand->pattern.has_batch)
+        return REFUSE("its when_given shape \"%s\" is no pattern with the axes of \"%s\"", shape ? shape : "",
+                      operand->spec->shape);
+    operand->other_input = 1U << input;
     return TG_OK;
 }
 
@@ -226,6 +244,9 @@ static tg_status parse_op(const tg_op *op, tgi_schema *schema) {
     TGI_TRY(parse_operands(schema, op->inputs, TG_MAX_INPUTS, 0, &schema->input_count));
     TGI_TRY(
         parse_operands(schema, op->outputs, TG_MAX_OUTPUTS, TGI_FIRST_OUTPUT_SLOT, &schema->output_count));
+    for (tgi_operand_schema *each = schema->operands; each < schema->operands + TGI_OPERAND_SLOTS; each++)
+        if (each->spec)
+            TGI_TRY(tgi_blame(each->label, parse_when_given(schema, each)));
     return schema->output_count > 0 ? check_names(schema) : REFUSE("it has no output");
 }
 

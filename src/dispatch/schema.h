@@ -17,12 +17,18 @@ static inline bool tgi_is_output(int slot) { return slot >= TGI_FIRST_OUTPUT_SLO
 
 typedef struct tgi_operand_schema {
     const tg_operand_spec *spec; /* NULL in a slot that the op does not use */
-    tg_pattern pattern;
+    tg_pattern pattern, other_pattern;
+    uint32_t other_input;         /* the bit of the input that brings other_pattern, or 0 */
     int like;                     /* a slot, or -1 */
     int transposed_by;            /* an attribute's index, or -1 */
     uint32_t in_place;            /* a bit for each input's slot */
     char label[TGI_MAX_NAME + 8]; /* "input x" */
 } tgi_operand_schema;
+
+/* `inputs` has a bit for each that the call has. */
+static inline const tg_pattern *tgi_pattern_given(const tgi_operand_schema *operand, uint32_t inputs) {
+    return inputs & operand->other_input ? &operand->other_pattern : &operand->pattern;
+}
 
 typedef struct tgi_schema {
     const tg_op *op;

@@ -5,6 +5,10 @@
 
 #include <string.h>
 
+static const tg_pattern *pattern_of(const tgi_shapes *shapes, int slot) {
+    return tgi_pattern_given(&shapes->schema->operands[slot], shapes->inputs);
+}
+
 static int64_t extent_value(const tg_problem *problem, tg_extent extent) {
     return (extent.index < 0 ? 0 : problem->dim[extent.index] * extent.scale) + extent.offset;
 }
@@ -28,7 +32,7 @@ static tg_status mismatch(const tgi_shapes *shapes, int slot, const tg_tensor *t
                   operand->spec->transposed_by);
     }
     tgi_write(&writer, "%s; expected %s%s", tgi_shape_phrase(tensor).text,
-              operand->spec->broadcast ? "one that broadcasts to " : "", operand->spec->shape);
+              operand->spec->broadcast ? "one that broadcasts to " : "", pattern_of(shapes, slot)->text);
     if (fault && fault->index >= 0 && shapes->dim_source[fault->index])
         tgi_write(&writer, ", where %s = %lld from %s", shapes->schema->dim_names[fault->index],
                   (long long)problem->dim[fault->index], shapes->dim_source[fault->index]->label);
@@ -61,7 +65,7 @@ static bool match_batch(tgi_shapes *shapes, int slot, int rank, const int64_t *s
 }
 
 tg_status tgi_shapes_match(tgi_shapes *shapes, int slot, const tg_tensor *tensor) {
-    const tg_pattern *pattern = &shapes->schema->operands[slot].pattern;
+    const tg_pattern *pattern = pattern_of(shapes, slot);
     int leading = tensor->rank - pattern->rank;
     if (leading < 0 ||
         (pattern->has_batch ? !match_batch(shapes, slot, leading, tensor->shape) : leading > 0))
@@ -97,7 +101,7 @@ static bool broadcast_batch(tgi_shapes *shapes, int slot, int rank, const int64_
 }
 
 tg_status tgi_shapes_match_broadcast(tgi_shapes *shapes, int slot, const tg_tensor *tensor) {
-    const tg_pattern *pattern = &shapes->schema->operands[slot].pattern;
+    const tg_pattern *pattern = pattern_of(shapes, slot);
     int leading = tensor->rank - pattern->rank;
     if (pattern->has_batch ? !broadcast_batch(shapes, slot, leading > 0 ? leading : 0, tensor->shape)
                            : leading > 0)
@@ -112,7 +116,7 @@ tg_status tgi_shapes_match_broadcast(tgi_shapes *shapes, int slot, const tg_tens
 
 tg_status tgi_shapes_infer(const tgi_shapes *shapes, int slot, tg_tensor *tensor) {
     const tgi_operand_schema *operand = &shapes->schema->operands[slot];
-    const tg_pattern *pattern = &operand->pattern;
+    const tg_pattern *pattern = pattern_of(shapes, slot);
     int leading = pattern->has_batch ? shapes->problem->batch_rank : 0;
     if (leading + pattern->rank > TG_MAX_RANK)
         return TGI_FAIL(TG_ERR_SHAPE, "%s would have rank %d; the limit is %d", operand->label,
@@ -125,13 +129,13 @@ tg_status tgi_shapes_infer(const tgi_shapes *shapes, int slot, tg_tensor *tensor
         tensor->shape[leading + axis] = extent_value(shapes->problem, pattern->axis[axis]);
     }
     if (!known)
-        return TGI_FAIL(TG_ERR_SHAPE, "the inputs do not determine the shape %s of %s", operand->spec->shape,
+        return TGI_FAIL(TG_ERR_SHAPE, "the inputs do not determine the shape %s of %s", pattern->text,
                         operand->label);
     return tgi_check_shape(tensor, operand->label);
 }
 
 tg_status tgi_shapes_expand(tgi_shapes *shapes, int slot, tg_tensor *tensor) {
-    const tg_pattern *pattern = &shapes->schema->operands[slot].pattern;
+    const tg_pattern *pattern = pattern_of(shapes, slot);
     for (const tg_extent *extent = pattern->axis; extent < pattern->axis + pattern->rank; extent++)
         if (!is_known(shapes, *extent) && !match_extent(shapes, slot, *extent, 1))
             return mismatch(shapes, slot, tensor, extent);

@@ -7,6 +7,7 @@
 typedef struct tgi_shapes {
     const tgi_schema *schema;
     tg_problem *problem; /* gets dim and batch */
+    uint32_t inputs;     /* a bit for each that the call has */
     /* Who set each extent, for messages; NULL while it is unknown. */
     const tgi_operand_schema *dim_source[TG_MAX_DIMS], *batch_source;
     bool batch_can_grow; /* only inputs that broadcast have shaped it */

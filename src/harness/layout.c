@@ -68,7 +68,7 @@ static bool is_transposed(const tgh_case *item, const tg_operand_spec *spec) {
 /* The shape that a caller passes, before the op sees it expanded or transposed. */
 static tg_status stored_shape(const tgh_case *item, int operand, tgh_shape *shape) {
     const tg_operand_spec *spec = tgh_spec(item->op, operand);
-    const tg_pattern *pattern = tg_operand_pattern(item->op, spec);
+    const tg_pattern *pattern = tgh_case_pattern(item, operand);
     if (item->operand[operand].has_shape) {
         *shape = item->operand[operand].shape;
         return TG_OK;

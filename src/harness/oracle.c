@@ -30,9 +30,9 @@ double tgh_root_mean_square(const double *values, int64_t count) {
 }
 
 /* A slice of N is no slice of an axis that is 2N or N+1 long. */
-static bool is_used_plainly(const tg_op *op, int dim) {
+static bool is_used_plainly(const tg_problem *problem, int dim) {
     for (int i = 0; i < TGH_OPERANDS; i++) {
-        const tg_pattern *pattern = tgh_spec(op, i) ? tg_operand_pattern(op, tgh_spec(op, i)) : NULL;
+        const tg_pattern *pattern = tgh_problem_pattern(problem, i);
         for (int axis = 0; pattern && axis < pattern->rank; axis++)
             if (pattern->axis[axis].index == dim &&
                 (pattern->axis[axis].scale != 1 || pattern->axis[axis].offset))
@@ -52,7 +52,7 @@ static cuts find_cuts(const tg_problem *problem) {
         if (is_independent(op, "...") && problem->batch[axis] > 1)
             found.at[found.count++] = (cut){true, axis, problem->batch[axis], 0, 1};
     for (int dim = 0; dim < tgh_dim_count(op); dim++)
-        if (is_independent(op, tg_dim_name(op, (size_t)dim)) && is_used_plainly(op, dim) &&
+        if (is_independent(op, tg_dim_name(op, (size_t)dim)) && is_used_plainly(problem, dim) &&
             problem->dim[dim] > 1)
             found.at[found.count++] = (cut){false, dim, problem->dim[dim], 0, 1};
     return found;
@@ -97,7 +97,7 @@ static void position(cuts *slice, int number, uint64_t *random) {
 }
 
 static tg_tensor narrow(const tg_problem *problem, int operand, tg_tensor tensor, const cuts *slice) {
-    const tg_pattern *pattern = tg_operand_pattern(problem->op, tgh_spec(problem->op, operand));
+    const tg_pattern *pattern = tgh_problem_pattern(problem, operand);
     int leading = tensor.rank - pattern->rank;
     for (const cut *by = slice->at; by < slice->at + slice->count; by++)
         for (int axis = 0; axis < tensor.rank; axis++)

@@ -31,6 +31,20 @@ int tgh_dim_count(const tg_op *op) {
     return count;
 }
 
+const tg_pattern *tgh_case_pattern(const tgh_case *item, int operand) {
+    uint32_t inputs = 0;
+    for (int i = 0; i < TG_MAX_INPUTS; i++)
+        inputs |= (uint32_t)item->operand[i].present << i;
+    return tg_operand_pattern_given(item->op, tgh_spec(item->op, operand), inputs);
+}
+
+const tg_pattern *tgh_problem_pattern(const tg_problem *problem, int operand) {
+    uint32_t inputs = 0;
+    for (int i = 0; i < TG_MAX_INPUTS; i++)
+        inputs |= (uint32_t)(problem->in[i] != NULL) << i;
+    return tg_operand_pattern_given(problem->op, tgh_spec(problem->op, operand), inputs);
+}
+
 bool tgh_has_batch(const tg_op *op) {
     for (int i = 0; i < TGH_OPERANDS; i++)
         if (tgh_spec(op, i) && tg_operand_pattern(op, tgh_spec(op, i))->has_batch)

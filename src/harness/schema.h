@@ -8,6 +8,9 @@ int tgh_find_operand(const tg_op *op, const char *name);
 int tgh_find_attr(const tg_op *op, const char *name);
 int tgh_find_dim(const tg_op *op, const char *name);
 int tgh_dim_count(const tg_op *op);
+/* An operand's pattern, which may depend on the optional inputs that are there. */
+const tg_pattern *tgh_case_pattern(const tgh_case *item, int operand);
+const tg_pattern *tgh_problem_pattern(const tg_problem *problem, int operand);
 bool tgh_has_batch(const tg_op *op);
 /* How a problem line spells "...": "batch", or "shape" for an op with no named extents. */
 const char *tgh_batch_key(const tg_op *op);

@@ -66,6 +66,14 @@ Test(registry, a_bad_pattern_is_refused) {
                  "16 names");
 }
 
+Test(registry, a_bad_second_shape_is_refused) {
+    REFUSED_WITH(op.inputs[0].when_given.input = "a", "input a: its when_given names \"a\"");
+    REFUSED_WITH(op.inputs[0].when_given.shape = "[M]", "which is no optional input");
+    REFUSED_WITH((op.inputs[1].optional = true, op.inputs[0].when_given.input = "b",
+                  op.inputs[0].when_given.shape = "[1, 1, 1, 1, 1]"),
+                 "its when_given shape \"[1, 1, 1, 1, 1]\"");
+}
+
 Test(registry, a_bad_schema_is_refused) {
     REFUSED_WITH(op.name = "two words", "op name \"two words\"");
     REFUSED_WITH(op.reference = NULL, "op extra: it has no reference");

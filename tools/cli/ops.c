@@ -66,6 +66,8 @@ static void print_operand_row(FILE *to, const tg_operand_spec *spec, bool is_inp
     for (uint32_t types = spec->types; types; types &= types - 1)
         fprintf(to, "%s%s", types == spec->types ? "" : ", ", tg_dtype_name(tgh_first_type(types)));
     fprintf(to, " | %s%s%s", spec->optional ? "optional " : "", is_input ? "input" : "output", spec->broadcast ? "; broadcasts" : "");
+    if (spec->when_given.input)
+        fprintf(to, "; `%s` with `%s`", spec->when_given.shape, spec->when_given.input);
     if (spec->transposed_by)
         fprintf(to, "; transposed if `%s`", spec->transposed_by);
     for (int i = 0; i < tgh_word_count(spec->in_place); i++)
@@ -160,6 +162,11 @@ static void add_operand(cJSON *list, const tg_operand_spec *spec) {
     cJSON_AddBoolToObject(entry, "optional", spec->optional);
     cJSON_AddBoolToObject(entry, "broadcast", spec->broadcast);
     add_text_or_null(entry, "transposed_by", spec->transposed_by);
+    if (spec->when_given.input) {
+        cJSON *other = cJSON_AddObjectToObject(entry, "when_given");
+        cJSON_AddStringToObject(other, "input", spec->when_given.input);
+        cJSON_AddStringToObject(other, "shape", spec->when_given.shape);
+    }
     add_words(entry, "in_place", spec->in_place);
 }
 
