@@ -38,8 +38,7 @@ static bool try_file(attempt *tried, const char *file) {
     if (tried->search->accept(library, folder, tried->search->context) == TG_OK)
         return true;
     note_reason(tried, tg_last_error());
-    dlclose(library);
-    return false;
+    return false; /* it stays loaded: unloading NVRTC leaks what it allocated on loading */
 }
 
 static bool try_folder(attempt *tried, const char *root, const char *below) {

@@ -9,8 +9,8 @@ typedef struct tgi_library_search {
     const char *variable;     /* names the file, its folder or a toolkit; if set, nothing else is tried */
     const char *const *files; /* the newest first, then NULL: "libnvrtc.so.13" */
     const char *wheel;        /* its folder in the CUDA 12 wheels: "cuda_nvrtc", "cublas" */
-    /* Gets each copy that loads, and the folder that holds it, until it returns TG_OK; that copy stays
-     * loaded. It turns one down through tg_fail, with the reason. */
+    /* Gets each copy that loads, and the folder that holds it, until it returns TG_OK.
+     * It turns one down through tg_fail, with the reason. */
     tg_status (*accept)(void *library, const char *folder, void *context);
     void *context;
 } tgi_library_search;
