@@ -68,7 +68,11 @@ struct tg_problem {
     int64_t dim[TG_MAX_DIMS];    /* named extents, in the order in which the schema first uses them */
     int32_t batch_rank;          /* what "..." stands for */
     int64_t batch[TG_MAX_RANK];
-    uint64_t reserved[8];
+    /* Set only in a slice that a check has cut: the problem that it is part of, and where along each of
+     * `dim` it starts. Read them by tg_whole and tg_dim_start. */
+    const struct tg_problem *whole;
+    const int64_t *dim_start;
+    uint64_t reserved[6];
 };
 
 /* How far right f32 arithmetic may stray before an output is rounded: relative * size + absolute. An element
@@ -97,7 +101,8 @@ typedef struct tg_op {
      * An output may be f64, and may be in place where its spec allows. */
     void (*reference)(const tg_problem *problem);
     /* Extents, such as "... M N", along which a slice of the outputs needs only that slice of the inputs.
-     * Large problems are checked on such slices. */
+     * Large problems are checked on such slices. A reference that reads tg_whole may name any extent of its
+     * outputs. */
     const char *independent;
     /* The tolerance of outputs[output]. It gets what the reference gets, a slice too, and may read the data.
      * Optional: the default is tg_sum_error of the product of the extents that are not independent. */
@@ -121,6 +126,13 @@ typedef struct tg_op {
 TG_API int64_t tg_dim(const tg_problem *problem, const char *name);
 TG_API int64_t tg_attr_int(const tg_problem *problem, const char *name); /* or a bool, or a choice's index */
 TG_API double tg_attr_float(const tg_problem *problem, const char *name);
+
+/* For a reference whose answers depend on their position, or on inputs outside its slice: the problem that
+ * this one was cut from, and where it starts along an extent. A problem that is whole gives itself, and 0. */
+static inline const tg_problem *tg_whole(const tg_problem *problem) {
+    return problem->whole ? problem->whole : problem;
+}
+TG_API int64_t tg_dim_start(const tg_problem *problem, const char *name);
 
 /* A tensor as a matrix: the columns are its last axis, and the rows all the others. */
 TG_API int64_t tg_rows(const tg_tensor *tensor);

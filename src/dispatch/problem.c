@@ -4,10 +4,19 @@
 
 #include <math.h>
 
-int64_t tg_dim(const tg_problem *problem, const char *name) {
+static int dim_index(const tg_problem *problem, const char *name) {
     const tgi_schema *schema = tgi_schema_of(problem->op);
-    int index = schema && name ? tgi_dim_index(schema, tgi_word_of(name)) : -1;
+    return schema && name ? tgi_dim_index(schema, tgi_word_of(name)) : -1;
+}
+
+int64_t tg_dim(const tg_problem *problem, const char *name) {
+    int index = dim_index(problem, name);
     return index < 0 ? 0 : problem->dim[index];
+}
+
+int64_t tg_dim_start(const tg_problem *problem, const char *name) {
+    int index = problem->dim_start ? dim_index(problem, name) : -1;
+    return index < 0 ? 0 : problem->dim_start[index];
 }
 
 int64_t tg_attr_int(const tg_problem *problem, const char *name) {

@@ -11,6 +11,7 @@ typedef struct cut {
     bool in_batch;
     int index;
     int64_t extent, start, length;
+    bool counts; /* towards a slice's share of the work */
 } cut;
 
 typedef struct cuts {
@@ -45,23 +46,33 @@ static bool is_independent(const tg_op *op, const char *name) {
     return tgh_find_word(op->independent, name) >= 0;
 }
 
+/* The work is taken to grow with the first output. An extent that only another output has is cut in step. */
+static bool shapes_first_output(const tg_op *op, int dim) {
+    const tg_pattern *pattern = tg_operand_pattern(op, &op->outputs[0]);
+    for (int axis = 0; axis < pattern->rank; axis++)
+        if (pattern->axis[axis].index == dim)
+            return true;
+    return false;
+}
+
 static cuts find_cuts(const tg_problem *problem) {
     const tg_op *op = problem->op;
     cuts found = {0};
     for (int axis = 0; axis < problem->batch_rank; axis++)
         if (is_independent(op, "...") && problem->batch[axis] > 1)
-            found.at[found.count++] = (cut){true, axis, problem->batch[axis], 0, 1};
+            found.at[found.count++] = (cut){true, axis, problem->batch[axis], 0, 1, true};
     for (int dim = 0; dim < tgh_dim_count(op); dim++)
         if (is_independent(op, tg_dim_name(op, (size_t)dim)) && is_used_plainly(problem, dim) &&
             problem->dim[dim] > 1)
-            found.at[found.count++] = (cut){false, dim, problem->dim[dim], 0, 1};
+            found.at[found.count++] = (cut){false, dim, problem->dim[dim], 0, 1, shapes_first_output(op, dim)};
     return found;
 }
 
 static double share_of_whole(const cuts *slice) {
     double share = 1;
     for (int i = 0; i < slice->count; i++)
-        share *= (double)slice->at[i].length / (double)slice->at[i].extent;
+        if (slice->at[i].counts)
+            share *= (double)slice->at[i].length / (double)slice->at[i].extent;
     return share;
 }
 
@@ -123,8 +134,14 @@ static tg_tolerance tolerance(const tg_problem *problem, int output) {
 static tg_status answer_slice(const tg_problem *whole, const cuts *slice, tgh_answer *answers) {
     tg_problem problem = *whole;
     tg_tensor inputs[TG_MAX_INPUTS];
-    for (const cut *by = slice->at; by < slice->at + slice->count; by++)
+    int64_t dim_start[TG_MAX_DIMS] = {0};
+    problem.whole = whole;
+    problem.dim_start = dim_start;
+    for (const cut *by = slice->at; by < slice->at + slice->count; by++) {
         (by->in_batch ? problem.batch : problem.dim)[by->index] = by->length;
+        if (!by->in_batch)
+            dim_start[by->index] = by->start;
+    }
     for (int i = 0; i < TG_MAX_INPUTS; i++) {
         if (whole->in[i]) {
             inputs[i] = narrow(whole, i, *whole->in[i], slice);

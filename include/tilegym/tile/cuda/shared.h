@@ -41,14 +41,17 @@ template <class T, int ROWS_, int COLS_, bool ROW_MAJOR_> struct SharedTile {
 template <class T, int ROWS, int COLS, bool ROW_MAJOR>
 TILE_FN auto transpose(const SharedTile<T, ROWS, COLS, ROW_MAJOR> &tile) { return tile.transposed(); }
 
-// Where tiles of a view are staged. They keep the view's order, so that the copy is a plain one.
+// Where tiles of a view are staged. They keep the view's order, so that the copy is a plain one, unless
+// their columns are shorter than a line.
 template <class V, int ROWS, int COLS>
-using StageOf = SharedTile<typename V::Element, ROWS, COLS, V::ORDER != Order::cols>;
+using StageOf = SharedTile<typename V::Element, ROWS, COLS, V::ORDER != Order::cols || ROWS * sizeof(typename V::Element) % LINE_BYTES != 0>;
+template <class S, class V> constexpr bool keeps_order = S::ROW_MAJOR == (V::ORDER == Order::rows);
 
 // Copies tile (i, j) with all the block's threads, padding it with zeros. Aligned views go by cp.async.
 template <class S, class V> TILE_FN void copy_with_threads(const S &stage, const V &view, Index i, Index j) {
     using T = typename S::Element;
-    constexpr int CHUNK = V::ALIGNED ? 16 / sizeof(T) : 1, PER_LINE = smaller(S::PANEL_WIDTH / CHUNK, 32);
+    constexpr bool ALIGNED = V::ALIGNED && keeps_order<S, V>;
+    constexpr int CHUNK = ALIGNED ? 16 / sizeof(T) : 1, PER_LINE = smaller(S::PANEL_WIDTH / CHUNK, 32);
     constexpr int LINE_STEP = THREADS / PER_LINE, ALONG_STEP = PER_LINE * CHUNK;
     int rows = tile_extent(view.rows, i * S::ROWS, S::ROWS),
         cols = tile_extent(view.cols, j * S::COLS, S::COLS);
@@ -58,7 +61,7 @@ template <class S, class V> TILE_FN void copy_with_threads(const S &stage, const
     int first_line = threadIdx.x / PER_LINE, first_along = threadIdx.x % PER_LINE * CHUNK;
     const T *from = view.at(i * S::ROWS, j * S::COLS) + first_line * line_stride + first_along * along_stride;
 
-#pragma unroll(V::ALIGNED ? S::LINES : 4)
+#pragma unroll(ALIGNED ? S::LINES : 4)
     for (int step = 0; step < S::LINES; step += LINE_STEP, from += LINE_STEP * line_stride) {
         asm volatile("" : "+l"(from)); // else every step's address is computed ahead, and registers run out
         int line = first_line + step;
@@ -67,7 +70,7 @@ template <class S, class V> TILE_FN void copy_with_threads(const S &stage, const
         TILE_UNROLL for (int along = 0; along < S::WIDTH; along += ALONG_STEP) {
             T *to = stage.in_line(line, first_along + along);
             bool inside = line < lines && first_along + along < width;
-            if constexpr (V::ALIGNED) {
+            if constexpr (ALIGNED) {
                 asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
                              :
                              : "r"(shared_address(to)), "l"(inside ? from + along : view.data),

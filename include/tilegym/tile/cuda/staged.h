@@ -11,7 +11,7 @@ constexpr int STAGES = TILE_STAGES;
 
 template <int ROWS, int COLS, bool ACROSS, class V> struct Stream {
     using Stage = StageOf<V, ROWS, COLS>;
-    static constexpr bool MAPPED = V::MAPPED;
+    static constexpr bool MAPPED = V::MAPPED && keeps_order<Stage, V>;
     V view;
     Index fixed;
 
@@ -21,6 +21,21 @@ template <int ROWS, int COLS, bool ACROSS, class V> struct Stream {
 
 template <int ROWS, int COLS, AnyView V> TILE_FN Stream<ROWS, COLS, true, V> across(V view, Index i) { return {view, i}; }
 template <int ROWS, int COLS, AnyView V> TILE_FN Stream<ROWS, COLS, false, V> down(V view, Index j) { return {view, j}; }
+
+// Held tiles are stacked downwards from the end of dynamic shared memory, away from the ring.
+template <int ROWS, int COLS, AnyView V, class... Earlier>
+TILE_FN StageOf<V, ROWS, COLS> hold(const V &view, Index i, Index j, const Earlier &...) {
+    unsigned end;
+    asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(end));
+    StageOf<V, ROWS, COLS> tile{dynamic_shared() + end - (StageOf<V, ROWS, COLS>::BYTES + ... + Earlier::BYTES)};
+    copy_with_threads(tile, view, i, j);
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#if TILE_HOPPER
+    hopper::fence_async_reads();
+#endif
+    __syncthreads();
+    return tile;
+}
 
 // The two tiles of one stage.
 template <class First, class Second> struct StagePair {

@@ -61,6 +61,11 @@ template <int ROWS, int COLS, class V> TILE_FN auto down(V view, Index j) {
     return detail::Stream<V, ROWS, COLS, false>{view, j};
 }
 
+// A bare tile, since the compiler would keep a Staged in memory once a lambda captures it.
+template <int ROWS, int COLS, class V, class... Earlier> TILE_FN auto hold(V view, Index i, Index j, Earlier...) {
+    return across<ROWS, COLS>(view, i).at(j).native;
+}
+
 template <class A, class B, class Body> TILE_FN void staged(Index first, Index last, A a, B b, Body body) {
     for (Index k : ct::irange(first, last))
         body(k, a.at(k), b.at(k));
@@ -77,8 +82,8 @@ TILE_FN Sum mma(Staged<A, M, K> a, Staged<B, K, N> b, Sum sum) {
         return ct::mma(cast<float>(a.native), cast<float>(b.native), sum);
 }
 
-template <class B, size_t M, int N, int K, class Sum>
-TILE_FN Sum mma(ct::tile<float, ct::shape<M, size_t(K)>> a, Staged<B, K, N> b, Sum sum) {
+template <class A, class B, size_t M, int N, int K, class Sum>
+TILE_FN Sum mma(ct::tile<A, ct::shape<M, size_t(K)>> a, Staged<B, K, N> b, Sum sum) {
     return mma(Staged<B, int(M), K>{cast<B>(a)}, b, sum);
 }
 

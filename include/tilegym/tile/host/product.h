@@ -35,6 +35,11 @@ template <int ROWS, int COLS> TILE_FN host::Stream<ROWS, COLS, false> down(const
     return {view, j};
 }
 
+template <int ROWS, int COLS>
+TILE_FN host::Staged<ROWS, COLS> hold(const View &view, Index i, Index j, const auto &...) {
+    return {view, i, j};
+}
+
 template <int ROWS, int COLS> TILE_FN host::Staged<COLS, ROWS> transpose(const host::Staged<ROWS, COLS> &tile) {
     View turned = tile.view;
     turned.rows = tile.view.cols;

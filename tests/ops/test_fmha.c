@@ -1,0 +1,3 @@
+#include <tilegym/test.h>
+
+TG_TEST_OP(fmha);
