@@ -43,7 +43,7 @@ install(EXPORT tilegym NAMESPACE tilegym:: FILE tilegymTargets.cmake DESTINATION
 install(FILES ${package_files} ${PROJECT_BINARY_DIR}/tilegymConfigVersion.cmake DESTINATION ${package_dir})
 
 file(RELATIVE_PATH pc_to_include ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
-list(JOIN system_libraries " -l" pc_libraries)
+list(JOIN system_libraries " " pc_libraries)
 configure_file(cmake/tilegym.pc.in to_install/tilegym.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/to_install/tilegym.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 

@@ -43,7 +43,7 @@ endif()
 add_library(tilegym_builtins OBJECT)
 target_link_libraries(tilegym_builtins PRIVATE tilegym_internal)
 tilegym_add_table(tilegym_builtins SYMBOL tgi_builtin_table NAME tilegym DIRECTORY src/ops
-                  MATCH "^(${chosen_ops})/|\\.(h|cuh)$" # Every op's headers, because ops share them.
+                  MATCH "^(common|${chosen_ops})/|\\.(h|cuh)$" # Every op's headers, because ops share them.
                   HEADER_ROOT include HEADERS ${device_headers})
 # objcopy, below, cannot make a GNU-unique symbol local.
 target_compile_options(tilegym_builtins PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-gnu-unique>)
@@ -51,10 +51,9 @@ if(TILEGYM_HAS_CUDA) # An op inherits its target's include folders, but not whic
   target_link_libraries(tgi_builtin_table_objects PRIVATE tilegym_cuda)
 endif()
 
-set(system_libraries m dl rt pthread)
-if(OpenMP_C_FOUND)
-  list(PREPEND system_libraries ${OpenMP_C_LIB_NAMES})
-  list(REMOVE_DUPLICATES system_libraries)
+set(system_libraries -lm -ldl -lrt -lpthread)
+if(OpenMP_C_FOUND) # By its flag, because only the compiler knows where its runtime lies.
+  list(PREPEND system_libraries ${OpenMP_C_FLAGS})
 endif()
 
 set(object_libraries tilegym_objects tilegym_builtins tgi_builtin_table_objects)
