@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "backends/cpu/block.h"
+#include "tiling/tiling.h"
 
 static void note_fault(tg_host_block *block, tgi_fault_kind kind, const char *primitive, const tg_host_view *view,
                        int64_t index, int64_t extent) {
@@ -12,14 +13,7 @@ static void note_fault(tg_host_block *block, tgi_fault_kind kind, const char *pr
 
 static bool in_range(int64_t index, int64_t extent) { return index >= 0 && index < extent; }
 
-/* ---- Slices ---- */
-
-int64_t tgi_host_slice_count(const tg_tensor *tensor) {
-    int64_t count = 1;
-    for (int axis = 0; axis < tensor->rank - 2; axis++)
-        count *= tensor->shape[axis];
-    return count;
-}
+/* ---- Parts of views ---- */
 
 /* A slice that is not there is a fault only once it is touched: every view arrives at slice bid(1), even one
  * of which the kernel will take another. A view with no leading axes is the same in every slice. */
@@ -29,7 +23,7 @@ void tg_host_slice(tg_host_view *view, int64_t index) {
     view->data = view->first_slice;
     if (!view->data || tensor->rank <= 2)
         return;
-    if (!in_range(index, tgi_host_slice_count(tensor))) {
+    if (!in_range(index, tgi_slice_count(tensor))) {
         view->data = NULL;
         return;
     }
@@ -39,6 +33,24 @@ void tg_host_slice(tg_host_view *view, int64_t index) {
         index /= tensor->shape[axis];
     }
     view->data += offset * (int64_t)tg_dtype_size(tensor->dtype);
+}
+
+void tg_host_row_range(tg_host_block *block, tg_host_view *view, int64_t first, int64_t count) {
+    int64_t rows = view->rows;
+    view->rows = 0;
+    if (count == 0 || !view->present)
+        return;
+    if (count < 0) {
+        note_fault(block, TGI_FAULT_ROW_COUNT, "row_range", view, count, rows);
+    } else if (first < 0 || count > rows - first) {
+        note_fault(block, TGI_FAULT_ROW, "row_range", view, in_range(first, rows) ? rows : first, rows);
+    } else {
+        view->rows = count;
+        if (view->data)
+            view->data += first * view->row_stride;
+        if (view->first_slice)
+            view->first_slice += first * view->row_stride;
+    }
 }
 
 /* ---- Patches ---- */
@@ -53,7 +65,7 @@ static bool is_present(tg_host_block *block, const char *primitive, const tg_hos
 static tgi_patch patch_at(tg_host_block *block, const char *primitive, const tg_host_view *view, int64_t row,
                           int64_t col, int64_t rows, int64_t cols) {
     if (!view->data) {
-        note_fault(block, TGI_FAULT_SLICE, primitive, view, view->slice_index, tgi_host_slice_count(&view->source->tensor));
+        note_fault(block, TGI_FAULT_SLICE, primitive, view, view->slice_index, tgi_slice_count(&view->source->tensor));
         return (tgi_patch){0};
     }
     tgi_patch whole = {view->data, view->rows, view->cols, view->row_stride, view->col_stride, view->dtype};

@@ -10,6 +10,7 @@ typedef enum tgi_fault_kind {
     TGI_FAULT_SLICE,
     TGI_FAULT_ROW,
     TGI_FAULT_COL,
+    TGI_FAULT_ROW_COUNT,
     TGI_FAULT_TILE_ROW,
     TGI_FAULT_TILE_COL,
 } tgi_fault_kind;
@@ -32,9 +33,6 @@ typedef struct tgi_block {
 static inline const tgi_routines *tgi_routines_of(tg_host_block *block) { return ((tgi_block *)block)->routines; }
 
 static inline bool tgi_holds_integers(tg_dtype dtype) { return dtype == TG_I32 || dtype == TG_I64 || dtype == TG_BOOL; }
-
-/* How many slices a view's leading axes have. */
-int64_t tgi_host_slice_count(const tg_tensor *tensor);
 
 /* The part of the tile at (i, j) that is in the view: 0 x 0 if none is, or if to reach it is a fault. */
 tgi_patch tgi_tile_patch(tg_host_block *block, const char *primitive, const tg_host_view *view, int64_t i,

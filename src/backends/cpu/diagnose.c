@@ -83,7 +83,7 @@ tg_status tgi_fail_with_fault(const tgi_step *step, const tgi_fault *fault) {
     static const char *const axis_names[] = {
         [TGI_FAULT_SLICE] = "slice",       [TGI_FAULT_ROW] = "row",
         [TGI_FAULT_COL] = "column",        [TGI_FAULT_TILE_ROW] = "tile row",
-        [TGI_FAULT_TILE_COL] = "tile column",
+        [TGI_FAULT_TILE_COL] = "tile column", [TGI_FAULT_ROW_COUNT] = "a row count of",
     };
     char reached[200];
     if (fault->kind == TGI_FAULT_ABSENT)

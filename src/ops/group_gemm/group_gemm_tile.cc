@@ -14,4 +14,4 @@ template <int M, int N, int K> TILE_FN void group_gemm(View a, View b, View c, I
                [&](Index, const auto &a_tile, const auto &b_tile) { sum = mma(a_tile, b_tile, sum); });
     store(rows, i, j, sum);
 }
-TILE_EXPORT(group_gemm, 128, 128, 128);
+TILE_EXPORT(group_gemm, 128, 128, 4096);

@@ -9,4 +9,4 @@ template <int M, int N, int K> TILE_FN void OP_NAME_tile(View a, View b, View c)
            [&](Index, const auto &a_tile, const auto &b_tile) { sum = mma(a_tile, b_tile, sum); });
     store(c, i, j, 0.5f * sum);
 }
-TILE_EXPORT(OP_NAME_tile, 128, 128, 128);
+TILE_EXPORT(OP_NAME_tile, 128, 128, 4096);

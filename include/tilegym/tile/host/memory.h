@@ -33,9 +33,7 @@ template <class V> TILE_FN V slice(V view, Index index) {
 }
 
 template <class V> TILE_FN V row_range(V view, Index first, Index count) {
-    if (view.data)
-        view.data += first * view.row_stride;
-    view.rows = count;
+    tg_host_row_range(host::block, &view, first, count);
     return view;
 }
 

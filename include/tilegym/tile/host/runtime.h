@@ -76,6 +76,7 @@ typedef enum tg_host_fold { TG_HOST_SUM = 0, TG_HOST_MAX = 1, TG_HOST_MIN = 2 } 
 /* The language's primitives of the same names. `out` has room for the whole result. Those that return a
  * number give the result's live rows; for the others it has as many as the input. */
 TG_API void tg_host_slice(tg_host_view *view, int64_t index);
+TG_API void tg_host_row_range(tg_host_block *block, tg_host_view *view, int64_t first, int64_t count);
 TG_API void tg_host_element(tg_host_block *block, const tg_host_view *view, int64_t row, int64_t col,
                             void *out);
 TG_API int32_t tg_host_load(tg_host_block *block, const tg_host_view *view, int64_t i, int64_t j,

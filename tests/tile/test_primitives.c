@@ -1,0 +1,28 @@
+/* Every primitive against a plain reference, on every backend. On a GPU these test barriers and fragments. */
+#include "table.h"
+#include <stdlib.h>
+
+#define TEST_PRIMITIVES(op)                                                                                  \
+    TestSuite(op, .init = register_test_ops);                                                                \
+    Test(op, portable) {                                                                                     \
+        setenv("TILEGYM_CPU_PORTABLE", "1", 1);                                                              \
+        TG_REPORT(tg_test_op(#op, TG_TEST_HOST));                                                            \
+    }                                                                                                        \
+    TG_TEST_OP(op)
+
+TEST_PRIMITIVES(tile_floats);
+TEST_PRIMITIVES(tile_integers);
+TEST_PRIMITIVES(tile_places);
+TEST_PRIMITIVES(tile_folds);
+TEST_PRIMITIVES(tile_products);
+
+Test(tile_places, known_answer) {
+    TG_EXPECT("tile_places M=3 N=2", .in = {TG_VALUES(1, 2, 3, 4, 5, 6), TG_VALUES(2, -1, 3), TG_VALUES(1, 0)},
+              .out = {TG_VALUES(6, 5, 7, 7, 7, 7), TG_VALUES(6, 5, 4, 3, 2, 1), TG_VALUES(3, 4, -1, -1, -1, -1), TG_VALUES(6)});
+}
+
+/* 32 * 3 * 3.015625 is 289.5, and bf16 has only the even numbers there. */
+Test(tile_products, a_register_tile_is_rounded_to_the_type_of_b) {
+    TG_EXPECT("tile_products dtype=bf16 M=1 S=1", .in = {TG_VALUES(3), TG_VALUES(3.015625), TG_VALUES(1)},
+              .out = {TG_VALUES(290), TG_VALUES(289.5), TG_VALUES(32 * 290)});
+}
