@@ -7,6 +7,8 @@
 
 extern const tg_table tile_test_table;
 
-static inline void register_test_ops(void) { cr_assert_eq(tg_register(&tile_test_table), TG_OK, "%s", tg_last_error()); }
+static inline void register_test_ops(void) {
+    cr_assert_eq(tg_register(&tile_test_table), TG_OK, "%s", tg_last_error());
+}
 
 #endif

@@ -16,11 +16,14 @@ TestSuite(host_checks, .init = set_up);
 static tg_status dispatch(tg_dtype dtype, tg_attr way, int64_t row, int64_t col) {
     tg_tensor in = tg_view(x, dtype, TG_HOST, 3, (int64_t[]){2, 3, COLS});
     tg_tensor out = tg_view(y, TG_F32, TG_HOST, 1, (int64_t[]){COLS});
-    tg_call call = {.in = {&in}, .out = {&out}, .attrs = {way, tg_int("row", row), tg_int("col", col)}, .backend = "cpu"};
+    tg_call call = {
+        .in = {&in}, .out = {&out}, .attrs = {way, tg_int("row", row), tg_int("col", col)}, .backend = "cpu"};
     return tg_dispatch("tile_stray", &call);
 }
 
-static tg_status stray(const char *way, int64_t row, int64_t col) { return dispatch(TG_F32, tg_str("way", way), row, col); }
+static tg_status stray(const char *way, int64_t row, int64_t col) {
+    return dispatch(TG_F32, tg_str("way", way), row, col);
+}
 
 static void expect_failure(tg_status status, tg_status expected, const char *words) {
     cr_expect_eq(status, expected, "%s, for \"%s\"", tg_status_name(status), words);
@@ -69,6 +72,7 @@ Test(host_checks, arguments_must_suit_the_parameters) {
                    "kernel tile_stray has 5 parameters, but the plan passes 4");
     expect_failure(dispatch(TG_F32, tg_str("last_argument", "float"), 0, 0), TG_ERR_COMPILE,
                    "parameter 5 of kernel tile_stray is an Index, but the plan passes a float");
-    expect_failure(dispatch(TG_I32, tg_str("last_argument", "right"), 0, 0), TG_ERR_COMPILE,
-                   "parameter 1 of kernel tile_stray is a View, but the plan passes a view of x, which is i32");
+    expect_failure(
+        dispatch(TG_I32, tg_str("last_argument", "right"), 0, 0), TG_ERR_COMPILE,
+        "parameter 1 of kernel tile_stray is a View, but the plan passes a view of x, which is i32");
 }

@@ -26,14 +26,18 @@ static void set_up_portable(void) {
     set_up();
 }
 
-static tg_tensor matrix(const void *data, tg_dtype dtype) { return tg_view(data, dtype, TG_HOST, 2, (int64_t[]){ROWS, COLS}); }
+static tg_tensor matrix(const void *data, tg_dtype dtype) {
+    return tg_view(data, dtype, TG_HOST, 2, (int64_t[]){ROWS, COLS});
+}
 
 static void run(const char *op, tg_call call) {
     call.backend = "cpu";
     cr_assert_eq(tg_dispatch(op, &call), TG_OK, "%s", tg_last_error());
 }
 
-static bool identical(double a, double b) { return isnan(b) ? isnan(a) : a == b && !signbit(a) == !signbit(b); }
+static bool identical(double a, double b) {
+    return isnan(b) ? isnan(a) : a == b && !signbit(a) == !signbit(b);
+}
 
 static bool is_near(float got, double truth) {
     if (identical(got, (float)truth))
@@ -48,7 +52,8 @@ static void check_functions(void) {
     static const struct {
         const char *name;
         double (*truth)(double);
-    } functions[] = {{"exp", exp}, {"exp2", exp2}, {"log", log}, {"sqrt", sqrt}, {"rsqrt", reciprocal_sqrt}, {"tanh", tanh}};
+    } functions[] = {{"exp", exp},  {"exp2", exp2}, {"log", log}, {"sqrt", sqrt}, {"rsqrt", reciprocal_sqrt},
+                     {"tanh", tanh}};
     tg_tensor x = matrix(inputs, TG_F32);
     tg_tensor row = tg_view(inputs, TG_F32, TG_HOST, 1, (int64_t[]){COLS});
     tg_tensor column = tg_view(inputs, TG_F32, TG_HOST, 1, (int64_t[]){ROWS});
@@ -60,7 +65,8 @@ static void check_functions(void) {
         while (i < COUNT && is_near(close_to[n][i], functions[n].truth(inputs[i])))
             i++;
         if (i < COUNT)
-        cr_expect_fail("%s(%a) is %a, not %a", functions[n].name, inputs[i], close_to[n][i], functions[n].truth(inputs[i]));
+            cr_expect_fail("%s(%a) is %a, not %a", functions[n].name, inputs[i], close_to[n][i],
+                           functions[n].truth(inputs[i]));
     }
 }
 
@@ -69,15 +75,17 @@ static void check_conversions(void) {
     static uint16_t codes[COUNT];
     static float results[COUNT];
     for (size_t n = 0; n < sizeof types / sizeof *types; n++) {
-        tg_tensor wide = matrix(inputs, TG_F32), narrow = matrix(codes, types[n]), back = matrix(results, TG_F32);
+        tg_tensor wide = matrix(inputs, TG_F32), narrow = matrix(codes, types[n]),
+                  back = matrix(results, TG_F32);
         run("copy", (tg_call){.in = {&wide}, .out = {&narrow}});
         run("copy", (tg_call){.in = {&narrow}, .out = {&back}});
         int i = 0;
-        while (i < COUNT && identical(results[i], kept_as(types[n], inputs[i])) && identical(results[i], tg_get(&narrow, i)))
+        while (i < COUNT && identical(results[i], kept_as(types[n], inputs[i])) &&
+               identical(results[i], tg_get(&narrow, i)))
             i++;
         if (i < COUNT)
- cr_expect_fail("%s keeps %a of %a and reads it as %a, not %a", tg_dtype_name(types[n]), tg_get(&narrow, i),
-                  inputs[i], results[i], kept_as(types[n], inputs[i]));
+            cr_expect_fail("%s keeps %a of %a and reads it as %a, not %a", tg_dtype_name(types[n]),
+                           tg_get(&narrow, i), inputs[i], results[i], kept_as(types[n], inputs[i]));
     }
 }
 
@@ -87,4 +95,6 @@ Test(host_numbers, conversions_round_to_nearest_even, .init = set_up) { check_co
 Test(host_numbers, portable_conversions_do_too, .init = set_up_portable) { check_conversions(); }
 
 /* tile_products has neither a staged a nor a tile deeper than one slab. */
-Test(host_numbers, portable_matmul, .init = set_up_portable) { TG_REPORT(tg_test_op("matmul", TG_TEST_HOST)); }
+Test(host_numbers, portable_matmul, .init = set_up_portable) {
+    TG_REPORT(tg_test_op("matmul", TG_TEST_HOST));
+}

@@ -17,8 +17,10 @@ TEST_PRIMITIVES(tile_folds);
 TEST_PRIMITIVES(tile_products);
 
 Test(tile_places, known_answer) {
-    TG_EXPECT("tile_places M=3 N=2", .in = {TG_VALUES(1, 2, 3, 4, 5, 6), TG_VALUES(2, -1, 3), TG_VALUES(1, 0)},
-              .out = {TG_VALUES(6, 5, 7, 7, 7, 7), TG_VALUES(6, 5, 4, 3, 2, 1), TG_VALUES(3, 4, -1, -1, -1, -1), TG_VALUES(6)});
+    TG_EXPECT("tile_places M=3 N=2",
+              .in = {TG_VALUES(1, 2, 3, 4, 5, 6), TG_VALUES(2, -1, 3), TG_VALUES(1, 0)},
+              .out = {TG_VALUES(6, 5, 7, 7, 7, 7), TG_VALUES(6, 5, 4, 3, 2, 1),
+                      TG_VALUES(3, 4, -1, -1, -1, -1), TG_VALUES(6)});
 }
 
 /* 32 * 3 * 3.015625 is 289.5, and bf16 has only the even numbers there. */

@@ -4,11 +4,12 @@
 #include "backends/cpu/block.h"
 #include "tiling/tiling.h"
 
-static void note_fault(tg_host_block *block, tgi_fault_kind kind, const char *primitive, const tg_host_view *view,
-                       int64_t index, int64_t extent) {
+static void note_fault(tg_host_block *block, tgi_fault_kind kind, const char *primitive,
+                       const tg_host_view *view, int64_t index, int64_t extent) {
     tgi_fault *fault = &((tgi_block *)block)->fault;
     if (fault->kind == TGI_FAULT_NONE)
-        *fault = (tgi_fault){kind, primitive, view->source, index, extent, {block->index[0], block->index[1]}};
+        *fault =
+            (tgi_fault){kind, primitive, view->source, index, extent, {block->index[0], block->index[1]}};
 }
 
 static bool in_range(int64_t index, int64_t extent) { return index >= 0 && index < extent; }
@@ -65,7 +66,8 @@ static bool is_present(tg_host_block *block, const char *primitive, const tg_hos
 static tgi_patch patch_at(tg_host_block *block, const char *primitive, const tg_host_view *view, int64_t row,
                           int64_t col, int64_t rows, int64_t cols) {
     if (!view->data) {
-        note_fault(block, TGI_FAULT_SLICE, primitive, view, view->slice_index, tgi_slice_count(&view->source->tensor));
+        note_fault(block, TGI_FAULT_SLICE, primitive, view, view->slice_index,
+                   tgi_slice_count(&view->source->tensor));
         return (tgi_patch){0};
     }
     tgi_patch whole = {view->data, view->rows, view->cols, view->row_stride, view->col_stride, view->dtype};
@@ -158,8 +160,8 @@ void tg_host_element(tg_host_block *block, const tg_host_view *view, int64_t row
     }
 }
 
-int32_t tg_host_load(tg_host_block *block, const tg_host_view *view, int64_t i, int64_t j, const void *padding,
-                     const tg_host_tile *out) {
+int32_t tg_host_load(tg_host_block *block, const tg_host_view *view, int64_t i, int64_t j,
+                     const void *padding, const tg_host_tile *out) {
     int64_t size = cell_size(view);
     tgi_patch patch = tgi_tile_patch(block, "load", view, i, j, out);
     read_cells(block, &patch, out->cells, out->cols);
@@ -175,7 +177,8 @@ int32_t tg_host_load(tg_host_block *block, const tg_host_view *view, int64_t i, 
     return (int32_t)patch.rows + 1;
 }
 
-void tg_host_store(tg_host_block *block, const tg_host_view *view, int64_t i, int64_t j, const tg_host_tile *tile) {
+void tg_host_store(tg_host_block *block, const tg_host_view *view, int64_t i, int64_t j,
+                   const tg_host_tile *tile) {
     tgi_patch patch = tgi_tile_patch(block, "store", view, i, j, tile);
     if (patch.rows == 0)
         return;
@@ -195,7 +198,8 @@ typedef struct index_row {
     int64_t width;
 } index_row;
 
-static index_row index_row_at(const tg_host_tile *rows, const tg_host_tile *cols, int64_t row, int64_t width) {
+static index_row index_row_at(const tg_host_tile *rows, const tg_host_tile *cols, int64_t row,
+                              int64_t width) {
     return (index_row){(const int64_t *)rows->cells + live_row(rows, row) * rows->cols,
                        (const int64_t *)cols->cells + live_row(cols, row) * cols->cols, rows->cols > 1,
                        cols->cols > 1, width};

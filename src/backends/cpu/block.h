@@ -30,9 +30,13 @@ typedef struct tgi_block {
     tgi_fault fault; /* this thread's first */
 } tgi_block;
 
-static inline const tgi_routines *tgi_routines_of(tg_host_block *block) { return ((tgi_block *)block)->routines; }
+static inline const tgi_routines *tgi_routines_of(tg_host_block *block) {
+    return ((tgi_block *)block)->routines;
+}
 
-static inline bool tgi_holds_integers(tg_dtype dtype) { return dtype == TG_I32 || dtype == TG_I64 || dtype == TG_BOOL; }
+static inline bool tgi_holds_integers(tg_dtype dtype) {
+    return dtype == TG_I32 || dtype == TG_I64 || dtype == TG_BOOL;
+}
 
 /* The part of the tile at (i, j) that is in the view: 0 x 0 if none is, or if to reach it is a fault. */
 tgi_patch tgi_tile_patch(tg_host_block *block, const char *primitive, const tg_host_view *view, int64_t i,

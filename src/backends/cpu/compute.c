@@ -38,17 +38,19 @@ int32_t tg_host_transpose(tg_host_block *block, const tg_host_tile *tile, float 
 }
 
 /* The padding of a staged tile is zeros, so only what is in range is multiplied. */
-static void add_product(tg_host_block *block, tgi_patch a, tg_dtype a_type, tgi_patch b, float *sum, int64_t pitch) {
+static void add_product(tg_host_block *block, tgi_patch a, tg_dtype a_type, tgi_patch b, float *sum,
+                        int64_t pitch) {
     a.cols = b.rows = tgi_least(a.cols, b.rows);
     if (a.rows > 0 && a.cols > 0)
         tgi_routines_of(block)->multiply(&a, a_type, &b, sum, pitch);
 }
 
-int32_t tg_host_mma(tg_host_block *block, const tg_host_factor *a, const tg_host_factor *b, const tg_host_tile *acc,
-                    float *out) {
+int32_t tg_host_mma(tg_host_block *block, const tg_host_factor *a, const tg_host_factor *b,
+                    const tg_host_tile *acc, float *out) {
     const int64_t pitch = acc->cols;
     tgi_patch right = tgi_tile_patch(block, "mma", b->view, b->i, b->j, &b->tile);
-    tgi_patch left = a->view ? tgi_tile_patch(block, "mma", a->view, a->i, a->j, &a->tile) : live_patch(&a->tile);
+    tgi_patch left =
+        a->view ? tgi_tile_patch(block, "mma", a->view, a->i, a->j, &a->tile) : live_patch(&a->tile);
     int64_t live = tgi_most(acc->live, a->view ? tgi_least(left.rows + 1, acc->rows) : left.rows);
 
     tgi_patch start = live_patch(acc), more = repeated_patch(acc, live);
@@ -58,7 +60,8 @@ int32_t tg_host_mma(tg_host_block *block, const tg_host_factor *a, const tg_host
         add_product(block, left, left.dtype, right, out, pitch);
     } else {
         add_product(block, left, right.dtype, right, out, pitch);
-        add_product(block, repeated_patch(&a->tile, live), right.dtype, right, out + left.rows * pitch, pitch);
+        add_product(block, repeated_patch(&a->tile, live), right.dtype, right, out + left.rows * pitch,
+                    pitch);
     }
     return (int32_t)live;
 }

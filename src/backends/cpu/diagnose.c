@@ -12,7 +12,8 @@ static const char *operand_name(const tg_op *op, const tg_arg *arg) {
     int slot = tgi_stand_in_slot(arg->tensor.data);
     if (slot < 0 || slot >= TGI_WORKSPACE_SLOT)
         return "the workspace";
-    return slot < TGI_FIRST_OUTPUT_SLOT ? op->inputs[slot].name : op->outputs[slot - TGI_FIRST_OUTPUT_SLOT].name;
+    return slot < TGI_FIRST_OUTPUT_SLOT ? op->inputs[slot].name
+                                        : op->outputs[slot - TGI_FIRST_OUTPUT_SLOT].name;
 }
 
 /* The kind of parameter that an argument suits; TG_HOST_END if there is none. */
@@ -45,7 +46,8 @@ static void describe_argument(const tg_op *op, const tg_arg *arg, char *text, si
     if (arg->kind == TG_ARG_VIEW && arg->absent)
         snprintf(text, size, "a view of an operand that was left out");
     else if (arg->kind == TG_ARG_VIEW)
-        snprintf(text, size, "a view of %s, which is %s", operand_name(op, arg), tg_dtype_name(arg->tensor.dtype));
+        snprintf(text, size, "a view of %s, which is %s", operand_name(op, arg),
+                 tg_dtype_name(arg->tensor.dtype));
     else if (arg->kind == TG_ARG_POINTER)
         snprintf(text, size, "a pointer");
     else if (arg->kind == TG_ARG_ATTR)
@@ -59,8 +61,8 @@ tg_status tgi_check_host_arguments(const tgi_step *step) {
     const tg_kernel *kernel = step->launch.kernel;
     const tg_op *op = step->op;
     if (!kernel->host)
-        return tg_fail(TG_ERR_COMPILE, "%s: kernel %s is not compiled for the host: it has no TILE_EXPORT", op->name,
-                       kernel->name);
+        return tg_fail(TG_ERR_COMPILE, "%s: kernel %s is not compiled for the host: it has no TILE_EXPORT",
+                       op->name, kernel->name);
     const tg_host_parameter *parameters = kernel->host->parameters;
     int count = 0;
     while (parameters[count] != TG_HOST_END)
@@ -73,16 +75,16 @@ tg_status tgi_check_host_arguments(const tgi_step *step) {
             continue;
         char passed[160];
         describe_argument(op, &step->args[i], passed, sizeof passed);
-        return tg_fail(TG_ERR_COMPILE, "%s: parameter %d of kernel %s is %s, but the plan passes %s", op->name, i + 1,
-                       kernel->name, PARAMETER_NAMES[parameters[i]], passed);
+        return tg_fail(TG_ERR_COMPILE, "%s: parameter %d of kernel %s is %s, but the plan passes %s",
+                       op->name, i + 1, kernel->name, PARAMETER_NAMES[parameters[i]], passed);
     }
     return TG_OK;
 }
 
 tg_status tgi_fail_with_fault(const tgi_step *step, const tgi_fault *fault) {
     static const char *const axis_names[] = {
-        [TGI_FAULT_SLICE] = "slice",       [TGI_FAULT_ROW] = "row",
-        [TGI_FAULT_COL] = "column",        [TGI_FAULT_TILE_ROW] = "tile row",
+        [TGI_FAULT_SLICE] = "slice",          [TGI_FAULT_ROW] = "row",
+        [TGI_FAULT_COL] = "column",           [TGI_FAULT_TILE_ROW] = "tile row",
         [TGI_FAULT_TILE_COL] = "tile column", [TGI_FAULT_ROW_COUNT] = "a row count of",
     };
     char reached[200];
@@ -93,6 +95,6 @@ tg_status tgi_fail_with_fault(const tgi_step *step, const tgi_fault *fault) {
         snprintf(reached, sizeof reached, "%s %" PRId64 " of %s, which has %" PRId64, axis_names[fault->kind],
                  fault->index, operand_name(step->op, fault->source), fault->extent);
     return tg_fail(TG_ERR_RUNTIME, "%s: in block %" PRId64 ", slice %" PRId64 " of kernel %s, %s reaches %s",
-                   step->op->name, fault->block[0], fault->block[1], step->launch.kernel->name, fault->primitive,
-                   reached);
+                   step->op->name, fault->block[0], fault->block[1], step->launch.kernel->name,
+                   fault->primitive, reached);
 }

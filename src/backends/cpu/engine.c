@@ -15,7 +15,7 @@ static int omp_get_max_threads(void) { return 1; }
 
 enum {
     SMALL_JOB_ELEMENTS = 1 << 16, /* in all of a launch's views together */
-    TURNS_PER_THREAD = 16,        /* blocks are dealt in this many parts, since some take longer than others */
+    TURNS_PER_THREAD = 16, /* blocks are dealt in this many parts, since some take longer than others */
 };
 
 typedef struct host_step {
@@ -74,7 +74,8 @@ static tg_status prepare(const tgi_step *step, tg_device device, const tg_target
         return status;
     host_step *host = calloc(1, sizeof *host);
     if (!host)
-        return tg_fail(TG_ERR_OUT_OF_MEMORY, "%s: no host memory for a plan's %zu bytes", step->op->name, sizeof *host);
+        return tg_fail(TG_ERR_OUT_OF_MEMORY, "%s: no host memory for a plan's %zu bytes", step->op->name,
+                       sizeof *host);
     host->step = *step;
     host->step.args = memcpy(host->args, step->args, (size_t)step->arg_count * sizeof(tg_arg));
     const tgi_routines *avx2 = switched_on("TILEGYM_CPU_PORTABLE") ? NULL : tgi_avx2_routines();
@@ -168,7 +169,8 @@ static tg_status run(const void *prepared, const tgi_frame *frame) {
     const host_step *host = prepared;
     bool alone = host->small || host->total == 1 || is_forked_child || omp_in_parallel();
     int threads = alone ? 1 : omp_get_max_threads();
-    tgi_fault fault = threads > 1 ? run_in_parallel(host, frame, threads) : run_blocks(host, frame, 0, host->total);
+    tgi_fault fault =
+        threads > 1 ? run_in_parallel(host, frame, threads) : run_blocks(host, frame, 0, host->total);
     return host->checked && fault.kind != TGI_FAULT_NONE ? tgi_fail_with_fault(&host->step, &fault) : TG_OK;
 }
 

@@ -8,10 +8,11 @@ static void reference(const tg_problem *p) {
             double x = tg_get_at(p->in[0], i, j), row = tg_get(p->in[1], j), column = tg_get(p->in[2], i);
             double y = tg_attr_int(p, "flip") ? -x : x;
             set_stacked(p->out[0], i, j,
-                        (double[]){x + row, column - x, row * column, scalar - fabs(x), fmax(x, row), fmin(column, x),
-                                   x < row ? column : INFINITY, column >= 0 ? NAN : x, kept_as(p->in[1]->dtype, x),
-                                   isnan(x) ? 3 : 2, y});
-            set_stacked(p->out[1], i, j, (double[]){exp(y), exp2(y), log(y), sqrt(y), 1 / sqrt(y), tanh(y), y / column});
+                        (double[]){x + row, column - x, row * column, scalar - fabs(x), fmax(x, row),
+                                   fmin(column, x), x < row ? column : INFINITY, column >= 0 ? NAN : x,
+                                   kept_as(p->in[1]->dtype, x), isnan(x) ? 3 : 2, y});
+            set_stacked(p->out[1], i, j,
+                        (double[]){exp(y), exp2(y), log(y), sqrt(y), 1 / sqrt(y), tanh(y), y / column});
         }
     }
 }
@@ -27,7 +28,8 @@ TG_OP(tile_floats, .doc = "Arithmetic on float tiles, with broadcasting.",
       .outputs = {{"exact", "[11, M, N]", TG_TYPE(TG_F32)}, {"close", "[7, M, N]", TG_TYPE(TG_F32)}},
       .attrs = {MAP_ATTR, {"scalar", TG_ATTR_FLOAT, {.f = 0.3}, .runtime = true}, {"flip", TG_ATTR_BOOL}},
       .reference = reference, .independent = "M N", .error = error,
-      .cases = TG_LINES("M=70 N=72 map=runs,warps,mma", "M=33 N=35 map=runs,mma flip=1 scalar=-7 data=nan,inf",
+      .cases = TG_LINES("M=70 N=72 map=runs,warps,mma",
+                        "M=33 N=35 map=runs,mma flip=1 scalar=-7 data=nan,inf",
                         "M=33 N=40 row.dtype=f16,bf16,e4m3,e5m2"));
 
 TG_TILE_KERNEL(tile_floats);

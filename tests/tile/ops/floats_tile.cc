@@ -3,7 +3,8 @@
 using namespace tile;
 
 template <int SIDE>
-TILE_FN void tile_floats(View in, View row_in, View column_in, View exact, View close, float scalar, Const flip) {
+TILE_FN void tile_floats(View in, View row_in, View column_in, View exact, View close, float scalar,
+                         Const flip) {
     auto [i, j] = place<SIDE, SIDE>(in);
     auto x = load<SIDE, SIDE>(in, i, j);
     auto row = load<1, SIDE>(row_in, 0, j);

@@ -9,7 +9,8 @@ static folded fold(const tg_tensor *x, int64_t row) {
     folded line = {NAN, NAN, 0, 0};
     for (int64_t col = 0; col < tg_cols(x); col++) {
         double value = tg_get_at(x, row, col);
-        line = (folded){fmax(line.top, value), fmin(line.bottom, value), line.positives + (value > 0), line.total + fabs(value)};
+        line = (folded){fmax(line.top, value), fmin(line.bottom, value), line.positives + (value > 0),
+                        line.total + fabs(value)};
     }
     return line;
 }
@@ -33,8 +34,11 @@ static tg_tolerance error(const tg_problem *p, int output) {
     return output == 1 ? (tg_tolerance){relative, 128 * relative} : no_error(p, output);
 }
 
-TG_OP(tile_folds, .doc = "Reductions along rows and columns, and transpose.", .inputs = {{"x", "[M, N]", TG_TYPE(TG_F32)}},
-      .outputs = {{"exact", "[4, M, N]", .like = "x"}, {"sums", "[2, M, N]", .like = "x"}, {"turned", "[N, M]", .like = "x"}},
+TG_OP(tile_folds, .doc = "Reductions along rows and columns, and transpose.",
+      .inputs = {{"x", "[M, N]", TG_TYPE(TG_F32)}},
+      .outputs = {{"exact", "[4, M, N]", .like = "x"},
+                  {"sums", "[2, M, N]", .like = "x"},
+                  {"turned", "[N, M]", .like = "x"}},
       .attrs = {MAP_ATTR}, .reference = reference, .error = error,
       .cases = TG_LINES("M=68 N=72 map=runs,warps,mma data=normal,nan,masked", "M=1,33 N=1,35"));
 
@@ -42,7 +46,8 @@ TG_TILE_KERNEL(tile_folds);
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
     return plan_squares(planner, p, &tile_folds_kernel, p->in[0],
-                        TG_ARGS(tg_arg_view(p->in[0]), tg_arg_view(p->out[0]), tg_arg_view(p->out[1]), tg_arg_view(p->out[2])));
+                        TG_ARGS(tg_arg_view(p->in[0]), tg_arg_view(p->out[0]), tg_arg_view(p->out[1]),
+                                tg_arg_view(p->out[2])));
 }
 
 TG_TILE_IMPL(tile_folds, .plan = plan);

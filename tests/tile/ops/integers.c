@@ -41,14 +41,16 @@ TG_OP(tile_integers, .doc = "Arithmetic, bit operations and comparisons on integ
       .inputs = {{"x", "[M, N]", TG_INDICES, .fill = fill_x}, {"row", "[N]", .like = "x", .fill = fill_row}},
       .outputs = {{"y", "[12, M, N]", TG_TYPE(TG_I64)}, {"odd", "[M, N]", TG_TYPE(TG_BOOL)}},
       .attrs = {MAP_ATTR, {"offset", TG_ATTR_INT, {.i = INT64_C(5) << 40}, .runtime = true}},
-      .reference = reference, .error = no_error, .cases = TG_LINES("M=70 N=80 map=runs,mma", "dtype=i32 M=33 N=35 map=warps"));
+      .reference = reference, .error = no_error,
+      .cases = TG_LINES("M=70 N=80 map=runs,mma", "dtype=i32 M=33 N=35 map=warps"));
 
 TG_TILE_KERNEL(tile_integers);
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
     return plan_squares(planner, p, &tile_integers_kernel, p->in[0],
-                        TG_ARGS(tg_arg_index_view(p->in[0]), tg_arg_index_view(p->in[1]), tg_arg_index_view(p->out[0]),
-                                tg_arg_index_view(p->out[1]), tg_arg_attr("offset")));
+                        TG_ARGS(tg_arg_index_view(p->in[0]), tg_arg_index_view(p->in[1]),
+                                tg_arg_index_view(p->out[0]), tg_arg_index_view(p->out[1]),
+                                tg_arg_attr("offset")));
 }
 
 TG_TILE_IMPL(tile_integers, .plan = plan);

@@ -2,11 +2,14 @@
 #include <tilegym/tile/tile.h>
 using namespace tile;
 
-template <int SIDE> TILE_FN void tile_integers(IndexView in, IndexView row_in, IndexView out, IndexView odd, Index offset) {
+template <int SIDE>
+TILE_FN void tile_integers(IndexView in, IndexView row_in, IndexView out, IndexView odd, Index offset) {
     auto [i, j] = place<SIDE, SIDE>(in);
     auto x = load<SIDE, SIDE>(in, i, j);
     auto row = load<1, SIDE>(row_in, 0, j, 1);
-    auto put = [&, i = i, j = j](Index n, const auto &tile) { store(slice(out, n), i, j, cast<Index>(tile)); };
+    auto put = [&, i = i, j = j](Index n, const auto &tile) {
+        store(slice(out, n), i, j, cast<Index>(tile));
+    };
 
     put(0, x * row + offset);
     put(1, max(-x, row) - min(abs(x), row));

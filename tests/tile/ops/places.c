@@ -7,7 +7,8 @@ static void reference(const tg_problem *p) {
         int64_t i = at % m, top = at - i;
         for (int64_t j = 0; j < n; j++) {
             int64_t row = (int64_t)tg_get(p->in[1], i), col = (int64_t)tg_get(p->in[2], j);
-            bool inside = row >= 0 && row < m && col >= 0 && col < n, even = (int64_t)tg_get(p->in[2], n - 1) % 2 == 0;
+            bool inside = row >= 0 && row < m && col >= 0 && col < n,
+                 even = (int64_t)tg_get(p->in[2], n - 1) % 2 == 0;
             tg_set_at(p->out[0], at, j, inside ? tg_get_at(x, top + row, col) : 7);
             tg_set_at(p->out[1], at, j, tg_get_at(x, top + m - 1 - i, n - 1 - j));
             tg_set_at(p->out[2], at, j, i < m / 2 ? tg_get_at(x, at + m / 3, j) : -1);
@@ -34,7 +35,8 @@ TG_OP(tile_places, .doc = "gather, scatter, row_range, element and slice.",
                   {"middle", "[..., M, N]", .like = "x"},
                   {"corner", "[..., M, N]", .like = "x"}},
       .attrs = {MAP_ATTR}, .reference = reference, .error = no_error,
-      .cases = TG_LINES("batch=2x3 M=70 N=40 map=runs,mma", "dtype=f32 batch=2 M=33 N=67 rows.dtype=i64 map=warps seed=1,2,3"));
+      .cases = TG_LINES("batch=2x3 M=70 N=40 map=runs,mma",
+                        "dtype=f32 batch=2 M=33 N=67 rows.dtype=i64 map=warps seed=1,2,3"));
 
 TG_TILE_KERNEL(tile_places);
 

@@ -43,21 +43,30 @@ TG_OP(tile_products, .doc = "Two chained products, and reductions of their accum
       .inputs = {{"q", "[M, 32]", TG_FLOATS, .fill = fill_wide},
                  {"k", "[S, 32]", .like = "q", .fill = fill_wide},
                  {"v", "[S, 32]", .like = "q", .fill = fill_values}},
-      .outputs = {{"y", "[M, 32]", TG_TYPE(TG_F32)}, {"top", "[M]", TG_TYPE(TG_F32)}, {"total", "[M]", TG_TYPE(TG_F32)}},
-      .reference = reference, .independent = "M", .error = no_error, .cases = TG_LINES("M=72 S=440", "M=1,2,64 S=1,85"));
+      .outputs = {{"y", "[M, 32]", TG_TYPE(TG_F32)},
+                  {"top", "[M]", TG_TYPE(TG_F32)},
+                  {"total", "[M]", TG_TYPE(TG_F32)}},
+      .reference = reference, .independent = "M", .error = no_error,
+      .cases = TG_LINES("M=72 S=440", "M=1,2,64 S=1,85"));
 
 TG_TILE_KERNEL(tile_products);
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
-    tg_launch launch = {.kernel = &tile_products_kernel, .tile = {SIDE, SIDE, SIDE}, .blocks = tg_ceil_div(tg_dim(p, "M"), SIDE)};
+    /* A GPU stages lines of 128 bytes. */
+    bool on_host = tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST;
+    int line = on_host ? SIDE : 128 / (int)tg_dtype_size(p->in[0]->dtype);
+    tg_launch launch = {.kernel = &tile_products_kernel,
+                        .tile = {SIDE, line, line},
+                        .blocks = tg_ceil_div(tg_dim(p, "M"), SIDE)};
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC) {
         launch.map = TG_MAP_MMA;
         launch.threads = 128;
         launch.stages = 3;
     }
     return tg_record(planner, &launch,
-                     TG_ARGS(tg_arg_view(p->in[0]), tg_arg_staged(p->in[1], SIDE, SIDE), tg_arg_staged(p->in[2], SIDE, SIDE),
-                             tg_arg_view(p->out[0]), tg_arg_column(p->out[1]), tg_arg_column(p->out[2])));
+                     TG_ARGS(tg_arg_view(p->in[0]), tg_arg_staged(p->in[1], line, line),
+                             tg_arg_staged(p->in[2], line, line), tg_arg_view(p->out[0]),
+                             tg_arg_column(p->out[1]), tg_arg_column(p->out[2])));
 }
 
 TG_TILE_IMPL(tile_products, .plan = plan);

@@ -3,7 +3,8 @@
 #include <tilegym/tile/tile.h>
 using namespace tile;
 
-template <int M, int S, int D> TILE_FN void tile_products(View q, View k, View v, View out, View top_out, View total_out) {
+template <int M, int S, int D>
+TILE_FN void tile_products(View q, View k, View v, View out, View top_out, View total_out) {
     Index keys = k.rows - k.rows / 4;
     auto query = load<M, D>(q, bid(), 0);
     auto sum = zeros<M, D>();

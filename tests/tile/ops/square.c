@@ -13,7 +13,8 @@ tg_status plan_squares(tg_planner *planner, const tg_problem *problem, const tg_
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC)
         launch = MAPS[tg_attr_int(problem, "map")];
     launch.kernel = kernel;
-    launch.blocks = tg_ceil_div(grid->shape[grid->rank - 2], launch.tile[0]) * tg_ceil_div(tg_cols(grid), launch.tile[0]);
+    launch.blocks =
+        tg_ceil_div(grid->shape[grid->rank - 2], launch.tile[0]) * tg_ceil_div(tg_cols(grid), launch.tile[0]);
     launch.slices = 1;
     for (int axis = 0; axis < grid->rank - 2; axis++)
         launch.slices *= grid->shape[axis];

@@ -164,7 +164,8 @@ template <class X> TILE_FN X abs(const X &x) {
 template <class Mask, class A, class B> TILE_FN auto select(const Mask &mask, const A &a, const B &b) {
     using T = host::Common<A, B>;
     if constexpr (host::AnyTile<Mask, A, B>)
-        return host::map<host::Select, T>(host::as_tile<bool>(mask), host::as_tile<T>(a), host::as_tile<T>(b));
+        return host::map<host::Select, T>(host::as_tile<bool>(mask), host::as_tile<T>(a),
+                                          host::as_tile<T>(b));
     else
         return mask ? T(a) : T(b);
 }

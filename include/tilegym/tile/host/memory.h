@@ -77,7 +77,8 @@ void scatter(const host::ViewOf<T> &view, const Rows &rows, const Cols &cols, co
     } else {
         const auto &row_tile = host::as_tile<Index>(rows);
         const auto &col_tile = host::as_tile<Index>(cols);
-        const tg_host_tile at_rows = row_tile.describe(), at_cols = col_tile.describe(), in = values.describe();
+        const tg_host_tile at_rows = row_tile.describe(), at_cols = col_tile.describe(),
+                           in = values.describe();
         tg_host_scatter(host::block, &view, &at_rows, &at_cols, &in);
     }
 }

@@ -40,7 +40,8 @@ TILE_FN host::Staged<ROWS, COLS> hold(const View &view, Index i, Index j, const 
     return {view, i, j};
 }
 
-template <int ROWS, int COLS> TILE_FN host::Staged<COLS, ROWS> transpose(const host::Staged<ROWS, COLS> &tile) {
+template <int ROWS, int COLS>
+TILE_FN host::Staged<COLS, ROWS> transpose(const host::Staged<ROWS, COLS> &tile) {
     View turned = tile.view;
     turned.rows = tile.view.cols;
     turned.cols = tile.view.rows;

@@ -26,12 +26,8 @@ namespace host {
 
 template <class A, class B> inline constexpr bool same = __is_same(A, B);
 
-template <bool FIRST, class A, class B> struct Choice {
-    using Type = A;
-};
-template <class A, class B> struct Choice<false, A, B> {
-    using Type = B;
-};
+template <bool FIRST, class A, class B> struct Choice { using Type = A; };
+template <class A, class B> struct Choice<false, A, B> { using Type = B; };
 template <bool FIRST, class A, class B> using Either = typename Choice<FIRST, A, B>::Type;
 
 // A mask is as wide as the floats that it selects, so that their vectors line up.
@@ -82,7 +78,8 @@ template <class T, int ROWS, int COLS> struct Shape<Tile<T, ROWS, COLS>> {
     static constexpr int rows = ROWS, cols = COLS;
 };
 template <class X> using Element = typename Shape<X>::Element;
-template <class... X> concept AnyTile = (Shape<X>::is_tile || ...);
+template <class... X>
+concept AnyTile = (Shape<X>::is_tile || ...);
 
 // An operand as a tile of T: itself, or a scalar as 1 x 1.
 template <class T, class X> TILE_FN decltype(auto) as_tile(const X &operand) {
@@ -127,7 +124,9 @@ template <class Op> struct Map {
 };
 
 // A loop is compiled for each instruction set, out of line. The kernel around it is compiled once.
-template <class Loop, class... Args> [[gnu::noinline]] void run_portable(Args &...args) { Loop::run(args...); }
+template <class Loop, class... Args> [[gnu::noinline]] void run_portable(Args &...args) {
+    Loop::run(args...);
+}
 #if defined(__x86_64__)
 template <class Loop, class... Args> [[gnu::noinline, gnu::target("avx2")]] void run_avx2(Args &...args) {
     Loop::run(args...);

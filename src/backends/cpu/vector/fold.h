@@ -7,7 +7,9 @@
 enum { CHAINS = 4 };
 
 INLINE floats fold_lanes(tg_host_fold fold, floats next, floats total) {
-    return fold == TG_HOST_SUM ? next + total : fold == TG_HOST_MAX ? greater_of(next, total) : lesser_of(next, total);
+    return fold == TG_HOST_SUM   ? next + total
+           : fold == TG_HOST_MAX ? greater_of(next, total)
+                                 : lesser_of(next, total);
 }
 
 INLINE float fold_one(tg_host_fold fold, float next, float total) {
@@ -19,7 +21,8 @@ INLINE float fold_one(tg_host_fold fold, float next, float total) {
 }
 
 INLINE float fold_chains(tg_host_fold fold, const floats chains[CHAINS]) {
-    floats all = fold_lanes(fold, fold_lanes(fold, chains[0], chains[1]), fold_lanes(fold, chains[2], chains[3]));
+    floats all =
+        fold_lanes(fold, fold_lanes(fold, chains[0], chains[1]), fold_lanes(fold, chains[2], chains[3]));
     float total = fold_one(fold, all[0], all[1]);
     UNROLLED
     for (int lane = 2; lane < LANES; lane += 2)

@@ -17,7 +17,9 @@ typedef struct reduced {
     floats rest;
 } reduced;
 
-INLINE floats clamp(floats x, float low, float high) { return lesser_of(splat(high), greater_of(splat(low), x)); }
+INLINE floats clamp(floats x, float low, float high) {
+    return lesser_of(splat(high), greater_of(splat(low), x));
+}
 INLINE ints integer_in(floats rounded) { return (ints)((bits)rounded - (bits)splat(ROUNDER)); }
 
 INLINE reduced reduce(floats x) {
@@ -57,7 +59,8 @@ INLINE floats tanh_lanes(floats x) {
     return (floats)((bits)(t / (t + 2)) | sign_of(x));
 }
 
-/* x = 2^exponent * (1 + f) with 1 + f within a factor of sqrt(2) of 1, and log(1 + f) = 2 atanh(f / (2 + f)). */
+/* x = 2^exponent * (1 + f) with 1 + f within a factor of sqrt(2) of 1, and log(1 + f) = 2 atanh(f / (2 + f)).
+ */
 INLINE floats log_lanes(floats x) {
     ints subnormal = x < 0x1p-126f;
     bits normal = (bits)pick(subnormal, x * 0x1p23f, x);

@@ -25,7 +25,8 @@ INLINE void put_some(float *to, floats value, int64_t count) {
 }
 
 INLINE __m128i pack_shorts(bits value) {
-    return _mm_packus_epi32(_mm256_castsi256_si128((__m256i)value), _mm256_extracti128_si256((__m256i)value, 1));
+    return _mm_packus_epi32(_mm256_castsi256_si128((__m256i)value),
+                            _mm256_extracti128_si256((__m256i)value, 1));
 }
 
 INLINE bits get_shorts(const void *from) { return (bits)_mm256_cvtepu16_epi32(_mm_loadu_si128(from)); }

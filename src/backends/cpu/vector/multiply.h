@@ -87,7 +87,8 @@ static int64_t multiply_tallest_strip(int64_t rows, const corner *at) {
     return rows;
 }
 
-static void multiply_slab(const tgi_patch *a, tg_dtype a_type, const tgi_patch *b, float *sum, int64_t pitch) {
+static void multiply_slab(const tgi_patch *a, tg_dtype a_type, const tgi_patch *b, float *sum,
+                          int64_t pitch) {
     _Alignas(64) panel panels[SLAB_COLS / PANEL_COLS];
     _Alignas(64) float band[BAND_ROWS][SLAB_DEPTH];
     read_slab(b, panels);
@@ -96,7 +97,7 @@ static void multiply_slab(const tgi_patch *a, tg_dtype a_type, const tgi_patch *
         read_rounded(&part, a_type, band[0], SLAB_DEPTH);
         for (int64_t col = 0; col < b->cols; col += PANEL_COLS) {
             for (int64_t row = 0; row < part.rows;) {
-                corner at = {band[row],     panels[col / PANEL_COLS][0],      b->rows,
+                corner at = {band[row],     panels[col / PANEL_COLS][0],     b->rows,
                              b->cols - col, sum + (top + row) * pitch + col, pitch};
                 row += multiply_tallest_strip(part.rows - row, &at);
             }
@@ -114,7 +115,8 @@ INLINE void add_dots(tg_dtype dtype, const float *a, tgi_patch b, float *sum) {
         for (int64_t k = 0; k < b.rows;) {
             UNROLLED
             for (int chain = 0; chain < CHAINS; chain++, k += LANES)
-                chains[chain] = multiply_add(get(a + k), get_typed(dtype, column + k * size_of(dtype)), chains[chain]);
+                chains[chain] =
+                    multiply_add(get(a + k), get_typed(dtype, column + k * size_of(dtype)), chains[chain]);
         }
         sum[col] += fold_chains(TG_HOST_SUM, chains);
     }
@@ -128,7 +130,8 @@ INLINE void add_weighted_rows(tg_dtype dtype, const float *a, tgi_patch b, float
             const char *row = b.data + k * b.row_stride + col * size_of(dtype);
             UNROLLED
             for (int64_t chain = 0; chain < CHAINS; chain++)
-                chains[chain] = multiply_add(splat(a[k]), get_typed(dtype, row + chain * LANES * size_of(dtype)), chains[chain]);
+                chains[chain] = multiply_add(
+                    splat(a[k]), get_typed(dtype, row + chain * LANES * size_of(dtype)), chains[chain]);
         }
         UNROLLED
         for (int64_t chain = 0; chain < CHAINS; chain++)
@@ -137,13 +140,15 @@ INLINE void add_weighted_rows(tg_dtype dtype, const float *a, tgi_patch b, float
 }
 
 /* b's contiguous axis is a whole number of CHAINS * LANES. Each piece of it serves every row while cached. */
-static void multiply_few_rows(const tgi_patch *a, tg_dtype a_type, const tgi_patch *b, float *sum, int64_t pitch) {
+static void multiply_few_rows(const tgi_patch *a, tg_dtype a_type, const tgi_patch *b, float *sum,
+                              int64_t pitch) {
     _Alignas(64) float rows[FEW_ROWS][FEW_ROWS_DEPTH];
     read_rounded(a, a_type, rows[0], FEW_ROWS_DEPTH);
     bool by_columns = b->row_stride == size_of(b->dtype);
     int64_t lines = by_columns ? b->cols : b->rows, step = by_columns ? 2 : 32;
     for (int64_t line = 0; line < lines; line += step) {
-        tgi_patch piece = by_columns ? tgi_patch_part(b, 0, line, b->rows, step) : tgi_patch_part(b, line, 0, step, b->cols);
+        tgi_patch piece = by_columns ? tgi_patch_part(b, 0, line, b->rows, step)
+                                     : tgi_patch_part(b, line, 0, step, b->cols);
         for (int64_t row = 0; row < a->rows; row++) {
             if (by_columns)
                 FOR_TYPE(b->dtype, add_dots, rows[row], piece, sum + row * pitch + line);
@@ -154,7 +159,9 @@ static void multiply_few_rows(const tgi_patch *a, tg_dtype a_type, const tgi_pat
 }
 
 static bool suits_few_rows(const tgi_patch *a, const tgi_patch *b) {
-    int64_t size = size_of(b->dtype), run = b->row_stride == size ? b->rows : b->col_stride == size ? b->cols : 1;
+    int64_t size = size_of(b->dtype), run = b->row_stride == size   ? b->rows
+                                            : b->col_stride == size ? b->cols
+                                                                    : 1;
     return a->rows <= FEW_ROWS && run % ((int64_t)CHAINS * LANES) == 0;
 }
 

@@ -14,7 +14,9 @@
 /* Elements that are not neighbours in memory, or do not fill a vector, pass through a buffer of this many. */
 enum { BATCH = 64 };
 
-INLINE int64_t size_of(tg_dtype dtype) { return dtype == TG_F32 ? 4 : dtype == TG_F16 || dtype == TG_BF16 ? 2 : 1; }
+INLINE int64_t size_of(tg_dtype dtype) {
+    return dtype == TG_F32 ? 4 : dtype == TG_F16 || dtype == TG_BF16 ? 2 : 1;
+}
 
 INLINE floats get_typed(tg_dtype dtype, const char *from) {
     switch (dtype) {
@@ -51,7 +53,9 @@ INLINE void put_typed(tg_dtype dtype, char *to, floats value) {
 }
 
 /* These two move a whole vector, or the `left` floats that remain. */
-INLINE floats get_up_to(const float *from, int64_t left) { return left < LANES ? get_some(from, left) : get(from); }
+INLINE floats get_up_to(const float *from, int64_t left) {
+    return left < LANES ? get_some(from, left) : get(from);
+}
 INLINE void put_up_to(float *to, floats value, int64_t left) {
     if (left < LANES)
         put_some(to, value, left);
