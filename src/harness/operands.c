@@ -25,8 +25,8 @@ static tg_status check_room(const tgh_call *call, size_t copies) {
     for (int i = 0; i < TGH_OPERANDS; i++)
         bytes += (double)tgh_bytes(&call->tensor[i]) * (double)copies;
     if (bytes > 0.75 * memory)
-        return tg_fail(TG_ERR_OUT_OF_MEMORY, "the operands need %.1f GB of the host's %.1f GB", bytes / 1e9,
-                       memory / 1e9);
+        return tg_fail(TG_ERR_OUT_OF_MEMORY, "the operands need %.1f GB, too much of the host's %.1f GB",
+                       bytes / 1e9, memory / 1e9);
     return TG_OK;
 }
 

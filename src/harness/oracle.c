@@ -64,7 +64,8 @@ static cuts find_cuts(const tg_problem *problem) {
     for (int dim = 0; dim < tgh_dim_count(op); dim++)
         if (is_independent(op, tg_dim_name(op, (size_t)dim)) && is_used_plainly(problem, dim) &&
             problem->dim[dim] > 1)
-            found.at[found.count++] = (cut){false, dim, problem->dim[dim], 0, 1, shapes_first_output(op, dim)};
+            found.at[found.count++] =
+                (cut){false, dim, problem->dim[dim], 0, 1, shapes_first_output(op, dim)};
     return found;
 }
 

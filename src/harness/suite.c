@@ -39,6 +39,7 @@ static double score(const tgh_case *item, wish wanted) {
     double size = log2(traits.work), points = size < BEST_SIZE ? size : BEST_SIZE - 4 * (size - BEST_SIZE);
     if (traits.work > TGH_THOROUGH || traits.elements > MOST_ELEMENTS)
         points -= 1000;
+    const tg_tensor *first = &bound.in[0];
     bool whole_vectors = true;
     for (int i = 0; i < TGH_OPERANDS; i++) {
         const tg_tensor *tensor = tgh_tensor(&bound.problem, i);
@@ -46,9 +47,9 @@ static double score(const tgh_case *item, wish wanted) {
         if (!tensor)
             continue;
         points += operand->has_shape || operand->layout || operand->data || operand->is_in_place ? -100 : 10;
-        whole_vectors &= tg_cols(tensor) % 8 == 0 || tensor->rank < bound.problem.in[0]->rank;
+        whole_vectors &= tg_cols(tensor) % 8 == 0 || tensor->rank < first->rank;
     }
-    const tg_tensor *first = bound.problem.in[0];
+
     if (wanted == LONG_ROWS)
         return points + 3 * log2((double)tg_cols(first));
     points += (tg_rows(first) >= 5 ? 40 : 0) + (tg_cols(first) > 8 ? 20 : 0);
@@ -73,7 +74,10 @@ static tgh_case borrow(suite *s, tg_dtype dtype, wish wanted) {
     return *best;
 }
 
-static tg_dtype next_type(suite *s) { return s->types[s->turn++ % s->type_count]; }
+static tg_dtype next_type(suite *s) {
+    s->turn = s->turn + 1 < s->type_count ? s->turn + 1 : 0;
+    return s->types[s->turn];
+}
 
 static void add_in_layout(suite *s, tgh_case item, tgh_layout layout) {
     for (int i = 0; i < TGH_OPERANDS; i++)
@@ -107,7 +111,7 @@ static void add_layouts(suite *s) {
 /* One operand apart from the rest shows a kernel that uses one's strides or alignment for another. */
 static void add_lone_layouts(suite *s) {
     static const tgh_layout layouts[] = {TGH_MISALIGNED, TGH_PADDED, TGH_STRIDED};
-    for (size_t i = 0; i < sizeof layouts / sizeof *layouts; i++, s->turn++) {
+    for (size_t i = 0; i < sizeof layouts / sizeof *layouts; i++, next_type(s)) {
         for (int operand = 0; operand < TGH_OPERANDS; operand++) {
             if (!tgh_spec(s->given.at->op, operand))
                 continue;
