@@ -62,8 +62,10 @@ static inline tg_status tg_from_dlpack(const DLTensor *from, tg_tensor *to) {
 
     const char *data = from->data ? (const char *)from->data + from->byte_offset : NULL;
     *to = tg_view(data, dtype, on_host ? TG_HOST : TG_CUDA(device.device_id), from->ndim, from->shape);
+    /* By way of bytes, which wrap: CuPy divides a negative byte stride by the size as if it were unsigned. */
+    int64_t size = (int64_t)tg_dtype_size(dtype);
     for (int axis = 0; from->strides && axis < from->ndim; axis++)
-        to->stride[axis] = from->strides[axis];
+        to->stride[axis] = (int64_t)((uint64_t)from->strides[axis] * (uint64_t)size) / size;
     return TG_OK;
 }
 

@@ -12,6 +12,9 @@ typedef struct product_tile {
 static const product_tile HOPPER_WIDE = {128, 256, 256, 4, 1}, HOPPER_SQUARE = {128, 128, 256, 3, 1},
                           SQUARE = {128, 128, 128, 3, 1}, SMALL = {64, 64, 128, 4, 1};
 
+/* Exact f32 is multiplied by threads, and this gives each an 8 x 16 patch, which reads the least. */
+static const product_tile TALL = {256, 64, 128, 2, 2};
+
 static bool fills_gpu(const product_tile *tile, const tg_tensor *c, const tg_target *target) {
     int64_t rows = c->shape[c->rank - 2], cols = tg_cols(c);
     int64_t blocks = tg_ceil_div(rows, tile->m) * tg_ceil_div(cols, tile->n) * tgi_slice_count(c);
@@ -28,6 +31,8 @@ tg_launch tg_product_launch(const tg_planner *planner, const tg_kernel *kernel, 
     const product_tile *tile = hopper || size == 1 ? &HOPPER_SQUARE : &SQUARE;
     if (hopper && tg_fits_tma(a) && tg_fits_tma(b) && fills_gpu(&HOPPER_WIDE, c, target))
         tile = &HOPPER_WIDE;
+    if (size == 4 && target->arch == 90 && fills_gpu(&TALL, c, target))
+        tile = &TALL;
     /* A line of fp8 is 128 elements, more than a small tile's side. */
     if ((!fills_gpu(tile, c, target) && size > 1) || (!own_threads && size == 4))
         tile = &SMALL;

@@ -62,3 +62,13 @@ Test(dlpack, what_tilegym_lacks_is_refused) {
     tg_tensor untyped = {0};
     cr_expect_eq(tg_to_dlpack(&untyped, &vectors), TG_ERR_DTYPE);
 }
+
+Test(dlpack, reads_a_negative_stride_as_cupy_writes_it) {
+    uint16_t data[3] = {0};
+    tg_tensor tensor = tg_view(data + 2, TG_F16, TG_HOST, 1, (int64_t[]){3}), back;
+    tensor.stride[0] = INT64_MAX;
+    DLTensor exported;
+    cr_assert_eq(tg_to_dlpack(&tensor, &exported), TG_OK);
+    cr_assert_eq(tg_from_dlpack(&exported, &back), TG_OK);
+    cr_expect_eq(back.stride[0], -1);
+}

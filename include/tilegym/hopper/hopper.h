@@ -10,7 +10,8 @@
 
 namespace tile::hopper {
 
-// Thread 0 runs `set_up`, which initialises the rings; then the block splits into its two roles.
+// Thread 0 runs `set_up`, which initialises the rings; then the block splits into its two roles. In a cluster, a
+// thread block must outlive its peers' use of its shared memory: see Ring::drain and leave_cluster.
 template <class SetUp, class Produce, class Consume> TILE_FN void specialise(SetUp set_up, Produce produce, Consume consume) {
     static_assert(TILE_PRODUCER_THREADS == 128, "the producer needs a warpgroup of its own");
     // The producer hands its registers over. One consumer warpgroup has enough without.
@@ -33,17 +34,19 @@ template <class SetUp, class Produce, class Consume> TILE_FN void specialise(Set
         if constexpr (THREADS > 128)
             asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(CONSUMER_REGISTERS));
         consume();
-        if constexpr (CLUSTER > 1) { // a thread block must outlive its peers' use of its shared memory
-            cluster_arrive();
-            cluster_wait();
-        }
     }
 }
 
 TILE_FN void sync_consumers() { asm volatile("bar.sync 1, %0;" ::"n"(THREADS) : "memory"); }
 
+// By all consumers, once they have read what they need of other thread blocks' shared memory.
+TILE_FN void leave_cluster() {
+    cluster_arrive();
+    cluster_wait();
+}
+
 // Adds up a tile over the cluster, in the order of the ranks, through `memory`, which no one else may use any
-// more. The warps share the work: true for those that now hold their rows of the total.
+// more. The warps share the work: true for those that now hold their rows of the total. leave_cluster must follow.
 template <int M, int N> TILE_FN bool sum_over_cluster(Tile<float, M, N> &sum, char *memory) {
     using Pair = Packet<float, 2>;
     Pair *own = reinterpret_cast<Pair *>(memory) + threadIdx.x;
@@ -75,13 +78,13 @@ template <int WIDTH, int M, int N> TILE_FN Tile<float, M, WIDTH> columns(const T
 }
 
 // Stores 16-bit results through shared memory, so that the copy engine writes them while the next product
-// runs. Each warp has two slots of 16 lines, and so needs no barrier with the others. The plan passes the
+// runs. Each warp has its own slots of 16 lines, and so needs no barrier with the others. The plan passes the
 // view by tg_arg_staged(tensor, 16, 64); any other view is stored from registers.
-class Outbox {
+template <int SLOTS = 2> class Outbox {
   public:
-    static constexpr int SLOT_BYTES = 16 * LINE_BYTES, BYTES = WARPS * 2 * SLOT_BYTES;
+    static constexpr int SLOT_BYTES = 16 * LINE_BYTES, BYTES = WARPS * SLOTS * SLOT_BYTES;
 
-    TILE_FN explicit Outbox(char *memory) : slots(memory + warp() * 2 * SLOT_BYTES) {}
+    TILE_FN explicit Outbox(char *memory) : slots(memory + warp() * SLOTS * SLOT_BYTES) {}
     TILE_FN ~Outbox() { await_box_reads<0>(); }
 
     template <class V, int M, int N> TILE_FN void store(const V &view, Index i, Index j, const Tile<float, M, N> &tile) {
@@ -105,8 +108,8 @@ class Outbox {
     template <class V> TILE_FN void send(const V &view, int row, int col, const float *upper, const float *lower) {
         using T = typename V::Element;
         SharedTile<T, 16, 64, true> slot{slots + turn * SLOT_BYTES};
-        turn ^= 1;
-        await_box_reads<1>();
+        turn = turn + 1 == SLOTS ? 0 : turn + 1;
+        await_box_reads<SLOTS - 1>();
         __syncwarp();
         TILE_UNROLL for (int c = 0; c < 16; c += 4) {
             asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};"

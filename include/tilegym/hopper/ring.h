@@ -72,6 +72,11 @@ template <int STAGES, int PEERS = 1> struct Ring {
         filled[at.stage].arrive_expecting(bytes);
         return filled[at.stage];
     }
+    // The producer's last act. Peers release stages by writing here, and may not find the thread block gone.
+    TILE_FN void drain(Cursor<STAGES> at) {
+        for (int stage = 0; PEERS > 1 && stage < STAGES; ++stage, at.advance())
+            freed[at.stage].wait(at.lap ^ 1);
+    }
     TILE_FN void await(Cursor<STAGES> at) { filled[at.stage].wait(at.lap); }
     // By all lanes of a consumer warp, once it has finished reading.
     TILE_FN void release(Cursor<STAGES> at) {

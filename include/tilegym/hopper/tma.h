@@ -24,11 +24,11 @@ template <class V> TILE_FN int map_coordinate(const V &view, int from_inside) {
     "l"(view.map), "r"(along), "r"(line), "r"(map_coordinate(view, 0)), "r"(map_coordinate(view, 1)),        \
         "r"(map_coordinate(view, 2))
 
-template <int PEERS, class V> TILE_FN void load_box(void *to, const V &view, int along, int line, Barrier &done) {
+template <int PEERS, class V> TILE_FN void load_box(void *to, const V &view, int along, int line, Barrier &done, int receivers = (1 << PEERS) - 1) {
 #define TILE_LOAD_BOX(rank, suffix, coordinates, mask)                                                       \
     asm volatile("cp.async.bulk.tensor." rank ".shared::cluster.global.mbarrier::complete_tx::bytes" suffix  \
                  " [%6], [%0, {" coordinates "}], [%7]" mask ";" ::TILE_MAP_COORDINATES(view, along, line),  \
-                 "r"(shared_address(to)), "r"(shared_address(&done)), "h"((unsigned short)((1 << PEERS) - 1)) \
+                 "r"(shared_address(to)), "r"(shared_address(&done)), "h"((unsigned short)receivers) \
                  : "memory")
     if constexpr (V::AXES == 0 && PEERS == 1)
         TILE_LOAD_BOX("2d", "", "%1, %2", "");
@@ -61,19 +61,20 @@ template <int PENDING> TILE_FN void await_box_reads() {
     asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(PENDING) : "memory");
 }
 
-// Fills a stage from the element (row, col) on; S::BYTES arrive at `done`. With PEERS above 1, every thread
-// block of the cluster wants the same tile: each fetches its share of the lines and sends it to all.
+// Fills a stage from the element (row, col) on; S::BYTES arrive at `done`. With PEERS above 1, that many thread
+// blocks want the same tile: each fetches the `nth` share of the lines, and sends it to the ranks in the mask
+// `receivers`. By default that is the whole cluster.
 template <int PEERS = 1, class S, class V>
-TILE_FN void load_tile(const S &stage, const V &view, int row, int col, Barrier &done) {
+TILE_FN void load_tile(const S &stage, const V &view, int row, int col, Barrier &done, int nth = cluster_rank(), int receivers = (1 << PEERS) - 1) {
     constexpr int SHARE = S::LINES / PEERS;
     static_assert(SHARE % V::BOX == 0, "tg_arg_staged must name this tile, or one thread block's share of it");
     row += top_row(view);
     int first_line = S::ROW_MAJOR ? row : col, first_along = S::ROW_MAJOR ? col : row;
-    int share = PEERS > 1 ? cluster_rank() * SHARE : 0;
+    int share = PEERS > 1 ? nth * SHARE : 0;
     TILE_UNROLL for (int along = 0; along < S::WIDTH; along += S::PANEL_WIDTH) {
         TILE_UNROLL for (int line = 0; line < SHARE; line += V::BOX) {
             char *to = stage.base + S::unpermuted_offset(share + line, along);
-            load_box<PEERS>(to, view, first_along + along, first_line + share + line, done);
+            load_box<PEERS>(to, view, first_along + along, first_line + share + line, done, receivers);
         }
     }
 }

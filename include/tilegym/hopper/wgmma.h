@@ -102,7 +102,7 @@ template <int M, int N, class A, class B>
 TILE_FN void start_product(Tile<float, M, N> &sum, const A &a, const B &b, bool add = true) {
     static_assert(THREADS % 128 == 0, "Hopper's tensor cores need whole warpgroups");
     using T = typename B::Element;
-    int top = warpgroup() * 64;
+    int top = THREADS == 128 ? 0 : warpgroup() * 64;
     pin(sum);
     asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
     TILE_UNROLL for (int k = 0; k < B::ROWS; k += K_STEP<T>) {

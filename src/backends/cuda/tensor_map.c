@@ -37,7 +37,7 @@ tg_status tgi_tensor_map_encode(const tg_arg *arg, CUtensorMap *map) {
     return tgi_check_driver(
         tgi_cu.encode_tensor_map(map, bits, t->rank == 2 ? 2 : MAP_RANK, any_aligned_address, extents,
                                  strides + 1, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
-                                 CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_256B,
+                                 CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
                                  CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
         "encode a tensor map");
 }

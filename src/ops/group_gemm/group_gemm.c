@@ -59,10 +59,11 @@ static tg_status plan_hopper(tg_planner *planner, const tg_problem *p) {
     if (a->stride[1] != 1 || a->shape[1] < 2 || !tgi_hopper_reads(a, -1) || !tgi_hopper_reads(&b, -2))
         return tg_decline(planner, "needs a's rows, and b's rows or columns, contiguous and 16-byte aligned");
     /* The groups' sizes are on the device, so the tiles are chosen for groups of the mean size. */
-    int64_t groups = tg_dim(p, "E");
-    tgi_product_size size = {tg_ceil_div(c->shape[0], groups), c->shape[1], a->shape[1], groups, .element_bytes = 2};
+    tgi_product_size size = tgi_product_size_of(a, &b);
+    size.m = tg_ceil_div(size.m, size.slices);
+    size.may_split = false;
     const tg_target *target = tg_planner_target(planner);
-    tgi_hopper_launch made = tgi_hopper_launch_of(target, &size, tgi_hopper_wide_tiling(target, &size), a, &b, c);
+    tgi_hopper_launch made = tgi_hopper_launch_of(target, &size, tgi_hopper_tiling_for(target, &size), a, &b, c);
     made.launch.kernel = &kernel;
     return tg_record(planner, &made.launch, TG_ARGS(made.a, made.b, made.c, tg_arg_index_view(p->in[2])));
 }

@@ -3,20 +3,20 @@
 #include "matmul/products_hopper.cuh"
 using namespace products;
 
-template <int M, int N, int DEPTH> TILE_FN void group_gemm_hopper(View a, View b, View c, IndexView ends) {
-    using Products = Pipeline<M, N, DEPTH, false, decltype(a), decltype(b)>;
+template <int M, int N, int K, int DOWN, int ACROSS, int DEPTH, int SLOTS> TILE_FN void group_gemm_hopper(View a, View b, View c, IndexView ends) {
+    using Products = Pipeline<M, N, K, DOWN, ACROSS, DEPTH, SLOTS, decltype(a), decltype(b)>;
     auto schedule = [&](auto visit) {
         Group group;
         for (Index n = bid();; n += block_count()) {
-            group = find_group<Products::CLUSTER_ROWS, N>(group, n, ends, c);
+            group = find_group<M * DOWN, N * ACROSS>(group, n, ends, c);
             if (group.number > ends.cols)
                 break;
             auto rows = row_range(c, group.first_row, group.rows);
-            Place place = place_in_bands<Products::CLUSTER_ROWS, N>(rows, n - group.first_tile);
+            Place place = place_in_bands<M * DOWN, N * ACROSS>(rows, n - group.first_tile);
             if (group.number < ends.cols)
                 visit(row_range(a, group.first_row, group.rows), slice(b, group.number), rows, place);
             else if (threadIdx.x < THREADS)
-                store(rows, Products::own_row(place), place.col, zeros<M, N>());
+                store(rows, Products::own(place).row, Products::own(place).col, zeros<M, N>());
         }
     };
     Products::run([&] { prefetch_map(a), prefetch_map(b), prefetch_map(c); }, schedule, [](const auto &sum, Index, Index) { return sum; });

@@ -2,20 +2,22 @@
 
 #include <math.h>
 
-enum { LINE_BYTES = 128, OUTBOX_BYTES_PER_THREAD = 128, BARRIER_BYTES = 1024, MAX_DEPTH = 8 };
+enum { LINE_BYTES = 128, SLOT_BYTES_PER_THREAD = 64, BARRIER_BYTES = 1024, MAX_DEPTH = 8, NARROW = 32 };
 
-/* An SM's rates per cycle, and fixed costs in cycles. A stage holds 128 bytes of K in every type. */
-static const double SUMS_PER_CYCLE = 32, L2_BYTES_PER_CYCLE = 44, STORES_PER_CYCLE = 32,
-                    EXCHANGE_CYCLES = 1500, CLUSTER_CYCLES = 400;
+/* An SM's rates per cycle, and costs in cycles, fitted to an H100's times on random shapes. */
+static const double SUMS_PER_CYCLE = 32, REQUESTS_PER_CYCLE = 0.48, STORES_PER_CYCLE = 9;
+static const double SHORTEST_STEP = 220, CLUSTER_CYCLES = 600, SPLIT_CYCLES = 3000;
 
-static const tgi_hopper_tiling WIDE_TILINGS[] = {
-    {128, 256, 256, 2, false}, {128, 256, 256, 1, false}, {256, 128, 256, 2, false},
-    {128, 192, 256, 2, false}, {128, 192, 256, 1, false}, {128, 128, 256, 2, false},
-    {128, 128, 256, 1, false}, {128, 64, 256, 1, false},  {64, 128, 128, 1, false},
-    {64, 64, 128, 1, false},   {128, 256, 256, 2, true},  {128, 128, 256, 2, true},
-    {128, 128, 256, 4, true},  {64, 128, 128, 2, true},   {64, 64, 128, 2, true},
-    {64, 64, 128, 4, true},
+// clang-format off
+static const tgi_hopper_tiling TILINGS[] = {
+    {128, 256, 2, 1, 1}, {128, 256, 2, 2, 1}, {128, 256, 1, 1, 1}, {128, 256, 1, 1, 2},
+    {256, 192, 1, 2, 1}, {256, 128, 1, 2, 1}, {192, 192, 2, 1, 1},
+    {128, 192, 2, 1, 1}, {128, 192, 2, 2, 1}, {128, 192, 1, 1, 1}, {128, 160, 2, 1, 1}, {128, 160, 2, 2, 1},
+    {128, 128, 2, 1, 1}, {128, 128, 2, 2, 1}, {128, 128, 1, 1, 2}, {128, 96, 2, 2, 1},
+    {64, 128, 2, 1, 1},  {64, 128, 2, 2, 1},  {64, 128, 1, 1, 1},  {64, 96, 2, 1, 1},   {64, 96, 1, 1, 2},
+    {64, 64, 1, 1, 1},   {64, 64, 1, 1, 2},   {64, 64, 1, 1, 4},   {64, 32, 1, 1, 1},
 };
+// clang-format on
 
 tg_status tgi_hopper_accepts(tg_planner *planner, tg_dtype dtype, bool tf32) {
     int arch = tg_planner_target(planner)->arch;
@@ -26,84 +28,116 @@ tg_status tgi_hopper_accepts(tg_planner *planner, tg_dtype dtype, bool tf32) {
     return TG_OK;
 }
 
-bool tgi_hopper_reads(const tg_tensor *operand, int k_axis) {
-    int k = operand->rank + k_axis;
-    bool along_k = operand->stride[k] == 1 && operand->shape[k] > 1;
-    bool across_k = operand->stride[2 * operand->rank - 3 - k] == 1; /* the other of the last two axes */
-    return tg_fits_tma(operand) && (tg_dtype_size(operand->dtype) == 2 || (along_k && !across_k));
+/* Whether its lines run along `axis`, which is one of the last two. */
+static bool runs_along(const tg_tensor *t, int axis) {
+    bool row_major = t->stride[t->rank - 1] == 1 && tg_cols(t) > 1;
+    return axis == -1 ? row_major : !row_major && t->stride[t->rank - 2] == 1 && t->shape[t->rank - 2] > 1;
 }
 
-static int64_t step_count(const tgi_product_size *size) {
-    return tg_ceil_div(size->k * size->element_bytes, LINE_BYTES);
+bool tgi_hopper_reads(const tg_tensor *operand, int k_axis) {
+    return tg_fits_tma(operand) && (tg_dtype_size(operand->dtype) == 2 || runs_along(operand, k_axis));
 }
-static int peers(const tgi_hopper_tiling *t) { return t->split ? 1 : t->cluster; }
+
+/* The L2 serves aligned blocks of 128 bytes, so a line that straddles two costs twice. */
+static double requests_per_line(const tg_tensor *t) {
+    int64_t pitch = t->stride[t->rank - (runs_along(t, -2) ? 1 : 2)] * (int64_t)tg_dtype_size(t->dtype);
+    return 2 - (double)(1 << __builtin_ctzll((uint64_t)pitch | LINE_BYTES)) / LINE_BYTES;
+}
+
+tgi_product_size tgi_product_size_of(const tg_tensor *a, const tg_tensor *b) {
+    return (tgi_product_size){.m = a->shape[a->rank - 2],
+                              .n = tg_cols(b),
+                              .k = tg_cols(a),
+                              .slices = b->rank == 3 ? b->shape[0] : 1,
+                              .element_bytes = (int)tg_dtype_size(a->dtype),
+                              .b_along_k = runs_along(b, -2),
+                              .may_split = true,
+                              .a_requests = requests_per_line(a),
+                              .b_requests = requests_per_line(b)};
+}
+
+static int cluster_size(const tgi_hopper_tiling *t) { return t->down * t->across * t->split; }
+static int consumers(const tgi_hopper_tiling *t) { return t->m == 256 ? 256 : 2 * t->m; }
 
 static int64_t cluster_tiles(const tgi_hopper_tiling *t, const tgi_product_size *size) {
-    return tg_ceil_div(size->m, (int64_t)t->m * peers(t)) * tg_ceil_div(size->n, t->n) * size->slices;
+    return tg_ceil_div(size->m, (int64_t)t->m * t->down) * tg_ceil_div(size->n, (int64_t)t->n * t->across) *
+           size->slices;
 }
 
 /* Clusters stay within a GPC, whose 16 or so SMs seldom divide evenly into larger ones. */
 static int64_t resident_clusters(const tgi_hopper_tiling *t, const tg_target *target) {
-    return (t->cluster > 2 ? target->sm_count * 10 / 11 : target->sm_count) / t->cluster;
+    return (cluster_size(t) > 2 ? target->sm_count * 10 / 11 : target->sm_count) / cluster_size(t);
+}
+
+/* Elements of K per stage. A lone warpgroup has no other to hide its loop behind, so it takes longer steps.
+ */
+static int k_step(const tgi_hopper_tiling *t, const tgi_product_size *size) {
+    return (t->m == 64 ? 2 : 1) * LINE_BYTES / size->element_bytes;
+}
+
+static bool is_possible(const tgi_hopper_tiling *t, const tgi_product_size *size, const tg_target *target) {
+    int sum_registers = t->m * t->n / consumers(t), spare = (consumers(t) == 384 ? 128 : 192) - sum_registers;
+    bool splits = size->may_split && cluster_tiles(t, size) <= resident_clusters(t, target) &&
+                  size->k >= (int64_t)t->split * k_step(t, size);
+    return (t->n % 64 == 0 || size->b_along_k) && (t->split == 1 || splits) &&
+           (size->element_bytes > 1 || t->n / 2 <= spare); /* see add_fp8_product */
 }
 
 static double cycles(const tgi_hopper_tiling *t, const tgi_product_size *size, const tg_target *target) {
-    int64_t waves = tg_ceil_div(cluster_tiles(t, size), resident_clusters(t, target));
-    bool second_sum_fits = t->n <= 192; /* see add_fp8_product */
-    if ((size->element_bytes == 1 && !second_sum_fits) ||
-        (t->split && (!size->may_split || waves > 1 || step_count(size) < t->cluster)))
-        return INFINITY;
-    double multiply = t->m * t->n / SUMS_PER_CYCLE;
-    double fetch = (t->m + (double)t->n / peers(t)) * LINE_BYTES / L2_BYTES_PER_CYCLE;
-    double step = fmax(multiply, fetch) + fmin(multiply, fetch) / 8; /* they overlap, but share the power */
-    double steps = (double)tg_ceil_div(step_count(size), t->split ? t->cluster : 1),
-           store = t->m * t->n / STORES_PER_CYCLE;
-    return (double)waves * (steps * step + store) + (t->split ? EXCHANGE_CYCLES + 3 * store : 0) +
-           (t->cluster > 1 ? CLUSTER_CYCLES : 0);
+    double count = (double)cluster_tiles(t, size), waves = ceil(count / (double)resident_clusters(t, target));
+    double busy =
+        count * cluster_size(t) / waves / target->sm_count; /* the L2 is shared among those that are */
+    /* Per 128 bytes of K. The two overlap, but slow each other where they are close. */
+    double multiply = fmax(t->m * t->n / SUMS_PER_CYCLE, SHORTEST_STEP);
+    double fetch =
+        (t->m * size->a_requests / t->across + t->n * size->b_requests / t->down) * busy / REQUESTS_PER_CYCLE;
+    double step = sqrt(hypot(multiply * multiply, fetch * fetch));
+    double steps = ceil((double)size->k * size->element_bytes / LINE_BYTES / t->split);
+    return waves * (steps * step + t->m * t->n / STORES_PER_CYCLE) + (t->split > 1 ? SPLIT_CYCLES : 0) +
+           (cluster_size(t) > 1 ? CLUSTER_CYCLES : 0);
 }
 
-tgi_hopper_tiling tgi_hopper_wide_tiling(const tg_target *target, const tgi_product_size *size) {
-    const tgi_hopper_tiling *best = WIDE_TILINGS;
-    for (const tgi_hopper_tiling *t = best; t < WIDE_TILINGS + sizeof WIDE_TILINGS / sizeof *t; t++)
-        best = cycles(t, size, target) < cycles(best, size, target) ? t : best;
-    return best[-1 < 0 ? 0 : WIDE_TILINGS - best + -1];
-}
-
-tgi_hopper_tiling tgi_hopper_narrow_tiling(const tg_target *target, const tgi_product_size *size) {
-    tgi_hopper_tiling t = {
-        .m = 64, .n = size->b_along_k ? 16 : 64, .consumers = 128, .cluster = 1, .split = true};
-    while (t.n < size->n)
-        t.n *= 2;
-    t.m = t.n == 64 ? 128 : 64; /* every block reads all of b, which must stay the lesser traffic */
-    while (t.cluster < 8 && cluster_tiles(&t, size) * t.cluster < 1 * target->sm_count &&
-           step_count(size) >= 16 * t.cluster)
-        t.cluster *= 2;
+/* With so few columns the time goes into reading a, so what counts is that most SMs do. */
+static tgi_hopper_tiling narrow_tiling(const tg_target *target, const tgi_product_size *size) {
+    tgi_hopper_tiling t = {64, size->n <= 16 ? 16 : 32, 1, 1, 1};
+    while (t.split < 8 && cluster_tiles(&t, size) * t.split * 10 < (int64_t)target->sm_count * 7 &&
+           size->k >= (int64_t)8 * t.split * k_step(&t, size))
+        t.split *= 2;
     return t;
+}
+
+tgi_hopper_tiling tgi_hopper_tiling_for(const tg_target *target, const tgi_product_size *size) {
+    if (size->n <= NARROW && size->b_along_k && size->may_split)
+        return narrow_tiling(target, size);
+    const tgi_hopper_tiling *best = NULL;
+    for (const tgi_hopper_tiling *t = TILINGS; t < TILINGS + sizeof TILINGS / sizeof *t; t++)
+        if (is_possible(t, size, target) && (!best || cycles(t, size, target) < cycles(best, size, target)))
+            best = t;
+    return best ? *best : TILINGS[0];
 }
 
 tgi_hopper_launch tgi_hopper_launch_of(const tg_target *target, const tgi_product_size *size,
                                        tgi_hopper_tiling t, const tg_tensor *a, const tg_tensor *b,
                                        const tg_tensor *c) {
-    /* Narrow tiles leave room for more blocks, of this kernel or the next, to keep the memory busy. */
-    int blocks_per_sm = t.split && t.consumers == 128 && t.n <= 64 ? 2 : 1;
-    int stage_bytes = (t.m + t.n) * LINE_BYTES, outbox_bytes = t.consumers * OUTBOX_BYTES_PER_THREAD;
-    int depth = ((target->shared_bytes + BARRIER_BYTES) / blocks_per_sm - 2 * BARRIER_BYTES - outbox_bytes) /
-                stage_bytes;
-    depth = depth < MAX_DEPTH ? depth : MAX_DEPTH;
-    int64_t count = cluster_tiles(&t, size), resident = resident_clusters(&t, target);
-    int k = LINE_BYTES / size->element_bytes;
+    /* A narrow tile leaves room for a second block, of this kernel or the next, to keep the memory busy. */
+    int blocks_per_sm = t.n <= NARROW ? 2 : 1, k = k_step(&t, size), slots = t.m == 128 && t.n == 192 ? 3 : 2;
+    int stage_bytes = (t.m + t.n) * k * size->element_bytes,
+        outbox_bytes = t.n % 64 ? 0 : consumers(&t) * slots * SLOT_BYTES_PER_THREAD;
+    int room = (target->shared_bytes + BARRIER_BYTES) / blocks_per_sm - 2 * BARRIER_BYTES - outbox_bytes;
+    int depth = room / stage_bytes < MAX_DEPTH ? room / stage_bytes : MAX_DEPTH;
+    int64_t count = cluster_tiles(&t, size), resident = resident_clusters(&t, target) * blocks_per_sm;
+    /* A thread block fetches its share of a tile's lines, whichever way those run. */
     tgi_hopper_launch made = {
-        .launch = {.tile = {t.m, t.n, depth},
-                   .blocks = t.split || count < resident ? count : resident,
+        .launch = {.tile = {t.m, t.n, k, t.down, t.across, depth, slots},
+                   .blocks = t.split > 1 || count < resident ? count : resident,
                    .map = TG_MAP_MMA,
-                   .threads = t.consumers,
+                   .threads = consumers(&t),
                    .producer_threads = 128,
-                   .cluster = t.cluster,
+                   .cluster = cluster_size(&t),
                    .blocks_per_sm = blocks_per_sm,
                    .shared_bytes = depth * stage_bytes + outbox_bytes},
-        .a = tg_arg_staged(a, t.m, k),
-        .b = tg_arg_staged(b, k / peers(&t),
-                           t.n / peers(&t)), /* a share of the lines, whichever way they run */
+        .a = tg_arg_staged(a, t.m / t.across, k / t.across),
+        .b = tg_arg_staged(b, k / t.down, t.n / t.down),
         .c = tg_arg_staged(c, 16, 64),
     };
     made.a.tf32 = made.b.tf32 = true;

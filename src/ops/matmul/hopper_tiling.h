@@ -5,9 +5,8 @@
 #include <tilegym/op.h>
 
 typedef struct tgi_hopper_tiling {
-    int m, n, consumers; /* consumers are threads */
-    int cluster;
-    bool split; /* the cluster divides K; else it shares b */
+    int m, n;
+    int down, across, split; /* a cluster's thread blocks along M, N and K; the last goes with 1 x 1 */
 } tgi_hopper_tiling;
 
 typedef struct tgi_product_size {
@@ -15,17 +14,18 @@ typedef struct tgi_product_size {
     int element_bytes;
     bool b_along_k; /* else b's tiles need whole lines along N */
     bool may_split;
+    double a_requests, b_requests; /* to the L2, per line */
 } tgi_product_size;
+
+tgi_product_size tgi_product_size_of(const tg_tensor *a, const tg_tensor *b);
 
 /* TG_OK, or a decline. */
 tg_status tgi_hopper_accepts(tg_planner *planner, tg_dtype dtype, bool tf32);
 /* Whether the pipeline can read an operand as it is; `k_axis` is -1 for a, and -2 for b. */
 bool tgi_hopper_reads(const tg_tensor *operand, int k_axis);
 
-/* For an N of 64 or less, where the time goes into reading a. */
-tgi_hopper_tiling tgi_hopper_narrow_tiling(const tg_target *target, const tgi_product_size *size);
-/* For the rest: the cheapest by a model of the tensor cores and the L2. */
-tgi_hopper_tiling tgi_hopper_wide_tiling(const tg_target *target, const tgi_product_size *size);
+/* The cheapest, by a model of the tensor cores and the L2. */
+tgi_hopper_tiling tgi_hopper_tiling_for(const tg_target *target, const tgi_product_size *size);
 
 /* The launch, and the arguments for a, b and c. */
 typedef struct tgi_hopper_launch {

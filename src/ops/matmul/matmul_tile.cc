@@ -8,6 +8,6 @@ TILE_FN void matmul(View a, View b, View c, View scale_a, View scale_b, View bia
     auto sum = zeros<M, N>();
     staged(0, tiles<K>(a.cols), across<M, K>(a, i), down<K, N>(b, j),
            [&](Index, const auto &a_tile, const auto &b_tile) { sum = mma(a_tile, b_tile, sum); });
-    store(c, i, j, finish(sum, i, j, scale_a, scale_b, bias, activation));
+    store(c, i, j, finish<M, N>(sum, i, j, scale_a, scale_b, bias, activation));
 }
 TILE_EXPORT(matmul, 128, 128, 4096);

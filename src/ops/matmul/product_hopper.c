@@ -5,7 +5,7 @@
 static const tg_kernel kernel = {.name = "matmul_hopper", .file = "matmul/matmul_hopper.cu"};
 TG_TILE_KERNEL(copy);
 
-enum { NARROW = 64, LINE_BYTES = 128, PANEL_STEP = 256, MAX_PANEL_BYTES = 30 << 20 };
+enum { NARROW = 32, LINE_BYTES = 128, PANEL_STEP = 256, MAX_PANEL_BYTES = 30 << 20 };
 
 static int64_t extent(const tg_tensor *t, int axis) { return t->shape[t->rank + axis]; }
 static int64_t slices(const tg_tensor *t) { return t->rank == 3 ? t->shape[0] : 1; }
@@ -16,16 +16,15 @@ static tg_status record(tg_planner *planner, const tgi_product *p) {
     tg_tensor a = turned ? tg_swap_axes(&p->b, -1, -2) : p->a, b = turned ? tg_swap_axes(&p->a, -1, -2) : p->b;
     tg_tensor c = turned ? tg_swap_axes(&p->c, -1, -2) : p->c;
     const tg_tensor *scale_a = tgi_if_present(&p->scale_a), *scale_b = tgi_if_present(&p->scale_b), *bias = tgi_if_present(&p->bias);
-    tgi_product_size size = {extent(&c, -2), extent(&c, -1), extent(&a, -1), slices(&c), (int)tg_dtype_size(a.dtype),
-                             .b_along_k = b.stride[b.rank - 2] == 1 && extent(&b, -2) > 1 && (b.stride[b.rank - 1] != 1 || extent(&b, -1) == 1), .may_split = true};
+    tgi_product_size size = tgi_product_size_of(&a, &b);
     const tg_target *target = tg_planner_target(planner);
-    tgi_hopper_tiling tiling = size.n <= NARROW ? tgi_hopper_narrow_tiling(target, &size) : tgi_hopper_wide_tiling(target, &size);
+    tgi_hopper_tiling tiling = tgi_hopper_tiling_for(target, &size);
     tgi_hopper_launch made = tgi_hopper_launch_of(target, &size, tiling, &a, &b, &c);
     made.launch.kernel = &kernel;
     return tg_record(planner, &made.launch,
                      TG_ARGS(made.a, made.b, made.c, tg_arg_column(turned ? scale_b : scale_a), tg_arg_view(turned ? scale_a : scale_b),
                              turned ? tg_arg_column(bias) : tg_arg_view(bias), tg_arg_const(p->activation),
-                             tg_arg_const(turned), tg_arg_const(tiling.split), tg_arg_int(size.slices)));
+                             tg_arg_const(turned), tg_arg_int(size.slices)));
 }
 
 /* An operand, read in panels of whole rows of a, or whole columns of b. */

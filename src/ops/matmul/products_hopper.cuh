@@ -1,9 +1,9 @@
-// The pipeline of every hopper product: M x N tiles, in steps of 128 bytes along K.
+// The pipeline of every hopper product: M x N tiles, in steps of K.
 //
 // The producer waits for a free stage and fills it. The consumers wait for a full one, start its product, and
 // release the stage before, whose product has then finished. While they store a tile, the producer is already
-// fetching the next. A cluster either takes tiles that lie one below the other, and shares their b; or, with
-// SPLIT, takes a single tile, and divides K.
+// fetching the next. A cluster takes DOWN x ACROSS neighbouring tiles, and fetches what they share only once.
+// Or, if that is 1 x 1, its thread blocks take the same tile and divide K.
 #pragma once
 #include <tilegym/hopper/hopper.h>
 
@@ -11,9 +11,9 @@ namespace products {
 using namespace tile;
 using namespace tile::hopper;
 
-template <int M, int N, int DEPTH, bool SPLIT, class A, class B> struct Pipeline {
-    static constexpr int K = LINE_BYTES / sizeof(typename A::Element);
-    static constexpr int PEERS = SPLIT ? 1 : CLUSTER, CLUSTER_ROWS = M * PEERS;
+template <int M, int N, int K, int DOWN, int ACROSS, int DEPTH, int SLOTS, class A, class B> struct Pipeline {
+    static constexpr int PEERS = DOWN * ACROSS;
+    static constexpr bool SPLIT = CLUSTER > PEERS;
     using Stage = StagePair<StageOf<A, M, K>, StageOf<B, K, N>>;
     static_assert(!SPLIT || DEPTH * Stage::BYTES >= M * N * 4, "the partial sums are exchanged in the ring");
 
@@ -24,7 +24,10 @@ template <int M, int N, int DEPTH, bool SPLIT, class A, class B> struct Pipeline
         int count = int(tiles<K>(k));
         return SPLIT ? Steps{count * cluster_rank() / CLUSTER, count * (cluster_rank() + 1) / CLUSTER} : Steps{0, count};
     }
-    static TILE_FN int own_row(Place at) { return int(at.row) * PEERS + (SPLIT ? 0 : cluster_rank()); }
+    // Ranks count down the cluster, then across.
+    static TILE_FN int rank_down() { return cluster_rank() % DOWN; }
+    static TILE_FN int rank_across() { return cluster_rank() / DOWN % ACROSS; }
+    static TILE_FN Place own(Place at) { return {at.row * DOWN + rank_down(), at.col * ACROSS + rank_across()}; }
 
     static TILE_FN void multiply(Tile<float, M, N> &sum, Ring<DEPTH, PEERS> &ring, Cursor<DEPTH> &at, int steps) {
         if constexpr (sizeof(typename A::Element) == 1) {
@@ -50,7 +53,7 @@ template <int M, int N, int DEPTH, bool SPLIT, class A, class B> struct Pipeline
         }
     }
 
-    // schedule(visit) calls visit(a, b, c, place) for each of this cluster's tiles, of CLUSTER_ROWS x N; with
+    // schedule(visit) calls visit(a, b, c, place) for each of this cluster's tiles, of M * DOWN x N * ACROSS; with
     // SPLIT there is one. Every thread block has a step or more to do. finish(sum, i, j) gives what to store.
     template <class Warm, class Schedule, class Finish> static TILE_FN void run(Warm warm_up, Schedule schedule, Finish finish) {
         __shared__ Ring<DEPTH, PEERS> ring;
@@ -59,33 +62,38 @@ template <int M, int N, int DEPTH, bool SPLIT, class A, class B> struct Pipeline
             ring.init(WARPS);
         };
         auto produce = [&] {
+            int same_col = ((1 << DOWN) - 1) << rank_across() * DOWN;
+            int same_row = ((1 << PEERS) - 1) / ((1 << DOWN) - 1) << rank_down();
             Cursor<DEPTH> at;
             schedule([&](const auto &a, const auto &b, const auto &, Place place) {
                 auto [first, last] = own_steps(a.cols);
                 for (int k = first; k < last; ++k, at.advance()) {
                     Stage stage(at.stage);
                     Barrier &filled = ring.claim(at, Stage::BYTES);
-                    load_tile(stage.first, a, own_row(place) * M, k * K, filled);
-                    load_tile<PEERS>(stage.second, b, k * K, int(place.col) * N, filled);
+                    load_tile<ACROSS>(stage.first, a, int(own(place).row) * M, k * K, filled, rank_across(), same_row);
+                    load_tile<DOWN>(stage.second, b, k * K, int(own(place).col) * N, filled, rank_down(), same_col);
                 }
             });
+            ring.drain(at);
         };
         auto consume = [&] {
-            Outbox outbox(dynamic_shared() + DEPTH * Stage::BYTES);
+            Outbox<SLOTS> outbox(dynamic_shared() + DEPTH * Stage::BYTES);
             Cursor<DEPTH> at;
             schedule([&](const auto &a, const auto &, const auto &c, Place place) {
                 auto [first, last] = own_steps(a.cols);
                 Tile<float, M, N> sum;
                 multiply(sum, ring, at, last - first);
-                if constexpr (SPLIT && CLUSTER > 1)
+                if constexpr (SPLIT)
                     if (!sum_over_cluster(sum, dynamic_shared()))
                         return;
-                constexpr int PARTS = N > 192 ? 2 : 1; // leaves registers for a bias
+                constexpr int PARTS = M * N <= 96 * THREADS ? 1 : N % 128 == 0 ? 2 : N / 64; // leaves registers for a bias
                 TILE_UNROLL for (int part = 0; part < PARTS; ++part) {
-                    Index i = own_row(place), j = place.col * PARTS + part;
+                    Index i = own(place).row, j = own(place).col * PARTS + part;
                     outbox.store(c, i, j, finish(columns<N / PARTS>(sum, part), i, j));
                 }
             });
+            if constexpr (SPLIT)
+                leave_cluster();
         };
         specialise(set_up, produce, consume);
     }

@@ -86,10 +86,36 @@ TILE_FN Tile<Value, ROWS, COLS> load(const V &view, Index i, Index j, Wide<typen
     }
 }
 
+// In fragment order a thread has only pairs of columns. The four threads of a row trade pairs, as in a 4 x 4
+// transpose, until each has eight columns: a quarter of the stores, and whole sectors.
+template <class V, int ROWS, int COLS> TILE_FN void store_fragments(const V &view, Index i, Index j, const Tile<float, ROWS, COLS> &tile) {
+    using T = typename V::Element;
+    Window<ROWS, COLS, V> window(view, i, j);
+    window.first += 6 * thread_col();
+    window.cols_left -= 6 * thread_col();
+    for_held<ROWS, COLS, 8>([&](int r, int c) {
+        Packet<T, 8> eight;
+        eight.set(&tile.held[r][c]);
+        TILE_UNROLL for (int gap = 1; gap <= 2; gap *= 2) {
+            TILE_UNROLL for (int n = 0; n < 2; ++n) {
+                unsigned &low = eight.pair[n * (3 - gap)], &high = eight.pair[n * (3 - gap) + gap];
+                bool upper = lane() & gap;
+                unsigned traded = __shfl_xor_sync(0xffffffffu, upper ? low : high, gap);
+                low = upper ? traded : low;
+                high = upper ? high : traded;
+            }
+        }
+        if (window.has(r, c))
+            reinterpret_cast<Packet<T, 8> &>(window.at(r, c)) = eight;
+    });
+}
+
 template <AnyView V, class T, int ROWS, int COLS>
 TILE_FN void store(const V &view, Index i, Index j, const Tile<T, ROWS, COLS> &tile) {
     if constexpr (turns<ROWS, COLS, V>) {
         store(turned(view), j, i, transpose(tile));
+    } else if constexpr (FRAGMENTS && same<T, float> && sizeof(typename V::Element) == 2 && V::ALIGNED && V::ORDER == Order::rows && ROWS > 1 && COLS % 32 == 0) {
+        store_fragments(view, i, j, tile);
     } else if (V::PRESENT && is_owner<ROWS, COLS>()) {
         Window<ROWS, COLS, V> window(view, i, j);
         for_held<ROWS, COLS, Window<ROWS, COLS, V>::WIDTH>([&](int r, int c) {

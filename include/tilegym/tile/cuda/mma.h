@@ -114,19 +114,24 @@ template <int M, int N, class A, class B> TILE_FN void multiply_by_threads(Tile<
                 left[r] = four_of(a, first_row<M>() + row_step(r), k);
             }
         });
-        for_held<1, N>([&](int, int c) {
-            Packet<float, 4> right = four_of(b.transposed(), first_col<N>() + col_step(c), k);
+        constexpr int GROUP = N % 16 == 0 ? 4 : 2; // columns at a time, so that dependent operations lie far apart
+        for_held<1, N, GROUP>([&](int, int first) {
+            Packet<float, 4> right[GROUP];
+            TILE_UNROLL for (int n = 0; n < GROUP; ++n) right[n] = four_of(b.transposed(), first_col<N>() + col_step(first + n), k);
             TILE_UNROLL for (int step = 0; step < 4; ++step) {
-                for_held<M, 1>([&](int r, int) {
-                    sum.held[r][c] = fmaf(left[r].element[step], right.element[step], sum.held[r][c]);
-                });
+                TILE_UNROLL for (int n = 0; n < GROUP; ++n) {
+                    for_held<M, 1>([&](int row, int) {
+                        int r = n % 2 ? sum.HELD_ROWS - 1 - row : row; // to and fro: neighbours share an operand
+                        sum.held[r][first + n] = fmaf(left[r].element[step], right[n].element[step], sum.held[r][first + n]);
+                    });
+                }
             }
         });
     };
     if constexpr (Shape<A>::IS_TILE) {
         TILE_UNROLL for (int k = 0; k < B::ROWS; k += 4) four_steps(k); // registers need constant indices
     } else {
-#pragma unroll 1
+#pragma unroll(TILE_HOPPER ? 2 : 1) // elsewhere the copies take the registers for that
         for (int k = 0; k < B::ROWS; k += 4)
             four_steps(k);
     }

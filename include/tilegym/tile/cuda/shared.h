@@ -32,7 +32,8 @@ template <class T, int ROWS_, int COLS_, bool ROW_MAJOR_> struct SharedTile {
         return along / PANEL_WIDTH * PANEL_BYTES + line * LINE_BYTES + along % PANEL_WIDTH * sizeof(T);
     }
     TILE_FN T *in_line(unsigned line, unsigned along) const {
-        return reinterpret_cast<T *>(base + (unpermuted_offset(line, along) ^ line % 8 * 16));
+        unsigned within = along % PANEL_WIDTH;
+        return reinterpret_cast<T *>(base + unpermuted_offset(line, along - within) + (within * unsigned(sizeof(T)) ^ line % 8 * 16));
     }
     TILE_FN T *at(int row, int col) const { return ROW_MAJOR ? in_line(row, col) : in_line(col, row); }
     TILE_FN SharedTile<T, COLS, ROWS, !ROW_MAJOR> transposed() const { return {base}; }

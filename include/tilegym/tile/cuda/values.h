@@ -85,6 +85,11 @@ template <class A, class B> TILE_FN auto divide(A a, B b) {
         return a / b;
     }
 }
+TILE_FN float reciprocal(float x) {
+    float inverse;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(x));
+    return inverse;
+}
 template <class A, class B> TILE_FN auto max(A a, B b) {
     if constexpr (same<decltype(a + b), float>)
         return fmaxf(a, b);
@@ -165,6 +170,11 @@ TILE_UNARY(tanh, tanhf(x))
 // clang-format on
 #undef TILE_BINARY
 #undef TILE_UNARY
+
+// 1 / x is common, and one instruction.
+template <int ROWS, int COLS> TILE_FN auto operator/(float a, const Tile<float, ROWS, COLS> &tile) {
+    return each([=](float x) { return a == 1.0f ? scalar::reciprocal(x) : scalar::divide(a, x); }, tile);
+}
 
 template <class To, class T, int ROWS, int COLS> TILE_FN auto cast(const Tile<T, ROWS, COLS> &tile) {
     return each([](T x) { return To(x); }, tile);
