@@ -21,6 +21,7 @@ set(TILEGYM_SANITIZE "" CACHE STRING "Sanitizers: address,undefined or thread")
 include(cmake/Settings.cmake)
 include(cmake/Cuda.cmake)
 include(cmake/TilegymTable.cmake)
+include(cmake/ChosenOps.cmake)
 include(cmake/Library.cmake)
 
 if(TILEGYM_BUILD_TOOLS OR TILEGYM_BUILD_TESTS)

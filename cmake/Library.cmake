@@ -31,20 +31,10 @@ endif()
 file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      include/tilegym/tile/* include/tilegym/hopper/*)
 list(FILTER device_headers EXCLUDE REGEX ^include/tilegym/tile/host/)
-foreach(folder IN LISTS TILEGYM_OPS)
-  if(NOT IS_DIRECTORY ${PROJECT_SOURCE_DIR}/src/ops/${folder})
-    message(FATAL_ERROR "TILEGYM_OPS names ${folder}, which is not a folder of src/ops")
-  endif()
-endforeach()
-set(chosen_ops "[^/]+") # A pattern.
-if(TILEGYM_OPS)
-  list(JOIN TILEGYM_OPS "|" chosen_ops)
-endif()
 add_library(tilegym_builtins OBJECT)
 target_link_libraries(tilegym_builtins PRIVATE tilegym_internal)
 tilegym_add_table(tilegym_builtins SYMBOL tgi_builtin_table NAME tilegym DIRECTORY src/ops
-                  MATCH "^(common|${chosen_ops})/|\\.(h|cuh)$" # Every op's headers, because ops share them.
-                  HEADER_ROOT include HEADERS ${device_headers})
+                  MATCH "^(${chosen_ops})/" HEADER_ROOT include HEADERS ${device_headers})
 # objcopy, below, cannot make a GNU-unique symbol local.
 target_compile_options(tilegym_builtins PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-gnu-unique>)
 if(TILEGYM_HAS_CUDA) # An op inherits its target's include folders, but not which of them are the system's.

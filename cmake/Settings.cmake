@@ -29,6 +29,8 @@ set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF) # The static library is prelinked fr
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra $<$<CONFIG:>:-O3>) # An embedding project may have no build type.
+# Zero means default in every descriptor. Clang warns of a field left out, where GCC lets it be.
+add_compile_options($<$<COMPILE_LANG_AND_ID:C,Clang>:-Wno-missing-field-initializers>)
 if(TILEGYM_WERROR)
   add_compile_options(-Werror)
 endif()

@@ -1,0 +1,32 @@
+# Sets chosen_ops, a pattern for the folders of src/ops to build: those of TILEGYM_OPS, and those whose headers
+# or kernels they use.
+
+set(chosen_ops "[^/]+")
+if(NOT TILEGYM_OPS)
+  return()
+endif()
+
+foreach(folder IN LISTS TILEGYM_OPS)
+  if(NOT IS_DIRECTORY ${PROJECT_SOURCE_DIR}/src/ops/${folder})
+    message(FATAL_ERROR "TILEGYM_OPS names ${folder}, which is not a folder of src/ops")
+  endif()
+endforeach()
+
+set(use "(#include \"|TG_TILE_KERNEL\\()([a-z0-9_]+)[/)]")
+set(waiting ${TILEGYM_OPS})
+set(folders "")
+while(waiting)
+  list(POP_FRONT waiting folder)
+  if(folder IN_LIST folders OR NOT IS_DIRECTORY ${PROJECT_SOURCE_DIR}/src/ops/${folder})
+    continue()
+  endif()
+  list(APPEND folders ${folder})
+  file(GLOB_RECURSE files ${PROJECT_SOURCE_DIR}/src/ops/${folder}/*)
+  foreach(file IN LISTS files)
+    file(READ ${file} text)
+    string(REGEX MATCHALL "${use}" used "${text}")
+    list(TRANSFORM used REPLACE "${use}" "\\2")
+    list(APPEND waiting ${used})
+  endforeach()
+endwhile()
+list(JOIN folders "|" chosen_ops)
