@@ -20,4 +20,4 @@ TILE_FN void rms_norm(View in, View weight, View out, View rstd, float eps, floa
         store(out, bid(), j, y);
     }
 }
-TILE_EXPORT(rms_norm, 1, 512);
+TILE_EXPORT(rms_norm, 8, 128);

@@ -16,4 +16,4 @@ template <int ROWS, int COLS> TILE_FN void softmax(View in, View out) {
     for (Index j = 0; j < x.tiles; ++j)
         store(out, bid(), j, exp(x.at(j) - shift) * scale);
 }
-TILE_EXPORT(softmax, 1, 512);
+TILE_EXPORT(softmax, 8, 128);

@@ -1,7 +1,7 @@
 #include "square.h"
 #include <math.h>
 
-enum { SIDE = 64, WIDTH = 32 };
+enum { SIDE = 64, WIDTH = 32, LINE_BYTES = 128 };
 
 static void reference(const tg_problem *p) {
     const tg_tensor *q = p->in[0], *k = p->in[1], *v = p->in[2];
@@ -52,9 +52,8 @@ TG_OP(tile_products, .doc = "Two chained products, and reductions of their accum
 TG_TILE_KERNEL(tile_products);
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
-    /* A GPU stages lines of 128 bytes. */
     bool on_host = tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST;
-    int line = on_host ? SIDE : 128 / (int)tg_dtype_size(p->in[0]->dtype);
+    int line = on_host ? SIDE : LINE_BYTES / (int)tg_dtype_size(p->in[0]->dtype);
     tg_launch launch = {.kernel = &tile_products_kernel,
                         .tile = {SIDE, line, line},
                         .blocks = tg_ceil_div(tg_dim(p, "M"), SIDE)};
@@ -62,9 +61,10 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
         launch.map = TG_MAP_MMA;
         launch.threads = 128;
         launch.stages = 3;
+        launch.shared_bytes = SIDE * LINE_BYTES;
     }
     return tg_record(planner, &launch,
-                     TG_ARGS(tg_arg_view(p->in[0]), tg_arg_staged(p->in[1], line, line),
+                     TG_ARGS(tg_arg_staged(p->in[0], SIDE, line), tg_arg_staged(p->in[1], line, line),
                              tg_arg_staged(p->in[2], line, line), tg_arg_view(p->out[0]),
                              tg_arg_column(p->out[1]), tg_arg_column(p->out[2])));
 }

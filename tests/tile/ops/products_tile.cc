@@ -1,12 +1,12 @@
-// The skeleton of attention: a register tile times a transposed staged one, the result times a second staged
-// tile, and reductions of both accumulators. The last quarter of the keys is left out, by row_range.
+// The skeleton of attention: a held tile times a transposed staged one, that register tile times a second
+// staged one, and reductions of both accumulators. The last quarter of the keys is left out, by row_range.
 #include <tilegym/tile/tile.h>
 using namespace tile;
 
 template <int M, int S, int D>
 TILE_FN void tile_products(View q, View k, View v, View out, View top_out, View total_out) {
     Index keys = k.rows - k.rows / 4;
-    auto query = load<M, D>(q, bid(), 0);
+    auto query = hold<M, D>(q, bid(), 0);
     auto sum = zeros<M, D>();
     auto top = zeros<M, 1>();
     staged(0, tiles<S>(keys), down<S, D>(row_range(k, 0, keys), 0), down<S, D>(row_range(v, 0, keys), 0),

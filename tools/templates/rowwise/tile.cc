@@ -11,4 +11,4 @@ template <int ROWS, int COLS> TILE_FN void OP_NAME_tile(View in, View out) {
     for (Index j = 0; j < x.tiles; ++j)
         store(out, bid(), j, x.at(j) * scale);
 }
-TILE_EXPORT(OP_NAME_tile, 1, 512);
+TILE_EXPORT(OP_NAME_tile, 8, 128);

@@ -1,7 +1,7 @@
 /* exp, log and their kin, to within three units in the last place, subnormals and infinities included. */
 #pragma once
 
-#include "backends/cpu/vector/lanes.h"
+#include "backends/cpu/vector/transfer.h"
 
 #define LOG2_E 1.44269504088896341f
 #define LN2 0.693147180559945309f
@@ -43,7 +43,7 @@ INLINE floats exp_of_reduced(reduced x) {
     return multiply_add(expm1_series(x.rest), scale, scale) * power_of_two(x.exponent - half);
 }
 
-INLINE floats exp_lanes(floats x) { return exp_of_reduced(reduce(clamp(x, -105, 89))); }
+INLINE reduced reduce_for_exp(floats x) { return reduce(clamp(x, -105, 89)); }
 
 INLINE floats exp2_lanes(floats x) {
     x = clamp(x, -152, 129);
@@ -82,7 +82,7 @@ INLINE floats rsqrt_lanes(floats x) { return 1 / square_root(x); }
 INLINE floats function_of(tg_host_function function, floats x) {
     switch (function) {
     case TG_HOST_EXP:
-        return exp_lanes(x);
+        return exp_of_reduced(reduce_for_exp(x));
     case TG_HOST_EXP2:
         return exp2_lanes(x);
     case TG_HOST_LOG:
@@ -96,18 +96,23 @@ INLINE floats function_of(tg_host_function function, floats x) {
     }
 }
 
-INLINE void apply_each(tg_host_function function, const float *from, float *to, int64_t count) {
+/* Most kernels spend their time here. Each vector is reduced a turn ahead, since one whole chain of
+ * instructions is longer than a core can overlap with the next. Returns how many it has done. */
+static int64_t exp_of_most(const float *from, float *to, int64_t count) {
+    if (count < LANES)
+        return 0;
+    reduced next = reduce_for_exp(get(from));
     int64_t done = 0;
-    for (; done + LANES <= count; done += LANES)
-        put(to + done, function_of(function, get(from + done)));
-    if (done < count)
-        put_some(to + done, function_of(function, get_some(from + done, count - done)), count - done);
+    for (; done + LANES <= count - LANES; done += LANES) {
+        reduced current = next;
+        next = reduce_for_exp(get(from + done + LANES));
+        put(to + done, exp_of_reduced(current));
+    }
+    return done;
 }
 
 static void apply_function(tg_host_function function, const float *from, float *to, int64_t count) {
-    /* The one that most kernels spend their time in gets a loop with no switch in it. */
-    if (function == TG_HOST_EXP)
-        apply_each(TG_HOST_EXP, from, to, count);
-    else
-        apply_each(function, from, to, count);
+    int64_t done = function == TG_HOST_EXP ? exp_of_most(from, to, count) : 0;
+    for (; done < count; done += LANES)
+        put_up_to(to + done, function_of(function, get_up_to(from + done, count - done)), count - done);
 }
