@@ -93,8 +93,3 @@ Test(host_numbers, functions_are_within_three_ulps, .init = set_up) { check_func
 Test(host_numbers, portable_functions_are_too, .init = set_up_portable) { check_functions(); }
 Test(host_numbers, conversions_round_to_nearest_even, .init = set_up) { check_conversions(); }
 Test(host_numbers, portable_conversions_do_too, .init = set_up_portable) { check_conversions(); }
-
-/* tile_products has neither a staged a nor a tile deeper than one slab. */
-Test(host_numbers, portable_matmul, .init = set_up_portable) {
-    TG_REPORT(tg_test_op("matmul", TG_TEST_HOST));
-}

@@ -17,12 +17,19 @@ static folded fold(const tg_tensor *x, int64_t row) {
 
 static void reference(const tg_problem *p) {
     const tg_tensor *x = p->in[0], turned = tg_swap_axes(x, 0, 1);
-    for (int64_t j = 0; j < tg_cols(x); j++) {
+    int64_t m = tg_rows(x), n = tg_cols(x);
+    for (int64_t i = 0; i < m; i++) {
+        folded row = fold(x, i);
+        for (int64_t j = 0; j < n; j++) {
+            set_stacked(p->out[0], i, j, (double[]){row.top, row.bottom, row.positives, 0});
+            tg_set_at(p->out[1], i, j, row.total);
+        }
+    }
+    for (int64_t j = 0; j < n; j++) {
         folded col = fold(&turned, j);
-        for (int64_t i = 0; i < tg_rows(x); i++) {
-            folded row = fold(x, i);
-            set_stacked(p->out[0], i, j, (double[]){row.top, row.bottom, row.positives, col.top});
-            set_stacked(p->out[1], i, j, (double[]){row.total, col.total + (double)tg_rows(x)});
+        for (int64_t i = 0; i < m; i++) {
+            tg_set_at(p->out[0], 3 * m + i, j, col.top);
+            tg_set_at(p->out[1], m + i, j, col.total + (double)m);
             tg_set_at(p->out[2], j, i, tg_get_at(x, i, j));
         }
     }

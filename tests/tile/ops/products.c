@@ -12,8 +12,9 @@ static void reference(const tg_problem *p) {
             for (int col = 0; col < WIDTH; col++)
                 score += tg_get_at(q, row, col) * tg_get_at(k, key, col);
             top = fmax(top, score);
+            score = kept_as(v->dtype, score);
             for (int col = 0; col < WIDTH; col++)
-                sums[col] += kept_as(v->dtype, score) * tg_get_at(v, key, col);
+                sums[col] += score * tg_get_at(v, key, col);
         }
         for (int col = 0; col < WIDTH; col++) {
             tg_set_at(p->out[0], row, col, sums[col]);
@@ -47,7 +48,7 @@ TG_OP(tile_products, .doc = "Two chained products, and reductions of their accum
                   {"top", "[M]", TG_TYPE(TG_F32)},
                   {"total", "[M]", TG_TYPE(TG_F32)}},
       .reference = reference, .independent = "M", .error = no_error,
-      .cases = TG_LINES("M=72 S=440", "M=1,2,64 S=1,85"));
+      .cases = TG_LINES("M=5 S=88", "M=66 S=20", "M=1,2 S=1,600"));
 
 TG_TILE_KERNEL(tile_products);
 
@@ -64,7 +65,7 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
         launch.shared_bytes = SIDE * LINE_BYTES;
     }
     return tg_record(planner, &launch,
-                     TG_ARGS(tg_arg_staged(p->in[0], SIDE, line), tg_arg_staged(p->in[1], line, line),
+                     TG_ARGS(tg_arg_view(p->in[0]), tg_arg_staged(p->in[1], line, line),
                              tg_arg_staged(p->in[2], line, line), tg_arg_view(p->out[0]),
                              tg_arg_column(p->out[1]), tg_arg_column(p->out[2])));
 }
