@@ -6,7 +6,7 @@ Test(matmul, known_product_however_it_is_stored) {
     tg_values a = TG_VALUES(1, 2, 3, 4, 5, 6), a_transposed = TG_VALUES(1, 4, 2, 5, 3, 6);
     tg_values b = TG_VALUES(7, 8, 9, 10, 11, 12), b_transposed = TG_VALUES(7, 9, 11, 8, 10, 12);
     tg_values c = TG_VALUES(58, 64, 139, 154);
-    TG_EXPECT("matmul M=2 N=2 K=3", .in = {a, b}, .out = {c});
+    TG_EXPECT("matmul dtype=f32,f16,bf16,e4m3 M=2 N=2 K=3", .in = {a, b}, .out = {c});
     TG_EXPECT("matmul dtype=bf16 M=2 N=2 K=3 trans_a=1", .in = {a_transposed, b}, .out = {c});
     TG_EXPECT("matmul dtype=bf16 M=2 N=2 K=3 trans_b=1", .in = {a, b_transposed}, .out = {c});
     TG_EXPECT("matmul dtype=bf16 M=2 N=2 K=3 trans_a=1 trans_b=1", .in = {a_transposed, b_transposed},
@@ -40,13 +40,16 @@ Test(matmul, scales_then_bias_then_activation) {
 
 Test(matmul, known_activations) {
     tg_values x = TG_VALUES(-1, 2), one = TG_VALUES(1);
-    TG_EXPECT("matmul dtype=f32 M=2 N=1 K=1 activation=gelu", .in = {x, one}, .out = {TG_VALUES(-0.158655254, 1.954499736)});
-    TG_EXPECT("matmul dtype=f32 M=2 N=1 K=1 activation=gelu_tanh", .in = {x, one}, .out = {TG_VALUES(-0.158808009, 1.954597694)});
-    TG_EXPECT("matmul dtype=f32 M=2 N=1 K=1 activation=silu", .in = {x, one}, .out = {TG_VALUES(-0.268941421, 1.761594156)});
+    TG_EXPECT("matmul dtype=f32 M=2 N=1 K=1 activation=gelu", .in = {x, one},
+              .out = {TG_VALUES(-0.158655254, 1.954499736)}, .tolerance = 1e-6);
+    TG_EXPECT("matmul dtype=f32 M=2 N=1 K=1 activation=gelu_tanh", .in = {x, one},
+              .out = {TG_VALUES(-0.158808009, 1.954597694)}, .tolerance = 1e-6);
+    TG_EXPECT("matmul dtype=f32 M=2 N=1 K=1 activation=silu", .in = {x, one},
+              .out = {TG_VALUES(-0.268941421, 1.761594156)}, .tolerance = 1e-6);
 }
 
 /* Left in Hopper's fp8 accumulator, the sum would stop growing long before. */
 Test(matmul, fp8_sums_in_f32) {
-    TG_EXPECT("matmul dtype=e4m3 M=136 N=136 K=32768 trans_b=1 c.dtype=f32", .in = {TG_VALUES(1.125), TG_VALUES(1.125)},
-              .out = {TG_VALUES(41472)});
+    TG_EXPECT("matmul dtype=e4m3 M=136 N=136 K=32768 trans_b=1 c.dtype=f32",
+              .in = {TG_VALUES(1.125), TG_VALUES(1.125)}, .out = {TG_VALUES(41472)});
 }
