@@ -79,9 +79,10 @@ TILE_FN void load_tile(const S &stage, const V &view, int row, int col, Barrier 
     }
 }
 
-// `threads` threads together zero a stage's lines from `first` on. A barrier among its readers must follow.
-template <class S> TILE_FN void zero_lines(const S &stage, int first, int thread, int threads) {
-    for (int offset = first * LINE_BYTES + thread * 16; offset < S::PANEL_BYTES; offset += threads * 16) {
+// `threads` threads together zero a stage's lines from `first` up to `end`. A barrier among its readers must
+// follow.
+template <class S> TILE_FN void zero_lines(const S &stage, int first, int thread, int threads, int end = S::LINES) {
+    for (int offset = first * LINE_BYTES + thread * 16; offset < end * LINE_BYTES; offset += threads * 16) {
         TILE_UNROLL for (int panel = 0; panel < S::PANELS; ++panel) {
             *reinterpret_cast<Packet<int, 4> *>(stage.base + panel * S::PANEL_BYTES + offset) = {};
         }

@@ -86,7 +86,7 @@ TILE_FN Tile<T, ROWS, 1> reduce_rows(const Tile<T, ROWS, COLS> &tile, T neutral,
 template <class T, int ROWS, int COLS, class F>
 TILE_FN Tile<T, 1, COLS> reduce_cols(const Tile<T, ROWS, COLS> &tile, F combine) {
     constexpr int HELD = Tile<T, ROWS, COLS>::HELD_COLS;
-    Tile<T, 1, COLS> result;
+    Tile<T, 1, COLS> result = {};
     for_held<ROWS, COLS>([&](int r, int c) {
         result.held[0][c] = r == 0 ? tile.held[0][c] : combine(result.held[0][c], tile.held[r][c]);
     });

@@ -42,6 +42,12 @@ template <class T, int ROWS_, int COLS_, bool ROW_MAJOR_> struct SharedTile {
 template <class T, int ROWS, int COLS, bool ROW_MAJOR>
 TILE_FN auto transpose(const SharedTile<T, ROWS, COLS, ROW_MAJOR> &tile) { return tile.transposed(); }
 
+template <int WIDTH, class T, int ROWS, int COLS, bool ROW_MAJOR>
+TILE_FN SharedTile<T, ROWS, WIDTH, ROW_MAJOR> columns(const SharedTile<T, ROWS, COLS, ROW_MAJOR> &tile, Index j) {
+    static_assert(ROWS * sizeof(T) <= LINE_BYTES || ROW_MAJOR, "columns() needs a tile of at most 128 bytes down");
+    return {tile.base + int(j) * (ROWS * WIDTH * int(sizeof(T)))};
+}
+
 // Where tiles of a view are staged. They keep the view's order, so that the copy is a plain one, unless
 // their columns are shorter than a line.
 template <class V, int ROWS, int COLS>

@@ -18,6 +18,11 @@ template <class T, int ROWS, int COLS> TILE_FN Staged<T, COLS, ROWS> transpose(S
     return {ct::transpose(tile.native)};
 }
 
+template <int WIDTH, class T, int ROWS, int COLS>
+TILE_FN Staged<T, ROWS, WIDTH> columns(Staged<T, ROWS, COLS> tile, Index j) {
+    return {ct::extract(tile.native, ct::shape<ROWS, WIDTH>{}, 0, int(j))};
+}
+
 namespace detail {
 
 // With 64-bit extents the compiler would not use TMA.

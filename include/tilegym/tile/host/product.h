@@ -50,6 +50,11 @@ TILE_FN host::Staged<COLS, ROWS> transpose(const host::Staged<ROWS, COLS> &tile)
     return {turned, tile.j, tile.i};
 }
 
+template <int WIDTH, int ROWS, int COLS>
+TILE_FN host::Staged<ROWS, WIDTH> columns(const host::Staged<ROWS, COLS> &tile, Index j) {
+    return {tile.view, tile.i, tile.j * (COLS / WIDTH) + j};
+}
+
 template <class A, class B, class Body>
 TILE_FN void staged(Index first, Index last, const A &a, const B &b, Body body) {
     for (Index k = first; k < last; ++k)

@@ -1,0 +1,61 @@
+// A block takes N query rows that share a KV head, and one split of their keys. decoding_hopper.cuh has the
+// pipeline. A tile of keys comes in pieces of k.BOX slots, none of which crosses a page.
+#include "fmha_decode/decoding_hopper.cuh"
+using namespace attention;
+
+template <class S, class V>
+TILE_FN void load_piece(const S &stage, int line, const V &page, int slot, Barrier &filled) {
+    TILE_UNROLL for (int along = 0; along < S::WIDTH; along += S::PANEL_WIDTH)
+        load_box<1>(stage.base + S::unpermuted_offset(line, along), page, along, slot, filled);
+}
+
+template <int N, int D, int DV, int DEPTH>
+TILE_FN void fmha_decode_hopper(View q, View k, View v, IndexView page_table, Index pages, float scale,
+                                float soft_cap, Const capped, View sums, View tops, View totals,
+                                IndexView kv_lens, Index heads, Index splits, Index capacity, Index tokens,
+                                Index window) {
+    using Block = Decoder<typename decltype(k)::Element, N, D, DV, DEPTH, false>;
+    constexpr int PIECE = decltype(k)::BOX, PIECES = KEYS / PIECE;
+    __shared__ Ring<DEPTH> ring;
+    auto page_size = unsigned(k.rows);
+    auto find_block = [&] {
+        return Block{find_share<KEYS>(bid(), tiles<N>(tops.rows), splits, heads, kv_lens, capacity,
+                                      window + tokens - 1),
+                     int(tops.rows), int(tokens)};
+    };
+
+    auto produce = [&] {
+        Block block = find_block();
+        block.for_steps([&](int key, Cursor<DEPTH> at) {
+            Index page[PIECES]; // read while the stage is still in use
+            TILE_UNROLL for (int n = 0; n < PIECES; ++n) {
+                int first = key + n * PIECE;
+                bool needed = first + PIECE > block.share.first && first < block.share.end;
+                page[n] = needed ? find_page(block.share, first / page_size, page_table, pages, heads) : -1;
+            }
+            Barrier &filled = ring.claim(at, Block::STAGE_BYTES);
+            TILE_UNROLL for (int n = 0; n < PIECES; ++n) {
+                // Past the end of a page, the copy engine touches no memory and gives zeros.
+                int slot = page[n] < 0 ? page_size : page_table ? (key + n * PIECE) % page_size : key;
+                Index index = page[n] < 0 ? 0 : page[n];
+                load_piece(Block::keys(at.stage), n * PIECE, slice(k, index), slot, filled);
+                load_piece(Block::values(at.stage), n * PIECE, slice(v, index), slot, filled);
+            }
+        });
+    };
+
+    auto consume = [&] {
+        Block block = find_block();
+        block.template fetch_queries<D>(q, 0);
+        bool stray = false; // the table names a page that is not there
+        if (page_table && block.share.first < block.share.end)
+            for (Index n = unsigned(block.share.first) / page_size + threadIdx.x;
+                 n * page_size < block.share.end; n += THREADS)
+                stray |= find_page(block.share, n, page_table, pages, heads) < 0;
+        block.attend(
+            ring, int(window), [&](const auto &dots) { return scored(dots, scale, soft_cap, capped); },
+            __any_sync(ALL_LANES, stray) ? nan_value : 0.0f, sums, tops, totals);
+    };
+
+    specialise([&] { prefetch_map(k), prefetch_map(v), ring.init(WARPS); }, produce, consume);
+}

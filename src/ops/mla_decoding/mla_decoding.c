@@ -1,0 +1,123 @@
+#include "fmha/attention.h"
+#include "fmha_decode/splits.h"
+
+#include <string.h>
+
+enum { Q, QPE, KV, KPE, KV_LENS };
+enum { LATENT = 512, ROTARY = 64 };
+
+static void reference(const tg_problem *p) {
+    int64_t heads = tg_dim(p, "H"), capacity = tg_dim(p, "S");
+    double scale = tg_attr_float(p, "scale");
+    for (int64_t query = 0; query < tg_rows(p->in[Q]); query++) {
+        tg_tensor q = tgi_line(p->in[Q], query), qpe = tgi_line(p->in[QPE], query),
+                  o = tgi_line(p->out[0], query);
+        int64_t batch = query / heads, length = tgi_key_count(p->in[KV_LENS], batch, capacity);
+        tgi_attention_row row = tgi_row_start(NULL, 0);
+        for (int64_t key = batch * capacity; key < batch * capacity + length; key++) {
+            tg_tensor kv = tgi_line(p->in[KV], key), kpe = tgi_line(p->in[KPE], key);
+            tgi_row_add(&row, scale * (tgi_dot(&q, &kv) + tgi_dot(&qpe, &kpe)), &kv);
+        }
+        double lse = tgi_row_finish(&row, &o);
+        if (p->out[1])
+            tg_set(p->out[1], query, lse);
+    }
+}
+
+/* The part of a score that is the less exact decides. */
+static tg_tolerance error(const tg_problem *p, int output) {
+    tgi_scoring rule = {.scale = tg_attr_float(p, "scale")};
+    bool latent =
+        tgi_score_error(&rule, p->in[Q], p->in[KV]) > tgi_score_error(&rule, p->in[QPE], p->in[KPE]);
+    return tgi_attention_error(&rule, p->in[latent ? Q : QPE], p->in[latent ? KV : KPE], p->in[KV],
+                               tg_dim(p, "S"), output);
+}
+
+static double flops(const tg_problem *p) {
+    return 2 * (double)tg_rows(p->in[Q]) * (double)tg_dim(p, "S") * (2 * LATENT + ROTARY);
+}
+
+static void fill_lengths(const tg_problem *p, const tg_tensor *kv_lens, uint64_t seed) {
+    tgi_fill_lengths(kv_lens, tg_dim(p, "S"), seed);
+}
+
+TG_OP(
+    mla_decoding,
+    .doc = "One new token's attention over a latent cache that all heads share: o = softmax(scale * (q.kv + "
+           "qpe.kpe)) kv. "
+           "kv_lens[b], clamped to S, stands for S. lse is the natural log of the denominator. A sequence "
+           "with no key gives zeros.",
+    .inputs = {{"q", "[B, H, 512]", TG_FLOATS},
+               {"qpe", "[B, H, 64]", .like = "q"},
+               {"kv", "[B, S, 512]", .like = "q"},
+               {"kpe", "[B, S, 64]", .like = "q"},
+               {"kv_lens", "[B]", TG_INDICES, .optional = true, .fill = fill_lengths}},
+    .outputs = {{"o", "[B, H, 512]", .like = "q"}, {"lse", "[B, H]", TG_TYPE(TG_F32), .optional = true}},
+    .attrs =
+        {{"scale", TG_ATTR_FLOAT, .required = true,
+          .doc = "Multiplies a score. It comes from the model's head size, which the operands do not show."}},
+    .reference = reference, .independent = "B H", .error = error, .flops = flops,
+    .cases = TG_LINES("B=2 H=3 S=11 scale=0.07 kv_lens=1 lse=1",
+                      "dtype=bf16 B=5 H=16 S=400 scale=0.07 kv_lens=1 lse=1",
+                      "dtype=f16 B=1 H=70 S=1,130 scale=0.07", "dtype=f32 B=1 H=1 S=300 scale=-0.07"),
+    .large_cases = TG_LINES("dtype=bf16 B=513 H=1 S=8192 scale=0.07"));
+
+static tgi_decoding size_of(const tg_problem *p) {
+    return (tgi_decoding){tg_dim(p, "B"), tg_dim(p, "H"), tg_dim(p, "S"), LATENT};
+}
+
+/* Both kernels take these arguments. `launch.blocks` comes as the number that share a tile of rows. */
+static tg_status record(tg_planner *planner, const tg_problem *p, tg_launch launch, int keys,
+                        const tg_tensor *q, const tg_tensor *qpe) {
+    tgi_decoding size = size_of(p);
+    tgi_splits splits = tgi_split_keys(planner, &size, launch.tile[0], 1);
+    launch.blocks *= splits.blocks;
+    tg_status status = tg_record(
+        planner, &launch,
+        TG_ARGS(tg_arg_view(q), tg_arg_view(qpe), tg_arg_staged(p->in[KV], keys, LATENT),
+                tg_arg_staged(p->in[KPE], keys, ROTARY), tg_arg_float(tg_attr_float(p, "scale")),
+                TGI_SPLITS_ARGS(splits), tg_arg_index_view(p->in[KV_LENS]), tg_arg_int(splits.count)));
+    return status == TG_OK ? tgi_merge_splits(planner, &splits, NULL, p->out[0], p->out[1]) : status;
+}
+
+TG_TILE_KERNEL(mla_decoding);
+
+static tg_status plan(tg_planner *planner, const tg_problem *p) {
+    enum { STAGES = 2 };
+    /* Bytes decide: the queries and two stages must fit. On Hopper, 16-bit types so get a whole warpgroup. */
+    int size = (int)tg_dtype_size(p->in[Q]->dtype), row_bytes = (LATENT + ROTARY) * size, m = 128 / size;
+    if (2 * m * row_bytes >= tg_planner_target(planner)->shared_bytes)
+        m /= 2;
+    tg_launch launch = {.kernel = &mla_decoding_kernel, .tile = {m, m / STAGES, LATENT, ROTARY, LATENT / 2}};
+    if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST)
+        memcpy(launch.tile, launch.kernel->host_tile, sizeof launch.tile);
+    if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC) {
+        launch.map = TG_MAP_MMA;
+        launch.threads = 2 * m;
+        launch.stages = STAGES;
+        launch.shared_bytes = m * row_bytes;
+        launch.blocks_per_sm = 1;
+    }
+    launch.blocks = LATENT / launch.tile[4];
+    return record(planner, p, launch, launch.tile[1], p->in[Q], p->in[QPE]);
+}
+
+TG_TILE_IMPL(mla_decoding, .plan = plan);
+
+static tg_status plan_hopper(tg_planner *planner, const tg_problem *p) {
+    static const tg_kernel kernel = {.name = "mla_decoding_hopper",
+                                     .file = "mla_decoding/mla_decoding_hopper.cu"};
+    tg_status status =
+        tgi_hopper_decodes(planner, (const tg_tensor *[]){p->in[Q], p->in[QPE], p->in[KV], p->in[KPE], NULL});
+    if (status != TG_OK)
+        return status;
+    tgi_decoding size = size_of(p);
+    tg_launch launch = tgi_hopper_decoding_launch(planner, &kernel, &size, LATENT + ROTARY, LATENT + ROTARY);
+    launch.tile[1] = LATENT;
+    launch.tile[2] = ROTARY;
+    launch.blocks = 1;
+    tg_tensor q = tgi_rows_as_slices(p->in[Q]), qpe = tgi_rows_as_slices(p->in[QPE]);
+    return record(planner, p, launch, TGI_HOPPER_KEYS, &q, &qpe);
+}
+
+TG_IMPL(mla_decoding, hopper, .plan = plan_hopper);

@@ -1,0 +1,33 @@
+// A block takes M heads of a sequence, and meets one split of its keys N at a time. A tile of kv serves as
+// keys and as values. A whole row of sums would not fit the registers, so neighbouring blocks each keep DV
+// columns of it. merge_splits finishes the softmax.
+#include "fmha_decode/share_tile.h"
+using namespace attention;
+
+template <int M, int N, int LATENT, int ROTARY, int DV>
+TILE_FN void mla_decoding(View q, View qpe, View kv, View kpe, float scale, View sums, View tops, View totals,
+                          IndexView kv_lens, Index splits) {
+    Index col_tile = bid() % (LATENT / DV);
+    Share share =
+        find_share<N>(bid() / (LATENT / DV), tiles<M>(q.rows), splits, 1, kv_lens, kv.rows, kv.rows);
+    Index count = share.end - share.first;
+    auto q_tile = hold<M, LATENT>(slice(q, share.sequence), share.row_tile, 0);
+    auto qpe_tile = hold<M, ROTARY>(slice(qpe, share.sequence), share.row_tile, 0, q_tile);
+    auto top = full<M, 1>(-inf);
+    auto total = zeros<M, 1>();
+    auto sum = zeros<M, DV>();
+
+    staged(0, tiles<N>(count), down<N, LATENT>(row_range(slice(kv, share.sequence), share.first, count), 0),
+           down<N, ROTARY>(row_range(slice(kpe, share.sequence), share.first, count), 0),
+           [&](Index j, const auto &kv_tile, const auto &kpe_tile) {
+               auto dots = mma(qpe_tile, transpose(kpe_tile), mma(q_tile, transpose(kv_tile), zeros<M, N>()));
+               auto weights = absorb(select(col_indices<N>(j) < count, dots * scale, -inf), top, total, sum);
+               sum = mma(weights, columns<DV>(kv_tile, col_tile), sum);
+           });
+    store(slice(sums, share.part), share.row_tile, col_tile, sum);
+    if (col_tile == 0) {
+        store(slice(tops, share.part), share.row_tile, 0, top);
+        store(slice(totals, share.part), share.row_tile, 0, total);
+    }
+}
+TILE_EXPORT(mla_decoding, 16, 64, 512, 64, 512);

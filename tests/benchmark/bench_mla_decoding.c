@@ -1,0 +1,4 @@
+#include <tilegym/op.h>
+
+TG_BENCHMARK(mla_decoding, "dtype=bf16 B=64 H=16 S=8192 scale=0.072",
+             "dtype=bf16 B=1 H=16 S=8192 scale=0.072", "dtype=bf16 B=32 H=128 S=4096 scale=0.072");
