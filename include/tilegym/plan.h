@@ -141,11 +141,19 @@ TG_API tg_status tg_record(tg_planner *planner, const tg_launch *launch, const t
 
 /* ---- Ready-made tilings: each picks a configuration for the target, and records one launch ---- */
 
-/* For `template <int ROWS, int COLS>` over views of one shape, each block taking the tile at place(). */
+/* For `template <int ROWS, int COLS>` over views of one shape, each block taking the tile at place(). It
+ * reorders and joins their axes to follow memory, so the kernel must not depend on an element's position. */
 TG_API tg_status tg_plan_elementwise(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args);
+/* The same for a kernel that does: the first view keeps its columns, and its rows stay in order. Views that
+ * agree with it on all but their last axis, such as tg_arg_column's, keep in step with it. */
+TG_API tg_status tg_plan_tiles(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args);
 /* For `template <int ROWS, int COLS>`, each block taking ROWS whole rows. The first view sets the width.
  * Views of rank 2 or more agree on all but their last axis. */
 TG_API tg_status tg_plan_rows(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args);
+/* The same, told how many operands' rows the kernel holds from one pass to the next; 0 if it makes one pass.
+ * tg_plan_rows takes that to be all but one of the views of the full width, and at least one. */
+TG_API tg_status tg_plan_rows_holding(tg_planner *planner, const tg_kernel *kernel, int held_rows,
+                                      const tg_arg *args);
 /* For `template <int M, int N, int K>`, whose first views are a[..., M, K], b[..., K, N] and c[..., M, N],
  * each block taking the tile of c at place_in_bands(). It stages a and b. */
 TG_API tg_status tg_plan_product(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args);

@@ -132,6 +132,14 @@ static tg_tolerance tolerance(const tg_problem *problem, int output) {
     return (tg_tolerance){.relative = tg_sum_error(terms)};
 }
 
+/* The tensor is contiguous, and has room for doubles. */
+static void widen_in_place(tg_tensor *tensor) {
+    tg_tensor narrower = *tensor;
+    tensor->dtype = TG_F64;
+    for (int64_t i = tg_element_count(tensor) - 1; narrower.dtype != TG_F64 && i >= 0; i--)
+        tg_set(tensor, i, tg_get(&narrower, i));
+}
+
 static tg_status answer_slice(const tg_problem *whole, const cuts *slice, tgh_answer *answers) {
     tg_problem problem = *whole;
     tg_tensor inputs[TG_MAX_INPUTS];
@@ -155,6 +163,8 @@ static tg_status answer_slice(const tg_problem *whole, const cuts *slice, tgh_an
         tg_tensor model = answers[i].got = narrow(whole, TGH_FIRST_OUTPUT + i, *whole->out[i], slice);
         model.dtype = TG_F64;
         TGH_TRY(tgh_alloc_like(&model, &answers[i].want));
+        if (!tgh_is_float(whole->out[i]->dtype)) /* what a reference writes may depend on the type */
+            answers[i].want.dtype = whole->out[i]->dtype;
         tgh_poison(&answers[i].want);
         problem.out[i] = &answers[i].want;
     }
@@ -165,6 +175,7 @@ static tg_status answer_slice(const tg_problem *whole, const cuts *slice, tgh_an
         if (tgh_find_poison(&answers[i].want, 0) >= 0)
             return tg_fail(TG_ERR_RUNTIME, "the op's reference leaves part of %s unwritten",
                            problem.op->outputs[i].name);
+        widen_in_place(&answers[i].want);
         answers[i].tolerance = tolerance(&problem, i);
     }
     return TG_OK;

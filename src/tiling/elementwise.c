@@ -37,11 +37,10 @@ static int tile_width(int64_t cols, int elements) {
     return width;
 }
 
-static tg_launch gpu_launch(const tg_kernel *kernel, tg_tensor *const *views, int count) {
+static tg_launch gpu_launch(const tg_kernel *kernel, tg_tensor *const *views, int count, int run) {
     bool turned = false;
     for (int i = 0; i < count; i++)
         turned |= tgi_layout_of(views[i], false).order == TGI_ORDER_COLS;
-    int run = tgi_run_length(views, count);
     int elements = turned ? TURNED_SIDE * TURNED_SIDE : THREADS * (run == 1 ? 16 : 2 * run);
     int cols = turned ? TURNED_SIDE : tile_width(tg_cols(views[0]), elements);
     int threads = turned ? 2 * THREADS : THREADS;
@@ -51,6 +50,17 @@ static tg_launch gpu_launch(const tg_kernel *kernel, tg_tensor *const *views, in
                        .threads = threads,
                        .threads_per_row = tgi_min(threads, cols / run),
                        .run = run};
+}
+
+static tg_status record_tiles(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args,
+                              tg_tensor *const *views, int count, int run) {
+    const tg_tensor *first = views[0];
+    tg_launch launch = tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST ? tgi_host_launch(kernel)
+                                                                          : gpu_launch(kernel, views, count, run);
+    launch.blocks = tg_ceil_div(first->shape[first->rank - 2], launch.tile[0]) *
+                    tg_ceil_div(tg_cols(first), launch.tile[1]);
+    launch.slices = tgi_slice_count(first);
+    return tg_record(planner, &launch, args);
 }
 
 tg_status tg_plan_elementwise(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args) {
@@ -66,12 +76,24 @@ tg_status tg_plan_elementwise(tg_planner *planner, const tg_kernel *kernel, cons
     arrange_axes(views, count);
     for (int i = 0; i < count; i++)
         tgi_make_matrix(views[i]);
+    return record_tiles(planner, kernel, tiling.args, views, count, tgi_run_length(views, count));
+}
 
-    const tg_tensor *first = views[0];
-    tg_launch launch = tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST ? tgi_host_launch(kernel)
-                                                                          : gpu_launch(kernel, views, count);
-    launch.blocks = tg_ceil_div(first->shape[first->rank - 2], launch.tile[0]) *
-                    tg_ceil_div(tg_cols(first), launch.tile[1]);
-    launch.slices = tgi_slice_count(first);
-    return tg_record(planner, &launch, tiling.args);
+static tg_status plan_tiles(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args, bool gathers) {
+    tgi_tiling tiling;
+    tg_status status = tgi_tiling_start(&tiling, kernel, args, 1);
+    if (status != TG_OK || tg_element_count(tiling.views[0]) == 0)
+        return status;
+    tgi_stack_rows(&tiling);
+    tg_tensor *wide[TG_MAX_ARGS] = {tiling.views[0]};
+    int count = tgi_wide_views(&tiling, wide);
+    return record_tiles(planner, kernel, tiling.args, wide, count, gathers ? 1 : tgi_run_length(wide, count));
+}
+
+tg_status tg_plan_tiles(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args) {
+    return plan_tiles(planner, kernel, args, false);
+}
+
+tg_status tgi_plan_gathering_tiles(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args) {
+    return plan_tiles(planner, kernel, args, true);
 }

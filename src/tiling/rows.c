@@ -3,31 +3,27 @@
 #include "tiling/tiling.h"
 
 enum { LEAST_THREADS = 128, BEST_THREADS = 256, MOST_THREADS = 512, MAX_CLUSTER = 8 };
-enum { HELD = 32, NARROWEST = 64, TILE_IR_WIDEST = 16384, LONG_ROW_TILE = 8192 };
+enum { HELD = 32, NARROWEST = 64, TILE_IR_WIDEST = 16384, LONG_ROW_TILE = 8192, COUNT_VIEWS = -1 };
 
-static int64_t power_of_two_above(int64_t cols) {
-    int64_t width = NARROWEST;
-    while (width < cols)
-        width *= 2;
-    return width;
-}
-
-static tg_launch tile_ir_launch(const tg_kernel *kernel, int64_t cols) {
-    int width = cols <= TILE_IR_WIDEST ? (int)power_of_two_above(cols) : LONG_ROW_TILE;
+static tg_launch tile_ir_launch(const tg_kernel *kernel, int64_t cols, int held_rows) {
+    int widest = held_rows == 1 ? TILE_IR_WIDEST : LONG_ROW_TILE;
+    int width = cols <= widest ? (int)tgi_power_of_two_above(cols, NARROWEST) : LONG_ROW_TILE;
     return (tg_launch){
         .kernel = kernel, .tile = {tgi_max(1, 2048 / width), width}, .rows_fit = cols <= width};
 }
 
 /* A row stays in registers, in as many threads and thread blocks as that takes. Clusters cost time, so threads
- * hold twice as much of a row that would need one, if the kernel has only one such row to hold. */
-static tg_launch cuda_launch(const tg_kernel *kernel, const tg_target *target, int64_t cols, int run, bool one_input) {
-    bool clusters = target->arch >= 90;
-    int64_t most_threads = clusters ? MOST_THREADS * MAX_CLUSTER : MOST_THREADS, width = power_of_two_above(cols);
-    int held = one_input && run > 1 && width > (int64_t)BEST_THREADS * HELD ? 2 * HELD : HELD;
+ * hold twice as much of a row that would need one, if the kernel has only one such row to hold. A kernel that
+ * holds none streams a long row through one thread block. */
+static tg_launch cuda_launch(const tg_kernel *kernel, const tg_target *target, int64_t cols, int run, int held_rows) {
+    bool clusters = target->arch >= 90 && held_rows > 0;
+    int64_t most_threads = clusters ? MOST_THREADS * MAX_CLUSTER : held_rows > 0 ? MOST_THREADS : BEST_THREADS;
+    int64_t width = tgi_power_of_two_above(cols, NARROWEST);
+    int held = held_rows == 1 && run > 1 && width > (int64_t)BEST_THREADS * HELD ? 2 * HELD : HELD;
     bool fits = width <= most_threads * held;
     if (!fits) {
-        held = HELD / 2; /* leaves registers for the loop */
-        width = most_threads / 2 * held;
+        held = held_rows > 1 || run == 1 ? HELD / 2 : HELD; /* leaves registers for the loop */
+        width = most_threads * held;
     }
     int across = tgi_max(run == 1 ? 32 : 8, (int)(width / held)); /* threads side by side */
     int cluster = clusters ? tgi_min(MAX_CLUSTER, tgi_max(1, across / BEST_THREADS)) : 1;
@@ -48,33 +44,33 @@ static tg_launch cuda_launch(const tg_kernel *kernel, const tg_target *target, i
                        .rows_fit = fits};
 }
 
-tg_status tg_plan_rows(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args) {
+static tg_status plan_rows(tg_planner *planner, const tg_kernel *kernel, int held_rows, const tg_arg *args) {
     tgi_tiling tiling;
     tg_status status = tgi_tiling_start(&tiling, kernel, args, 1);
     if (status != TG_OK || tg_rows(tiling.views[0]) == 0)
         return status;
-    tg_tensor *first = tiling.views[0], *stacked[TG_MAX_ARGS], *wide[TG_MAX_ARGS];
-    int stacked_count = 0, wide_count = 0, rank = first->rank;
-    for (int i = 0; i < tiling.view_count; i++) {
-        tg_tensor *view = tiling.views[i];
-        if (view->rank == rank && rank >= 2)
-            stacked[stacked_count++] = view;
-        if (view->rank == rank && tg_cols(view) == tg_cols(first))
-            wide[wide_count++] = view;
-    }
-    if (stacked_count > 0)
-        tg_merge_axes(stacked, stacked_count, 1);
-    for (int i = 0; i < tiling.view_count; i++)
-        tgi_make_matrix(tiling.views[i]);
+    tgi_stack_rows(&tiling);
+    tg_tensor *first = tiling.views[0], *wide[TG_MAX_ARGS];
+    if (held_rows == COUNT_VIEWS)
+        held_rows = tgi_max(1, tgi_wide_views(&tiling, wide) - 1);
+    int run = tgi_row_run_length(&tiling);
 
-    int64_t cols = tg_cols(first);
     tg_launch launch = tgi_host_launch(kernel);
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_TILE_IR)
-        launch = tile_ir_launch(kernel, cols);
+        launch = tile_ir_launch(kernel, tg_cols(first), held_rows);
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC)
-        launch = cuda_launch(kernel, tg_planner_target(planner), cols, tgi_run_length(wide, wide_count),
-                             wide_count <= 2);
+        launch = cuda_launch(kernel, tg_planner_target(planner), tg_cols(first), run, held_rows);
     launch.blocks = tg_ceil_div(first->shape[first->rank - 2], launch.tile[0]);
     launch.slices = tgi_slice_count(first);
     return tg_record(planner, &launch, tiling.args);
+}
+
+tg_status tg_plan_rows(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args) {
+    return plan_rows(planner, kernel, COUNT_VIEWS, args);
+}
+
+tg_status tg_plan_rows_holding(tg_planner *planner, const tg_kernel *kernel, int held_rows, const tg_arg *args) {
+    if (held_rows < 0)
+        return tg_fail(TG_ERR_ARGUMENT, "a kernel holds 0 or more rows, not %d", held_rows);
+    return plan_rows(planner, kernel, held_rows, args);
 }

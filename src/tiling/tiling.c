@@ -31,6 +31,30 @@ void tgi_make_matrix(tg_tensor *view) {
     }
 }
 
+void tgi_stack_rows(tgi_tiling *tiling) {
+    const tg_tensor *first = tiling->views[0];
+    tg_tensor *stacked[TG_MAX_ARGS];
+    int count = 0;
+    for (int i = 0; i < tiling->view_count && first->rank >= 2 && first->rank <= TG_MAX_RANK; i++) {
+        tg_tensor *view = tiling->views[i];
+        size_t leading_bytes = (size_t)(first->rank - 1) * sizeof *view->shape;
+        if (view->rank == first->rank && memcmp(view->shape, first->shape, leading_bytes) == 0)
+            stacked[count++] = view;
+    }
+    if (count > 0)
+        tg_merge_axes(stacked, count, 1);
+    for (int i = 0; i < tiling->view_count; i++)
+        tgi_make_matrix(tiling->views[i]);
+}
+
+int tgi_wide_views(const tgi_tiling *tiling, tg_tensor **wide) {
+    int count = 0;
+    for (int i = 0; i < tiling->view_count; i++)
+        if (tg_cols(tiling->views[i]) == tg_cols(tiling->views[0]))
+            wide[count++] = tiling->views[i];
+    return count;
+}
+
 int64_t tgi_slice_count(const tg_tensor *view) {
     int64_t count = 1;
     for (int axis = 0; axis < view->rank - 2; axis++)
@@ -45,6 +69,12 @@ int tgi_run_length(tg_tensor *const *views, int count) {
         widest = tgi_max(widest, (int)tg_dtype_size(views[i]->dtype));
     }
     return aligned == count ? 16 / widest : 1;
+}
+
+int tgi_row_run_length(const tgi_tiling *tiling) {
+    tg_tensor *wide[TG_MAX_ARGS];
+    int count = tgi_wide_views(tiling, wide);
+    return tgi_run_length(wide, count) == 1 ? 1 : tgi_run_length(tiling->views, 1);
 }
 
 tg_launch tgi_host_launch(const tg_kernel *kernel) {

@@ -33,23 +33,33 @@ template <int ROWS, int COLS, class V> TILE_FN Place place_in_bands(V view) {
 template <int ROWS> TILE_FN auto row_indices(Index tile_row) { return iota_rows<ROWS>() + tile_row * ROWS; }
 template <int COLS> TILE_FN auto col_indices(Index tile_col) { return iota_cols<COLS>() + tile_col * COLS; }
 
+// Which columns of a tile lie within the view, for a reduction that no padding leaves alone.
+template <int COLS, class V> TILE_FN auto cols_within(V view, Index tile_col) {
+    Index left = view.cols - tile_col * COLS;
+    return cast<int>(iota_cols<COLS>()) < int(left < COLS ? left : COLS);
+}
+
 template <int ROWS, int COLS, class V> struct Sweep {
     V view;
     float padding;
-    Index tiles;
+    Index row, tiles;
     Tile<float, ROWS, COLS> held;
 
     TILE_FN Tile<float, ROWS, COLS> at(Index col) const {
-        return rows_fit<COLS>(view) ? held : load<ROWS, COLS>(view, bid(), col, padding);
+        return rows_fit<COLS>(view) ? held : load<ROWS, COLS>(view, row, col, padding);
     }
 };
 
-// This block's rows, for kernels that pass over them more than once: at(0) to at(tiles - 1). Rows that fit
-// one tile are read once and held; longer ones are read again in each pass.
-template <int ROWS, int COLS, class V> TILE_FN Sweep<ROWS, COLS, V> sweep(V view, float padding = 0.0f) {
+// A tile's rows, for kernels that pass over them more than once: at(0) to at(tiles - 1). Rows that fit one
+// tile are read once and held; longer ones are read again in each pass.
+template <int ROWS, int COLS, class V>
+TILE_FN Sweep<ROWS, COLS, V> sweep_at(V view, Index tile_row, float padding = 0.0f) {
     bool fit = rows_fit<COLS>(view);
-    auto held = fit ? load<ROWS, COLS>(view, bid(), 0, padding) : zeros<ROWS, COLS>();
-    return {view, padding, fit ? 1 : tiles<COLS>(view.cols), held};
+    auto held = fit ? load<ROWS, COLS>(view, tile_row, 0, padding) : zeros<ROWS, COLS>();
+    return {view, padding, tile_row, fit ? 1 : tiles<COLS>(view.cols), held};
+}
+template <int ROWS, int COLS, class V> TILE_FN Sweep<ROWS, COLS, V> sweep(V view, float padding = 0.0f) {
+    return sweep_at<ROWS, COLS>(view, bid(), padding);
 }
 
 } // namespace tile

@@ -1,5 +1,6 @@
 // The activation functions on tiles.
 #pragma once
+#include "common/activation_kinds_tile.h"
 #include <tilegym/tile/tile.h>
 
 namespace activation {
@@ -26,5 +27,42 @@ template <class X> TILE_FN X tanh_cdf(const X &x) {
     return 1.0f / (1.0f + exp2(x * (x * x * (-GELU_CUBIC * LOG2_E) - GELU_SLOPE * LOG2_E)));
 }
 template <class X> TILE_FN X gelu_tanh(const X &x) { return x * tanh_cdf(x); }
+
+template <class X> TILE_FN X activate(int kind, const X &x) {
+    if (kind == TGI_RELU)
+        return relu(x);
+    if (kind == TGI_GELU)
+        return gelu(x);
+    if (kind == TGI_GELU_TANH)
+        return gelu_tanh(x);
+    if (kind == TGI_SILU)
+        return silu(x);
+    if (kind == TGI_TANH)
+        return tanh(x);
+    return x;
+}
+
+// sigmoid(x) * (1 - sigmoid(x)), in a form that does not cancel.
+template <class X> TILE_FN X sigmoid_slope(const X &x) {
+    X small = exp(-abs(x)), sum = 1.0f + small;
+    return small / (sum * sum);
+}
+
+// `grad` times the function's slope at x.
+template <class X> TILE_FN X activate_backward(int kind, const X &grad, const X &x) {
+    if (kind == TGI_RELU)
+        return select(x <= 0.0f, 0.0f, grad);
+    if (kind == TGI_GELU)
+        return grad * (normal_cdf(x) + x * 0.398942280f * exp2(x * x * (-0.5f * LOG2_E)));
+    if (kind == TGI_GELU_TANH) {
+        X square = x * x, inner = x * (GELU_SLOPE + GELU_CUBIC * square);
+        return grad * (sigmoid(inner) + x * sigmoid_slope(inner) * (GELU_SLOPE + 3 * GELU_CUBIC * square));
+    }
+    if (kind == TGI_SILU)
+        return grad * (sigmoid(x) + x * sigmoid_slope(x));
+    if (kind == TGI_TANH)
+        return grad * (4.0f * sigmoid_slope(x + x));
+    return grad;
+}
 
 } // namespace activation

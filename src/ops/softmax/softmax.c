@@ -1,18 +1,12 @@
-#include <math.h>
-#include <tilegym/op.h>
+#include "common/exponentials.h"
 
 static void reference(const tg_problem *p) {
     const tg_tensor *x = p->in[0], *y = p->out[0];
     int64_t rows = tg_rows(x), cols = tg_cols(x);
     for (int64_t row = 0; row < rows; row++) {
-        double top = -INFINITY, total = 0;
+        tgi_exponentials sum = exact_exponentials(x, row);
         for (int64_t col = 0; col < cols; col++)
-            top = fmax(top, tg_get_at(x, row, col));
-        double shift = top == -INFINITY ? 0 : top;
-        for (int64_t col = 0; col < cols; col++)
-            total += exp(tg_get_at(x, row, col) - shift);
-        for (int64_t col = 0; col < cols; col++)
-            tg_set_at(y, row, col, total == 0 ? 0 : exp(tg_get_at(x, row, col) - shift) / total);
+            tg_set_at(y, row, col, sum.total == 0 ? 0 : exp(tg_get_at(x, row, col) - sum.shift) / sum.total);
     }
 }
 

@@ -1,0 +1,44 @@
+/* What the elementwise and row ops share in their schemas. */
+#ifndef TILEGYM_OPS_COMMON_FAMILY_H
+#define TILEGYM_OPS_COMMON_FAMILY_H
+
+#include <math.h>
+#include <tilegym/op.h>
+
+/* Sizes round each tiling's edges. An op adds its own keys, as in TGI_ROW_CASES("weight=1"). */
+#define TGI_ELEMENTWISE_CASES(keys) "shape=1,7,4104 " keys, "shape=3x5,33x264,2x3x5x8 " keys
+#define TGI_BROADCAST_CASES "shape=33x264 b.shape=264,33x1,1", "shape=4x5x24 a.shape=4x1x24 b.shape=5x1"
+#define TGI_ROW_CASES(keys)                                                                                  \
+    "batch=37 N=1,8,255,264 " keys, "batch=2x3 N=1000 " keys, "dtype=bf16 batch=3 N=4096,5003,32776 " keys,  \
+        "dtype=f32 batch=2 N=270000 " keys
+#define TGI_LARGE_ELEMENTWISE_CASES TG_LINES("dtype=bf16 shape=58255x36872")
+#define TGI_LARGE_ROW_CASES(keys) TG_LINES("dtype=bf16 batch=524289 N=4096 " keys)
+
+#define TGI_EPS_ATTR(default_value, added_to)                                                                \
+    {                                                                                                        \
+        "eps", TG_ATTR_FLOAT, .fallback.f = (default_value), .max = INFINITY, .runtime = true,               \
+                              .doc = "Added to " added_to "."                                                \
+    }
+
+/* The tolerance of an op that only moves values. */
+static inline tg_tolerance tgi_no_error(const tg_problem *problem, int output) {
+    (void)problem, (void)output;
+    return (tg_tolerance){0};
+}
+
+/* That of an op with no long sum, for when it has extents that cannot be called independent. */
+static inline tg_tolerance tgi_elementwise_error(const tg_problem *problem, int output) {
+    (void)problem, (void)output;
+    return (tg_tolerance){.relative = tg_sum_error(1)};
+}
+
+/* Spreads test indices over 0 to `extent`, and puts the second and third just outside. */
+static inline void tgi_fill_indices(const tg_tensor *indices, int64_t extent, uint64_t seed) {
+    for (int64_t i = 0, count = tg_element_count(indices); i < count; i++) {
+        seed = seed * 6364136223846793005U + 1442695040888963407U;
+        int64_t inside = extent > 0 ? (int64_t)(seed >> 24) % extent : 0;
+        tg_set(indices, i, (double)(i == 1 ? -1 : i == 2 ? extent : inside));
+    }
+}
+
+#endif

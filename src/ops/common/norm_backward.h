@@ -1,0 +1,32 @@
+/* The backward of rms_norm, add_rms_norm and layer_norm, which differ only in the operands that they have. */
+#ifndef TILEGYM_OPS_COMMON_NORM_BACKWARD_H
+#define TILEGYM_OPS_COMMON_NORM_BACKWARD_H
+
+#include "common/family.h"
+
+typedef struct tgi_norm_gradients {
+    const tg_tensor *grad, *x, *rstd, *dx;
+    /* These may be NULL. Without a mean the norm is an RMS norm. grad_x is added to dx. */
+    const tg_tensor *mean, *weight, *grad_x, *dweight, *dbias;
+    bool shifts_weight; /* the op has the attribute weight_shift */
+} tgi_norm_gradients;
+
+void tgi_norm_backward_reference(const tg_problem *problem, tgi_norm_gradients operands);
+tg_tolerance tgi_norm_backward_error(const tg_problem *problem, int output);
+tg_status tgi_plan_norm_backward(tg_planner *planner, tgi_norm_gradients operands);
+
+/* Declares such an op. `operands_of` finds a problem's tgi_norm_gradients, `keys` ask for all that is optional,
+ * and the other arguments go into the schema. No axis is independent: dx sums along rows, and dweight across. */
+#define TGI_NORM_BACKWARD(name, operands_of, keys, ...)                                                      \
+    static void name##_reference(const tg_problem *p) { tgi_norm_backward_reference(p, operands_of(p)); }    \
+    static tg_status name##_plan(tg_planner *planner, const tg_problem *p) {                                 \
+        return tgi_plan_norm_backward(planner, operands_of(p));                                              \
+    }                                                                                                        \
+    TG_OP(name, .reference = name##_reference, .error = tgi_norm_backward_error,                             \
+          .cases = TG_LINES("batch=37 N=1,8,255,264 " keys, "batch=2x3 N=1000 " keys,                        \
+                            "dtype=bf16 batch=3 N=4096,5003,16392,40000 " keys, "batch=5 N=72,1000",         \
+                            "dtype=f16 batch=9001 N=16 weight.dtype=f32 dweight=1"),                         \
+          __VA_ARGS__);                                                                                      \
+    TG_TILE_IMPL(name, .plan = name##_plan)
+
+#endif

@@ -1,0 +1,74 @@
+// The norms' backward. The rows of all slices are dealt out, ROWS at a time, among a fixed number of `parts`. Each
+// part sums its own rows' share of dweight and dbias, and a second launch adds the shares: no atomics, so the bits
+// repeat.
+#include <tilegym/tile/tile.h>
+using namespace tile;
+
+// Block p is part p. It takes whole rows: one pass for their two sums, one to write dx. It is given somewhere to
+// put its shares only if a row fits one tile.
+template <int ROWS, int COLS>
+TILE_FN void norm_backward(View grad, View in, View means, View rstds, View grad_x, View out, View weight, View dweight,
+                           View dbias, float weight_shift, Index slices, Index parts) {
+    auto weight_share = zeros<1, COLS>(), bias_share = zeros<1, COLS>();
+    Index down = tiles<ROWS>(in.rows);
+    float per_col = 1.0f / float(in.cols);
+    for (Index turn = bid(); turn < slices * down; turn += parts) {
+        Index s = turn < down ? 0 : turn / down, i = turn - s * down;
+        auto dy = sweep_at<ROWS, COLS>(slice(grad, s), i);
+        auto x = sweep_at<ROWS, COLS>(slice(in, s), i);
+        auto rstd = load<ROWS, 1>(slice(rstds, s), i, 0);
+        auto mean = zeros<ROWS, 1>(), along = zeros<ROWS, 1>(), level = zeros<ROWS, 1>();
+        if (means)
+            mean = load<ROWS, 1>(slice(means, s), i, 0);
+        for (Index j = 0; j < x.tiles; ++j) {
+            auto g = dy.at(j), normal = (x.at(j) - mean) * rstd;
+            if (dweight)
+                weight_share = weight_share + col_sum(g * normal);
+            if (dbias)
+                bias_share = bias_share + col_sum(g);
+            if (weight)
+                g = g * (load<1, COLS>(weight, 0, j) + weight_shift);
+            along = along + row_sum(g * normal) * per_col;
+            if (means)
+                level = level + row_sum(g) * per_col;
+        }
+        for (Index j = 0; j < x.tiles; ++j) {
+            auto g = dy.at(j);
+            if (weight)
+                g = g * (load<1, COLS>(weight, 0, j) + weight_shift);
+            auto dx = (g - level - (x.at(j) - mean) * rstd * along) * rstd;
+            if (grad_x)
+                dx = dx + load<ROWS, COLS>(slice(grad_x, s), i, j);
+            store(slice(out, s), i, j, dx);
+        }
+    }
+    if (dweight)
+        store(dweight, bid(), 0, weight_share);
+    if (dbias)
+        store(dbias, bid(), 0, bias_share);
+}
+TILE_EXPORT(norm_backward, 1, 512);
+
+// Block (j, p) sums part p's rows in the columns of tile j: grad into dbias, and grad times the normalised x into
+// dweight. That finds the shares of rows too long for the kernel above and, without x, adds shares up.
+template <int ROWS, int COLS>
+TILE_FN void sum_columns(View grad, View in, View means, View rstds, View dweight, View dbias, Index slices, Index parts) {
+    auto products = zeros<ROWS, COLS>(), sums = zeros<ROWS, COLS>();
+    Index down = tiles<ROWS>(grad.rows), j = bid();
+    for (Index turn = bid(1); turn < slices * down; turn += parts) {
+        Index s = turn < down ? 0 : turn / down, i = turn - s * down;
+        auto g = load<ROWS, COLS>(slice(grad, s), i, j);
+        sums = sums + g;
+        if (dweight) {
+            auto x = load<ROWS, COLS>(slice(in, s), i, j);
+            if (means)
+                x = x - load<ROWS, 1>(slice(means, s), i, 0);
+            products = products + g * (x * load<ROWS, 1>(slice(rstds, s), i, 0));
+        }
+    }
+    if (dweight)
+        store(dweight, bid(1), j, col_sum(products));
+    if (dbias)
+        store(dbias, bid(1), j, col_sum(sums));
+}
+TILE_EXPORT(sum_columns, 1, 512);

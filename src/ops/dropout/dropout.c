@@ -1,0 +1,58 @@
+/* dropout and its backward, which is the same function of the gradient. */
+#include "common/family.h"
+
+static uint32_t random_bits(uint64_t counter, uint64_t seed) {
+    const uint32_t key_step = 0x9e3779b9;
+    uint32_t key = (uint32_t)seed, left = (uint32_t)counter;
+    uint32_t right = (uint32_t)(counter >> 32) ^ ((uint32_t)(seed >> 32) * key_step);
+    for (int round = 0; round < 10; round++, key += key_step) {
+        uint64_t product = UINT64_C(0xd256d193) * left;
+        left = (uint32_t)(product >> 32) ^ right ^ key;
+        right = (uint32_t)product;
+    }
+    return left;
+}
+
+static void reference(const tg_problem *p) {
+    const tg_tensor *x = p->in[0], *y = p->out[0];
+    uint64_t offset = p->in[1] ? *(const uint64_t *)p->in[1]->data : 0, seed = (uint64_t)tg_attr_int(p, "seed");
+    double chance = (float)tg_attr_float(p, "p");
+    for (int64_t i = 0, count = tg_element_count(y); i < count; i++) {
+        bool dropped = random_bits(offset + (uint64_t)i, seed) >> 8 < (uint32_t)(chance * 0x1p24);
+        tg_set(y, i, dropped ? 0 : tg_get(x, i) / (1 - chance));
+    }
+}
+
+/* So that the counter's low word wraps within a test. */
+static void fill_offset(const tg_problem *p, const tg_tensor *offset, uint64_t seed) {
+    (void)p;
+    tg_set(offset, 0, 0x3p32 - (double)(seed % 1000));
+}
+
+TG_TILE_KERNEL(dropout);
+
+static tg_status plan(tg_planner *planner, const tg_problem *p) {
+    tg_tensor x = *p->in[0], y = *p->out[0];
+    tg_merge_axes((tg_tensor *[]){&x, &y}, 2, 0);
+    return tg_plan_tiles(planner, &dropout_kernel,
+                         TG_ARGS(tg_arg_view(&x), tg_arg_view(&y), tg_arg_index_view(p->in[1]), tg_arg_attr("p"),
+                                 tg_arg_attr("seed")));
+}
+
+#define DROPOUT(name, input, output, description)                                                            \
+    TG_OP(name, .doc = description,                                                                          \
+          .inputs = {{input, "[...]", TG_FLOATS},                                                            \
+                     {"offset", "[]", TG_TYPE(TG_I64), .optional = true, .fill = fill_offset}},              \
+          .outputs = {{output, "[...]", .like = (input), .in_place = (input)}},                              \
+          .attrs = {{"p", TG_ATTR_FLOAT, .fallback.f = 0.5, .max = 1, .runtime = true,                       \
+                     .doc = "The chance that an element is dropped."},                                       \
+                    {"seed", TG_ATTR_INT, .runtime = true, .doc = "Chooses the random sequence."}},          \
+          .reference = reference, .error = tgi_elementwise_error,                                                            \
+          .cases = TG_LINES(TGI_ELEMENTWISE_CASES("offset=1"), "shape=300 p=0,0.1,1 seed=-12345678901"));    \
+    TG_TILE_IMPL(name, .plan = plan)
+
+DROPOUT(dropout, "x", "y",
+        "y = 0 with chance p, else x / (1 - p). Element i, in row-major order, takes number offset + i of the "
+        "seed's sequence, so the mask is the same on every backend and in every layout. For a fresh mask, "
+        "change the seed or advance the offset by the number of elements.");
+DROPOUT(dropout_backward, "grad", "dx", "The gradient of dropout's input, given the same p, seed and offset.");

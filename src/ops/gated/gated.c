@@ -1,0 +1,91 @@
+/* swiglu, silu_and_mul and geglu, forward and backward. All are f(gate) * up; they differ in f, and in where the
+ * two operands lie. */
+#include "common/activations.h"
+#include "common/family.h"
+
+#include <string.h>
+
+typedef struct pair {
+    tg_tensor gate, up;
+} pair;
+
+static bool is_geglu(const tg_problem *p) { return strstr(p->op->name, "geglu") != NULL; }
+static int kind_of(const tg_problem *p) { return is_geglu(p) ? tgi_gelu_kind(p) : TGI_SILU; }
+
+/* Two operands in a row, or the halves of one if no other follows it. */
+static pair pair_at(const tg_problem *p, const tg_tensor *const *operands) {
+    if (operands[1])
+        return (pair){*operands[0], *operands[1]};
+    int64_t half = tg_cols(operands[0]) / 2;
+    tg_tensor first = tg_narrow(operands[0], -1, 0, half), second = tg_narrow(operands[0], -1, half, half);
+    return is_geglu(p) ? (pair){second, first} : (pair){first, second};
+}
+
+static void reference(const tg_problem *p) {
+    pair x = pair_at(p, p->in);
+    int kind = kind_of(p);
+    for (int64_t i = 0, count = tg_element_count(p->out[0]); i < count; i++)
+        tg_set(p->out[0], i, exact_activation(kind, tg_get(&x.gate, i)) * tg_get(&x.up, i));
+}
+
+static void backward_reference(const tg_problem *p) {
+    pair x = pair_at(p, p->in + 1), dx = pair_at(p, p->out);
+    int kind = kind_of(p);
+    for (int64_t i = 0, count = tg_element_count(p->in[0]); i < count; i++) {
+        double grad = tg_get(p->in[0], i), gate = tg_get(&x.gate, i), up = tg_get(&x.up, i);
+        tg_set(&dx.gate, i, exact_activation_backward(kind, grad * up, gate));
+        tg_set(&dx.up, i, grad * exact_activation(kind, gate));
+    }
+}
+
+TG_TILE_KERNEL(gated);
+TG_TILE_KERNEL(gated_backward);
+
+static tg_status plan(tg_planner *planner, const tg_problem *p) {
+    pair x = pair_at(p, p->in);
+    return tg_plan_elementwise(planner, &gated_kernel,
+                               TG_ARGS(tg_arg_view(&x.gate), tg_arg_view(&x.up), tg_arg_view(p->out[0]), tg_arg_const(kind_of(p))));
+}
+
+static tg_status plan_backward(tg_planner *planner, const tg_problem *p) {
+    pair x = pair_at(p, p->in + 1), dx = pair_at(p, p->out);
+    return tg_plan_elementwise(planner, &gated_backward_kernel,
+                               TG_ARGS(tg_arg_view(p->in[0]), tg_arg_view(&x.gate), tg_arg_view(&x.up),
+                                       tg_arg_view(&dx.gate), tg_arg_view(&dx.up), tg_arg_const(kind_of(p))));
+}
+
+TG_OP(swiglu, .doc = "y = silu(gate) * up.",
+      .inputs = {{"gate", "[...]", TG_FLOATS}, {"up", "[...]", .like = "gate"}},
+      .outputs = {{"y", "[...]", .like = "gate", .in_place = "gate up"}}, .reference = reference,
+      .independent = "...", .cases = TG_LINES(TGI_ELEMENTWISE_CASES("")),
+      .large_cases = TG_LINES("dtype=bf16 shape=58255x36864"));
+TG_TILE_IMPL(swiglu, .plan = plan);
+
+TG_OP(swiglu_backward, .doc = "The gradients of swiglu's inputs.",
+      .inputs = {{"grad", "[...]", TG_FLOATS}, {"gate", "[...]", .like = "grad"}, {"up", "[...]", .like = "grad"}},
+      .outputs = {{"dgate", "[...]", .like = "grad", .in_place = "grad gate"},
+                  {"dup", "[...]", .like = "grad", .in_place = "grad up"}},
+      .reference = backward_reference, .independent = "...",
+      .cases = TG_LINES(TGI_ELEMENTWISE_CASES(""), "shape=33x264 gate.data=wide"),
+      .large_cases = TGI_LARGE_ELEMENTWISE_CASES);
+TG_TILE_IMPL(swiglu_backward, .plan = plan_backward);
+
+/* Declares NAME and NAME_backward. `keys` go into their cases, and the other arguments into their schemas. */
+#define ON_HALVES(name, formula, keys, ...)                                                                  \
+    TG_OP(name, .doc = formula, .inputs = {{"x", "[..., 2N]", TG_FLOATS}},                                   \
+          .outputs = {{"y", "[..., N]", .like = "x"}}, .reference = reference, ON_HALVES_TESTS(keys),        \
+          __VA_ARGS__);                                                                                      \
+    TG_OP(name##_backward, .doc = "The gradient of " #name "'s input.",                                      \
+          .inputs = {{"grad", "[..., N]", TG_FLOATS}, {"x", "[..., 2N]", .like = "grad"}},                   \
+          .outputs = {{"dx", "[..., 2N]", .like = "grad", .in_place = "x"}},                                 \
+          .reference = backward_reference, ON_HALVES_TESTS(keys), __VA_ARGS__);                              \
+    TG_TILE_IMPL(name, .plan = plan);                                                                        \
+    TG_TILE_IMPL(name##_backward, .plan = plan_backward)
+#define ON_HALVES_TESTS(keys)                                                                                \
+    .independent = "...", .error = tgi_elementwise_error,                                                                    \
+    .cases = TG_LINES("batch=21 N=1,12,255,264 " keys, "batch=2x3 N=2056 " keys),                            \
+    .large_cases = TG_LINES("dtype=bf16 batch=58255 N=18440")
+
+ON_HALVES(silu_and_mul, "y = silu(the first half of x's last axis) * the second half.", "", );
+ON_HALVES(geglu, "y = the first half of x's last axis * gelu(the second half).", "approximate=none,tanh",
+          .attrs = {TGI_APPROXIMATE_ATTR});

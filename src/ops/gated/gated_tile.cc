@@ -1,0 +1,19 @@
+// y = f(gate) * up, where `kind` names f. Each block takes one tile.
+#include "common/activations_tile.h"
+using namespace activation;
+
+template <int ROWS, int COLS> TILE_FN void gated(View gate, View up, View y, Const kind) {
+    auto [i, j] = place<ROWS, COLS>(y);
+    auto g = load<ROWS, COLS>(gate, i, j), u = load<ROWS, COLS>(up, i, j);
+    store(y, i, j, activate(kind, g) * u);
+}
+TILE_EXPORT(gated, 1, 1024);
+
+template <int ROWS, int COLS>
+TILE_FN void gated_backward(View grad, View gate, View up, View dgate, View dup, Const kind) {
+    auto [i, j] = place<ROWS, COLS>(grad);
+    auto dy = load<ROWS, COLS>(grad, i, j), g = load<ROWS, COLS>(gate, i, j), u = load<ROWS, COLS>(up, i, j);
+    store(dgate, i, j, activate_backward(kind, dy * u, g));
+    store(dup, i, j, dy * activate(kind, g));
+}
+TILE_EXPORT(gated_backward, 1, 1024);

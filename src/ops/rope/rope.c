@@ -1,0 +1,107 @@
+/* Rotary position embedding, and its backward, which applies the transposed matrix. */
+#include "common/family.h"
+#include "tiling/tiling.h"
+
+#include <string.h>
+
+static bool is_backward(const tg_problem *p) { return strstr(p->op->name, "backward") != NULL; }
+
+static tg_status check(const tg_problem *p) {
+    long long r = tg_dim(p, "R"), d = tg_dim(p, "D");
+    if (r % 2 != 0 || r > d)
+        return tg_fail(TG_ERR_SHAPE, "cos and sin have R = %lld columns; expected an even number, at most D = %lld", r, d);
+    return TG_OK;
+}
+
+static void rotate(const tg_problem *p, const tg_tensor *x, const tg_tensor *y) {
+    const tg_tensor *cosines = p->in[2], *sines = p->in[3];
+    int64_t heads = x->shape[1], length = x->shape[2], half = tg_cols(cosines) / 2;
+    bool backward = is_backward(p);
+    for (int64_t row = 0, rows = tg_rows(x); row < rows; row++) {
+        int64_t position = row / (heads * length) * length + row % length;
+        for (int64_t col = 0; col < half; col++) {
+            double low = tg_get_at(x, row, col), high = tg_get_at(x, row, half + col);
+            double sin_low = tg_get_at(sines, position, col), sin_high = tg_get_at(sines, position, half + col);
+            tg_set_at(y, row, col, low * tg_get_at(cosines, position, col) + high * (backward ? sin_high : -sin_low));
+            tg_set_at(y, row, half + col,
+                      high * tg_get_at(cosines, position, half + col) + low * (backward ? -sin_low : sin_high));
+        }
+        for (int64_t col = 2 * half; col < tg_cols(x); col++)
+            tg_set_at(y, row, col, tg_get_at(x, row, col));
+    }
+}
+
+static void reference(const tg_problem *p) {
+    rotate(p, p->in[0], p->out[0]);
+    rotate(p, p->in[1], p->out[1]);
+}
+
+TG_TILE_KERNEL(rope);
+TG_TILE_KERNEL(copy);
+
+enum { OPERANDS = 6, HALVES = 2 * OPERANDS, THREADS = 128 };
+
+/* An operand as [B, S, heads, columns]; cos and sin get one head. */
+static tg_tensor by_position(const tg_tensor *operand) {
+    if (operand->rank == 4)
+        return tg_swap_axes(operand, 1, 2);
+    tg_tensor padded = tg_arg_column(operand).tensor;
+    return tg_swap_axes(&padded, 2, 3);
+}
+
+static tg_launch gpu_launch(int64_t half, int run) {
+    int cols = half <= 32 ? 32 : 64, across = tgi_min(32, cols / run);
+    return (tg_launch){.kernel = &rope_kernel,
+                       .tile = {THREADS * (run == 1 ? 8 : 2 * run) / cols, cols},
+                       .map = TG_MAP_ROWS,
+                       .threads = THREADS,
+                       .threads_per_row = across,
+                       .run = run};
+}
+
+static tg_status plan_rotation(tg_planner *planner, const tg_problem *p, int64_t half) {
+    const tg_tensor *operands[OPERANDS] = {p->in[0], p->out[0], p->in[1], p->out[1], p->in[2], p->in[3]};
+    tg_arg args[HALVES + 2] = {[HALVES] = tg_arg_const(is_backward(p))};
+    tg_tensor *views[HALVES];
+    for (int i = 0; i < HALVES; i++) {
+        tg_tensor whole = by_position(operands[i / 2]), part = tg_narrow(&whole, -1, i % 2 * half, half);
+        args[i] = tg_arg_view(&part);
+        views[i] = &args[i].tensor;
+    }
+    tg_merge_axes(views, HALVES, 2);
+    tg_launch launch = tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST ? tgi_host_launch(&rope_kernel)
+                                                                          : gpu_launch(half, tgi_run_length(views, HALVES));
+    launch.blocks = tg_ceil_div(half, launch.tile[1]);
+    launch.slices = tgi_slice_count(views[0]);
+    return tg_record(planner, &launch, args);
+}
+
+static tg_status plan(tg_planner *planner, const tg_problem *p) {
+    int64_t turned = tg_dim(p, "R"), rest = tg_dim(p, "D") - turned;
+    tg_status status = plan_rotation(planner, p, turned / 2);
+    for (int i = 0; i < 2 && rest > 0 && status == TG_OK; i++) {
+        tg_tensor from = tg_narrow(p->in[i], -1, turned, rest), to = tg_narrow(p->out[i], -1, turned, rest);
+        status = tg_plan_elementwise(planner, &copy_kernel, TG_ARGS(tg_arg_view(&from), tg_arg_view(&to)));
+    }
+    return status;
+}
+
+#define ROPE(name, q, k, q_out, k_out, description)                                                          \
+    TG_OP(name, .doc = description,                                                                          \
+          .inputs = {{q, "[B, Hq, S, D]", TG_FLOATS},                                                        \
+                     {k, "[B, Hkv, S, D]", .like = (q)},                                                     \
+                     {"cos", "[B, S, R]", TG_TYPE(TG_F32), q, .broadcast = true},                            \
+                     {"sin", "[B, S, R]", TG_TYPE(TG_F32), q, .broadcast = true}},                           \
+          .outputs = {{q_out, "[B, Hq, S, D]", .like = (q), .in_place = (q)},                                \
+                      {k_out, "[B, Hkv, S, D]", .like = (q), .in_place = (k)}},                              \
+          .check = check, .reference = reference, .independent = "B Hq Hkv S", .error = tgi_elementwise_error, \
+          .cases = TG_LINES("B=2 Hq=3 Hkv=1 S=5 D=64 R=64,32,6", "B=1 Hq=35 Hkv=5 S=2 D=144 R=144",          \
+                            "B=2 Hq=2 Hkv=2 S=3 D=7 R=2 cos.shape=1x3x2 sin.shape=3x2",                      \
+                            "B=1 Hq=2 Hkv=1 S=3 D=128 R=128 cos.dtype=f32 sin.dtype=f32"),                   \
+          .large_cases = TG_LINES("dtype=bf16 B=5 Hq=32 Hkv=1 S=104860 D=128 R=128"));                       \
+    TG_TILE_IMPL(name, .plan = plan)
+
+ROPE(rope, "q", "k", "q_out", "k_out",
+     "Rotates the first R columns of each head, as Hugging Face does: with those split into halves, x = (low, high) "
+     "becomes x * cos + (-high, low) * sin. R is even, and the other columns are copied.");
+ROPE(rope_backward, "grad_q", "grad_k", "dq", "dk", "The gradients of rope's q and k.");

@@ -1,0 +1,12 @@
+// Each block takes ROWS whole rows, in one pass.
+#include <tilegym/tile/tile.h>
+using namespace tile;
+
+template <int ROWS, int COLS> TILE_FN void sum_rows(View in, View out) {
+    auto x = sweep<ROWS, COLS>(in);
+    auto total = zeros<ROWS, COLS>();
+    for (Index j = 0; j < x.tiles; ++j)
+        total = total + x.at(j);
+    store(out, bid(), 0, row_sum(total));
+}
+TILE_EXPORT(sum_rows, 1, 512);
