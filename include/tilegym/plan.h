@@ -158,7 +158,8 @@ TG_API tg_status tg_plan_rows_holding(tg_planner *planner, const tg_kernel *kern
  * each block taking the tile of c at place_in_bands(). It stages a and b. */
 TG_API tg_status tg_plan_product(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args);
 /* The configuration that it would pick, for a plan that counts its own blocks and stages its own views. */
-TG_API tg_launch tg_product_launch(const tg_planner *planner, const tg_kernel *kernel, const tg_tensor *a, const tg_tensor *b, const tg_tensor *c);
+TG_API tg_launch tg_product_launch(const tg_planner *planner, const tg_kernel *kernel, const tg_tensor *a,
+                                   const tg_tensor *b, const tg_tensor *c);
 
 /* Whether Hopper's copy engine can address the view: one of its last two axes is contiguous, and the address
  * and the other strides are positive multiples of 16 bytes. */

@@ -55,8 +55,9 @@ static tg_launch gpu_launch(const tg_kernel *kernel, tg_tensor *const *views, in
 static tg_status record_tiles(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args,
                               tg_tensor *const *views, int count, int run) {
     const tg_tensor *first = views[0];
-    tg_launch launch = tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST ? tgi_host_launch(kernel)
-                                                                          : gpu_launch(kernel, views, count, run);
+    tg_launch launch = tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST
+                           ? tgi_host_launch(kernel)
+                           : gpu_launch(kernel, views, count, run);
     launch.blocks = tg_ceil_div(first->shape[first->rank - 2], launch.tile[0]) *
                     tg_ceil_div(tg_cols(first), launch.tile[1]);
     launch.slices = tgi_slice_count(first);

@@ -12,12 +12,15 @@ static tg_launch tile_ir_launch(const tg_kernel *kernel, int64_t cols, int held_
         .kernel = kernel, .tile = {tgi_max(1, 2048 / width), width}, .rows_fit = cols <= width};
 }
 
-/* A row stays in registers, in as many threads and thread blocks as that takes. Clusters cost time, so threads
- * hold twice as much of a row that would need one, if the kernel has only one such row to hold. A kernel that
- * holds none streams a long row through one thread block. */
-static tg_launch cuda_launch(const tg_kernel *kernel, const tg_target *target, int64_t cols, int run, int held_rows) {
+/* A row stays in registers, in as many threads and thread blocks as that takes. Clusters cost time, so
+ * threads hold twice as much of a row that would need one, if the kernel has only one such row to hold. A
+ * kernel that holds none streams a long row through one thread block. */
+static tg_launch cuda_launch(const tg_kernel *kernel, const tg_target *target, int64_t cols, int run,
+                             int held_rows) {
     bool clusters = target->arch >= 90 && held_rows > 0;
-    int64_t most_threads = clusters ? MOST_THREADS * MAX_CLUSTER : held_rows > 0 ? MOST_THREADS : BEST_THREADS;
+    int64_t most_threads = clusters        ? MOST_THREADS * MAX_CLUSTER
+                           : held_rows > 0 ? MOST_THREADS
+                                           : BEST_THREADS;
     int64_t width = tgi_power_of_two_above(cols, NARROWEST);
     int held = held_rows == 1 && run > 1 && width > (int64_t)BEST_THREADS * HELD ? 2 * HELD : HELD;
     bool fits = width <= most_threads * held;
@@ -69,7 +72,8 @@ tg_status tg_plan_rows(tg_planner *planner, const tg_kernel *kernel, const tg_ar
     return plan_rows(planner, kernel, COUNT_VIEWS, args);
 }
 
-tg_status tg_plan_rows_holding(tg_planner *planner, const tg_kernel *kernel, int held_rows, const tg_arg *args) {
+tg_status tg_plan_rows_holding(tg_planner *planner, const tg_kernel *kernel, int held_rows,
+                               const tg_arg *args) {
     if (held_rows < 0)
         return tg_fail(TG_ERR_ARGUMENT, "a kernel holds 0 or more rows, not %d", held_rows);
     return plan_rows(planner, kernel, held_rows, args);

@@ -23,12 +23,14 @@ int tgi_wide_views(const tgi_tiling *tiling, tg_tensor **wide);
 int64_t tgi_slice_count(const tg_tensor *view);
 /* Neighbouring columns per thread: 16 bytes of the widest type, or one unless all views are aligned. */
 int tgi_run_length(tg_tensor *const *views, int count);
-/* The same over the wide views, but by the first one's type: an f32 weight does not shorten 16-bit rows' runs. */
+/* The same over the wide views, but by the first one's type: an f32 weight does not shorten 16-bit rows'
+ * runs. */
 int tgi_row_run_length(const tgi_tiling *tiling);
 /* The launch of the one configuration that the host has. */
 tg_launch tgi_host_launch(const tg_kernel *kernel);
 
-/* tg_plan_tiles for a kernel that gathers. That reads single elements, so neighbours go to neighbouring threads. */
+/* tg_plan_tiles for a kernel that gathers. That reads single elements, so neighbours go to neighbouring
+ * threads. */
 tg_status tgi_plan_gathering_tiles(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args);
 
 /* The least `least` * 2^n that reaches `extent`. */

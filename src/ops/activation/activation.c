@@ -7,7 +7,10 @@
 /* NAME_backward goes with NAME. */
 static int kind_of(const tg_problem *p) {
     const char *name = p->op->name;
-    return strstr(name, "relu") ? TGI_RELU : strstr(name, "silu") ? TGI_SILU : strstr(name, "tanh") ? TGI_TANH : tgi_gelu_kind(p);
+    return strstr(name, "relu")   ? TGI_RELU
+           : strstr(name, "silu") ? TGI_SILU
+           : strstr(name, "tanh") ? TGI_TANH
+                                  : tgi_gelu_kind(p);
 }
 
 static void reference(const tg_problem *p) {
@@ -28,8 +31,9 @@ TG_TILE_KERNEL(activation_forward);
 TG_TILE_KERNEL(activation_backward);
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
-    return tg_plan_elementwise(planner, &activation_forward_kernel,
-                               TG_ARGS(tg_arg_view(p->in[0]), tg_arg_view(p->out[0]), tg_arg_const(kind_of(p))));
+    return tg_plan_elementwise(
+        planner, &activation_forward_kernel,
+        TG_ARGS(tg_arg_view(p->in[0]), tg_arg_view(p->out[0]), tg_arg_const(kind_of(p))));
 }
 
 static tg_status plan_backward(tg_planner *planner, const tg_problem *p) {

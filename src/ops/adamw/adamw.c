@@ -2,7 +2,8 @@
 
 static void reference(const tg_problem *p) {
     double lr = tg_attr_float(p, "lr") * (p->in[5] ? tg_get(p->in[5], 0) : 1), step = tg_get(p->in[4], 0);
-    double beta1 = tg_attr_float(p, "beta1"), beta2 = tg_attr_float(p, "beta2"), eps = tg_attr_float(p, "eps");
+    double beta1 = tg_attr_float(p, "beta1"), beta2 = tg_attr_float(p, "beta2"),
+           eps = tg_attr_float(p, "eps");
     double decay = 1 - lr * tg_attr_float(p, "weight_decay");
     double correction1 = 1 - pow(beta1, step), correction2 = 1 - pow(beta2, step);
     for (int64_t i = 0, count = tg_element_count(p->in[0]); i < count; i++) {
@@ -29,37 +30,43 @@ static void fill_positive(const tg_problem *p, const tg_tensor *tensor, uint64_t
         tg_set(tensor, i, tg_get(tensor, i) == 0 ? 1 : fabs(tg_get(tensor, i)));
 }
 
-TG_OP(adamw,
-      .doc = "One step of AdamW, as in PyTorch; usually in place. step counts from 1, and lr_scale multiplies lr. "
-             "Both are tensors, so that they can change between replays of a CUDA graph.",
-      .inputs = {{"param", "[...]", TG_FLOATS},
-                 {"grad", "[...]", TG_FLOATS, "param"},
-                 {"m", "[...]", TG_TYPE(TG_F32), "param"},
-                 {"v", "[...]", .like = "m", .fill = fill_positive},
-                 {"step", "[]", TG_INDICES, .fill = fill_positive},
-                 {"lr_scale", "[]", TG_TYPE(TG_F32), .optional = true}},
-      .outputs = {{"param_out", "[...]", .like = "param", .in_place = "param"},
-                  {"m_out", "[...]", .like = "m", .in_place = "m"},
-                  {"v_out", "[...]", .like = "v", .in_place = "v"}},
-      .attrs = {{"lr", TG_ATTR_FLOAT, .fallback.f = 1e-3, .max = INFINITY, .runtime = true, .doc = "The learning rate."},
-                {"beta1", TG_ATTR_FLOAT, .fallback.f = 0.9, .max = 1, .doc = "The decay of m; below 1."},
-                {"beta2", TG_ATTR_FLOAT, .fallback.f = 0.999, .max = 1, .doc = "The decay of v; below 1."},
-                TGI_EPS_ATTR(1e-8, "the root of the corrected v"),
-                {"weight_decay", TG_ATTR_FLOAT, .fallback.f = 0.01, .max = INFINITY, .runtime = true,
-                 .doc = "Each step shrinks param by lr times this."}},
-      .check = check, .reference = reference, .independent = "...",
-      .cases = TG_LINES(TGI_ELEMENTWISE_CASES("lr=2"), "shape=264 lr=2 lr_scale=1 beta1=0,0.5 beta2=0.9 eps=0.1 step.dtype=i64",
-                        "shape=264 lr=2 grad.dtype=bf16 m.dtype=f32"));
+TG_OP(
+    adamw,
+    .doc =
+        "One step of AdamW, as in PyTorch; usually in place. step counts from 1, and lr_scale multiplies lr. "
+        "Both are tensors, so that they can change between replays of a CUDA graph.",
+    .inputs = {{"param", "[...]", TG_FLOATS},
+               {"grad", "[...]", TG_FLOATS, "param"},
+               {"m", "[...]", TG_TYPE(TG_F32), "param"},
+               {"v", "[...]", .like = "m", .fill = fill_positive},
+               {"step", "[]", TG_INDICES, .fill = fill_positive},
+               {"lr_scale", "[]", TG_TYPE(TG_F32), .optional = true}},
+    .outputs = {{"param_out", "[...]", .like = "param", .in_place = "param"},
+                {"m_out", "[...]", .like = "m", .in_place = "m"},
+                {"v_out", "[...]", .like = "v", .in_place = "v"}},
+    .attrs = {{"lr", TG_ATTR_FLOAT, .fallback.f = 1e-3, .max = INFINITY, .runtime = true,
+               .doc = "The learning rate."},
+              {"beta1", TG_ATTR_FLOAT, .fallback.f = 0.9, .max = 1, .doc = "The decay of m; below 1."},
+              {"beta2", TG_ATTR_FLOAT, .fallback.f = 0.999, .max = 1, .doc = "The decay of v; below 1."},
+              TGI_EPS_ATTR(1e-8, "the root of the corrected v"),
+              {"weight_decay", TG_ATTR_FLOAT, .fallback.f = 0.01, .max = INFINITY, .runtime = true,
+               .doc = "Each step shrinks param by lr times this."}},
+    .check = check, .reference = reference, .independent = "...",
+    .cases = TG_LINES(TGI_ELEMENTWISE_CASES("lr=2"),
+                      "shape=264 lr=2 lr_scale=1 beta1=0,0.5 beta2=0.9 eps=0.1 step.dtype=i64",
+                      "shape=264 lr=2 grad.dtype=bf16 m.dtype=f32"));
 
 TG_TILE_KERNEL(adamw);
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
     double beta1 = tg_attr_float(p, "beta1"), beta2 = tg_attr_float(p, "beta2");
-    return tg_plan_elementwise(planner, &adamw_kernel,
+    return tg_plan_elementwise(
+        planner, &adamw_kernel,
         TG_ARGS(tg_arg_view(p->in[0]), tg_arg_view(p->in[1]), tg_arg_view(p->in[2]), tg_arg_view(p->in[3]),
-                tg_arg_view(p->out[0]), tg_arg_view(p->out[1]), tg_arg_view(p->out[2]), tg_arg_index_view(p->in[4]),
-                tg_arg_view(p->in[5]), tg_arg_attr("lr"), tg_arg_attr("eps"), tg_arg_attr("weight_decay"),
-                tg_arg_float(1 - beta1), tg_arg_float(log(beta1)), tg_arg_float(1 - beta2), tg_arg_float(log(beta2))));
+                tg_arg_view(p->out[0]), tg_arg_view(p->out[1]), tg_arg_view(p->out[2]),
+                tg_arg_index_view(p->in[4]), tg_arg_view(p->in[5]), tg_arg_attr("lr"), tg_arg_attr("eps"),
+                tg_arg_attr("weight_decay"), tg_arg_float(1 - beta1), tg_arg_float(log(beta1)),
+                tg_arg_float(1 - beta2), tg_arg_float(log(beta2))));
 }
 
 TG_TILE_IMPL(adamw, .plan = plan);

@@ -24,7 +24,8 @@ static tg_status check(const tg_problem *p) {
     return TG_OK;
 }
 
-TG_OP(argmax, .doc = "y = the index of the first maximum along the last axis. NaN counts as the greatest value.",
+TG_OP(argmax,
+      .doc = "y = the index of the first maximum along the last axis. NaN counts as the greatest value.",
       .inputs = {{"x", "[..., N]", TG_FLOATS}}, .outputs = {{"y", "[...]", TG_TYPE(TG_I64)}}, .check = check,
       .reference = reference, .independent = "...",
       .cases = TG_LINES(TGI_ROW_CASES(""), "dtype=bf16 batch=2 N=300001 data=nan,masked"),
@@ -36,8 +37,9 @@ static tg_status plan_search(tg_planner *planner, const tg_tensor *x, tg_arg ind
                              const tg_tensor *within_piece, int64_t piece_length) {
     /* The answer does not depend on the order, so a few rows may spread over clusters. */
     int held_rows = tg_rows(x) < tg_planner_target(planner)->sm_count ? 2 : 0;
-    return tg_plan_rows_holding(planner, &argmax_kernel, held_rows,
-                                TG_ARGS(tg_arg_view(x), indices, maxima, tg_arg_index_view(within_piece), tg_arg_int(piece_length)));
+    return tg_plan_rows_holding(
+        planner, &argmax_kernel, held_rows,
+        TG_ARGS(tg_arg_view(x), indices, maxima, tg_arg_index_view(within_piece), tg_arg_int(piece_length)));
 }
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
@@ -45,10 +47,12 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
     tgi_pieces pieces;
     if (!tgi_cut_rows(p->in[0], &pieces))
         return plan_search(planner, p->in[0], y, none, NULL, 0);
-    tg_tensor indices = tgi_piece_results(planner, &pieces, TG_I64), maxima = tgi_piece_results(planner, &pieces, TG_F32);
+    tg_tensor indices = tgi_piece_results(planner, &pieces, TG_I64),
+              maxima = tgi_piece_results(planner, &pieces, TG_F32);
     tg_status status = TG_OK;
     for (int part = 0; part < 2 && status == TG_OK; part++)
-        status = plan_search(planner, &pieces.part[part], tgi_part_results(&indices, part), tgi_part_results(&maxima, part), NULL, 0);
+        status = plan_search(planner, &pieces.part[part], tgi_part_results(&indices, part),
+                             tgi_part_results(&maxima, part), NULL, 0);
     return status == TG_OK ? plan_search(planner, &maxima, y, none, &indices, pieces.length) : status;
 }
 

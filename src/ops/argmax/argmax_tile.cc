@@ -1,5 +1,5 @@
-// Each block takes ROWS whole rows, in one pass. Very long rows take two launches: the first keeps each piece's
-// maximum in `maxima`, and the second finds the best piece and looks up its place in `within_piece`.
+// Each block takes ROWS whole rows, in one pass. Very long rows take two launches: the first keeps each
+// piece's maximum in `maxima`, and the second finds the best piece and looks up its place in `within_piece`.
 #include <tilegym/tile/tile.h>
 using namespace tile;
 

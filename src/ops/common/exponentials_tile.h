@@ -3,9 +3,7 @@
 #include <tilegym/tile/tile.h>
 
 // Each row's sum of exp(x - shift). The shift is the row's maximum, or 0 if the row is all -inf.
-template <int ROWS> struct Exponentials {
-    tile::Tile<float, ROWS, 1> shift, total;
-};
+template <int ROWS> struct Exponentials { tile::Tile<float, ROWS, 1> shift, total; };
 
 // `x` is a sweep padded with -inf. The sum so far is rescaled whenever the maximum grows.
 template <int ROWS> TILE_FN Exponentials<ROWS> sum_exponentials(const auto &x) {

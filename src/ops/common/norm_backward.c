@@ -1,4 +1,5 @@
-/* Plans norm_backward_tile.cc. The number of parts follows the machine, so the workspace stays at a few MB. */
+/* Plans norm_backward_tile.cc. The number of parts follows the machine, so the workspace stays at a few MB.
+ */
 #include "common/norm_backward.h"
 
 #include "tiling/tiling.h"
@@ -32,9 +33,11 @@ static tg_launch rows_launch(const job *work) {
         return tgi_host_launch(&norm_backward_kernel);
     bool tile_ir = tg_planner_toolchain(work->planner) == TG_TOOLCHAIN_TILE_IR;
     bool clusters = !tile_ir && tg_planner_target(work->planner)->arch >= 90;
-    int widest = tile_ir ? TILE_IR_WIDEST : COLS_PER_THREAD * (clusters ? BEST_THREADS * MAX_CLUSTER : THREADS_PER_SM);
+    int widest =
+        tile_ir ? TILE_IR_WIDEST : COLS_PER_THREAD * (clusters ? BEST_THREADS * MAX_CLUSTER : THREADS_PER_SM);
     int width = (int)at_most(tgi_power_of_two_above(work->cols, 64), widest);
-    int across = tgi_max(32, width / COLS_PER_THREAD), cluster = clusters ? tgi_max(1, across / BEST_THREADS) : 1;
+    int across = tgi_max(32, width / COLS_PER_THREAD),
+        cluster = clusters ? tgi_max(1, across / BEST_THREADS) : 1;
     int held = work->run == 1 || work->cols > width ? COLS_PER_THREAD : HELD;
     return (tg_launch){.kernel = &norm_backward_kernel,
                        .tile = {tgi_min(4, held * across / width), width},
@@ -47,8 +50,12 @@ static tg_launch rows_launch(const job *work) {
 }
 
 static tg_launch columns_launch(const job *work) {
-    tg_launch launch = {.kernel = &sum_columns_kernel, .tile = {64, 64}, .map = TG_MAP_ROWS, .threads = 256,
-                        .threads_per_row = work->run == 1 ? 32 : 16, .run = tgi_min(4, work->run)};
+    tg_launch launch = {.kernel = &sum_columns_kernel,
+                        .tile = {64, 64},
+                        .map = TG_MAP_ROWS,
+                        .threads = 256,
+                        .threads_per_row = work->run == 1 ? 32 : 16,
+                        .run = tgi_min(4, work->run)};
     if (work->on_host)
         launch = tgi_host_launch(&sum_columns_kernel);
     launch.blocks = tg_ceil_div(work->cols, launch.tile[1]);
@@ -68,27 +75,32 @@ static tg_status add_shares(const job *work, tg_arg shares, const tg_tensor *out
         return TG_OK;
     tg_launch launch = columns_launch(work);
     tg_arg none = tg_arg_view(NULL), one = tg_arg_int(1);
-    return tg_record(work->planner, &launch, TG_ARGS(shares, none, none, none, none, tg_arg_view(output), one, one));
+    return tg_record(work->planner, &launch,
+                     TG_ARGS(shares, none, none, none, none, tg_arg_view(output), one, one));
 }
 
-static tg_status record_rows(const job *work, tg_launch launch, tg_arg weight_shift, tg_arg dweight, tg_arg dbias) {
+static tg_status record_rows(const job *work, tg_launch launch, tg_arg weight_shift, tg_arg dweight,
+                             tg_arg dbias) {
     const tg_arg *args = work->tiling.args;
     return tg_record(work->planner, &launch,
-                     TG_ARGS(args[GRAD], args[X], args[MEAN], args[RSTD], args[GRAD_X], args[DX], args[WEIGHT], dweight, dbias,
-                             weight_shift, tg_arg_int(work->slices), tg_arg_int(launch.blocks)));
+                     TG_ARGS(args[GRAD], args[X], args[MEAN], args[RSTD], args[GRAD_X], args[DX],
+                             args[WEIGHT], dweight, dbias, weight_shift, tg_arg_int(work->slices),
+                             tg_arg_int(launch.blocks)));
 }
 
 static tg_status record_columns(const job *work, tg_launch launch, tg_arg dweight, tg_arg dbias) {
     const tg_arg *args = work->tiling.args;
     return tg_record(work->planner, &launch,
-                     TG_ARGS(args[GRAD], args[X], args[MEAN], args[RSTD], dweight, dbias, tg_arg_int(work->slices),
-                             tg_arg_int(launch.slices)));
+                     TG_ARGS(args[GRAD], args[X], args[MEAN], args[RSTD], dweight, dbias,
+                             tg_arg_int(work->slices), tg_arg_int(launch.slices)));
 }
 
 static tg_status start(job *work, const tgi_norm_gradients *t) {
-    tg_status status = tgi_tiling_start(&work->tiling, &norm_backward_kernel,
+    tg_status status = tgi_tiling_start(
+        &work->tiling, &norm_backward_kernel,
         TG_ARGS(tg_arg_view(t->grad), tg_arg_view(t->x), tg_arg_column(t->mean), tg_arg_column(t->rstd),
-                tg_arg_view(t->grad_x), tg_arg_view(t->dx), tg_arg_view(t->weight)), 1);
+                tg_arg_view(t->grad_x), tg_arg_view(t->dx), tg_arg_view(t->weight)),
+        1);
     if (status != TG_OK)
         return status;
     tgi_stack_rows(&work->tiling);
@@ -108,14 +120,18 @@ tg_status tgi_plan_norm_backward(tg_planner *planner, tgi_norm_gradients operand
         return status;
     tg_launch rows = rows_launch(&work), columns = columns_launch(&work);
     bool fused = work.cols <= rows.tile[1], has_shares = operands.dweight || operands.dbias;
-    int64_t resident = work.on_host ? HOST_PARTS
-                                    : tg_planner_target(planner)->sm_count * THREADS_PER_SM / (rows.threads * rows.cluster);
+    int64_t resident =
+        work.on_host ? HOST_PARTS
+                     : tg_planner_target(planner)->sm_count * THREADS_PER_SM / (rows.threads * rows.cluster);
     rows.blocks = count_parts(&work, rows.tile[0], fused && has_shares ? resident : INT32_MAX / MAX_CLUSTER);
-    columns.slices = count_parts(&work, columns.tile[0], at_most(HOST_PARTS, MOST_SHARE_ELEMENTS / work.cols));
+    columns.slices =
+        count_parts(&work, columns.tile[0], at_most(HOST_PARTS, MOST_SHARE_ELEMENTS / work.cols));
 
     int64_t parts = fused ? rows.blocks : columns.slices;
-    tg_arg dweight = shares_of(&work, operands.dweight, parts), dbias = shares_of(&work, operands.dbias, parts);
-    tg_arg none = tg_arg_view(NULL), shift = operands.shifts_weight ? tg_arg_attr("weight_shift") : tg_arg_float(0);
+    tg_arg dweight = shares_of(&work, operands.dweight, parts),
+           dbias = shares_of(&work, operands.dbias, parts);
+    tg_arg none = tg_arg_view(NULL),
+           shift = operands.shifts_weight ? tg_arg_attr("weight_shift") : tg_arg_float(0);
     if (has_shares && !fused) /* first, since dx may lie over an input */
         status = record_columns(&work, columns, dweight, dbias);
     if (status == TG_OK)

@@ -15,8 +15,9 @@ void tgi_norm_backward_reference(const tg_problem *problem, tgi_norm_gradients o
 tg_tolerance tgi_norm_backward_error(const tg_problem *problem, int output);
 tg_status tgi_plan_norm_backward(tg_planner *planner, tgi_norm_gradients operands);
 
-/* Declares such an op. `operands_of` finds a problem's tgi_norm_gradients, `keys` ask for all that is optional,
- * and the other arguments go into the schema. No axis is independent: dx sums along rows, and dweight across. */
+/* Declares such an op. `operands_of` finds a problem's tgi_norm_gradients, `keys` ask for all that is
+ * optional, and the other arguments go into the schema. No axis is independent: dx sums along rows, and
+ * dweight across. */
 #define TGI_NORM_BACKWARD(name, operands_of, keys, ...)                                                      \
     static void name##_reference(const tg_problem *p) { tgi_norm_backward_reference(p, operands_of(p)); }    \
     static tg_status name##_plan(tg_planner *planner, const tg_problem *p) {                                 \

@@ -37,7 +37,8 @@ static void write_row(const tgi_norm_gradients *t, double weight_shift, int64_t 
     }
     for (int64_t col = 0; col < cols; col++) {
         double normal = (tg_get_at(t->x, row, col) - mean) * rstd;
-        double dx = rstd * (weighted_grad(t, weight_shift, row, col) - (level + normal * along) / (double)cols);
+        double dx =
+            rstd * (weighted_grad(t, weight_shift, row, col) - (level + normal * along) / (double)cols);
         tg_set_at(t->dx, row, col, dx + (t->grad_x ? tg_get_at(t->grad_x, row, col) : 0));
     }
 }

@@ -1,14 +1,14 @@
-// The norms' backward. The rows of all slices are dealt out, ROWS at a time, among a fixed number of `parts`. Each
-// part sums its own rows' share of dweight and dbias, and a second launch adds the shares: no atomics, so the bits
-// repeat.
+// The norms' backward. The rows of all slices are dealt out, ROWS at a time, among a fixed number of `parts`.
+// Each part sums its own rows' share of dweight and dbias, and a second launch adds the shares: no atomics,
+// so the bits repeat.
 #include <tilegym/tile/tile.h>
 using namespace tile;
 
-// Block p is part p. It takes whole rows: one pass for their two sums, one to write dx. It is given somewhere to
-// put its shares only if a row fits one tile.
+// Block p is part p. It takes whole rows: one pass for their two sums, one to write dx. It is given somewhere
+// to put its shares only if a row fits one tile.
 template <int ROWS, int COLS>
-TILE_FN void norm_backward(View grad, View in, View means, View rstds, View grad_x, View out, View weight, View dweight,
-                           View dbias, float weight_shift, Index slices, Index parts) {
+TILE_FN void norm_backward(View grad, View in, View means, View rstds, View grad_x, View out, View weight,
+                           View dweight, View dbias, float weight_shift, Index slices, Index parts) {
     auto weight_share = zeros<1, COLS>(), bias_share = zeros<1, COLS>();
     Index down = tiles<ROWS>(in.rows);
     float per_col = 1.0f / float(in.cols);
@@ -49,10 +49,11 @@ TILE_FN void norm_backward(View grad, View in, View means, View rstds, View grad
 }
 TILE_EXPORT(norm_backward, 1, 512);
 
-// Block (j, p) sums part p's rows in the columns of tile j: grad into dbias, and grad times the normalised x into
-// dweight. That finds the shares of rows too long for the kernel above and, without x, adds shares up.
+// Block (j, p) sums part p's rows in the columns of tile j: grad into dbias, and grad times the normalised x
+// into dweight. That finds the shares of rows too long for the kernel above and, without x, adds shares up.
 template <int ROWS, int COLS>
-TILE_FN void sum_columns(View grad, View in, View means, View rstds, View dweight, View dbias, Index slices, Index parts) {
+TILE_FN void sum_columns(View grad, View in, View means, View rstds, View dweight, View dbias, Index slices,
+                         Index parts) {
     auto products = zeros<ROWS, COLS>(), sums = zeros<ROWS, COLS>();
     Index down = tiles<ROWS>(grad.rows), j = bid();
     for (Index turn = bid(1); turn < slices * down; turn += parts) {

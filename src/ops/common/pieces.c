@@ -18,7 +18,8 @@ bool tgi_cut_rows(const tg_tensor *x, tgi_pieces *pieces) {
         return false;
     int64_t length = tg_ceil_div(cols, (int64_t)MOST_PIECES * SHORTEST_PIECE) * SHORTEST_PIECE;
     int64_t count = tg_ceil_div(cols, length), last = (count - 1) * length;
-    *pieces = (tgi_pieces){length, count, {as_pieces(x, 0, count - 1, length), as_pieces(x, last, 1, cols - last)}};
+    *pieces =
+        (tgi_pieces){length, count, {as_pieces(x, 0, count - 1, length), as_pieces(x, last, 1, cols - last)}};
     return true;
 }
 

@@ -1,5 +1,5 @@
-/* Cuts very long rows into pieces, so that a few of them can fill the machine: a kernel reduces each piece, and
- * then each row of their results. The cut depends on a row's length alone. */
+/* Cuts very long rows into pieces, so that a few of them can fill the machine: a kernel reduces each piece,
+ * and then each row of their results. The cut depends on a row's length alone. */
 #ifndef TILEGYM_OPS_COMMON_PIECES_H
 #define TILEGYM_OPS_COMMON_PIECES_H
 

@@ -39,16 +39,20 @@ TG_TILE_KERNEL(copy_floats_to_integers);
 static tg_status plan_between(tg_planner *planner, const tg_tensor *x, const tg_tensor *y) {
     tg_arg from = tg_arg_view(x), to = tg_arg_view(y);
     if (holds_integers(x))
-        return tg_plan_elementwise(planner, holds_integers(y) ? &copy_integers_kernel : &copy_integers_to_floats_kernel,
-                                   TG_ARGS(from, to));
+        return tg_plan_elementwise(
+            planner, holds_integers(y) ? &copy_integers_kernel : &copy_integers_to_floats_kernel,
+            TG_ARGS(from, to));
     if (!holds_integers(y))
         return tg_plan_elementwise(planner, &copy_kernel, TG_ARGS(from, to));
     int bits = y->dtype == TG_BOOL ? 1 : 8 * (int)tg_dtype_size(y->dtype);
-    return tg_plan_elementwise(planner, &copy_floats_to_integers_kernel, TG_ARGS(from, to, tg_arg_const(bits)));
+    return tg_plan_elementwise(planner, &copy_floats_to_integers_kernel,
+                               TG_ARGS(from, to, tg_arg_const(bits)));
 }
 
 static void reference(const tg_problem *p) { copy_elements(p->in[0], p->out[0]); }
-static tg_status plan(tg_planner *planner, const tg_problem *p) { return plan_between(planner, p->in[0], p->out[0]); }
+static tg_status plan(tg_planner *planner, const tg_problem *p) {
+    return plan_between(planner, p->in[0], p->out[0]);
+}
 
 TG_OP(copy,
       .doc = "y = x, between any types and strides. A float becomes an integer by dropping its fraction; it "

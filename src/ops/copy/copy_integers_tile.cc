@@ -1,4 +1,5 @@
-// Copies from or to integers and bools; common/copy_tile.cc has the copy between floats. Each block takes one tile.
+// Copies from or to integers and bools; common/copy_tile.cc has the copy between floats. Each block takes one
+// tile.
 #include <tilegym/tile/tile.h>
 using namespace tile;
 

@@ -1,8 +1,12 @@
 #include "common/exponentials.h"
 #include "common/family.h"
 
-static bool is_ignored(const tg_problem *p, double target) { return target == (double)tg_attr_int(p, "ignore_index"); }
-static bool is_class(const tg_problem *p, double target) { return target >= 0 && target < (double)tg_dim(p, "V"); }
+static bool is_ignored(const tg_problem *p, double target) {
+    return target == (double)tg_attr_int(p, "ignore_index");
+}
+static bool is_class(const tg_problem *p, double target) {
+    return target >= 0 && target < (double)tg_dim(p, "V");
+}
 
 static void reference(const tg_problem *p) {
     const tg_tensor *logits = p->in[0], *loss = p->out[0], *lse = p->out[1];
@@ -35,22 +39,35 @@ static void fill_target(const tg_problem *p, const tg_tensor *target, uint64_t s
         tg_set(target, 3, (double)tg_attr_int(p, "ignore_index"));
 }
 
-#define TARGET {"target", "[N]", TG_INDICES, .fill = fill_target}
-#define IGNORE_INDEX {"ignore_index", TG_ATTR_INT, .fallback.i = -100, .runtime = true, .doc = "A row with this target has no loss and no gradient."}
+#define TARGET                                                                                               \
+    { "target", "[N]", TG_INDICES, .fill = fill_target }
+#define IGNORE_INDEX                                                                                         \
+    {                                                                                                        \
+        "ignore_index", TG_ATTR_INT, .fallback.i = -100, .runtime = true,                                    \
+                                     .doc = "A row with this target has no loss and no gradient."            \
+    }
 
 TG_OP(cross_entropy,
-      .doc = "loss = lse - logits[target], where lse = log(sum(exp(logits))) per row. A target out of range gives a loss of NaN.",
+      .doc = "loss = lse - logits[target], where lse = log(sum(exp(logits))) per row. A target out of range "
+             "gives a loss of NaN.",
       .inputs = {{"logits", "[N, V]", TG_FLOATS}, TARGET},
       .outputs = {{"loss", "[N]", TG_TYPE(TG_F32)}, {"lse", "[N]", TG_TYPE(TG_F32), .optional = true}},
-      .attrs = {IGNORE_INDEX}, .reference = reference, .independent = "N", .cases = TG_LINES("N=37 V=1,8,255,264 lse=1", "N=6 V=1000 target.dtype=i64 ignore_index=5", "dtype=bf16 N=5 V=5003,32776 lse=1"),
+      .attrs = {IGNORE_INDEX}, .reference = reference, .independent = "N",
+      .cases = TG_LINES("N=37 V=1,8,255,264 lse=1", "N=6 V=1000 target.dtype=i64 ignore_index=5",
+                        "dtype=bf16 N=5 V=5003,32776 lse=1"),
       .large_cases = TG_LINES("dtype=bf16 N=16800 V=128256 lse=1"));
 
 TG_OP(cross_entropy_backward,
-      .doc = "dlogits = grad * (exp(logits - lse) - 1 at the target). A target out of range gives a row of NaN.",
-      .inputs = {{"grad", "[N]", TG_TYPE(TG_F32)}, {"logits", "[N, V]", TG_FLOATS}, TARGET, {"lse", "[N]", TG_TYPE(TG_F32)}},
+      .doc =
+          "dlogits = grad * (exp(logits - lse) - 1 at the target). A target out of range gives a row of NaN.",
+      .inputs = {{"grad", "[N]", TG_TYPE(TG_F32)},
+                 {"logits", "[N, V]", TG_FLOATS},
+                 TARGET,
+                 {"lse", "[N]", TG_TYPE(TG_F32)}},
       .outputs = {{"dlogits", "[N, V]", .like = "logits", .in_place = "logits"}}, .attrs = {IGNORE_INDEX},
       .reference = backward_reference, .independent = "N", .error = tgi_elementwise_error,
-      .cases = TG_LINES("N=37 V=1,8,255,264 logits.dtype=f32,f16,bf16", "N=6 V=1000 target.dtype=i64 ignore_index=5",
+      .cases = TG_LINES("N=37 V=1,8,255,264 logits.dtype=f32,f16,bf16",
+                        "N=6 V=1000 target.dtype=i64 ignore_index=5",
                         "N=5 V=4104,5003 logits.dtype=bf16 logits.data=masked"),
       .large_cases = TG_LINES("N=16800 V=128256 logits.dtype=bf16"));
 
@@ -59,14 +76,16 @@ TG_TILE_KERNEL(cross_entropy_backward);
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
     return tg_plan_rows_holding(planner, &cross_entropy_kernel, 0,
-                                TG_ARGS(tg_arg_view(p->in[0]), tg_arg_column(p->in[1]), tg_arg_column(p->out[0]),
-                                        tg_arg_column(p->out[1]), tg_arg_attr("ignore_index")));
+                                TG_ARGS(tg_arg_view(p->in[0]), tg_arg_column(p->in[1]),
+                                        tg_arg_column(p->out[0]), tg_arg_column(p->out[1]),
+                                        tg_arg_attr("ignore_index")));
 }
 
 static tg_status plan_backward(tg_planner *planner, const tg_problem *p) {
     return tg_plan_tiles(planner, &cross_entropy_backward_kernel,
                          TG_ARGS(tg_arg_view(p->in[1]), tg_arg_column(p->in[0]), tg_arg_column(p->in[2]),
-                                 tg_arg_column(p->in[3]), tg_arg_view(p->out[0]), tg_arg_attr("ignore_index")));
+                                 tg_arg_column(p->in[3]), tg_arg_view(p->out[0]),
+                                 tg_arg_attr("ignore_index")));
 }
 
 TG_TILE_IMPL(cross_entropy, .plan = plan);

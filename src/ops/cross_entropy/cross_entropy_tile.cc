@@ -16,7 +16,8 @@ TILE_EXPORT(cross_entropy, 1, 512);
 
 // Each block takes one tile.
 template <int ROWS, int COLS>
-TILE_FN void cross_entropy_backward(View logits, View grad, IndexView targets, View lse, View dlogits, Index ignore_index) {
+TILE_FN void cross_entropy_backward(View logits, View grad, IndexView targets, View lse, View dlogits,
+                                    Index ignore_index) {
     auto [i, j] = place<ROWS, COLS>(logits);
     auto x = load<ROWS, COLS>(logits, i, j);
     auto target = load<ROWS, 1>(targets, i, 0);

@@ -15,7 +15,8 @@ static uint32_t random_bits(uint64_t counter, uint64_t seed) {
 
 static void reference(const tg_problem *p) {
     const tg_tensor *x = p->in[0], *y = p->out[0];
-    uint64_t offset = p->in[1] ? *(const uint64_t *)p->in[1]->data : 0, seed = (uint64_t)tg_attr_int(p, "seed");
+    uint64_t offset = p->in[1] ? *(const uint64_t *)p->in[1]->data : 0,
+             seed = (uint64_t)tg_attr_int(p, "seed");
     double chance = (float)tg_attr_float(p, "p");
     for (int64_t i = 0, count = tg_element_count(y); i < count; i++) {
         bool dropped = random_bits(offset + (uint64_t)i, seed) >> 8 < (uint32_t)(chance * 0x1p24);
@@ -35,8 +36,8 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
     tg_tensor x = *p->in[0], y = *p->out[0];
     tg_merge_axes((tg_tensor *[]){&x, &y}, 2, 0);
     return tg_plan_tiles(planner, &dropout_kernel,
-                         TG_ARGS(tg_arg_view(&x), tg_arg_view(&y), tg_arg_index_view(p->in[1]), tg_arg_attr("p"),
-                                 tg_arg_attr("seed")));
+                         TG_ARGS(tg_arg_view(&x), tg_arg_view(&y), tg_arg_index_view(p->in[1]),
+                                 tg_arg_attr("p"), tg_arg_attr("seed")));
 }
 
 #define DROPOUT(name, input, output, description)                                                            \
@@ -47,12 +48,14 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
           .attrs = {{"p", TG_ATTR_FLOAT, .fallback.f = 0.5, .max = 1, .runtime = true,                       \
                      .doc = "The chance that an element is dropped."},                                       \
                     {"seed", TG_ATTR_INT, .runtime = true, .doc = "Chooses the random sequence."}},          \
-          .reference = reference, .error = tgi_elementwise_error,                                                            \
+          .reference = reference, .error = tgi_elementwise_error,                                            \
           .cases = TG_LINES(TGI_ELEMENTWISE_CASES("offset=1"), "shape=300 p=0,0.1,1 seed=-12345678901"));    \
     TG_TILE_IMPL(name, .plan = plan)
 
-DROPOUT(dropout, "x", "y",
-        "y = 0 with chance p, else x / (1 - p). Element i, in row-major order, takes number offset + i of the "
-        "seed's sequence, so the mask is the same on every backend and in every layout. For a fresh mask, "
-        "change the seed or advance the offset by the number of elements.");
-DROPOUT(dropout_backward, "grad", "dx", "The gradient of dropout's input, given the same p, seed and offset.");
+DROPOUT(
+    dropout, "x", "y",
+    "y = 0 with chance p, else x / (1 - p). Element i, in row-major order, takes number offset + i of the "
+    "seed's sequence, so the mask is the same on every backend and in every layout. For a fresh mask, "
+    "change the seed or advance the offset by the number of elements.");
+DROPOUT(dropout_backward, "grad", "dx",
+        "The gradient of dropout's input, given the same p, seed and offset.");

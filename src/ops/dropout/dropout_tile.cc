@@ -1,4 +1,5 @@
-// Each block takes one tile. An element's fate depends on its place in row-major order, and not on the tiling.
+// Each block takes one tile. An element's fate depends on its place in row-major order, and not on the
+// tiling.
 #include <tilegym/tile/tile.h>
 using namespace tile;
 
@@ -6,7 +7,8 @@ using namespace tile;
 // goes into the counter.
 TILE_FN auto random_bits(const auto &counter, Index seed) {
     constexpr unsigned MULTIPLIER = 0xd256d193, KEY_STEP = 0x9e3779b9;
-    auto left = cast<unsigned>(counter), right = cast<unsigned>(counter >> 32) ^ (unsigned(seed >> 32) * KEY_STEP);
+    auto left = cast<unsigned>(counter),
+         right = cast<unsigned>(counter >> 32) ^ (unsigned(seed >> 32) * KEY_STEP);
     for (unsigned round = 0; round < 10; ++round) {
         auto mixed = mulhi(left, MULTIPLIER) ^ right ^ (unsigned(seed) + round * KEY_STEP);
         right = left * MULTIPLIER;

@@ -11,7 +11,9 @@ static void reference(const tg_problem *p) {
     }
 }
 
-static void fill_ids(const tg_problem *p, const tg_tensor *ids, uint64_t seed) { tgi_fill_indices(ids, tg_dim(p, "V"), seed); }
+static void fill_ids(const tg_problem *p, const tg_tensor *ids, uint64_t seed) {
+    tgi_fill_indices(ids, tg_dim(p, "V"), seed);
+}
 
 /* Only the chosen rows are read. */
 static double bytes(const tg_problem *p) {
@@ -23,13 +25,15 @@ TG_OP(embedding, .doc = "y = table[ids]. An id out of range gives a row of NaN."
       .outputs = {{"y", "[..., D]", .like = "table"}}, .reference = reference, .independent = "... D",
       .error = tgi_no_error, .bytes = bytes,
       .cases = TG_LINES("batch=37 V=50 D=1,72,255", "batch=2x3 V=6 D=2056 ids.dtype=i64", "V=5 D=8"),
-      .large_cases = TG_LINES("dtype=bf16 batch=524289 V=100 D=4096", "dtype=bf16 batch=4096 V=600000 D=4096"));
+      .large_cases = TG_LINES("dtype=bf16 batch=524289 V=100 D=4096",
+                              "dtype=bf16 batch=4096 V=600000 D=4096"));
 
 TG_TILE_KERNEL(embedding);
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
-    return tgi_plan_gathering_tiles(planner, &embedding_kernel,
-                                    TG_ARGS(tg_arg_view(p->out[0]), tg_arg_column(p->in[1]), tg_arg_view(p->in[0])));
+    return tgi_plan_gathering_tiles(
+        planner, &embedding_kernel,
+        TG_ARGS(tg_arg_view(p->out[0]), tg_arg_column(p->in[1]), tg_arg_view(p->in[0])));
 }
 
 TG_TILE_IMPL(embedding, .plan = plan);

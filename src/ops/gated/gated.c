@@ -1,5 +1,5 @@
-/* swiglu, silu_and_mul and geglu, forward and backward. All are f(gate) * up; they differ in f, and in where the
- * two operands lie. */
+/* swiglu, silu_and_mul and geglu, forward and backward. All are f(gate) * up; they differ in f, and in where
+ * the two operands lie. */
 #include "common/activations.h"
 #include "common/family.h"
 
@@ -43,8 +43,9 @@ TG_TILE_KERNEL(gated_backward);
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
     pair x = pair_at(p, p->in);
-    return tg_plan_elementwise(planner, &gated_kernel,
-                               TG_ARGS(tg_arg_view(&x.gate), tg_arg_view(&x.up), tg_arg_view(p->out[0]), tg_arg_const(kind_of(p))));
+    return tg_plan_elementwise(
+        planner, &gated_kernel,
+        TG_ARGS(tg_arg_view(&x.gate), tg_arg_view(&x.up), tg_arg_view(p->out[0]), tg_arg_const(kind_of(p))));
 }
 
 static tg_status plan_backward(tg_planner *planner, const tg_problem *p) {
@@ -62,7 +63,9 @@ TG_OP(swiglu, .doc = "y = silu(gate) * up.",
 TG_TILE_IMPL(swiglu, .plan = plan);
 
 TG_OP(swiglu_backward, .doc = "The gradients of swiglu's inputs.",
-      .inputs = {{"grad", "[...]", TG_FLOATS}, {"gate", "[...]", .like = "grad"}, {"up", "[...]", .like = "grad"}},
+      .inputs = {{"grad", "[...]", TG_FLOATS},
+                 {"gate", "[...]", .like = "grad"},
+                 {"up", "[...]", .like = "grad"}},
       .outputs = {{"dgate", "[...]", .like = "grad", .in_place = "grad gate"},
                   {"dup", "[...]", .like = "grad", .in_place = "grad up"}},
       .reference = backward_reference, .independent = "...",
@@ -82,7 +85,7 @@ TG_TILE_IMPL(swiglu_backward, .plan = plan_backward);
     TG_TILE_IMPL(name, .plan = plan);                                                                        \
     TG_TILE_IMPL(name##_backward, .plan = plan_backward)
 #define ON_HALVES_TESTS(keys)                                                                                \
-    .independent = "...", .error = tgi_elementwise_error,                                                                    \
+    .independent = "...", .error = tgi_elementwise_error,                                                    \
     .cases = TG_LINES("batch=21 N=1,12,255,264 " keys, "batch=2x3 N=2056 " keys),                            \
     .large_cases = TG_LINES("dtype=bf16 batch=58255 N=18440")
 

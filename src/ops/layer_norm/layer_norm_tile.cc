@@ -1,5 +1,5 @@
-// Each block takes ROWS whole rows: one pass for the mean, one for the variance about it, one to write. The mean
-// of large values is coarse in f32, so the second pass also measures by how much it is off.
+// Each block takes ROWS whole rows: one pass for the mean, one for the variance about it, one to write. The
+// mean of large values is coarse in f32, so the second pass also measures by how much it is off.
 #include <tilegym/tile/tile.h>
 using namespace tile;
 

@@ -1,10 +1,11 @@
-// Each block takes ROWS whole rows: one pass for the mean square, one to write. Nothing is written in the first,
-// since either output may lie over an input.
+// Each block takes ROWS whole rows: one pass for the mean square, one to write. Nothing is written in the
+// first, since either output may lie over an input.
 #include <tilegym/tile/tile.h>
 using namespace tile;
 
 template <int ROWS, int COLS>
-TILE_FN void add_rms_norm(View in, View residual_in, View weight, View out, View sum_out, View rstd, float eps) {
+TILE_FN void add_rms_norm(View in, View residual_in, View weight, View out, View sum_out, View rstd,
+                          float eps) {
     auto x = sweep<ROWS, COLS>(in);
     auto residual = sweep<ROWS, COLS>(residual_in);
     auto squares = zeros<ROWS, 1>();

@@ -9,7 +9,8 @@ static bool is_backward(const tg_problem *p) { return strstr(p->op->name, "backw
 static tg_status check(const tg_problem *p) {
     long long r = tg_dim(p, "R"), d = tg_dim(p, "D");
     if (r % 2 != 0 || r > d)
-        return tg_fail(TG_ERR_SHAPE, "cos and sin have R = %lld columns; expected an even number, at most D = %lld", r, d);
+        return tg_fail(TG_ERR_SHAPE,
+                       "cos and sin have R = %lld columns; expected an even number, at most D = %lld", r, d);
     return TG_OK;
 }
 
@@ -21,10 +22,13 @@ static void rotate(const tg_problem *p, const tg_tensor *x, const tg_tensor *y) 
         int64_t position = row / (heads * length) * length + row % length;
         for (int64_t col = 0; col < half; col++) {
             double low = tg_get_at(x, row, col), high = tg_get_at(x, row, half + col);
-            double sin_low = tg_get_at(sines, position, col), sin_high = tg_get_at(sines, position, half + col);
-            tg_set_at(y, row, col, low * tg_get_at(cosines, position, col) + high * (backward ? sin_high : -sin_low));
+            double sin_low = tg_get_at(sines, position, col),
+                   sin_high = tg_get_at(sines, position, half + col);
+            tg_set_at(y, row, col,
+                      low * tg_get_at(cosines, position, col) + high * (backward ? sin_high : -sin_low));
             tg_set_at(y, row, half + col,
-                      high * tg_get_at(cosines, position, half + col) + low * (backward ? -sin_low : sin_high));
+                      high * tg_get_at(cosines, position, half + col) +
+                          low * (backward ? -sin_low : sin_high));
         }
         for (int64_t col = 2 * half; col < tg_cols(x); col++)
             tg_set_at(y, row, col, tg_get_at(x, row, col));
@@ -69,8 +73,9 @@ static tg_status plan_rotation(tg_planner *planner, const tg_problem *p, int64_t
         views[i] = &args[i].tensor;
     }
     tg_merge_axes(views, HALVES, 2);
-    tg_launch launch = tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST ? tgi_host_launch(&rope_kernel)
-                                                                          : gpu_launch(half, tgi_run_length(views, HALVES));
+    tg_launch launch = tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST
+                           ? tgi_host_launch(&rope_kernel)
+                           : gpu_launch(half, tgi_run_length(views, HALVES));
     launch.blocks = tg_ceil_div(half, launch.tile[1]);
     launch.slices = tgi_slice_count(views[0]);
     return tg_record(planner, &launch, args);
@@ -94,7 +99,8 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
                      {"sin", "[B, S, R]", TG_TYPE(TG_F32), q, .broadcast = true}},                           \
           .outputs = {{q_out, "[B, Hq, S, D]", .like = (q), .in_place = (q)},                                \
                       {k_out, "[B, Hkv, S, D]", .like = (q), .in_place = (k)}},                              \
-          .check = check, .reference = reference, .independent = "B Hq Hkv S", .error = tgi_elementwise_error, \
+          .check = check, .reference = reference, .independent = "B Hq Hkv S",                               \
+          .error = tgi_elementwise_error,                                                                    \
           .cases = TG_LINES("B=2 Hq=3 Hkv=1 S=5 D=64 R=64,32,6", "B=1 Hq=35 Hkv=5 S=2 D=144 R=144",          \
                             "B=2 Hq=2 Hkv=2 S=3 D=7 R=2 cos.shape=1x3x2 sin.shape=3x2",                      \
                             "B=1 Hq=2 Hkv=1 S=3 D=128 R=128 cos.dtype=f32 sin.dtype=f32"),                   \
@@ -102,6 +108,7 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
     TG_TILE_IMPL(name, .plan = plan)
 
 ROPE(rope, "q", "k", "q_out", "k_out",
-     "Rotates the first R columns of each head, as Hugging Face does: with those split into halves, x = (low, high) "
+     "Rotates the first R columns of each head, as Hugging Face does: with those split into halves, x = "
+     "(low, high) "
      "becomes x * cos + (-high, low) * sin. R is even, and the other columns are copied.");
 ROPE(rope_backward, "grad_q", "grad_k", "dq", "dk", "The gradients of rope's q and k.");

@@ -13,7 +13,8 @@ static void reference(const tg_problem *p) {
 
 TG_OP(sum, .doc = "y = the sum of x along the last axis.", .inputs = {{"x", "[..., N]", TG_FLOATS}},
       .outputs = {{"y", "[...]", TG_TYPE(TG_F32), "x"}}, .reference = reference, .independent = "...",
-      .cases = TG_LINES(TGI_ROW_CASES(""), "dtype=bf16 N=300001 y.dtype=f32"), .large_cases = TGI_LARGE_ROW_CASES(""));
+      .cases = TG_LINES(TGI_ROW_CASES(""), "dtype=bf16 N=300001 y.dtype=f32"),
+      .large_cases = TGI_LARGE_ROW_CASES(""));
 
 TG_TILE_KERNEL(sum_rows);
 

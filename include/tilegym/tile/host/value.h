@@ -61,7 +61,9 @@ template <class T, int ROWS, int COLS> struct Tile {
         return *this;
     }
 
-    const Cell *row(int index) const { return cells + Index(ROWS == 1 ? 0 : index < live ? index : live - 1) * COLS; }
+    const Cell *row(int index) const {
+        return cells + Index(ROWS == 1 ? 0 : index < live ? index : live - 1) * COLS;
+    }
     tg_host_tile describe() const { return {const_cast<Cell *>(cells), ROWS, COLS, live}; }
 };
 
