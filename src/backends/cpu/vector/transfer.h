@@ -70,11 +70,11 @@ INLINE void read_row(tg_dtype dtype, const char *from, int64_t stride, float *to
         for (; done + LANES <= count; done += LANES)
             put(to + done, get_typed(dtype, from + done * size));
     for (; done < count; done += BATCH) {
-        char packed[(BATCH + LANES) * sizeof(float)];
+        char packed[(BATCH + LANES) * sizeof(float)], *end = packed;
         int64_t length = tgi_least(BATCH, count - done);
-        for (int64_t i = 0; i < length; i++)
-            memcpy(packed + i * size, from + (done + i) * stride, (size_t)size);
-        put(packed + length * size, splat(0));
+        for (int64_t i = 0; i < length; i++, end += size)
+            memcpy(end, from + (done + i) * stride, (size_t)size);
+        put(end, splat(0));
         for (int64_t i = 0; i < length; i += LANES)
             put_up_to(to + done + i, get_typed(dtype, packed + i * size), length - i);
     }
