@@ -19,7 +19,8 @@ template <int ROWS, int COLS, class V> TILE_FN Place place(V view) {
 
 // The n-th tile of a product. Tiles that run together fill a band of BAND tile rows column by column, so that
 // they share both operands in the L2.
-template <int ROWS, int COLS, int BAND = 2048 / ROWS, class V> TILE_FN Place place_in_bands(V view, Index n) {
+template <int ROWS, int COLS, int BAND = (1024 + ROWS - 1) / ROWS, class V>
+TILE_FN Place place_in_bands(V view, Index n) {
     auto down = unsigned(tiles<ROWS>(view.rows)), across = unsigned(tiles<COLS>(view.cols));
     unsigned top = unsigned(n) / across / BAND * BAND, within = unsigned(n) - top * across;
     unsigned height = down - top < BAND ? down - top : BAND;

@@ -33,11 +33,13 @@ tg_status tgi_tensor_map_encode(const tg_arg *arg, CUtensorMap *map) {
                                            : CU_TENSOR_MAP_DATA_TYPE_UINT64;
     if (arg->tf32 && t->dtype == TG_F32)
         bits = CU_TENSOR_MAP_DATA_TYPE_TFLOAT32; /* the copy rounds, where the tensor cores would truncate */
+    /* Fetching ahead helps lines that lie on the L2's blocks, and costs where they straddle them. */
+    CUtensorMapL2promotion promotion = strides[1] % LINE_BYTES == 0 ? CU_TENSOR_MAP_L2_PROMOTION_L2_256B
+                                                                    : CU_TENSOR_MAP_L2_PROMOTION_L2_128B;
     void *any_aligned_address = map;
     return tgi_check_driver(
         tgi_cu.encode_tensor_map(map, bits, t->rank == 2 ? 2 : MAP_RANK, any_aligned_address, extents,
                                  strides + 1, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
-                                 CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-                                 CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+                                 CU_TENSOR_MAP_SWIZZLE_128B, promotion, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
         "encode a tensor map");
 }

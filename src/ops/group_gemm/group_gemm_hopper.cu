@@ -3,8 +3,10 @@
 #include "matmul/products_hopper.cuh"
 using namespace products;
 
-template <int M, int N, int K, int DOWN, int ACROSS, int DEPTH, int SLOTS> TILE_FN void group_gemm_hopper(View a, View b, View c, IndexView ends) {
-    using Products = Pipeline<M, N, K, DOWN, ACROSS, DEPTH, SLOTS, decltype(a), decltype(b)>;
+template <int M, int N, int K, int DOWN, int ACROSS, int DEPTH, int SLOTS>
+TILE_FN void group_gemm_hopper(View a, View b, View c, IndexView ends) {
+    using Products =
+        Pipeline<M, N, K, DOWN, ACROSS, DEPTH, SLOTS, decltype(a), decltype(b), Ranged<decltype(c)>>;
     auto schedule = [&](auto visit) {
         Group group;
         for (Index n = bid();; n += block_count()) {
@@ -19,5 +21,6 @@ template <int M, int N, int K, int DOWN, int ACROSS, int DEPTH, int SLOTS> TILE_
                 store(rows, Products::own(place).row, Products::own(place).col, zeros<M, N>());
         }
     };
-    Products::run([&] { prefetch_map(a), prefetch_map(b), prefetch_map(c); }, schedule, [](const auto &sum, Index, Index) { return sum; });
+    Products::run([&] { prefetch_map(a), prefetch_map(b), prefetch_map(c); }, schedule,
+                  [](const auto &sum, Index, Index) { return sum; });
 }

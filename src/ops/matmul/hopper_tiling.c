@@ -5,8 +5,9 @@
 enum { LINE_BYTES = 128, SLOT_BYTES_PER_THREAD = 64, BARRIER_BYTES = 1024, MAX_DEPTH = 8, NARROW = 32 };
 
 /* An SM's rates per cycle, and costs in cycles, fitted to an H100's times on random shapes. */
-static const double SUMS_PER_CYCLE = 32, REQUESTS_PER_CYCLE = 0.48, STORES_PER_CYCLE = 9;
-static const double SHORTEST_STEP = 220, CLUSTER_CYCLES = 600, SPLIT_CYCLES = 3000;
+static const double SUMS_PER_CYCLE = 32, REQUESTS_PER_CYCLE = 0.62, STORES_PER_CYCLE = 9;
+static const double SHORTEST_STEP = 220, SHORTEST_SHARED_STEP = 300, CLUSTER_CYCLES = 600,
+                    SPLIT_CYCLES = 3000;
 
 // clang-format off
 static const tgi_hopper_tiling TILINGS[] = {
@@ -38,10 +39,11 @@ bool tgi_hopper_reads(const tg_tensor *operand, int k_axis) {
     return tg_fits_tma(operand) && (tg_dtype_size(operand->dtype) == 2 || runs_along(operand, k_axis));
 }
 
-/* The L2 serves aligned blocks of 128 bytes, so a line that straddles two costs twice. */
+/* The L2 serves aligned blocks of 128 bytes, so a line that straddles two costs more than twice as much. */
 static double requests_per_line(const tg_tensor *t) {
     int64_t pitch = t->stride[t->rank - (runs_along(t, -2) ? 1 : 2)] * (int64_t)tg_dtype_size(t->dtype);
-    return 2 - (double)(1 << __builtin_ctzll((uint64_t)pitch | LINE_BYTES)) / LINE_BYTES;
+    double straddling = 1 - (double)(1 << __builtin_ctzll((uint64_t)pitch | LINE_BYTES)) / LINE_BYTES;
+    return 1 + 1.7 * straddling;
 }
 
 tgi_product_size tgi_product_size_of(const tg_tensor *a, const tg_tensor *b) {
@@ -88,7 +90,8 @@ static double cycles(const tgi_hopper_tiling *t, const tgi_product_size *size, c
     double busy =
         count * cluster_size(t) / waves / target->sm_count; /* the L2 is shared among those that are */
     /* Per 128 bytes of K. The two overlap, but slow each other where they are close. */
-    double multiply = fmax(t->m * t->n / SUMS_PER_CYCLE, SHORTEST_STEP);
+    double multiply =
+        fmax(t->m * t->n / SUMS_PER_CYCLE, t->down * t->across > 1 ? SHORTEST_SHARED_STEP : SHORTEST_STEP);
     double fetch =
         (t->m * size->a_requests / t->across + t->n * size->b_requests / t->down) * busy / REQUESTS_PER_CYCLE;
     double step = sqrt(hypot(multiply * multiply, fetch * fetch));
@@ -126,10 +129,12 @@ tgi_hopper_launch tgi_hopper_launch_of(const tg_target *target, const tgi_produc
     int room = (target->shared_bytes + BARRIER_BYTES) / blocks_per_sm - 2 * BARRIER_BYTES - outbox_bytes;
     int depth = room / stage_bytes < MAX_DEPTH ? room / stage_bytes : MAX_DEPTH;
     int64_t count = cluster_tiles(&t, size), resident = resident_clusters(&t, target) * blocks_per_sm;
+    resident =
+        tg_ceil_div(count, tg_ceil_div(count, resident)); /* as many waves, with fewer SMs drawing power */
     /* A thread block fetches its share of a tile's lines, whichever way those run. */
     tgi_hopper_launch made = {
         .launch = {.tile = {t.m, t.n, k, t.down, t.across, depth, slots},
-                   .blocks = t.split > 1 || count < resident ? count : resident,
+                   .blocks = t.split > 1 ? count : resident,
                    .map = TG_MAP_MMA,
                    .threads = consumers(&t),
                    .producer_threads = 128,

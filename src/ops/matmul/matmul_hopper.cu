@@ -4,14 +4,15 @@
 using namespace products;
 
 template <int M, int N, int K, int DOWN, int ACROSS, int DEPTH, int SLOTS>
-TILE_FN void matmul_hopper(View a, View b, View c, View row_scale, View col_scale, View bias, Const activation,
-                           Const turned, Index slices) {
-    using Products = Pipeline<M, N, K, DOWN, ACROSS, DEPTH, SLOTS, decltype(a), decltype(b)>;
+TILE_FN void matmul_hopper(View a, View b, View c, View row_scale, View col_scale, View bias,
+                           Const activation, Const turned, Index slices) {
+    using Products = Pipeline<M, N, K, DOWN, ACROSS, DEPTH, SLOTS, decltype(a), decltype(b), decltype(c)>;
     auto per_slice = unsigned(tiles<M * DOWN>(c.rows) * tiles<N * ACROSS>(c.cols));
     auto schedule = [&](auto visit) {
         for (auto n = unsigned(bid()); n < per_slice * unsigned(slices); n += unsigned(block_count())) {
             unsigned s = c.AXES ? n / per_slice : 0;
-            visit(slice(a, s), slice(b, s), slice(c, s), place_in_bands<M * DOWN, N * ACROSS>(c, n - s * per_slice));
+            visit(slice(a, s), slice(b, s), slice(c, s),
+                  place_in_bands<M * DOWN, N * ACROSS>(c, n - s * per_slice));
             if (Products::SPLIT)
                 break;
         }

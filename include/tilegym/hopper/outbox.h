@@ -1,0 +1,110 @@
+// Stores 16-bit results through shared memory, so that the copy engine writes them while the next product
+// runs. The plan passes the view by tg_arg_staged(tensor, 16, 64); any other view is stored from registers.
+#pragma once
+#include <tilegym/hopper/tma.h>
+#include <tilegym/tile/cuda/memory.h>
+
+namespace tile::hopper {
+
+// A warp's 16 x 64 piece of a tile, rounded. Piece n of a tile counts across, then down.
+template <class T> struct Piece {
+    Packet<T, 16> upper, lower;
+
+    template <int M, int N> TILE_FN void set(const Tile<float, M, N> &tile, int n) {
+        upper.set(&tile.held[n / (N / 64) * 2][n % (N / 64) * 16]);
+        lower.set(&tile.held[n / (N / 64) * 2 + 1][n % (N / 64) * 16]);
+    }
+};
+template <int M, int N> constexpr int PIECES = M / (WARPS * 16) * (N / 64);
+
+template <class V, int N>
+constexpr bool goes_by_tma = V::MAPPED &&V::ALIGNED &&V::ORDER == Order::rows &&
+                             sizeof(typename V::Element) == 2 && N % 64 == 0;
+
+// Each warp has its own slots of one piece, and so needs no barrier with the others.
+template <int SLOTS = 2> class Outbox {
+  public:
+    static constexpr int SLOT_BYTES = 16 * LINE_BYTES, BYTES = WARPS * SLOTS * SLOT_BYTES;
+
+    TILE_FN explicit Outbox(char *memory) : slots(memory + warp() * SLOTS * SLOT_BYTES) {}
+    TILE_FN ~Outbox() { await_box_reads<0>(); }
+
+    template <class V, int M, int N>
+    TILE_FN void store(const V &view, Index i, Index j, const Tile<float, M, N> &tile) {
+        if constexpr (goes_by_tma<V, N>) {
+            if (!V::RANGED || (i + 1) * M <= view.rows) { // the copy engine would not stop at a range's end
+                TILE_UNROLL for (int n = 0; n < PIECES<M, N>; ++n) {
+                    Piece<typename V::Element> piece;
+                    piece.set(tile, n);
+                    send<N>(view, top_row(view) + int(i) * M, int(j) * N, n, piece);
+                }
+                return;
+            }
+        }
+        tile::store(view, i, j, tile);
+    }
+
+    // Sends piece n of a tile that is N wide, and begins at the element (top, left) of the whole view.
+    template <int N, class V, class T>
+    TILE_FN void send(const V &view, int top, int left, int n, const Piece<T> &piece) {
+        SharedTile<T, 16, 64, true> slot{slots + turn * SLOT_BYTES};
+        turn = turn + 1 == SLOTS ? 0 : turn + 1;
+        await_box_reads<SLOTS - 1>();
+        __syncwarp();
+        TILE_UNROLL for (int pair = 0; pair < 8; pair += 2) {
+            asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};"
+                         :
+                         : "r"(shared_address(slot.at(lane() % 16, (pair + lane() / 16) * 8))),
+                           "r"(piece.upper.pair[pair]), "r"(piece.lower.pair[pair]),
+                           "r"(piece.upper.pair[pair + 1]), "r"(piece.lower.pair[pair + 1])
+                         : "memory");
+        }
+        fence_async_reads();
+        __syncwarp();
+        if (lane() == 0)
+            store_box(view, left + n % (N / 64) * 64, top + (n / (N / 64) * WARPS + warp()) * 16, slot.base);
+    }
+
+  private:
+    char *slots;
+    int turn = 0;
+};
+
+// A finished tile that waits in registers, and leaves a piece at a time between the steps of the next
+// product. The tensor cores then rest only while it is rounded.
+template <class V, int M, int N> class Backlog {
+  public:
+    // Takes over the `part`-th WIDTH columns of tile (i, j). The tile before must be gone.
+    template <int WIDTH>
+    TILE_FN void keep(const V &to, Index i, Index j, int part, const Tile<float, M, WIDTH> &tile) {
+        constexpr int ACROSS = WIDTH / 64;
+        TILE_UNROLL for (int n = 0; n < PIECES<M, WIDTH>; ++n)
+            pieces[n / ACROSS * (N / 64) + part * ACROSS + n % ACROSS]
+                .set(tile, n);
+        view = to;
+        top = int(i) * M;
+        left = int(j) * N;
+        sent = 0;
+    }
+    template <class Box> TILE_FN void send_next(Box &outbox) {
+        if (sent >= PIECES<M, N>)
+            return;
+        TILE_UNROLL for (int n = 0; n < PIECES<M, N>; ++n) {
+            if (n == sent) // registers need constant indices
+                outbox.template send<N>(view, top, left, n, pieces[n]);
+        }
+        ++sent;
+    }
+    template <class Box> TILE_FN void send_all(Box &outbox) {
+        while (sent < PIECES<M, N>)
+            send_next(outbox);
+        *this = {}; // frees the registers
+    }
+
+  private:
+    Piece<typename V::Element> pieces[PIECES<M, N>];
+    V view;
+    int top, left, sent = PIECES<M, N>;
+};
+
+} // namespace tile::hopper
