@@ -19,8 +19,7 @@ TILE_FN void fmha_decode_hopper(View q, View k, View v, IndexView page_table, In
     __shared__ Ring<DEPTH> ring;
     auto page_size = unsigned(k.rows);
     auto find_block = [&] {
-        return Block{find_share<KEYS>(bid(), tiles<N>(tops.rows), splits, heads, kv_lens, capacity,
-                                      window + tokens - 1),
+        return Block{find_share<N, DV, KEYS>(sums, splits, heads, kv_lens, capacity, window + tokens - 1),
                      int(tops.rows), int(tokens)};
     };
 

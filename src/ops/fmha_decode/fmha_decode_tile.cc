@@ -7,8 +7,7 @@ template <int M, int N, int D, int DV>
 TILE_FN void fmha_decode(View q, View k, View v, IndexView page_table, Index pages, float scale,
                          float soft_cap, Const capped, View sums, View tops, View totals, IndexView kv_lens,
                          Index heads, Index splits, Index capacity, Index tokens, Index window) {
-    Share share =
-        find_share<N>(bid(), tiles<M>(q.rows), splits, heads, kv_lens, capacity, window + tokens - 1);
+    Share share = find_share<M, DV, N>(sums, splits, heads, kv_lens, capacity, window + tokens - 1);
     Band band = band_of(tokens, share.length, BOTTOM_RIGHT, window);
     auto q_tile = hold<M, D>(slice(q, share.group), share.row_tile, 0);
     auto token = row_indices<M>(share.row_tile) % tokens;
@@ -21,7 +20,7 @@ TILE_FN void fmha_decode(View q, View k, View v, IndexView page_table, Index pag
         count = clamp(share.end - key, 0, k.rows - slot);
         if (page >= 0)
             staged(0, tiles<N>(count), down<N, D>(row_range(slice(k, page), slot, count), 0),
-                   down<N, DV>(row_range(slice(v, page), slot, count), 0),
+                   down<N, DV>(row_range(slice(v, page), slot, count), share.col_tile),
                    [&](Index j, const auto &k_tile, const auto &v_tile) {
                        auto scores =
                            scored(mma(q_tile, transpose(k_tile), zeros<M, N>()), scale, soft_cap, capped);
@@ -32,8 +31,6 @@ TILE_FN void fmha_decode(View q, View k, View v, IndexView page_table, Index pag
         else
             total = full<M, 1>(nan_value);
     }
-    store(slice(sums, share.part), share.row_tile, 0, sum);
-    store(slice(tops, share.part), share.row_tile, 0, top);
-    store(slice(totals, share.part), share.row_tile, 0, total);
+    hand_over(share, sum, top, total, sums, tops, totals);
 }
 TILE_EXPORT(fmha_decode, 32, 64, 256, 256);

@@ -24,7 +24,7 @@ static tg_status record(tg_planner *planner, const tg_problem *p, tg_launch laun
                         const tg_tensor *q, tg_arg k, tg_arg v) {
     tgi_decoding size = size_of(p);
     tgi_scoring rule = tgi_scoring_of(p);
-    tgi_splits splits = tgi_split_keys(planner, &size, launch.tile[0], blocks_per_sm);
+    tgi_splits splits = tgi_split_keys(planner, &size, launch.tile[0], v.staged_tile[1], blocks_per_sm);
     launch.blocks = splits.blocks;
     tg_status status = tg_record(
         planner, &launch,
@@ -63,6 +63,8 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
         return status;
     int most_keys = p->in[PAGE_TABLE] && k->shape[2] <= 16 ? 16 : tg_cols(v) > 128 ? 32 : 64;
     tg_launch launch = tgi_fmha_tile_launch(planner, &fmha_decode_kernel, &shapes, false, most_keys);
+    if (k->dtype == TG_F32 && tg_planner_toolchain(planner) != TG_TOOLCHAIN_HOST)
+        launch.tile[3] = TGI_EXACT_COLS;
     int keys = launch.tile[1];
     return record(planner, p, launch, keys > 16 ? 2 : 4, &shapes.q, tg_arg_staged(k, keys, launch.tile[2]),
                   tg_arg_staged(v, keys, launch.tile[3]));

@@ -8,6 +8,9 @@ enum { HOST_BLOCKS = 16, SHORTEST_SPLIT = 128, LONG_SPLIT = 2048, WAVES = 4 };
 
 static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 
+/* Values with no columns still have an lse. */
+static int64_t col_tiles(int64_t width, int cols) { return width > cols ? tg_ceil_div(width, cols) : 1; }
+
 /* Few tiles are split until they fill the GPU once. Many are still cut into a few waves of long splits, so
  * that neither the last wave nor the longest sequence leaves the memory idle for long. */
 static int64_t split_count(int64_t tiles, int64_t keys, int64_t resident) {
@@ -25,9 +28,10 @@ static tg_tensor partial(tg_planner *planner, const tgi_decoding *size, int64_t 
     return tg_swap_axes(&by_query, 1, 2);
 }
 
-tgi_splits tgi_split_keys(tg_planner *planner, const tgi_decoding *size, int tile_rows, int blocks_per_sm) {
+tgi_splits tgi_split_keys(tg_planner *planner, const tgi_decoding *size, int rows, int cols,
+                          int blocks_per_sm) {
     int64_t sm_count = tg_planner_target(planner)->sm_count,
-            tiles = size->groups * tg_ceil_div(size->rows, tile_rows);
+            tiles = size->groups * tg_ceil_div(size->rows, rows) * col_tiles(size->width, cols);
     int64_t count = split_count(tiles, size->keys, sm_count ? sm_count * blocks_per_sm : HOST_BLOCKS);
     tgi_splits splits = {.count = count, .blocks = tiles * count};
     splits.sums = partial(planner, size, count, size->width);
@@ -65,7 +69,7 @@ tg_status tgi_merge_splits(tg_planner *planner, const tgi_splits *splits, const 
         launch.run = 4;
         launch.threads_per_row = launch.tile[1] / launch.run;
     }
-    launch.blocks = tg_cols(o) ? tg_ceil_div(tg_cols(o), launch.tile[1]) : 1; /* there is still lse */
+    launch.blocks = col_tiles(tg_cols(o), launch.tile[1]);
 
     tg_tensor rows = tgi_rows_as_slices(o), spread = {0};
     if (sinks) {

@@ -12,17 +12,21 @@ typedef struct tgi_decoding {
     int64_t width;  /* of the values */
 } tgi_decoding;
 
+/* On a GPU, exact f32 products are unrolled, and the registers hold no more columns of sums than this. */
+enum { TGI_EXACT_COLS = 64 };
+
 typedef struct tgi_splits {
     int64_t count;
-    int64_t blocks;               /* one for each group, split and tile of rows */
+    int64_t blocks;               /* one for each group, split and tile of sums */
     tg_tensor sums, tops, totals; /* [groups, count, rows, width or 1] */
 } tgi_splits;
 
 #define TGI_SPLITS_ARGS(splits)                                                                              \
     tg_arg_view(&(splits).sums), tg_arg_view(&(splits).tops), tg_arg_view(&(splits).totals)
 
-/* For blocks of `tile_rows` queries, of which an SM runs `blocks_per_sm` at once. */
-tgi_splits tgi_split_keys(tg_planner *planner, const tgi_decoding *size, int tile_rows, int blocks_per_sm);
+/* For blocks that keep a tile of `rows` x `cols` sums, and of which an SM runs `blocks_per_sm` at once. */
+tgi_splits tgi_split_keys(tg_planner *planner, const tgi_decoding *size, int rows, int cols,
+                          int blocks_per_sm);
 /* `o` is [B, heads, ..., width]. `lse`, without the last axis, and `sinks`, [heads], may be NULL. */
 tg_status tgi_merge_splits(tg_planner *planner, const tgi_splits *splits, const tg_tensor *sinks,
                            const tg_tensor *o, const tg_tensor *lse);

@@ -66,12 +66,12 @@ static tgi_decoding size_of(const tg_problem *p) {
     return (tgi_decoding){tg_dim(p, "B"), tg_dim(p, "H"), tg_dim(p, "S"), LATENT};
 }
 
-/* Both kernels take these arguments. `launch.blocks` comes as the number that share a tile of rows. */
-static tg_status record(tg_planner *planner, const tg_problem *p, tg_launch launch, int keys,
+/* Both kernels take these arguments.  */
+static tg_status record(tg_planner *planner, const tg_problem *p, tg_launch launch, int keys, int cols,
                         const tg_tensor *q, const tg_tensor *qpe) {
     tgi_decoding size = size_of(p);
-    tgi_splits splits = tgi_split_keys(planner, &size, launch.tile[0], 1);
-    launch.blocks *= splits.blocks;
+    tgi_splits splits = tgi_split_keys(planner, &size, launch.tile[0], cols, 1);
+    launch.blocks = splits.blocks;
     tg_status status = tg_record(
         planner, &launch,
         TG_ARGS(tg_arg_view(q), tg_arg_view(qpe), tg_arg_staged(p->in[KV], keys, LATENT),
@@ -88,7 +88,8 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
     int size = (int)tg_dtype_size(p->in[Q]->dtype), row_bytes = (LATENT + ROTARY) * size, m = 128 / size;
     if (2 * m * row_bytes >= tg_planner_target(planner)->shared_bytes)
         m /= 2;
-    tg_launch launch = {.kernel = &mla_decoding_kernel, .tile = {m, m / STAGES, LATENT, ROTARY, LATENT / 2}};
+    tg_launch launch = {.kernel = &mla_decoding_kernel,
+                        .tile = {m, m / STAGES, LATENT, ROTARY, size == 4 ? TGI_EXACT_COLS : LATENT / 2}};
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST)
         memcpy(launch.tile, launch.kernel->host_tile, sizeof launch.tile);
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC) {
@@ -98,8 +99,8 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
         launch.shared_bytes = m * row_bytes;
         launch.blocks_per_sm = 1;
     }
-    launch.blocks = LATENT / launch.tile[4];
-    return record(planner, p, launch, launch.tile[1], p->in[Q], p->in[QPE]);
+
+    return record(planner, p, launch, launch.tile[1], launch.tile[4], p->in[Q], p->in[QPE]);
 }
 
 TG_TILE_IMPL(mla_decoding, .plan = plan);
@@ -115,9 +116,9 @@ static tg_status plan_hopper(tg_planner *planner, const tg_problem *p) {
     tg_launch launch = tgi_hopper_decoding_launch(planner, &kernel, &size, LATENT + ROTARY, LATENT + ROTARY);
     launch.tile[1] = LATENT;
     launch.tile[2] = ROTARY;
-    launch.blocks = 1;
+
     tg_tensor q = tgi_rows_as_slices(p->in[Q]), qpe = tgi_rows_as_slices(p->in[QPE]);
-    return record(planner, p, launch, TGI_HOPPER_KEYS, &q, &qpe);
+    return record(planner, p, launch, TGI_HOPPER_KEYS, LATENT, &q, &qpe);
 }
 
 TG_IMPL(mla_decoding, hopper, .plan = plan_hopper);

@@ -10,8 +10,8 @@ TILE_FN void mla_decoding_hopper(View q, View qpe, View kv, View kpe, float scal
     using Block = Decoder<T, N, LATENT + ROTARY, LATENT, DEPTH, true>;
     __shared__ Ring<DEPTH> ring;
     auto find_block = [&] {
-        return Block{find_share<KEYS>(bid(), tiles<N>(tops.rows), splits, 1, kv_lens, kv.rows, kv.rows),
-                     int(tops.rows), 1};
+        return Block{find_share<N, LATENT, KEYS>(sums, splits, 1, kv_lens, kv.rows, kv.rows), int(tops.rows),
+                     1};
     };
 
     auto produce = [&] {

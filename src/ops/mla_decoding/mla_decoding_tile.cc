@@ -7,9 +7,7 @@ using namespace attention;
 template <int M, int N, int LATENT, int ROTARY, int DV>
 TILE_FN void mla_decoding(View q, View qpe, View kv, View kpe, float scale, View sums, View tops, View totals,
                           IndexView kv_lens, Index splits) {
-    Index col_tile = bid() % (LATENT / DV);
-    Share share =
-        find_share<N>(bid() / (LATENT / DV), tiles<M>(q.rows), splits, 1, kv_lens, kv.rows, kv.rows);
+    Share share = find_share<M, DV, N>(sums, splits, 1, kv_lens, kv.rows, kv.rows);
     Index count = share.end - share.first;
     auto q_tile = hold<M, LATENT>(slice(q, share.sequence), share.row_tile, 0);
     auto qpe_tile = hold<M, ROTARY>(slice(qpe, share.sequence), share.row_tile, 0, q_tile);
@@ -22,12 +20,8 @@ TILE_FN void mla_decoding(View q, View qpe, View kv, View kpe, float scale, View
            [&](Index j, const auto &kv_tile, const auto &kpe_tile) {
                auto dots = mma(qpe_tile, transpose(kpe_tile), mma(q_tile, transpose(kv_tile), zeros<M, N>()));
                auto weights = absorb(select(col_indices<N>(j) < count, dots * scale, -inf), top, total, sum);
-               sum = mma(weights, columns<DV>(kv_tile, col_tile), sum);
+               sum = mma(weights, columns<DV>(kv_tile, share.col_tile), sum);
            });
-    store(slice(sums, share.part), share.row_tile, col_tile, sum);
-    if (col_tile == 0) {
-        store(slice(tops, share.part), share.row_tile, 0, top);
-        store(slice(totals, share.part), share.row_tile, 0, total);
-    }
+    hand_over(share, sum, top, total, sums, tops, totals);
 }
 TILE_EXPORT(mla_decoding, 16, 64, 512, 64, 512);
