@@ -1,7 +1,30 @@
+#include <math.h>
 #include <tilegym/test.h>
 
 TG_TEST_OP(copy);
 
 Test(copy, rounds_to_nearest_even) {
-    TG_EXPECT("copy dtype=f32 shape=3 y.dtype=bf16", .in = {TG_VALUES(257, 259, 259.5)}, .out = {TG_VALUES(256, 260, 260)});
+    TG_EXPECT("copy dtype=f32 shape=3 y.dtype=bf16", .in = {TG_VALUES(257, 259, 259.5)},
+              .out = {TG_VALUES(256, 260, 260)});
+}
+
+Test(copy, integers_do_not_pass_through_f32) {
+    TG_EXPECT("copy dtype=i32 shape=2 y.dtype=i64", .in = {TG_VALUES(16777217, -2147483647)},
+              .out = {TG_VALUES(16777217, -2147483647)});
+    TG_EXPECT("copy dtype=i64 shape=2 y.dtype=i32", .in = {TG_VALUES(16777217, 0x1p32 + 5)},
+              .out = {TG_VALUES(16777217, 5)});
+}
+
+Test(copy, floats_are_truncated_and_saturate) {
+    TG_EXPECT("copy dtype=f32 shape=6 y.dtype=i32", .in = {TG_VALUES(1.75, -1.75, 3e9, -3e9, INFINITY, NAN)},
+              .out = {TG_VALUES(1, -1, 2147483647, -2147483648., 2147483647, 0)});
+    TG_EXPECT("copy dtype=f32 shape=3 y.dtype=i64", .in = {TG_VALUES(0x1p40, -INFINITY, NAN)},
+              .out = {TG_VALUES(0x1p40, -0x1p63, 0)});
+}
+
+Test(copy, whatever_is_not_zero_is_true) {
+    TG_EXPECT("copy dtype=f32 shape=4 y.dtype=bool", .in = {TG_VALUES(0, -0.0, 0.25, NAN)},
+              .out = {TG_VALUES(0, 0, 1, 1)});
+    TG_EXPECT("copy dtype=i64 shape=3 y.dtype=bool", .in = {TG_VALUES(0, 256, 0x1p32)},
+              .out = {TG_VALUES(0, 1, 1)});
 }

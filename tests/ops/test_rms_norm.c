@@ -2,6 +2,7 @@
 #include <tilegym/test.h>
 
 TG_TEST_OP(rms_norm);
+TG_TEST_OP(rms_norm_backward);
 
 Test(rms_norm, weight_shift_and_rstd) {
     TG_EXPECT("rms_norm N=4 eps=0 weight=1 weight_shift=1 rstd=1",
@@ -45,4 +46,36 @@ Test(rms_norm, empty_with_null_data_launches_nothing) {
     cr_expect_eq(tg_plan_step_count(plan), 0);
     cr_expect_eq(tg_plan_run(plan, &call), TG_OK, "%s", tg_last_error());
     tg_plan_destroy(plan);
+}
+
+Test(rms_norm, backward_of_a_known_row) {
+    TG_EXPECT("rms_norm_backward N=2 weight=1 weight_shift=1 dweight=1",
+              .in = {TG_VALUES(1, 0), TG_VALUES(2, -2), TG_VALUES(0.5), TG_VALUES(3, 7)},
+              .out = {TG_VALUES(1, 1), TG_VALUES(1, 0)});
+}
+
+Test(rms_norm, no_rows_give_a_dweight_of_zeros) {
+    TG_EXPECT("rms_norm_backward batch=0 N=5 weight=1 dweight=1", .in = {{0}}, .out = {{0}, TG_VALUES(0)});
+}
+
+static size_t backward_workspace(int64_t rows, int64_t cols) {
+    tg_tensor x = tg_view(NULL, TG_BF16, TG_HOST, 2, (int64_t[]){rows, cols}), dx = x;
+    tg_tensor rstd = tg_view(NULL, TG_F32, TG_HOST, 1, &rows),
+              dweight = tg_view(NULL, TG_F32, TG_HOST, 1, &cols);
+    tg_target target;
+    tg_plan *plan;
+    cr_assert_eq(tg_describe_target("sm_90a", &target), TG_OK, "%s", tg_last_error());
+    tg_status status = tg_plan_describe(
+        "rms_norm_backward", &(tg_call){.in = {&x, &x, &rstd}, .out = {&dx, &dweight}}, &target, &plan);
+    if (status == TG_ERR_UNSUPPORTED)
+        cr_skip_test("%s", tg_last_error());
+    cr_assert_eq(status, TG_OK, "%s", tg_last_error());
+    size_t bytes = tg_plan_workspace_size(plan);
+    tg_plan_destroy(plan);
+    return bytes;
+}
+
+Test(rms_norm, the_workspace_does_not_grow_with_the_input) {
+    for (int64_t cols = 64; cols <= 1 << 22; cols *= 4)
+        cr_expect_leq(backward_workspace(1 << 20, cols), 5 << 20, "for rows of %lld", (long long)cols);
 }

@@ -3,6 +3,7 @@
 #include <tilegym/test.h>
 
 TG_TEST_OP(softmax);
+TG_TEST_OP(softmax_backward);
 
 Test(softmax, known_row) {
     TG_EXPECT("softmax N=3", .in = {TG_VALUES(1, 2, 3)},
@@ -35,4 +36,9 @@ Test(softmax, a_wide_row_is_not_zeros) {
 
 Test(softmax, more_rows_than_a_grid_is_high) {
     TG_EXPECT("softmax dtype=f16 batch=71280x1 N=2", .in = {TG_VALUES(3)}, .out = {TG_VALUES(0.5)});
+}
+
+Test(softmax, backward_of_a_known_row) {
+    TG_EXPECT("softmax_backward N=2", .in = {TG_VALUES(1, 0), TG_VALUES(0.25, 0.75)},
+              .out = {TG_VALUES(0.1875, -0.1875)});
 }

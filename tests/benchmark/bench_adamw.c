@@ -1,0 +1,3 @@
+#include <tilegym/op.h>
+
+TG_BENCHMARK(adamw, "dtype=f32 shape=4096x4096,1024x1024");

@@ -1,0 +1,3 @@
+#include <tilegym/op.h>
+
+TG_BENCHMARK(mul, "dtype=bf16 shape=16384x4096", "dtype=f32 shape=1024x4096");

@@ -1,0 +1,25 @@
+#include <math.h>
+#include <tilegym/test.h>
+
+TG_TEST_OP(cross_entropy);
+TG_TEST_OP(cross_entropy_backward);
+
+Test(cross_entropy, ignored_and_out_of_range_targets) {
+    TG_EXPECT("cross_entropy N=4 V=2 lse=1", .in = {TG_VALUES(3), TG_VALUES(1, -100, 2, -1)},
+              .out = {TG_VALUES(0.6931472, 0, NAN, NAN), TG_VALUES(3.6931472)}, .tolerance = 1e-6);
+    TG_EXPECT("cross_entropy_backward N=3 V=2",
+              .in = {TG_VALUES(2), TG_VALUES(0), TG_VALUES(1, -100, 2), TG_VALUES(0.6931472)},
+              .out = {TG_VALUES(1, -1, 0, 0, NAN, NAN)}, .tolerance = 1e-6);
+}
+
+Test(cross_entropy, a_large_offset_changes_nothing) {
+    TG_EXPECT("cross_entropy dtype=f32 N=1 V=2", .in = {TG_VALUES(1e30), TG_VALUES(0)},
+              .out = {TG_VALUES(0.6931472)}, .tolerance = 1e-6);
+}
+
+Test(cross_entropy, an_ignored_row_may_hold_anything) {
+    TG_EXPECT("cross_entropy N=1 V=2 ignore_index=0", .in = {TG_VALUES(NAN), TG_VALUES(0)},
+              .out = {TG_VALUES(0)});
+    TG_EXPECT("cross_entropy_backward N=1 V=2 ignore_index=0",
+              .in = {TG_VALUES(NAN), TG_VALUES(NAN), TG_VALUES(0), TG_VALUES(NAN)}, .out = {TG_VALUES(0)});
+}

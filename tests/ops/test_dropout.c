@@ -1,0 +1,17 @@
+#include <math.h>
+#include <tilegym/test.h>
+
+TG_TEST_OP(dropout);
+TG_TEST_OP(dropout_backward);
+
+/* Philox 2x32-10 turns counter 0 and key 0 into 0xff1dae59, which is 0.99655 of the range. */
+Test(dropout, follows_philox) {
+    TG_EXPECT("dropout dtype=f32 shape=1 p=0.99609375", .in = {TG_VALUES(1)}, .out = {TG_VALUES(256)},
+              .tolerance = 1e-4);
+    TG_EXPECT("dropout dtype=f32 shape=1 p=0.9966", .in = {TG_VALUES(1)}, .out = {TG_VALUES(0)});
+}
+
+Test(dropout, keeps_all_or_nothing) {
+    TG_EXPECT("dropout shape=300 p=0", .in = {TG_VALUES(1, -2, 3)}, .out = {TG_VALUES(1, -2, 3)});
+    TG_EXPECT("dropout shape=300 p=1", .in = {TG_VALUES(1, INFINITY, NAN)}, .out = {TG_VALUES(0)});
+}
