@@ -5,7 +5,7 @@ target_include_directories(tilegym_internal INTERFACE include src)
 target_link_libraries(tilegym_internal INTERFACE tilegym_cuda)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-     src/dispatch/*.c src/backends/*.c src/tiling/*.c)
+     src/dispatch/*.c src/backends/*.c src/tiling/*.c src/tuning/*.c)
 if(TILEGYM_HAS_CUDA)
   list(FILTER sources EXCLUDE REGEX ^src/backends/no_cuda/)
 else()

@@ -42,6 +42,21 @@ TG_API tg_status tg_decline(tg_planner *planner, const char *format, ...)
 /* Sets aside a row-major tensor in the plan's workspace. It starts each run with unknown contents. */
 TG_API tg_tensor tg_scratch(tg_planner *planner, tg_dtype dtype, int rank, const int64_t *shape);
 
+/* ---- Configurations: see docs/tuning.md ---- */
+
+#define TG_MAX_CONFIGS 16
+#define TG_MAX_CHOICES 8
+
+/* Names one way to run a problem, in the tuning file and to people: "128x256, 4 stages". */
+typedef struct tg_config {
+    char name[64];
+} tg_config;
+
+/* Offers configurations that are all valid for this problem and target, the likeliest to be fastest first.
+ * Gives the index of the one to record: 0, unless tuning has found a better. Only the first TG_MAX_CONFIGS of
+ * each, and a plan's first TG_MAX_CHOICES such calls, are tuned. */
+TG_API int tg_choose_config(tg_planner *planner, const tg_config *configs, int count);
+
 /* ---- Views of operands. A negative axis counts from the end. ---- */
 
 TG_API tg_tensor tg_narrow(const tg_tensor *tensor, int axis, int64_t start, int64_t length);
@@ -158,7 +173,7 @@ TG_API tg_status tg_plan_rows_holding(tg_planner *planner, const tg_kernel *kern
  * each block taking the tile of c at place_in_bands(). It stages a and b. */
 TG_API tg_status tg_plan_product(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args);
 /* The configuration that it would pick, for a plan that counts its own blocks and stages its own views. */
-TG_API tg_launch tg_product_launch(const tg_planner *planner, const tg_kernel *kernel, const tg_tensor *a,
+TG_API tg_launch tg_product_launch(tg_planner *planner, const tg_kernel *kernel, const tg_tensor *a,
                                    const tg_tensor *b, const tg_tensor *c);
 
 /* Whether Hopper's copy engine can address the view: one of its last two axes is contiguous, and the address

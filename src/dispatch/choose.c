@@ -15,6 +15,7 @@ typedef struct decline {
 } decline;
 
 typedef struct choice {
+    const tgi_plan_request *request;
     const tgi_registered_op *op;
     const tg_problem *problem;
     tg_plan *plan;
@@ -85,7 +86,8 @@ static tg_status prepare_steps(tg_plan *plan, bool *lacks_tool) {
     return status;
 }
 
-static tg_status attempt(const tgi_backend *backend, tg_plan *plan, bool *lacks_tool) {
+static tg_status attempt(const choice *choice, const tgi_backend *backend, bool *lacks_tool) {
+    tg_plan *plan = choice->plan;
     if (!suits_device(backend, plan))
         return TGI_FAIL(TG_ERR_UNSUPPORTED, "it runs on %s, but the tensors are on %s",
                         plan->device == TG_HOST ? "a GPU" : "the CPU", tgi_device_phrase(plan->device).text);
@@ -93,14 +95,14 @@ static tg_status attempt(const tgi_backend *backend, tg_plan *plan, bool *lacks_
         return TGI_FAIL(TG_ERR_UNSUPPORTED, "it is asked only by name");
     if (!has_work(plan))
         return TG_OK;
-    TGI_TRY(tgi_record_steps(backend, plan));
+    TGI_TRY(tgi_record_tuned_steps(choice->request, backend, plan));
     return plan->is_described ? TG_OK : prepare_steps(plan, lacks_tool);
 }
 
 static tg_status ask(choice *choice, const tgi_backend *backend) {
     const char *name = backend->impl.backend;
     bool lacks_tool = false;
-    tg_status status = attempt(backend, choice->plan, &lacks_tool);
+    tg_status status = attempt(choice, backend, &lacks_tool);
     if (status == TG_OK) {
         choice->plan->backend = name;
         return TG_OK;
@@ -162,8 +164,8 @@ static void report(const choice *choice, tg_status status) {
                 tgi_device_phrase(plan->device).text);
 }
 
-tg_status tgi_choose_backend(const tgi_registered_op *op, const tg_problem *problem, tg_plan *plan) {
-    choice choice = {.op = op, .problem = problem, .plan = plan, .last_link = &choice.declines};
+tg_status tgi_choose_backend(const tgi_plan_request *request, const tg_problem *problem, tg_plan *plan) {
+    choice choice = {.request = request, .op = request->op, .problem = problem, .plan = plan, .last_link = &choice.declines};
     tg_status status = plan->backend_list ? ask_listed(&choice) : ask_by_priority(&choice);
     report(&choice, status);
     while (choice.declines) {

@@ -28,6 +28,8 @@ tg_status tgi_gpu_copy(void *to, const void *from, size_t bytes, tg_stream strea
 tg_status tgi_gpu_synchronize(tg_stream stream);
 tg_status tgi_gpu_stream_create(tg_stream *stream);
 void tgi_gpu_stream_destroy(tg_stream stream);
+/* Whether work put on the stream now would go into a graph, or spoil one. */
+bool tgi_gpu_is_capturing(tg_stream stream);
 /* False if the device plainly cannot address `data`, as with malloc's memory. Slow: for planning. */
 bool tgi_gpu_can_reach(tg_device device, const void *data);
 

@@ -107,7 +107,7 @@ tg_status tgi_plan_make(const tgi_plan_request *request, tg_plan **plan) {
         return tgi_blame(name, TGI_OUT_OF_MEMORY());
     tg_status status = tgi_blame(name, describe_call(made, request, &bound.problem));
     if (status == TG_OK)
-        status = tgi_choose_backend(request->op, &bound.problem, made);
+        status = tgi_choose_backend(request, &bound.problem, made);
     if (status == TG_OK)
         *plan = made;
     else

@@ -2,6 +2,7 @@
 #ifndef TILEGYM_DISPATCH_PLAN_H
 #define TILEGYM_DISPATCH_PLAN_H
 
+#include "dispatch/choices.h"
 #include "dispatch/registry.h"
 #include "dispatch/tensor.h"
 
@@ -43,14 +44,17 @@ typedef struct tgi_plan_request {
     const tg_call *call;
     const tg_target *target; /* NULL for the tensors' device */
     bool has_real_data;      /* the pointers are those of a run, so it is worth asking whose they are */
+    tgi_choices *choices;    /* the tuner's, to try them; NULL for the tuned ones */
 } tgi_plan_request;
 
 /* Messages name the op. */
 tg_status tgi_plan_make(const tgi_plan_request *request, tg_plan **plan);
 /* Asks backends in order until one records its steps in the plan. `problem` is for messages. */
-tg_status tgi_choose_backend(const tgi_registered_op *op, const tg_problem *problem, tg_plan *plan);
+tg_status tgi_choose_backend(const tgi_plan_request *request, const tg_problem *problem, tg_plan *plan);
 /* Runs the backend's plan(). After a failure, the plan may hold steps to drop. */
-tg_status tgi_record_steps(const tgi_backend *backend, tg_plan *plan);
+tg_status tgi_record_steps(const tgi_backend *backend, tgi_choices *choices, tg_plan *plan);
+/* The same with the configurations that tuning has found, or finds now. src/tuning implements it. */
+tg_status tgi_record_tuned_steps(const tgi_plan_request *request, const tgi_backend *backend, tg_plan *plan);
 void tgi_drop_steps(tg_plan *plan);
 
 /* Whether the call is the planned one, apart from its pointers, stream, workspace and run-time attributes.

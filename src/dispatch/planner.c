@@ -14,6 +14,7 @@ enum { MAX_THREADS = 1024 };
 struct tg_planner {
     tg_plan *plan;
     const tgi_backend *backend;
+    tgi_choices *choices;
     tg_status status; /* the first failure or decline: it stands even if plan() drops it */
 };
 
@@ -23,8 +24,9 @@ static tg_status remember(tg_planner *planner, tg_status status) {
     return planner->status;
 }
 
-tg_status tgi_record_steps(const tgi_backend *backend, tg_plan *plan) {
-    tg_planner planner = {.plan = plan, .backend = backend};
+tg_status tgi_record_steps(const tgi_backend *backend, tgi_choices *choices, tg_plan *plan) {
+    choices->taken.count = 0;
+    tg_planner planner = {.plan = plan, .backend = backend, .choices = choices};
     return remember(&planner, backend->impl.plan(&planner, &plan->problem));
 }
 
@@ -40,6 +42,37 @@ tg_status tg_decline(tg_planner *planner, const char *format, ...) {
     tgi_set_error(format, arguments);
     va_end(arguments);
     return remember(planner, TG_ERR_UNSUPPORTED);
+}
+
+static tg_status check_configs(const tg_config *configs, int count) {
+    if (!configs || count < 1)
+        return TGI_FAIL(TG_ERR_ARGUMENT, "tg_choose_config needs one configuration or more; got %d", configs ? count : 0);
+    for (int i = 0; i < count; i++) {
+        const char *name = configs[i].name;
+        if (!*name || !memchr(name, '\0', sizeof configs[i].name))
+            return TGI_FAIL(TG_ERR_ARGUMENT, "configuration %d needs a name of 1 to %zu bytes", i, sizeof configs[i].name - 1);
+        for (int earlier = 0; earlier < i; earlier++)
+            if (strcmp(name, configs[earlier].name) == 0)
+                return TGI_FAIL(TG_ERR_ARGUMENT, "configurations %d and %d are both named \"%s\"", earlier, i, name);
+    }
+    return TG_OK;
+}
+
+int tg_choose_config(tg_planner *planner, const tg_config *configs, int count) {
+    tgi_choices *choices = planner->choices;
+    int choice = choices->taken.count, taken = 0;
+    if (planner->status != TG_OK || remember(planner, check_configs(configs, count)) != TG_OK || count == 1 ||
+        choice == TG_MAX_CHOICES)
+        return 0;
+    tgi_offer *offer = &choices->offers[choice];
+    offer->count = count < TG_MAX_CONFIGS ? count : TG_MAX_CONFIGS;
+    for (int i = 0; i < offer->count; i++) {
+        offer->configs[i] = configs[i];
+        if (choice < choices->wanted.count && strcmp(configs[i].name, choices->wanted.at[choice].name) == 0)
+            taken = i;
+    }
+    choices->taken.at[choices->taken.count++] = configs[taken];
+    return taken;
 }
 
 static tg_status place_scratch(tg_plan *plan, tg_tensor *scratch) {

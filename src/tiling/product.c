@@ -1,7 +1,9 @@
 /* Tiles for matrix products: the largest that still gives every SM work. */
 #include "tiling/tiling.h"
 
-enum { LINE_BYTES = 128 };
+#include <stdio.h>
+
+enum { LINE_BYTES = 128, BARRIER_BYTES = 1024 };
 
 typedef struct product_tile {
     int m, n, threads, stages, blocks_per_sm;
@@ -21,27 +23,68 @@ static bool fills_gpu(const product_tile *tile, const tg_tensor *c, const tg_tar
     return rows > tile->m / 2 && cols > tile->n / 2 && blocks * 4 >= (int64_t)target->sm_count * 3;
 }
 
-tg_launch tg_product_launch(const tg_planner *planner, const tg_kernel *kernel, const tg_tensor *a, const tg_tensor *b, const tg_tensor *c) {
+/* The tiles that suit the operands, the largest first. */
+typedef struct tile_list {
+    int count;
+    product_tile at[TG_MAX_CONFIGS];
+} tile_list;
+
+static tile_list suitable_tiles(const tg_target *target, bool own_threads, const tg_tensor *a, const tg_tensor *b) {
+    tile_list list = {0};
+    size_t size = tg_dtype_size(a->dtype);
+    bool hopper = own_threads && target->arch == 90 && size == 2; /* CUDA Tile spills a wide tile */
+    if (hopper && tg_fits_tma(a) && tg_fits_tma(b))
+        list.at[list.count++] = HOPPER_WIDE;
+    if (own_threads && size == 4 && target->arch == 90)
+        list.at[list.count++] = TALL;
+    if (own_threads || size < 4)
+        list.at[list.count++] = hopper || size == 1 ? HOPPER_SQUARE : SQUARE;
+    if (size > 1) /* a line of fp8 is 128 elements, more than a small tile's side */
+        list.at[list.count++] = SMALL;
+    return list;
+}
+
+static void offer(tile_list *offers, product_tile tile, const tg_target *target) {
+    if (tile.stages * (tile.m + tile.n) * LINE_BYTES + BARRIER_BYTES <= target->shared_bytes)
+        offers->at[offers->count++] = tile;
+}
+
+/* The tuner may also try the other tiles, and deeper rings, where the GPU has room for them. */
+static product_tile choose_tile(tg_planner *planner, bool own_threads, const tg_tensor *a, const tg_tensor *b, const tg_tensor *c) {
+    const tg_target *target = tg_planner_target(planner);
+    tile_list suitable = suitable_tiles(target, own_threads, a, b);
+    int first = 0;
+    while (first + 1 < suitable.count && !fills_gpu(&suitable.at[first], c, target))
+        first++;
+
+    tile_list offers = {1, {suitable.at[first]}};
+    for (int i = 0; i < suitable.count; i++) {
+        product_tile tile = suitable.at[i];
+        if (i != first)
+            offer(&offers, tile, target);
+        tile.stages += tile.stages / 2;
+        if (own_threads) /* CUDA Tile sets the depth itself */
+            offer(&offers, tile, target);
+    }
+    tg_config configs[TG_MAX_CONFIGS];
+    for (int i = 0; i < offers.count; i++)
+        snprintf(configs[i].name, sizeof configs[i].name, own_threads ? "%dx%d, %d stages" : "%dx%d", offers.at[i].m, offers.at[i].n, offers.at[i].stages);
+    return offers.at[tg_choose_config(planner, configs, offers.count)];
+}
+
+tg_launch tg_product_launch(tg_planner *planner, const tg_kernel *kernel, const tg_tensor *a, const tg_tensor *b, const tg_tensor *c) {
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST)
         return tgi_host_launch(kernel);
     const tg_target *target = tg_planner_target(planner);
     int size = (int)tg_dtype_size(a->dtype);
     bool own_threads = tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC;
-    bool hopper = own_threads && target->arch == 90 && size == 2; /* CUDA Tile spills a wide tile */
-    const product_tile *tile = hopper || size == 1 ? &HOPPER_SQUARE : &SQUARE;
-    if (hopper && tg_fits_tma(a) && tg_fits_tma(b) && fills_gpu(&HOPPER_WIDE, c, target))
-        tile = &HOPPER_WIDE;
-    if (size == 4 && target->arch == 90 && fills_gpu(&TALL, c, target))
-        tile = &TALL;
-    /* A line of fp8 is 128 elements, more than a small tile's side. */
-    if ((!fills_gpu(tile, c, target) && size > 1) || (!own_threads && size == 4))
-        tile = &SMALL;
-    tg_launch launch = {.kernel = kernel, .tile = {tile->m, tile->n, LINE_BYTES / size}};
+    product_tile tile = choose_tile(planner, own_threads, a, b, c);
+    tg_launch launch = {.kernel = kernel, .tile = {tile.m, tile.n, LINE_BYTES / size}};
     if (own_threads) {
         launch.map = TG_MAP_MMA;
-        launch.threads = tile->threads;
-        launch.stages = tile->stages;
-        launch.blocks_per_sm = tile->blocks_per_sm;
+        launch.threads = tile.threads;
+        launch.stages = tile.stages;
+        launch.blocks_per_sm = tile.blocks_per_sm;
     } else if (target->arch == 90 && size == 2 && tg_fits_tma(a) && tg_fits_tma(b)) {
         launch.blocks_per_sm = 2; /* so that one block stores while the other multiplies */
     }

@@ -58,6 +58,7 @@ tg_status tgi_gpu_synchronize(tg_stream stream) {
 
 tg_status tgi_gpu_stream_create(tg_stream *stream) { return tgi_gpu_alloc(1, stream); }
 void tgi_gpu_stream_destroy(tg_stream stream) { tgi_gpu_free(stream); }
+bool tgi_gpu_is_capturing(tg_stream stream) { return stream && stream == fake_gpu.captured; }
 bool tgi_gpu_can_reach(tg_device device, const void *data) { return data != fake_gpu.unreachable; }
 void tgi_gpu_range_push(const char *name) { fake_gpu.range = name; }
 void tgi_gpu_range_pop(void) { fake_gpu.range = NULL; }

@@ -10,6 +10,7 @@ typedef struct fake_gpus {
     int count;
     int32_t arch[2];
     const void *unreachable;
+    tg_stream captured; /* the stream that is being captured */
     tg_status prepare_status;
     const char *prepare_error;
 

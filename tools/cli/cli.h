@@ -26,6 +26,7 @@ extern const cli_command cli_check;
 extern const cli_command cli_explain;
 extern const cli_command cli_precompile;
 extern const cli_command cli_cache;
+extern const cli_command cli_tune;
 extern const cli_command cli_compare;
 extern const cli_command cli_report;
 

@@ -26,7 +26,10 @@ tg_status tgi_gpu_copy(void *to, const void *from, size_t bytes, tg_stream strea
 }
 
 tg_status tgi_gpu_synchronize(tg_stream stream) {
-    return tgi_check_runtime(cudaStreamSynchronize(stream), "finish the stream's work");
+    enum cudaStreamCaptureMode mode = tgi_capture_relax();
+    cudaError_t error = cudaStreamSynchronize(stream);
+    tgi_capture_restore(mode);
+    return tgi_check_runtime(error, "finish the stream's work");
 }
 
 tg_status tgi_gpu_stream_create(tg_stream *stream) {
@@ -37,6 +40,13 @@ tg_status tgi_gpu_stream_create(tg_stream *stream) {
 }
 
 void tgi_gpu_stream_destroy(tg_stream stream) { cudaStreamDestroy(stream); }
+
+bool tgi_gpu_is_capturing(tg_stream stream) {
+    CUstreamCaptureStatus capturing = CU_STREAM_CAPTURE_STATUS_NONE;
+    /* The query fails for the legacy stream while a blocking one is captured. */
+    return tgi_cu.capture_info(stream, &capturing, NULL, NULL, NULL, NULL) != CUDA_SUCCESS ||
+           capturing != CU_STREAM_CAPTURE_STATUS_NONE;
+}
 
 bool tgi_gpu_can_reach(tg_device device, const void *data) {
     struct cudaPointerAttributes attributes;

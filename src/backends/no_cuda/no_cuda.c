@@ -25,6 +25,7 @@ tg_status tgi_gpu_copy(void *to, const void *from, size_t bytes, tg_stream strea
 tg_status tgi_gpu_synchronize(tg_stream stream) { return no_device(); }
 tg_status tgi_gpu_stream_create(tg_stream *stream) { return no_device(); }
 void tgi_gpu_stream_destroy(tg_stream stream) {}
+bool tgi_gpu_is_capturing(tg_stream stream) { return false; }
 bool tgi_gpu_can_reach(tg_device device, const void *data) { return false; }
 void tgi_gpu_range_push(const char *name) {}
 void tgi_gpu_range_pop(void) {}

@@ -63,7 +63,7 @@ static tg_status plan_hopper(tg_planner *planner, const tg_problem *p) {
     size.m = tg_ceil_div(size.m, size.slices);
     size.may_split = false;
     const tg_target *target = tg_planner_target(planner);
-    tgi_hopper_launch made = tgi_hopper_launch_of(target, &size, tgi_hopper_tiling_for(target, &size), a, &b, c);
+    tgi_hopper_launch made = tgi_hopper_launch_of(target, &size, tgi_hopper_tiling_for(planner, &size), a, &b, c);
     made.launch.kernel = &kernel;
     return tg_record(planner, &made.launch, TG_ARGS(made.a, made.b, made.c, tg_arg_index_view(p->in[2])));
 }

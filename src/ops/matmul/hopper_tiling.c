@@ -1,6 +1,7 @@
 #include "matmul/hopper_tiling.h"
 
 #include <math.h>
+#include <stdio.h>
 
 enum { LINE_BYTES = 128, SLOT_BYTES_PER_THREAD = 64, BARRIER_BYTES = 1024, MAX_DEPTH = 8, NARROW = 32 };
 
@@ -19,6 +20,7 @@ static const tgi_hopper_tiling TILINGS[] = {
     {64, 64, 1, 1, 1},   {64, 64, 1, 1, 2},   {64, 64, 1, 1, 4},   {64, 32, 1, 1, 1},
 };
 // clang-format on
+enum { TILING_COUNT = sizeof TILINGS / sizeof *TILINGS, OFFERED = 10 };
 
 tg_status tgi_hopper_accepts(tg_planner *planner, tg_dtype dtype, bool tf32) {
     int arch = tg_planner_target(planner)->arch;
@@ -109,14 +111,40 @@ static tgi_hopper_tiling narrow_tiling(const tg_target *target, const tgi_produc
     return t;
 }
 
-tgi_hopper_tiling tgi_hopper_tiling_for(const tg_target *target, const tgi_product_size *size) {
-    if (size->n <= NARROW && size->b_along_k && size->may_split)
-        return narrow_tiling(target, size);
-    const tgi_hopper_tiling *best = NULL;
-    for (const tgi_hopper_tiling *t = TILINGS; t < TILINGS + sizeof TILINGS / sizeof *t; t++)
-        if (is_possible(t, size, target) && (!best || cycles(t, size, target) < cycles(best, size, target)))
-            best = t;
-    return best ? *best : TILINGS[0];
+/* The narrow tile with each other split that K has room for. */
+static int list_narrow(const tg_target *target, const tgi_product_size *size, tgi_hopper_tiling *list) {
+    int count = 1;
+    tgi_hopper_tiling t = list[0] = narrow_tiling(target, size);
+    for (t.split = 1; t.split <= 8 && size->k >= (int64_t)t.split * k_step(&t, size); t.split *= 2)
+        if (t.split != list[0].split)
+            list[count++] = t;
+    return count;
+}
+
+/* The possible ones, the cheapest first. */
+static int list_by_cost(const tg_target *target, const tgi_product_size *size, tgi_hopper_tiling *list) {
+    int count = 0;
+    for (const tgi_hopper_tiling *t = TILINGS; t < TILINGS + TILING_COUNT; t++) {
+        if (!is_possible(t, size, target))
+            continue;
+        int place = count++;
+        for (; place > 0 && cycles(t, size, target) < cycles(&list[place - 1], size, target); place--)
+            list[place] = list[place - 1];
+        list[place] = *t;
+    }
+    return count;
+}
+
+tgi_hopper_tiling tgi_hopper_tiling_for(tg_planner *planner, const tgi_product_size *size) {
+    tgi_hopper_tiling list[TILING_COUNT];
+    bool narrow = size->n <= NARROW && size->b_along_k && size->may_split;
+    int count = (narrow ? list_narrow : list_by_cost)(tg_planner_target(planner), size, list);
+    tg_config configs[OFFERED];
+    count = count < OFFERED ? count : OFFERED;
+    for (int i = 0; i < count; i++)
+        snprintf(configs[i].name, sizeof configs[i].name, "%dx%d, cluster %dx%dx%d", list[i].m, list[i].n,
+                 list[i].down, list[i].across, list[i].split);
+    return list[tg_choose_config(planner, configs, count)];
 }
 
 tgi_hopper_launch tgi_hopper_launch_of(const tg_target *target, const tgi_product_size *size,

@@ -24,8 +24,8 @@ tg_status tgi_hopper_accepts(tg_planner *planner, tg_dtype dtype, bool tf32);
 /* Whether the pipeline can read an operand as it is; `k_axis` is -1 for a, and -2 for b. */
 bool tgi_hopper_reads(const tg_tensor *operand, int k_axis);
 
-/* The cheapest, by a model of the tensor cores and the L2. */
-tgi_hopper_tiling tgi_hopper_tiling_for(const tg_target *target, const tgi_product_size *size);
+/* The tuned one, or else the cheapest by a model of the tensor cores and the L2. */
+tgi_hopper_tiling tgi_hopper_tiling_for(tg_planner *planner, const tgi_product_size *size);
 
 /* The launch, and the arguments for a, b and c. */
 typedef struct tgi_hopper_launch {

@@ -18,7 +18,7 @@ static tg_status record(tg_planner *planner, const tgi_product *p) {
     const tg_tensor *scale_a = tgi_if_present(&p->scale_a), *scale_b = tgi_if_present(&p->scale_b), *bias = tgi_if_present(&p->bias);
     tgi_product_size size = tgi_product_size_of(&a, &b);
     const tg_target *target = tg_planner_target(planner);
-    tgi_hopper_tiling tiling = tgi_hopper_tiling_for(target, &size);
+    tgi_hopper_tiling tiling = tgi_hopper_tiling_for(planner, &size);
     tgi_hopper_launch made = tgi_hopper_launch_of(target, &size, tiling, &a, &b, &c);
     made.launch.kernel = &kernel;
     return tg_record(planner, &made.launch,

@@ -1,0 +1,169 @@
+/* Readers take no lock on the file, since it is replaced whole, by rename. A writer locks a file beside it,
+ * and reads it again before adding its entry. */
+#include "tuning/store.h"
+
+#include "backends/jit/cache_folder.h"
+#include "dispatch/error.h"
+#include "dispatch/log.h"
+#include "tuning/format.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <tilegym/tune.h>
+#include <unistd.h>
+
+enum { LARGEST_FILE = 1 << 26, SUFFIX_ROOM = 16 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards these three */
+static tgi_tuned_list from_file, unsaved;
+static struct stat file_as_read;
+
+/* Empty if there is to be no file. */
+static tg_status find_path(char path[PATH_MAX], bool create_folder) {
+    const char *named = tgi_setting("TILEGYM_TUNING_FILE");
+    char spelt[PATH_MAX] = "";
+    *path = '\0';
+    if (named && strcmp(named, "none") == 0)
+        return TG_OK;
+    tgi_cache_folder folder = {.descriptor = -1};
+    tg_status status = named ? TG_OK : tgi_cache_open(&folder, create_folder);
+    tgi_cache_close(&folder);
+    if (status == TG_ERR_IO)
+        return status;
+    if (!tgi_format(spelt, sizeof spelt, "%s%s", named ? named : folder.path, named ? "" : "/tuning.json"))
+        return TGI_FAIL(TG_ERR_IO, "the tuning file's path is longer than %d bytes", PATH_MAX - 1);
+    if (!realpath(spelt, path)) /* so that a link stays one, and all names of a file share its lock */
+        memcpy(path, spelt, PATH_MAX);
+    return TG_OK;
+}
+
+/* ---- Reading ---- */
+
+static tg_status read_open_file(int file, tgi_tuned_list *list) {
+    struct stat status;
+    if (file < 0 || fstat(file, &status) != 0)
+        return TGI_FAIL(TG_ERR_IO, "it cannot be opened: %m");
+    if (!S_ISREG(status.st_mode) || status.st_size > LARGEST_FILE)
+        return TGI_FAIL(TG_ERR_IO, "it is not a plain file of at most %d MB", LARGEST_FILE >> 20);
+    size_t size = 0;
+    char *text = tgi_read_all(file, &size);
+    tg_status result = text ? tgi_tuning_parse(text, size, list) : TGI_FAIL(TG_ERR_IO, "it cannot be read: %m");
+    free(text);
+    return result;
+}
+
+static tg_status read_file(const char *path, tgi_tuned_list *list) {
+    *list = (tgi_tuned_list){0};
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a pipe must not hang the program */
+    if (file < 0 && errno == ENOENT)
+        return TG_OK;
+    tg_status status = read_open_file(file, list);
+    if (file >= 0)
+        close(file);
+    if (status != TG_OK)
+        return TGI_FAIL(status, "the tuning file %s is passed over, and left as it is: %s", path, tg_last_error());
+    return TG_OK;
+}
+
+static bool is_unchanged(const struct stat *now, const struct stat *before) {
+    return now->st_dev == before->st_dev && now->st_ino == before->st_ino && now->st_size == before->st_size &&
+           now->st_ctim.tv_sec == before->st_ctim.tv_sec && now->st_ctim.tv_nsec == before->st_ctim.tv_nsec;
+}
+
+static void refresh(void) {
+    char path[PATH_MAX];
+    struct stat now = {0};
+    if (find_path(path, false) != TG_OK || stat(path, &now) != 0) /* the kernel cache reports a bad folder */
+        now = (struct stat){0};
+    if (is_unchanged(&now, &file_as_read))
+        return;
+    file_as_read = now;
+    tgi_tuned_free(&from_file);
+    if (read_file(path, &from_file) != TG_OK)
+        tgi_warn_once("%s", tg_last_error());
+}
+
+bool tgi_tuning_recall(const tgi_tuning_key *key, tgi_picks *picks) {
+    pthread_mutex_lock(&lock);
+    refresh();
+    const tgi_tuned *found = tgi_tuned_find(&unsaved, key);
+    found = found ? found : tgi_tuned_find(&from_file, key);
+    if (found)
+        *picks = found->picks;
+    pthread_mutex_unlock(&lock);
+    return found;
+}
+
+tg_status tg_tuning_file_check(char *path, size_t size) {
+    char found[PATH_MAX];
+    tgi_tuned_list list = {0};
+    tg_status status = find_path(found, false);
+    if (path)
+        tgi_format(path, size, "%s", found);
+    if (status == TG_OK)
+        status = read_file(found, &list);
+    tgi_tuned_free(&list);
+    return status;
+}
+
+/* ---- Writing ---- */
+
+/* False, with errno, on failure. */
+static bool write_new_file(const char *path, const char *replaced, const tgi_tuned_list *list) {
+    unlink(path); /* a writer that was killed may have left it */
+    FILE *file = fopen(path, "wxe");
+    if (!file)
+        return false;
+    struct stat old;
+    if (stat(replaced, &old) == 0)
+        fchmod(fileno(file), old.st_mode & ACCESSPERMS);
+    tgi_tuning_print(file, list);
+    bool written = fflush(file) == 0 && !ferror(file) && fsync(fileno(file)) == 0;
+    return fclose(file) == 0 && written;
+}
+
+static tg_status add_to_locked_file(const char *path, const tgi_tuned *entry) {
+    char partial[PATH_MAX + SUFFIX_ROOM];
+    tgi_format(partial, sizeof partial, "%s.partial", path);
+    tgi_tuned_list list;
+    TGI_TRY(read_file(path, &list));
+    tg_status status = tgi_tuned_put(&list, entry);
+    bool may_write = eaccess(path, W_OK) == 0 || errno == ENOENT; /* rename alone would not ask */
+    if (status == TG_OK && !(may_write && write_new_file(partial, path, &list) && rename(partial, path) == 0)) {
+        status = TGI_FAIL(TG_ERR_IO, "cannot write the tuning file %s: %m", path);
+        unlink(partial);
+    }
+    tgi_tuned_free(&list);
+    return status;
+}
+
+static tg_status add_to_file(const char *path, const tgi_tuned *entry) {
+    char lock_path[PATH_MAX + SUFFIX_ROOM];
+    tgi_format(lock_path, sizeof lock_path, "%s.lock", path);
+    int file = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, DEFFILEMODE);
+    bool locked = file >= 0 && TEMP_FAILURE_RETRY(flock(file, LOCK_EX)) == 0;
+    tg_status status = locked ? add_to_locked_file(path, entry) : TGI_FAIL(TG_ERR_IO, "cannot lock %s: %m", lock_path);
+    if (locked)
+        flock(file, LOCK_UN); /* closing would not do, if another thread has forked meanwhile */
+    if (file >= 0)
+        close(file);
+    return status;
+}
+
+tg_status tgi_tuning_keep(const tgi_tuned *entry) {
+    char path[PATH_MAX];
+    tg_status status = find_path(path, true);
+    if (status == TG_OK && *path)
+        status = add_to_file(path, entry);
+    pthread_mutex_lock(&lock);
+    if ((status != TG_OK || !*path || tgi_tuned_find(&unsaved, &entry->key)) && tgi_tuned_put(&unsaved, entry) != TG_OK)
+        status = TG_ERR_OUT_OF_MEMORY;
+    tgi_tuned_free(&from_file); /* a file's times are too coarse to show every change */
+    file_as_read = (struct stat){0};
+    pthread_mutex_unlock(&lock);
+    return status;
+}
