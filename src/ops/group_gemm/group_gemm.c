@@ -1,4 +1,4 @@
-#include "matmul/hopper_tiling.h"
+#include "group_gemm/groups.h"
 #include "matmul/product.h"
 
 #include <math.h>
@@ -37,35 +37,13 @@ TG_OP(group_gemm, .doc = "Rows ends[e-1] to ends[e] of c are those of a times b[
       .cases = TG_LINES("T=300 K=72 E=1,7 N=136", "T=37 K=33 E=40 N=17 ends.dtype=i64", "dtype=bf16 T=2100 K=72 E=3,4 N=2056"),
       .large_cases = TG_LINES("dtype=bf16 T=64 K=32768 E=9 N=8192"));
 
-TG_TILE_KERNEL(group_gemm);
-
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
-    const tg_tensor *a = p->in[0], b = tg_swap_axes(p->in[1], 1, 2), *c = p->out[0];
-    tg_launch launch = tg_product_launch(planner, &group_gemm_kernel, a, &b, c);
-    int m = launch.tile[0], n = launch.tile[1], k = launch.tile[2];
-    /* Each group may end in a partial tile. */
-    launch.blocks = (tg_ceil_div(c->shape[0], m) + tg_dim(p, "E")) * tg_ceil_div(c->shape[1], n);
-    return tg_record(planner, &launch, TG_ARGS(tg_arg_staged(a, m, k), tg_arg_staged(&b, k, n), tg_arg_view(c), tg_arg_index_view(p->in[2])));
+    return tgi_plan_groups_tiles(planner, p->in[0], p->in[1], p->in[2], p->out[0]);
+}
+
+static tg_status plan_hopper(tg_planner *planner, const tg_problem *p) {
+    return tgi_plan_groups_hopper(planner, p->in[0], p->in[1], p->in[2], p->out[0]);
 }
 
 TG_TILE_IMPL(group_gemm, .plan = plan);
-
-static tg_status plan_hopper(tg_planner *planner, const tg_problem *p) {
-    static const tg_kernel kernel = {.name = "group_gemm_hopper", .file = "group_gemm/group_gemm_hopper.cu"};
-    const tg_tensor *a = p->in[0], b = tg_swap_axes(p->in[1], 1, 2), *c = p->out[0];
-    tg_status status = tgi_hopper_accepts(planner, a->dtype, false);
-    if (status != TG_OK)
-        return status;
-    if (a->stride[1] != 1 || a->shape[1] < 2 || !tgi_hopper_reads(a, -1) || !tgi_hopper_reads(&b, -2))
-        return tg_decline(planner, "needs a's rows, and b's rows or columns, contiguous and 16-byte aligned");
-    /* The groups' sizes are on the device, so the tiles are chosen for groups of the mean size. */
-    tgi_product_size size = tgi_product_size_of(a, &b);
-    size.m = tg_ceil_div(size.m, size.slices);
-    size.may_split = false;
-    const tg_target *target = tg_planner_target(planner);
-    tgi_hopper_launch made = tgi_hopper_launch_of(target, &size, tgi_hopper_tiling_for(planner, &size), a, &b, c);
-    made.launch.kernel = &kernel;
-    return tg_record(planner, &made.launch, TG_ARGS(made.a, made.b, made.c, tg_arg_index_view(p->in[2])));
-}
-
 TG_IMPL(group_gemm, hopper, .plan = plan_hopper);
