@@ -165,7 +165,11 @@ static void report(const choice *choice, tg_status status) {
 }
 
 tg_status tgi_choose_backend(const tgi_plan_request *request, const tg_problem *problem, tg_plan *plan) {
-    choice choice = {.request = request, .op = request->op, .problem = problem, .plan = plan, .last_link = &choice.declines};
+    choice choice = {.request = request,
+                     .op = request->op,
+                     .problem = problem,
+                     .plan = plan,
+                     .last_link = &choice.declines};
     tg_status status = plan->backend_list ? ask_listed(&choice) : ask_by_priority(&choice);
     report(&choice, status);
     while (choice.declines) {

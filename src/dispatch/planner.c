@@ -46,14 +46,17 @@ tg_status tg_decline(tg_planner *planner, const char *format, ...) {
 
 static tg_status check_configs(const tg_config *configs, int count) {
     if (!configs || count < 1)
-        return TGI_FAIL(TG_ERR_ARGUMENT, "tg_choose_config needs one configuration or more; got %d", configs ? count : 0);
+        return TGI_FAIL(TG_ERR_ARGUMENT, "tg_choose_config needs one configuration or more; got %d",
+                        configs ? count : 0);
     for (int i = 0; i < count; i++) {
         const char *name = configs[i].name;
         if (!*name || !memchr(name, '\0', sizeof configs[i].name))
-            return TGI_FAIL(TG_ERR_ARGUMENT, "configuration %d needs a name of 1 to %zu bytes", i, sizeof configs[i].name - 1);
+            return TGI_FAIL(TG_ERR_ARGUMENT, "configuration %d needs a name of 1 to %zu bytes", i,
+                            sizeof configs[i].name - 1);
         for (int earlier = 0; earlier < i; earlier++)
             if (strcmp(name, configs[earlier].name) == 0)
-                return TGI_FAIL(TG_ERR_ARGUMENT, "configurations %d and %d are both named \"%s\"", earlier, i, name);
+                return TGI_FAIL(TG_ERR_ARGUMENT, "configurations %d and %d are both named \"%s\"", earlier, i,
+                                name);
     }
     return TG_OK;
 }

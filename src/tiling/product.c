@@ -29,7 +29,8 @@ typedef struct tile_list {
     product_tile at[TG_MAX_CONFIGS];
 } tile_list;
 
-static tile_list suitable_tiles(const tg_target *target, bool own_threads, const tg_tensor *a, const tg_tensor *b) {
+static tile_list suitable_tiles(const tg_target *target, bool own_threads, const tg_tensor *a,
+                                const tg_tensor *b) {
     tile_list list = {0};
     size_t size = tg_dtype_size(a->dtype);
     bool hopper = own_threads && target->arch == 90 && size == 2; /* CUDA Tile spills a wide tile */
@@ -50,7 +51,8 @@ static void offer(tile_list *offers, product_tile tile, const tg_target *target)
 }
 
 /* The tuner may also try the other tiles, and deeper rings, where the GPU has room for them. */
-static product_tile choose_tile(tg_planner *planner, bool own_threads, const tg_tensor *a, const tg_tensor *b, const tg_tensor *c) {
+static product_tile choose_tile(tg_planner *planner, bool own_threads, const tg_tensor *a, const tg_tensor *b,
+                                const tg_tensor *c) {
     const tg_target *target = tg_planner_target(planner);
     tile_list suitable = suitable_tiles(target, own_threads, a, b);
     int first = 0;
@@ -68,11 +70,13 @@ static product_tile choose_tile(tg_planner *planner, bool own_threads, const tg_
     }
     tg_config configs[TG_MAX_CONFIGS];
     for (int i = 0; i < offers.count; i++)
-        snprintf(configs[i].name, sizeof configs[i].name, own_threads ? "%dx%d, %d stages" : "%dx%d", offers.at[i].m, offers.at[i].n, offers.at[i].stages);
+        snprintf(configs[i].name, sizeof configs[i].name, own_threads ? "%dx%d, %d stages" : "%dx%d",
+                 offers.at[i].m, offers.at[i].n, offers.at[i].stages);
     return offers.at[tg_choose_config(planner, configs, offers.count)];
 }
 
-tg_launch tg_product_launch(tg_planner *planner, const tg_kernel *kernel, const tg_tensor *a, const tg_tensor *b, const tg_tensor *c) {
+tg_launch tg_product_launch(tg_planner *planner, const tg_kernel *kernel, const tg_tensor *a,
+                            const tg_tensor *b, const tg_tensor *c) {
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST)
         return tgi_host_launch(kernel);
     const tg_target *target = tg_planner_target(planner);

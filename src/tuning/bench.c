@@ -36,8 +36,8 @@ static tg_status allocate_bytes(tg_tensor *bytes, tg_device device, int64_t coun
     return tg_alloc(bytes);
 }
 
-static tg_status copy_bytes(const tgi_bench *bench, const tg_tensor *to, int64_t to_start, const tg_tensor *from,
-                            int64_t from_start, int64_t count) {
+static tg_status copy_bytes(const tgi_bench *bench, const tg_tensor *to, int64_t to_start,
+                            const tg_tensor *from, int64_t from_start, int64_t count) {
     tg_tensor target = tg_narrow(to, 0, to_start, count), source = tg_narrow(from, 0, from_start, count);
     return tg_copy(&target, &source, bench->stream);
 }
@@ -55,15 +55,19 @@ static tg_status lay_out(tgi_bench *bench) {
             bench->input_bytes = bench->block_bytes;
     }
     if (bench->block_bytes > sysconf(_SC_PHYS_PAGES) / 4 * sysconf(_SC_PAGESIZE))
-        return TGI_FAIL(TG_ERR_OUT_OF_MEMORY, "the operands span %lld bytes, over a quarter of the host's memory",
+        return TGI_FAIL(TG_ERR_OUT_OF_MEMORY,
+                        "the operands span %lld bytes, over a quarter of the host's memory",
                         (long long)bench->block_bytes);
-    int64_t others = bench->block_bytes < 2 * plan->target.l2_bytes ? tg_ceil_div(2 * plan->target.l2_bytes, bench->block_bytes) : 0;
+    int64_t others = bench->block_bytes < 2 * plan->target.l2_bytes
+                         ? tg_ceil_div(2 * plan->target.l2_bytes, bench->block_bytes)
+                         : 0;
     bench->block_count = others < MAX_BLOCKS ? others + 1 : MAX_BLOCKS;
     return TG_OK;
 }
 
 /* Operand `index` of the plan, in the block that starts there. */
-static tg_tensor placed(const tgi_bench *bench, int index, const tg_tensor *layout, const tg_tensor *block, int64_t start) {
+static tg_tensor placed(const tgi_bench *bench, int index, const tg_tensor *layout, const tg_tensor *block,
+                        int64_t start) {
     tg_tensor tensor = *layout;
     tensor.data = (char *)block->data + start + bench->offset[index];
     tensor.device = block->device;
@@ -94,7 +98,8 @@ static void make_inputs(tgi_bench *bench) {
 
 static tg_status run(const tgi_bench *bench, const tg_plan *plan, int64_t block) {
     tg_tensor tensors[TGI_OPERAND_SLOTS];
-    tg_call call = {.stream = bench->stream, .workspace = bench->workspace.data,
+    tg_call call = {.stream = bench->stream,
+                    .workspace = bench->workspace.data,
                     .workspace_size = (size_t)bench->workspace.shape[0]};
     for (int i = 0; i < plan->operand_count; i++) {
         int slot = plan->operands[i].slot;
@@ -135,7 +140,8 @@ tg_status tgi_bench_create(const tg_plan *trusted, const tg_call *call, tgi_benc
     TGI_TRY(allocate_bytes(&made->got, TG_HOST, made->block_bytes));
     make_inputs(made);
     for (int64_t block = 0; block < made->block_count; block++)
-        TGI_TRY(copy_bytes(made, &made->blocks, block * made->block_bytes, block ? &made->blocks : &made->right, 0, made->input_bytes));
+        TGI_TRY(copy_bytes(made, &made->blocks, block * made->block_bytes,
+                           block ? &made->blocks : &made->right, 0, made->input_bytes));
     TGI_TRY(fetch_answer(made, trusted, &made->right));
     for (int output = 0; output < TG_MAX_OUTPUTS; output++)
         if (trusted->problem.out[output])
@@ -158,9 +164,11 @@ tg_status tgi_bench_check(tgi_bench *bench, const tg_plan *plan) {
     TGI_TRY(fetch_answer(bench, plan, &bench->got));
     for (int i = plan->input_count; i < plan->operand_count; i++) {
         const tgi_plan_operand *output = &plan->operands[i];
-        tg_tensor got = placed(bench, i, &output->seen, &bench->got, 0), right = placed(bench, i, &output->seen, &bench->right, 0);
-        TGI_TRY(tgi_blame(tgi_operand_label(plan, output),
-                          tgi_compare_answers(&got, &right, bench->tolerance[output->slot - TGI_FIRST_OUTPUT_SLOT])));
+        tg_tensor got = placed(bench, i, &output->seen, &bench->got, 0),
+                  right = placed(bench, i, &output->seen, &bench->right, 0);
+        TGI_TRY(tgi_blame(
+            tgi_operand_label(plan, output),
+            tgi_compare_answers(&got, &right, bench->tolerance[output->slot - TGI_FIRST_OUTPUT_SLOT])));
     }
     return TG_OK;
 }

@@ -32,8 +32,11 @@ static tg_status hash_kernel(const tgi_step *step, tgi_sha256 *hash) {
     char source[PATH_MAX];
     const tg_kernel *kernel = step->launch.kernel;
     tgi_format(source, sizeof source, "#include \"%s\"\n", kernel->file ? kernel->file : "");
-    tgi_jit_request request = {.label = kernel->name, .source = source, .table = step->table,
-                               .builtins = step->builtins, .toolchain = step->toolchain};
+    tgi_jit_request request = {.label = kernel->name,
+                               .source = source,
+                               .table = step->table,
+                               .builtins = step->builtins,
+                               .toolchain = step->toolchain};
     tgi_unit unit;
     TGI_TRY(tgi_unit_gather(&request, &unit));
     for (int i = 0; i < unit.header_count; i++)

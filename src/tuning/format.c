@@ -50,7 +50,8 @@ static tg_status read_document(const tgi_field *root, tgi_tuned_list *list) {
         return TGI_FAIL(TG_ERR_IO, "it lacks \"format\": \"" FORMAT "\"");
     TGI_TRY(tgi_member_integer(root, "version", 1, INT32_MAX, &version));
     if (version > VERSION)
-        return TGI_FAIL(TG_ERR_IO, "it has version %d, from a newer tilegym; this one reads %d", version, VERSION);
+        return TGI_FAIL(TG_ERR_IO, "it has version %d, from a newer tilegym; this one reads %d", version,
+                        VERSION);
     TGI_TRY(tgi_field_object(root, "format version entries"));
     tgi_field entries = tgi_member(root, "entries");
     TGI_TRY(tgi_field_is(&entries, TGI_JSON_ARRAY));

@@ -99,9 +99,13 @@ static int winner_of(const contest *field) {
 static void report(const contest *field, int winner, const tg_tuning_options *options) {
     for (int i = 0; options->visit && i < field->offer.count; i++) {
         const candidate *each = &field->at[i];
-        tg_tuning_trial trial = {.backend = field->at[0].plan->backend, .choice = field->choice,
-                                 .config = field->offer.configs[i].name, .fault = each->plan ? NULL : each->fault,
-                                 .seconds = each->seconds, .is_default = i == 0, .is_kept = i == winner};
+        tg_tuning_trial trial = {.backend = field->at[0].plan->backend,
+                                 .choice = field->choice,
+                                 .config = field->offer.configs[i].name,
+                                 .fault = each->plan ? NULL : each->fault,
+                                 .seconds = each->seconds,
+                                 .is_default = i == 0,
+                                 .is_kept = i == winner};
         options->visit(&trial, options->context);
     }
 }
@@ -119,7 +123,8 @@ static tg_status hold(contest *field, tgi_bench *bench, const tg_tuning_options 
         if (field->at[i].plan && tgi_bench_check(bench, field->at[i].plan) != TG_OK)
             disqualify(&field->at[i], tg_last_error());
     if (!field->at[0].plan)
-        return TGI_FAIL(TG_ERR_RUNTIME, "the default configuration fails when run again: %s", field->at[0].fault);
+        return TGI_FAIL(TG_ERR_RUNTIME, "the default configuration fails when run again: %s",
+                        field->at[0].fault);
     TGI_TRY(time_all(field, bench));
     int winner = winner_of(field);
     report(field, winner, options);
@@ -127,8 +132,8 @@ static tg_status hold(contest *field, tgi_bench *bench, const tg_tuning_options 
     return TG_OK;
 }
 
-static tg_status settle(const tgi_plan_request *request, tgi_bench *bench, const tg_tuning_options *options, int choice,
-                        double deadline, tgi_choices *best) {
+static tg_status settle(const tgi_plan_request *request, tgi_bench *bench, const tg_tuning_options *options,
+                        int choice, double deadline, tgi_choices *best) {
     contest *field = calloc(1, sizeof *field);
     if (!field)
         return TGI_OUT_OF_MEMORY();
@@ -143,8 +148,8 @@ static tg_status settle(const tgi_plan_request *request, tgi_bench *bench, const
     return status;
 }
 
-tg_status tgi_search(const tgi_plan_request *request, const tg_plan *untuned, const tg_tuning_options *options,
-                     tgi_picks *fastest) {
+tg_status tgi_search(const tgi_plan_request *request, const tg_plan *untuned,
+                     const tg_tuning_options *options, tgi_picks *fastest) {
     double end = tgi_seconds() + (options->seconds > 0 ? options->seconds : DEFAULT_SECONDS);
     tgi_choices best = *request->choices;
     tg_call call = *request->call;

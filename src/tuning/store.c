@@ -51,7 +51,8 @@ static tg_status read_open_file(int file, tgi_tuned_list *list) {
         return TGI_FAIL(TG_ERR_IO, "it is not a plain file of at most %d MB", LARGEST_FILE >> 20);
     size_t size = 0;
     char *text = tgi_read_all(file, &size);
-    tg_status result = text ? tgi_tuning_parse(text, size, list) : TGI_FAIL(TG_ERR_IO, "it cannot be read: %m");
+    tg_status result =
+        text ? tgi_tuning_parse(text, size, list) : TGI_FAIL(TG_ERR_IO, "it cannot be read: %m");
     free(text);
     return result;
 }
@@ -65,13 +66,15 @@ static tg_status read_file(const char *path, tgi_tuned_list *list) {
     if (file >= 0)
         close(file);
     if (status != TG_OK)
-        return TGI_FAIL(status, "the tuning file %s is passed over, and left as it is: %s", path, tg_last_error());
+        return TGI_FAIL(status, "the tuning file %s is passed over, and left as it is: %s", path,
+                        tg_last_error());
     return TG_OK;
 }
 
 static bool is_unchanged(const struct stat *now, const struct stat *before) {
-    return now->st_dev == before->st_dev && now->st_ino == before->st_ino && now->st_size == before->st_size &&
-           now->st_ctim.tv_sec == before->st_ctim.tv_sec && now->st_ctim.tv_nsec == before->st_ctim.tv_nsec;
+    return now->st_dev == before->st_dev && now->st_ino == before->st_ino &&
+           now->st_size == before->st_size && now->st_ctim.tv_sec == before->st_ctim.tv_sec &&
+           now->st_ctim.tv_nsec == before->st_ctim.tv_nsec;
 }
 
 static void refresh(void) {
@@ -133,7 +136,8 @@ static tg_status add_to_locked_file(const char *path, const tgi_tuned *entry) {
     TGI_TRY(read_file(path, &list));
     tg_status status = tgi_tuned_put(&list, entry);
     bool may_write = eaccess(path, W_OK) == 0 || errno == ENOENT; /* rename alone would not ask */
-    if (status == TG_OK && !(may_write && write_new_file(partial, path, &list) && rename(partial, path) == 0)) {
+    if (status == TG_OK &&
+        !(may_write && write_new_file(partial, path, &list) && rename(partial, path) == 0)) {
         status = TGI_FAIL(TG_ERR_IO, "cannot write the tuning file %s: %m", path);
         unlink(partial);
     }
@@ -146,7 +150,8 @@ static tg_status add_to_file(const char *path, const tgi_tuned *entry) {
     tgi_format(lock_path, sizeof lock_path, "%s.lock", path);
     int file = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, DEFFILEMODE);
     bool locked = file >= 0 && TEMP_FAILURE_RETRY(flock(file, LOCK_EX)) == 0;
-    tg_status status = locked ? add_to_locked_file(path, entry) : TGI_FAIL(TG_ERR_IO, "cannot lock %s: %m", lock_path);
+    tg_status status =
+        locked ? add_to_locked_file(path, entry) : TGI_FAIL(TG_ERR_IO, "cannot lock %s: %m", lock_path);
     if (locked)
         flock(file, LOCK_UN); /* closing would not do, if another thread has forked meanwhile */
     if (file >= 0)
@@ -160,7 +165,8 @@ tg_status tgi_tuning_keep(const tgi_tuned *entry) {
     if (status == TG_OK && *path)
         status = add_to_file(path, entry);
     pthread_mutex_lock(&lock);
-    if ((status != TG_OK || !*path || tgi_tuned_find(&unsaved, &entry->key)) && tgi_tuned_put(&unsaved, entry) != TG_OK)
+    if ((status != TG_OK || !*path || tgi_tuned_find(&unsaved, &entry->key)) &&
+        tgi_tuned_put(&unsaved, entry) != TG_OK)
         status = TG_ERR_OUT_OF_MEMORY;
     tgi_tuned_free(&from_file); /* a file's times are too coarse to show every change */
     file_as_read = (struct stat){0};

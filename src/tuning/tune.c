@@ -33,7 +33,8 @@ static bool is_captured(tg_device device, tg_stream stream) {
     return captured;
 }
 
-static tg_status search_and_keep(const tgi_plan_request *request, const tg_plan *untuned, const tg_tuning_options *options) {
+static tg_status search_and_keep(const tgi_plan_request *request, const tg_plan *untuned,
+                                 const tg_tuning_options *options) {
     if (is_captured(untuned->device, request->call->stream))
         return TGI_FAIL(TG_ERR_ARGUMENT, "the stream is being captured in a graph, so nothing can be tuned");
     TGI_TRY(tg_synchronize(untuned->device, request->call->stream));
@@ -60,7 +61,10 @@ tg_status tg_tune(const char *op, const tg_call *call, const tg_tuning_options *
     TGI_TRY(tgi_open_call(op, call, &found));
     options = options ? options : &defaults;
     if (!(options->seconds >= 0) || !TGI_RESERVED_IS_ZERO(options))
-        return TGI_FAIL(TG_ERR_ARGUMENT, "tg_tune: the options need `seconds` of 0 or more, and `reserved` zero; got %g seconds", options->seconds);
+        return TGI_FAIL(
+            TG_ERR_ARGUMENT,
+            "tg_tune: the options need `seconds` of 0 or more, and `reserved` zero; got %g seconds",
+            options->seconds);
     if (is_searching)
         return TGI_FAIL(TG_ERR_ARGUMENT, "tg_tune: this thread is tuning already");
     begin_search();
@@ -73,14 +77,16 @@ tg_status tg_tune(const char *op, const tg_call *call, const tg_tuning_options *
 
 static bool may_tune(const tg_plan *plan, const tg_call *call) {
     const char *setting = tgi_setting("TILEGYM_TUNE");
-    return setting && strcmp(setting, "0") != 0 && !plan->is_described && !is_searching && !is_captured(plan->device, call->stream);
+    return setting && strcmp(setting, "0") != 0 && !plan->is_described && !is_searching &&
+           !is_captured(plan->device, call->stream);
 }
 
 static void log_trial(const tg_tuning_trial *trial, void *problem) {
     if (trial->fault)
         tgi_log("%s: %s is left out: %s", (const char *)problem, trial->config, trial->fault);
     else
-        tgi_log("%s: %s takes %.1f us%s", (const char *)problem, trial->config, 1e6 * trial->seconds, trial->is_kept ? ", and is kept" : "");
+        tgi_log("%s: %s takes %.1f us%s", (const char *)problem, trial->config, 1e6 * trial->seconds,
+                trial->is_kept ? ", and is kept" : "");
 }
 
 /* A failure here is not the call's, which goes on with what it has. */
@@ -90,7 +96,8 @@ static void tune_in_passing(const tgi_plan_request *request, const tgi_tuning_ke
     tgi_picks picks;
     begin_search();
     bool is_done = !is_stale && tgi_tuning_recall(key, &picks); /* by a thread that this one waited for */
-    if (!is_done && tune(request->op, &call, &(tg_tuning_options){.visit = log_trial, .context = (void *)key->problem}) != TG_OK)
+    if (!is_done && tune(request->op, &call,
+                         &(tg_tuning_options){.visit = log_trial, .context = (void *)key->problem}) != TG_OK)
         tgi_warn_once("while tuning %s: %s", key->problem, tg_last_error());
     end_search();
 }
@@ -110,7 +117,8 @@ static tg_status record_again(const tgi_backend *backend, tgi_choices *choices, 
 typedef enum recollection { NOT_TUNED, NOT_OFFERED, TUNED } recollection;
 
 /* Leaves the plan with its tuned steps if it has any, and else with the default ones. */
-static tg_status recall(const tgi_backend *backend, const tgi_tuning_key *key, tgi_choices *choices, tg_plan *plan, recollection *found) {
+static tg_status recall(const tgi_backend *backend, const tgi_tuning_key *key, tgi_choices *choices,
+                        tg_plan *plan, recollection *found) {
     *found = tgi_tuning_recall(key, &choices->wanted) ? TUNED : NOT_TUNED;
     if (*found == NOT_TUNED || same_picks(&choices->wanted, &choices->taken))
         return TG_OK;
@@ -140,8 +148,10 @@ tg_status tgi_record_tuned_steps(const tgi_plan_request *request, const tgi_back
     if (found == TUNED)
         return TG_OK;
     if (was_tuned)
-        tgi_warn_once("%s: its tuning for %s is stale, and is passed over: %s; `tilegym tune` renews it", key.problem, key.backend,
-                      found == NOT_OFFERED ? "that configuration is not on offer" : "the kernels' source has changed");
+        tgi_warn_once("%s: its tuning for %s is stale, and is passed over: %s; `tilegym tune` renews it",
+                      key.problem, key.backend,
+                      found == NOT_OFFERED ? "that configuration is not on offer"
+                                           : "the kernels' source has changed");
     if (!tunes)
         return TG_OK;
     tune_in_passing(request, &key, found == NOT_OFFERED);

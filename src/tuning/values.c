@@ -76,7 +76,8 @@ static bool is_near(tg_dtype dtype, double got, double right, double row_size, t
 
 tg_status tgi_compare_answers(const tg_tensor *got, const tg_tensor *right, tg_tolerance tolerance) {
     tgi_span span = tgi_span_of(right);
-    if (memcmp((char *)got->data + span.begin, (char *)right->data + span.begin, (size_t)(span.end - span.begin)) == 0)
+    if (memcmp((char *)got->data + span.begin, (char *)right->data + span.begin,
+               (size_t)(span.end - span.begin)) == 0)
         return TG_OK; /* most configurations add in the same order */
     int64_t rows = tg_rows(right), cols = tg_cols(right);
     double whole_size = cols < LONG_ROW ? root_mean_square(right, 0, rows) : 0;
@@ -85,7 +86,8 @@ tg_status tgi_compare_answers(const tg_tensor *got, const tg_tensor *right, tg_t
         for (int64_t col = 0; col < cols; col++) {
             double value = tg_get_at(got, row, col), expected = tg_get_at(right, row, col);
             if (!is_near(right->dtype, value, expected, row_size, tolerance))
-                return TGI_FAIL(TG_ERR_RUNTIME, "row %lld, column %lld is %.9g, but the default configuration gives %.9g",
+                return TGI_FAIL(TG_ERR_RUNTIME,
+                                "row %lld, column %lld is %.9g, but the default configuration gives %.9g",
                                 (long long)row, (long long)col, value, expected);
         }
     }

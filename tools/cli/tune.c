@@ -42,8 +42,9 @@ static tg_status tune_case(const tgh_case *item, const options *given, bool *has
     table printed = {0};
     printf("%s\n", tgh_format(item).text);
     fflush(stdout);
-    TGH_TRY(tg_tune(item->op->name, &described.call,
-                    &(tg_tuning_options){.seconds = given->seconds, .visit = print_trial, .context = &printed}));
+    TGH_TRY(
+        tg_tune(item->op->name, &described.call,
+                &(tg_tuning_options){.seconds = given->seconds, .visit = print_trial, .context = &printed}));
     if (printed.rows == 0)
         printf("  its backend has nothing to choose on %s\n", tg_device_name(tg_default_device()));
     *has_result |= printed.rows > 0;
@@ -53,7 +54,8 @@ static tg_status tune_case(const tgh_case *item, const options *given, bool *has
 static int tune_all(const tgh_cases *cases, const options *given) {
     char path[PATH_MAX];
     if (tg_tuning_file_check(path, sizeof path) != TG_OK)
-        return cli_fail(CLI_FAILED, "%s\nMend or remove it, or name another file in TILEGYM_TUNING_FILE.", tg_last_error());
+        return cli_fail(CLI_FAILED, "%s\nMend or remove it, or name another file in TILEGYM_TUNING_FILE.",
+                        tg_last_error());
     int status = CLI_OK;
     bool has_result = false;
     for (size_t i = 0; i < cases->count; i++)
@@ -85,7 +87,8 @@ static int parse_options(int argc, char **argv, options *given) {
     if (given->backends && tg_backend_list_check(given->backends) != TG_OK)
         return cli_fail(CLI_BAD_USAGE, "%s", tg_last_error());
     if ((given->file != NULL) == (optind < argc))
-        return cli_fail(CLI_BAD_USAGE, "expected either a problem, such as `matmul M=64 N=64 K=64`, or --file");
+        return cli_fail(CLI_BAD_USAGE,
+                        "expected either a problem, such as `matmul M=64 N=64 K=64`, or --file");
     return CLI_OK;
 }
 
@@ -94,7 +97,8 @@ static int run(int argc, char **argv) {
     tgh_cases cases = {0};
     int status = parse_options(argc, argv, &given);
     if (status == CLI_OK)
-        status = given.file ? cli_read_problems(given.file, &cases) : cli_parse_problem(argc - optind, argv + optind, &cases);
+        status = given.file ? cli_read_problems(given.file, &cases)
+                            : cli_parse_problem(argc - optind, argv + optind, &cases);
     if (status == CLI_OK)
         status = tune_all(&cases, &given);
     tgh_cases_free(&cases);

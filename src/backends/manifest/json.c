@@ -125,12 +125,14 @@ tg_status tgi_member_text(const tgi_field *object, const char *key, const char *
     return TG_OK;
 }
 
-tg_status tgi_member_integer(const tgi_field *object, const char *key, int32_t least, int32_t most, int32_t *value) {
+tg_status tgi_member_integer(const tgi_field *object, const char *key, int32_t least, int32_t most,
+                             int32_t *value) {
     tgi_field member = tgi_member(object, key);
     TGI_TRY(tgi_field_is(&member, TGI_JSON_NUMBER));
     double number = member.json->number;
     if (!(number >= least && number <= most && number == floor(number)))
-        return tgi_field_fail(&member, "expected an integer from %d to %d, but it is %g", least, most, number);
+        return tgi_field_fail(&member, "expected an integer from %d to %d, but it is %g", least, most,
+                              number);
     *value = (int32_t)number;
     return TG_OK;
 }

@@ -39,7 +39,8 @@ tgi_field tgi_element(const tgi_field *array, int index);
 int tgi_field_length(const tgi_field *field);
 
 /* Each of these fails with TG_ERR_PLUGIN and the field's name. */
-tg_status tgi_field_fail(const tgi_field *field, const char *format, ...) __attribute__((format(printf, 2, 3)));
+tg_status tgi_field_fail(const tgi_field *field, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 tg_status tgi_field_is(const tgi_field *field, tgi_json_type type);
 /* `keys`, between spaces, are those that it may have, each once. */
 tg_status tgi_field_object(const tgi_field *field, const char *keys);
@@ -47,6 +48,7 @@ tg_status tgi_field_array(const tgi_field *field, int least, int most, int *leng
 
 /* These take a member of an object. */
 tg_status tgi_member_text(const tgi_field *object, const char *key, const char **text);
-tg_status tgi_member_integer(const tgi_field *object, const char *key, int32_t least, int32_t most, int32_t *value);
+tg_status tgi_member_integer(const tgi_field *object, const char *key, int32_t least, int32_t most,
+                             int32_t *value);
 
 #endif

@@ -29,12 +29,20 @@ static void fill_ends(const tg_problem *p, const tg_tensor *ends, uint64_t seed)
     }
 }
 
-static double flops(const tg_problem *p) { return 2.0 * (double)tg_element_count(p->out[0]) * (double)tg_dim(p, "K"); }
+static double flops(const tg_problem *p) {
+    return 2.0 * (double)tg_element_count(p->out[0]) * (double)tg_dim(p, "K");
+}
 
-TG_OP(group_gemm, .doc = "Rows ends[e-1] to ends[e] of c are those of a times b[e] transposed. Rows past the last end are zeros. An end counts as no less than the one before it, and no more than T.",
-      .inputs = {{"a", "[T, K]", TG_FLOATS}, {"b", "[E, N, K]", .like = "a"}, {"ends", "[E]", TG_INDICES, .fill = fill_ends}},
-      .outputs = {{"c", "[T, N]", .like = "a"}}, .reference = reference, .independent = "N", .error = tgi_product_error, .flops = flops,
-      .cases = TG_LINES("T=300 K=72 E=1,7 N=136", "T=37 K=33 E=40 N=17 ends.dtype=i64", "dtype=bf16 T=2100 K=72 E=3,4 N=2056"),
+TG_OP(group_gemm,
+      .doc = "Rows ends[e-1] to ends[e] of c are those of a times b[e] transposed. Rows past the last end "
+             "are zeros. An end counts as no less than the one before it, and no more than T.",
+      .inputs = {{"a", "[T, K]", TG_FLOATS},
+                 {"b", "[E, N, K]", .like = "a"},
+                 {"ends", "[E]", TG_INDICES, .fill = fill_ends}},
+      .outputs = {{"c", "[T, N]", .like = "a"}}, .reference = reference, .independent = "N",
+      .error = tgi_product_error, .flops = flops,
+      .cases = TG_LINES("T=300 K=72 E=1,7 N=136", "T=37 K=33 E=40 N=17 ends.dtype=i64",
+                        "dtype=bf16 T=2100 K=72 E=3,4 N=2056"),
       .large_cases = TG_LINES("dtype=bf16 T=64 K=32768 E=9 N=8192"));
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {

@@ -84,6 +84,7 @@ static bool is_possible(const tgi_hopper_tiling *t, const tgi_product_size *size
     bool splits = size->may_split && cluster_tiles(t, size) <= resident_clusters(t, target) &&
                   size->k >= (int64_t)t->split * k_step(t, size);
     return (t->n % 64 == 0 || size->b_along_k) && (t->split == 1 || splits) &&
+           (!size->in_groups || spare > 0) &&
            (size->element_bytes > 1 || t->n / 2 <= spare); /* see add_fp8_product */
 }
 

@@ -14,6 +14,7 @@ typedef struct tgi_product_size {
     int element_bytes;
     bool b_along_k; /* else b's tiles need whole lines along N */
     bool may_split;
+    bool in_groups;                /* walking through them takes registers */
     double a_requests, b_requests; /* to the L2, per line */
 } tgi_product_size;
 
@@ -32,7 +33,8 @@ typedef struct tgi_hopper_launch {
     tg_launch launch;
     tg_arg a, b, c;
 } tgi_hopper_launch;
-tgi_hopper_launch tgi_hopper_launch_of(const tg_target *target, const tgi_product_size *size, tgi_hopper_tiling tiling,
-                                       const tg_tensor *a, const tg_tensor *b, const tg_tensor *c);
+tgi_hopper_launch tgi_hopper_launch_of(const tg_target *target, const tgi_product_size *size,
+                                       tgi_hopper_tiling tiling, const tg_tensor *a, const tg_tensor *b,
+                                       const tg_tensor *c);
 
 #endif

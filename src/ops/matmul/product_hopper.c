@@ -13,16 +13,19 @@ static int64_t slices(const tg_tensor *t) { return t->rank == 3 ? t->shape[0] : 
 static tg_status record(tg_planner *planner, const tgi_product *p) {
     /* The tensor cores take 64 rows but as few as 8 columns, so a short c is computed as its transpose. */
     bool turned = extent(&p->c, -2) <= NARROW && extent(&p->c, -2) < extent(&p->c, -1);
-    tg_tensor a = turned ? tg_swap_axes(&p->b, -1, -2) : p->a, b = turned ? tg_swap_axes(&p->a, -1, -2) : p->b;
+    tg_tensor a = turned ? tg_swap_axes(&p->b, -1, -2) : p->a,
+              b = turned ? tg_swap_axes(&p->a, -1, -2) : p->b;
     tg_tensor c = turned ? tg_swap_axes(&p->c, -1, -2) : p->c;
-    const tg_tensor *scale_a = tgi_if_present(&p->scale_a), *scale_b = tgi_if_present(&p->scale_b), *bias = tgi_if_present(&p->bias);
+    const tg_tensor *scale_a = tgi_if_present(&p->scale_a), *scale_b = tgi_if_present(&p->scale_b),
+                    *bias = tgi_if_present(&p->bias);
     tgi_product_size size = tgi_product_size_of(&a, &b);
     const tg_target *target = tg_planner_target(planner);
     tgi_hopper_tiling tiling = tgi_hopper_tiling_for(planner, &size);
     tgi_hopper_launch made = tgi_hopper_launch_of(target, &size, tiling, &a, &b, &c);
     made.launch.kernel = &kernel;
     return tg_record(planner, &made.launch,
-                     TG_ARGS(made.a, made.b, made.c, tg_arg_column(turned ? scale_b : scale_a), tg_arg_view(turned ? scale_a : scale_b),
+                     TG_ARGS(made.a, made.b, made.c, tg_arg_column(turned ? scale_b : scale_a),
+                             tg_arg_view(turned ? scale_a : scale_b),
                              turned ? tg_arg_column(bias) : tg_arg_view(bias), tg_arg_const(p->activation),
                              tg_arg_const(turned), tg_arg_int(size.slices)));
 }
@@ -39,14 +42,17 @@ static panels cut(tg_planner *planner, const tg_tensor *whole, int axis, int k_a
     panels made = {whole, axis, .length = extent(whole, axis)};
     if (tgi_hopper_reads(whole, k_axis))
         return made;
-    int64_t size = (int64_t)tg_dtype_size(whole->dtype), per_line = LINE_BYTES / size, k = extent(whole, k_axis);
+    int64_t size = (int64_t)tg_dtype_size(whole->dtype), per_line = LINE_BYTES / size,
+            k = extent(whole, k_axis);
     int64_t padded_k = tg_ceil_div(k, per_line) * per_line;
     int64_t most = MAX_PANEL_BYTES / (padded_k * size * slices(whole)) / PANEL_STEP * PANEL_STEP;
     if (most == 0)
         return (panels){0};
-    made.length = tg_ceil_div(tg_ceil_div(made.length, tg_ceil_div(made.length, most)), PANEL_STEP) * PANEL_STEP;
+    made.length =
+        tg_ceil_div(tg_ceil_div(made.length, tg_ceil_div(made.length, most)), PANEL_STEP) * PANEL_STEP;
     /* K becomes contiguous, which suits every type. */
-    tg_tensor scratch = tg_scratch(planner, whole->dtype, whole->rank, (int64_t[]){slices(whole), made.length, padded_k} + 3 - whole->rank);
+    tg_tensor scratch = tg_scratch(planner, whole->dtype, whole->rank,
+                                   (int64_t[]){slices(whole), made.length, padded_k} + 3 - whole->rank);
     scratch = tg_narrow(&scratch, -1, 0, k);
     made.scratch = k_axis == -1 ? scratch : tg_swap_axes(&scratch, -1, -2);
     return made;
@@ -59,8 +65,11 @@ static tg_tensor part(const tg_tensor *t, int axis, int64_t start, int64_t lengt
 
 static tg_status fetch(tg_planner *planner, const panels *from, int64_t start, tg_tensor *panel) {
     tg_tensor source = part(from->whole, from->axis, start, from->length);
-    *panel = from->scratch.dtype ? tg_narrow(&from->scratch, from->axis, 0, extent(&source, from->axis)) : source;
-    return from->scratch.dtype ? tg_plan_elementwise(planner, &copy_kernel, TG_ARGS(tg_arg_view(&source), tg_arg_view(panel))) : TG_OK;
+    *panel =
+        from->scratch.dtype ? tg_narrow(&from->scratch, from->axis, 0, extent(&source, from->axis)) : source;
+    return from->scratch.dtype
+               ? tg_plan_elementwise(planner, &copy_kernel, TG_ARGS(tg_arg_view(&source), tg_arg_view(panel)))
+               : TG_OK;
 }
 
 tg_status tgi_plan_product_hopper(tg_planner *planner, const tg_problem *problem) {
@@ -72,7 +81,8 @@ tg_status tgi_plan_product_hopper(tg_planner *planner, const tg_problem *problem
         return tg_decline(planner, "needs K of 2 or more, and M and N below 2^30");
     panels a = cut(planner, &p.a, -2, -1), b = cut(planner, &p.b, -1, -2);
     if (!a.whole || !b.whole)
-        return tg_decline(planner, "%s is not 16-byte aligned, and too long to copy in panels", a.whole ? "b" : "a");
+        return tg_decline(planner, "%s is not 16-byte aligned, and too long to copy in panels",
+                          a.whole ? "b" : "a");
 
     for (int64_t row = 0; status == TG_OK && row < extent(&p.c, -2); row += a.length) {
         status = fetch(planner, &a, row, &piece.a);

@@ -1,5 +1,5 @@
-/* Sorts the pairs of token and choice by expert, copies each pair's token to its place in that order, runs the
- * experts as two group products, and sums each token's rows. The host never learns the routing. */
+/* Sorts the pairs of token and choice by expert, copies each pair's token to its place in that order, runs
+ * the experts as two group products, and sums each token's rows. The host never learns the routing. */
 #include "moe/layer.h"
 
 #include "common/activation_kinds_tile.h"
@@ -16,35 +16,49 @@ TG_TILE_KERNEL(moe_combine);
 
 enum { THREADS = 256, ROUTING_SIDE = 64, ROW_TILE = 2048, LINE_BYTES = 128 };
 
-static tg_launch launch_of(const tg_planner *planner, const tg_kernel *kernel, int rows, int cols, int threads_per_row, int run) {
+static tg_launch launch_of(const tg_planner *planner, const tg_kernel *kernel, int rows, int cols,
+                           int threads_per_row, int run) {
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST)
         return tgi_host_launch(kernel);
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_TILE_IR)
         return (tg_launch){.kernel = kernel, .tile = {rows, cols}};
-    return (tg_launch){.kernel = kernel, .tile = {rows, cols}, .map = TG_MAP_ROWS, .threads = THREADS, .threads_per_row = threads_per_row, .run = run};
+    return (tg_launch){.kernel = kernel,
+                       .tile = {rows, cols},
+                       .map = TG_MAP_ROWS,
+                       .threads = THREADS,
+                       .threads_per_row = threads_per_row,
+                       .run = run};
 }
 
 /* Fills `places` and `ends`: see moe_tile.cc. */
-static tg_status route(tg_planner *planner, const tg_tensor *ids, const tg_tensor *places, const tg_tensor *ends) {
+static tg_status route(tg_planner *planner, const tg_tensor *ids, const tg_tensor *places,
+                       const tg_tensor *ends) {
     tg_launch count = launch_of(planner, &moe_count_kernel, ROUTING_SIDE, ROUTING_SIDE, 16, 1);
     tg_launch place = launch_of(planner, &moe_place_kernel, ROUTING_SIDE, ROUTING_SIDE, 16, 1);
-    int64_t side = place.tile[0], token_tiles = tg_ceil_div(ids->shape[0], side), choices = ids->shape[1], experts = ends->shape[0];
-    /* A pair looks at its own chunk's ids, and at a count of every chunk. This makes the two about as many. */
+    int64_t side = place.tile[0], token_tiles = tg_ceil_div(ids->shape[0], side), choices = ids->shape[1],
+            experts = ends->shape[0];
+    /* A pair looks at its own chunk's ids, and at a count of every chunk. This makes the two about as many.
+     */
     int64_t chunk_tiles = tg_ceil_div(1 + (int64_t)sqrt((double)tg_element_count(ids)), side);
     int64_t chunks = choices * tg_ceil_div(token_tiles, chunk_tiles);
-    tg_tensor below = tg_scratch(planner, TG_I64, 2, (int64_t[]){experts + 1, chunks}), turned = tg_swap_axes(ids, 0, 1);
+    tg_tensor below = tg_scratch(planner, TG_I64, 2, (int64_t[]){experts + 1, chunks}),
+              turned = tg_swap_axes(ids, 0, 1);
 
     count.blocks = tg_ceil_div(experts + 1, side) * chunks;
-    TGI_TRY(tg_record(planner, &count, TG_ARGS(tg_arg_index_view(&turned), tg_arg_index_view(&below), tg_arg_int(chunk_tiles))));
+    TGI_TRY(
+        tg_record(planner, &count,
+                  TG_ARGS(tg_arg_index_view(&turned), tg_arg_index_view(&below), tg_arg_int(chunk_tiles))));
     place.blocks = token_tiles * choices + tg_ceil_div(experts, side);
-    return tg_record(planner, &place, TG_ARGS(tg_arg_index_view(ids), tg_arg_index_view(&turned), tg_arg_index_view(&below),
-                                              tg_arg_index_view(places), tg_arg_column(ends), tg_arg_int(chunk_tiles)));
+    return tg_record(planner, &place,
+                     TG_ARGS(tg_arg_index_view(ids), tg_arg_index_view(&turned), tg_arg_index_view(&below),
+                             tg_arg_index_view(places), tg_arg_column(ends), tg_arg_int(chunk_tiles)));
 }
 
 /* For kernels whose blocks each take part of one token's row. */
 static tg_status plan_by_token(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args) {
     tg_tensor tokens = args[0].tensor, sorted = args[1].tensor;
-    tg_launch launch = launch_of(planner, kernel, 1, ROW_TILE, THREADS, tgi_run_length((tg_tensor *[]){&tokens, &sorted}, 2));
+    tg_launch launch = launch_of(planner, kernel, 1, ROW_TILE, THREADS,
+                                 tgi_run_length((tg_tensor *[]){&tokens, &sorted}, 2));
     launch.blocks = tokens.shape[0] * tg_ceil_div(tokens.shape[1], launch.tile[1]);
     return tg_record(planner, &launch, args);
 }
@@ -52,21 +66,27 @@ static tg_status plan_by_token(tg_planner *planner, const tg_kernel *kernel, con
 /* Each row starts a line of the L2, whatever its length. */
 static tg_tensor scratch_rows(tg_planner *planner, tg_dtype dtype, int64_t rows, int64_t cols) {
     int64_t per_line = LINE_BYTES / (int64_t)tg_dtype_size(dtype);
-    tg_tensor padded = tg_scratch(planner, dtype, 2, (int64_t[]){rows, tg_ceil_div(cols, per_line) * per_line});
+    tg_tensor padded =
+        tg_scratch(planner, dtype, 2, (int64_t[]){rows, tg_ceil_div(cols, per_line) * per_line});
     return tg_narrow(&padded, 1, 0, cols);
 }
 
-static tg_status run_experts(tg_planner *planner, const tg_problem *p, tgi_groups_planner *multiply, const tg_tensor *places, const tg_tensor *results) {
+static tg_status run_experts(tg_planner *planner, const tg_problem *p, tgi_groups_planner *multiply,
+                             const tg_tensor *places, const tg_tensor *results) {
     const tg_tensor *x = p->in[0], *w_gate_up = p->in[1], *w_down = p->in[2], *ids = p->in[4];
     int64_t pairs = tg_element_count(ids), units = tg_dim(p, "I");
     tg_tensor ends = tg_scratch(planner, TG_I64, 1, (int64_t[]){tg_dim(p, "E")});
     tg_tensor sorted = scratch_rows(planner, x->dtype, pairs, tg_cols(x));
-    tg_tensor gate_up = scratch_rows(planner, x->dtype, pairs, 2 * units), hidden = scratch_rows(planner, x->dtype, pairs, units);
+    tg_tensor gate_up = scratch_rows(planner, x->dtype, pairs, 2 * units),
+              hidden = scratch_rows(planner, x->dtype, pairs, units);
     TGI_TRY(route(planner, ids, places, &ends));
-    TGI_TRY(plan_by_token(planner, &moe_spread_kernel, TG_ARGS(tg_arg_view(x), tg_arg_view(&sorted), tg_arg_index_view(places))));
+    TGI_TRY(plan_by_token(planner, &moe_spread_kernel,
+                          TG_ARGS(tg_arg_view(x), tg_arg_view(&sorted), tg_arg_index_view(places))));
     TGI_TRY(multiply(planner, &sorted, w_gate_up, &ends, &gate_up));
     tg_tensor gate = tg_narrow(&gate_up, 1, 0, units), up = tg_narrow(&gate_up, 1, units, units);
-    TGI_TRY(tg_plan_elementwise(planner, &gated_kernel, TG_ARGS(tg_arg_view(&gate), tg_arg_view(&up), tg_arg_view(&hidden), tg_arg_const(TGI_SILU))));
+    TGI_TRY(tg_plan_elementwise(
+        planner, &gated_kernel,
+        TG_ARGS(tg_arg_view(&gate), tg_arg_view(&up), tg_arg_view(&hidden), tg_arg_const(TGI_SILU))));
     return multiply(planner, &hidden, w_down, &ends, results);
 }
 
@@ -77,5 +97,7 @@ tg_status tgi_plan_moe(tg_planner *planner, const tg_problem *p, tgi_groups_plan
     tg_tensor results = scratch_rows(planner, TG_F32, pairs, tg_cols(y)); /* so that y is rounded once */
     if (pairs > 0)
         TGI_TRY(run_experts(planner, p, multiply, &places, &results));
-    return plan_by_token(planner, &moe_combine_kernel, TG_ARGS(tg_arg_view(y), tg_arg_view(&results), tg_arg_index_view(&places), tg_arg_view(weights)));
+    return plan_by_token(
+        planner, &moe_combine_kernel,
+        TG_ARGS(tg_arg_view(y), tg_arg_view(&results), tg_arg_index_view(&places), tg_arg_view(weights)));
 }

@@ -1,17 +1,20 @@
 // The kernels that take tokens to their experts' rows, and back.
 //
 // Routing is a stable counting sort of the pairs (token, choice) by expert, with no atomics and no scan. The
-// pairs are cut into chunks, each `chunk_tiles` tiles of one choice's tokens, and below[e, c] counts the ids in
-// chunk c that are less than e. Ahead of a pair with id e come below[e + 1, c] pairs from each earlier chunk,
-// below[e, c] from its own and each later one, and the earlier pairs of its own chunk that have the same id.
+// pairs are cut into chunks, each `chunk_tiles` tiles of one choice's tokens, and below[e, c] counts the ids
+// in chunk c that are less than e. Ahead of a pair with id e come below[e + 1, c] pairs from each earlier
+// chunk, below[e, c] from its own and each later one, and the earlier pairs of its own chunk that have the
+// same id.
 #include <tilegym/tile/tile.h>
 using namespace tile;
 
 // Each block counts one chunk for ROWS experts. `turned` is the ids' transpose.
 template <int ROWS, int COLS> TILE_FN void moe_count(IndexView turned, IndexView below, Index chunk_tiles) {
     auto [i, chunk] = place<ROWS, 1>(below);
-    Index per_choice = below.cols / turned.rows, choice = chunk / per_choice, first = chunk % per_choice * chunk_tiles;
-    Index end = first + chunk_tiles < tiles<COLS>(turned.cols) ? first + chunk_tiles : tiles<COLS>(turned.cols);
+    Index per_choice = below.cols / turned.rows, choice = chunk / per_choice,
+          first = chunk % per_choice * chunk_tiles;
+    Index end =
+        first + chunk_tiles < tiles<COLS>(turned.cols) ? first + chunk_tiles : tiles<COLS>(turned.cols);
     auto experts = row_indices<ROWS>(i);
     auto count = full<ROWS, COLS>(0);
     for (Index j = first; j < end; ++j) {
@@ -23,7 +26,8 @@ template <int ROWS, int COLS> TILE_FN void moe_count(IndexView turned, IndexView
 TILE_EXPORT(moe_count, 16, 16);
 
 // For each expert e, the sum over the chunks of below[e + 1] before `chunk`, and of below[e] from there on.
-template <int ROWS, int COLS, class Below, class Experts> TILE_FN auto pairs_ahead(const Below &below, const Experts &experts, Index chunk) {
+template <int ROWS, int COLS, class Below, class Experts>
+TILE_FN auto pairs_ahead(const Below &below, const Experts &experts, Index chunk) {
     auto sum = full<ROWS, COLS>(Index(0));
     for (Index j = 0; j < tiles<COLS>(below.cols); ++j) {
         auto chunks = col_indices<COLS>(j);
@@ -35,7 +39,8 @@ template <int ROWS, int COLS, class Below, class Experts> TILE_FN auto pairs_ahe
 // Each block finds the places of one choice of ROWS tokens; -1 for an id out of range. The last blocks find
 // where the experts' rows end.
 template <int ROWS, int COLS>
-TILE_FN void moe_place(IndexView ids, IndexView turned, IndexView below, IndexView places, IndexView ends, Index chunk_tiles) {
+TILE_FN void moe_place(IndexView ids, IndexView turned, IndexView below, IndexView places, IndexView ends,
+                       Index chunk_tiles) {
     static_assert(ROWS == COLS, "tokens are cut alike as rows and as columns");
     Index pair_blocks = tiles<ROWS>(ids.rows) * ids.cols;
     if (bid() >= pair_blocks) {
@@ -50,7 +55,8 @@ TILE_FN void moe_place(IndexView ids, IndexView turned, IndexView below, IndexVi
     for (Index j = i - i % chunk_tiles; j <= i; ++j)
         same = same + cast<int>((load<1, COLS>(turned, choice, j) == id) & (col_indices<COLS>(j) < tokens));
     Index chunk = choice * (below.cols / ids.cols) + i / chunk_tiles;
-    auto ahead = pairs_ahead<ROWS, COLS>(below, select(in_range, id, Index(0)), chunk) + cast<Index>(row_sum(same));
+    auto ahead =
+        pairs_ahead<ROWS, COLS>(below, select(in_range, id, Index(0)), chunk) + cast<Index>(row_sum(same));
     store(places, i, choice, select(in_range, ahead, Index(-1)));
 }
 TILE_EXPORT(moe_place, 16, 16);
