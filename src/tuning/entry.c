@@ -58,6 +58,13 @@ tg_status tgi_hash_sources(const tg_plan *plan, tgi_tuning_key *key) {
     return TG_OK;
 }
 
+bool tgi_same_picks(const tgi_picks *first, const tgi_picks *second) {
+    bool same = first->count == second->count;
+    for (int i = 0; same && i < first->count; i++)
+        same = strcmp(first->at[i].name, second->at[i].name) == 0;
+    return same;
+}
+
 static bool matches(const tgi_tuning_key *wanted, const tgi_tuning_key *kept) {
     return !strcmp(wanted->problem, kept->problem) && !strcmp(wanted->layout, kept->layout) &&
            !strcmp(wanted->backend, kept->backend) && wanted->arch == kept->arch &&

@@ -29,6 +29,8 @@ typedef struct tgi_tuned_list {
 void tgi_tuning_key_of(const tg_plan *plan, const char *backend, tgi_tuning_key *key);
 tg_status tgi_hash_sources(const tg_plan *plan, tgi_tuning_key *key);
 
+bool tgi_same_picks(const tgi_picks *first, const tgi_picks *second);
+
 /* The last entry of that key, or NULL. A key with no source matches every source. */
 tgi_tuned *tgi_tuned_find(const tgi_tuned_list *list, const tgi_tuning_key *key);
 tg_status tgi_tuned_append(tgi_tuned_list *list, const tgi_tuned *entry);

@@ -102,13 +102,6 @@ static void tune_in_passing(const tgi_plan_request *request, const tgi_tuning_ke
     end_search();
 }
 
-static bool same_picks(const tgi_picks *first, const tgi_picks *second) {
-    bool same = first->count == second->count;
-    for (int i = 0; same && i < first->count; i++)
-        same = strcmp(first->at[i].name, second->at[i].name) == 0;
-    return same;
-}
-
 static tg_status record_again(const tgi_backend *backend, tgi_choices *choices, tg_plan *plan) {
     tgi_drop_steps(plan);
     return tgi_record_steps(backend, choices, plan);
@@ -120,9 +113,9 @@ typedef enum recollection { NOT_TUNED, NOT_OFFERED, TUNED } recollection;
 static tg_status recall(const tgi_backend *backend, const tgi_tuning_key *key, tgi_choices *choices,
                         tg_plan *plan, recollection *found) {
     *found = tgi_tuning_recall(key, &choices->wanted) ? TUNED : NOT_TUNED;
-    if (*found == NOT_TUNED || same_picks(&choices->wanted, &choices->taken))
+    if (*found == NOT_TUNED || tgi_same_picks(&choices->wanted, &choices->taken))
         return TG_OK;
-    if (record_again(backend, choices, plan) == TG_OK && same_picks(&choices->wanted, &choices->taken))
+    if (record_again(backend, choices, plan) == TG_OK && tgi_same_picks(&choices->wanted, &choices->taken))
         return TG_OK;
     *found = NOT_OFFERED;
     choices->wanted.count = 0;

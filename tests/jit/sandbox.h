@@ -28,6 +28,8 @@ const char *printed(void);
 /* Root may write anywhere, so as root this becomes a user who owns the sandbox and nothing else. */
 void drop_privileges(void);
 
+/* The caller frees it. */
+char *read_file(const char *path, size_t *size);
 void write_file(const char *path, const void *data, size_t size, mode_t mode);
 size_t count_files(const char *pattern);
 

@@ -1,0 +1,83 @@
+/* What the matrix products offer, on described GPUs. */
+#include "harness/operands.h"
+#include "tuning.h"
+#include "tuning/store.h"
+
+TUNING_SUITE(products);
+
+static tg_plan *plan_for(const char *line, const char *backend, const char *arch, tgi_choices *choices) {
+    tgh_cases cases = {0};
+    tgh_call described;
+    tg_target target;
+    ASSERT_OK(tgh_parse(line, &cases));
+    ASSERT_OK(tgh_describe(cases.at, TG_CUDA(0), &described));
+    ASSERT_OK(tg_describe_target(arch, &target));
+    described.call.backend = backend;
+    tgi_plan_request request = {.call = &described.call, .target = &target, .choices = choices};
+    tg_plan *plan = NULL;
+    ASSERT_OK(tgi_find_op("matmul", &request.op));
+    ASSERT_OK(tgi_plan_make(&request, &plan));
+    tgh_cases_free(&cases);
+    return plan;
+}
+
+static void expect_all_to_fit(const char *line, const char *backend, const char *arch) {
+    tgi_choices choices = {0};
+    tg_plan_destroy(plan_for(line, backend, arch, &choices));
+    cr_expect_eq(choices.taken.count, 1, "%s on %s has nothing to choose", line, arch);
+    for (int i = 0; i < choices.offers[0].count; i++) {
+        choices.wanted = (tgi_picks){1, {choices.offers[0].configs[i]}};
+        tg_plan *plan = plan_for(line, backend, arch, &choices);
+        const tg_launch *launch = tg_plan_launch(plan, 0);
+        int stage = (launch->tile[0] + launch->tile[1]) * launch->tile[2] *
+                    (int)tg_dtype_size(plan->problem.in[0]->dtype);
+        cr_expect_lt(stage * launch->stages + launch->shared_bytes, plan->target.shared_bytes, "%s on %s",
+                     choices.taken.at[0].name, arch);
+        tg_plan_destroy(plan);
+    }
+}
+
+Test(products, all_that_is_offered_fits_in_shared_memory) {
+    for (const char *const *arch = TG_LINES("sm_80", "sm_89", "sm_90a"); *arch; arch++) {
+        expect_all_to_fit("matmul dtype=bf16 M=4096 N=4096 K=4096", "cuda", *arch);
+        expect_all_to_fit("matmul dtype=f32 M=4096 N=4096 K=4096", "cuda", *arch);
+    }
+    expect_all_to_fit("matmul dtype=bf16 M=4096 N=4096 K=4096", "hopper", "sm_90a");
+    expect_all_to_fit("matmul dtype=bf16 M=8 N=4096 K=4096 trans_b=1", "hopper", "sm_90a");
+}
+
+static int rows_of_tile(const char *line, const char *arch) {
+    tg_plan *plan = plan_for(line, "cuda", arch, NULL);
+    int rows = tg_plan_launch(plan, 0)->tile[0];
+    tg_plan_destroy(plan);
+    return rows;
+}
+
+/* That is how `tilegym precompile` plans. */
+Test(products, a_described_gpu_follows_the_tuning_of_a_real_one_like_it) {
+    const char *line = "matmul dtype=bf16 M=4096 N=4096 K=4096";
+    tg_plan *plan = plan_for(line, "cuda", "sm_90a", NULL);
+    tgi_tuned entry = {.picks = {1, {{"64x64, 6 stages"}}}};
+    tgi_tuning_key_of(plan, "cuda", &entry.key);
+    ASSERT_OK(tgi_hash_sources(plan, &entry.key));
+    tg_plan_destroy(plan);
+    strcpy(entry.key.gpu, "Some H100");
+    cr_expect_eq(rows_of_tile(line, "sm_90a"), 128);
+    ASSERT_OK(tgi_tuning_keep(&entry));
+    cr_expect_eq(rows_of_tile(line, "sm_90a"), 64);
+    cr_expect_eq(rows_of_tile(line, "sm_80"), 128);
+}
+
+Test(products, the_source_covers_the_headers_that_a_kernel_includes) {
+    tg_plan *plan = plan_for("matmul M=64 N=64 K=64", "cuda", "sm_80", NULL);
+    tgi_tuning_key before, after;
+    ASSERT_OK(tgi_hash_sources(plan, &before));
+    tg_source edited = {"softmax/softmax_tile.cc", "// edited"};
+    plan->steps[0].recorded.table = &(tg_table){.sources = (const tg_source *[]){&edited, NULL}};
+    ASSERT_OK(tgi_hash_sources(plan, &after));
+    cr_expect_str_eq(before.source, after.source);
+    edited.path = "tilegym/tile/blocks.h";
+    ASSERT_OK(tgi_hash_sources(plan, &after));
+    cr_expect_str_neq(before.source, after.source);
+    tg_plan_destroy(plan);
+}
