@@ -67,4 +67,7 @@ extern const tgi_engine tgi_gpu_engine; /* serves TG_TOOLCHAIN_NVRTC and TG_TOOL
 /* The plan() of the `reference` backend, which the registry gives every op. */
 tg_status tgi_plan_reference(tg_planner *planner, const tg_problem *problem);
 
+/* Registers the backend that a manifest of imported kernels describes. */
+tg_status tgi_manifest_load(const char *path);
+
 #endif

@@ -56,6 +56,8 @@ tg_status tgi_record_steps(const tgi_backend *backend, tgi_choices *choices, tg_
 /* The same with the configurations that tuning has found, or finds now. src/tuning implements it. */
 tg_status tgi_record_tuned_steps(const tgi_plan_request *request, const tgi_backend *backend, tg_plan *plan);
 void tgi_drop_steps(tg_plan *plan);
+/* The table of the backend that is planning. */
+const tg_table *tgi_planner_table(const tg_planner *planner);
 
 /* Whether the call is the planned one, apart from its pointers, stream, workspace and run-time attributes.
  * `attr` is the call's, resolved. */

@@ -34,6 +34,8 @@ const tg_target *tg_planner_target(const tg_planner *planner) { return &planner-
 
 tg_toolchain tg_planner_toolchain(const tg_planner *planner) { return planner->backend->impl.toolchain; }
 
+const tg_table *tgi_planner_table(const tg_planner *planner) { return planner->backend->table; }
+
 tg_status tg_decline(tg_planner *planner, const char *format, ...) {
     if (planner->status != TG_OK)
         return planner->status;

@@ -1,4 +1,4 @@
-/* Loads tables from shared libraries. */
+/* Loads tables from shared libraries, and passes manifests on. */
 #include "dispatch/plugin.h"
 
 #include <dlfcn.h>
@@ -6,6 +6,7 @@
 #include <string.h>
 #include <tilegym/op.h>
 
+#include "dispatch/engine.h"
 #include "dispatch/log.h"
 
 #define QUOTE(name) #name
@@ -45,6 +46,9 @@ static tg_status register_table(const char *path, void *handle) {
 tg_status tg_load_plugin(const char *path) {
     if (!path || !*path)
         return tg_fail(TG_ERR_ARGUMENT, "tg_load_plugin needs a path, and got %s", path ? "\"\"" : "NULL");
+    const char *suffix = strrchr(path, '.');
+    if (suffix && strcmp(suffix, ".json") == 0)
+        return tgi_manifest_load(path);
     void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!handle)
         return tg_fail(TG_ERR_PLUGIN, "plugin %s cannot be loaded: %s", path, dlerror());

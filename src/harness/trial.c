@@ -229,6 +229,15 @@ static tg_status run_and_verify(rig *r) {
                    tg_last_error());
 }
 
+/* An imported kernel learns only from a run that it is in place, or what its run-time attributes are. */
+static tgh_outcome judge_run(const rig *r, tg_status status) {
+    tg_target target;
+    if (status == TG_ERR_UNSUPPORTED && tg_device_target(r->device, &target) == TG_OK &&
+        !tgh_takes_all(r->trial->impl, &target))
+        return TGH_DECLINED;
+    return status == TG_OK ? TGH_PASSED : TGH_FAILED;
+}
+
 tgh_outcome tgh_try(const tgh_trial *trial) {
     rig r = {.trial = trial, .device = tgh_device_for(trial->impl)};
     if (r.device == TG_HOST && !tgh_runs_on_host(trial->impl)) {
@@ -241,8 +250,8 @@ tgh_outcome tgh_try(const tgh_trial *trial) {
         tg_status status = set_up(&r);
         if (status != TG_OK)
             outcome = status == TG_ERR_OUT_OF_MEMORY ? TGH_SKIPPED : TGH_FAILED;
-        else if (run_and_verify(&r) != TG_OK)
-            outcome = TGH_FAILED;
+        else
+            outcome = judge_run(&r, run_and_verify(&r));
     }
     running = NULL;
     tear_down(&r);

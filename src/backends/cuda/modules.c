@@ -1,6 +1,7 @@
 #include "backends/cuda/modules.h"
 
 #include "backends/cuda/driver.h"
+#include "dispatch/gpu.h"
 
 #include <pthread.h>
 #include <search.h>
@@ -12,6 +13,7 @@ typedef struct module {
     tg_toolchain toolchain;
     tg_device device;
     const char *source;
+    const void *image;       /* an imported cubin, which takes the place of the source */
     pthread_mutex_t loading; /* guards what follows, so that other kernels compile meanwhile */
     CUfunction function;
     int shared_bytes;
@@ -24,6 +26,8 @@ static int compare(const void *left, const void *right) {
     const module *a = left, *b = right;
     if (a->table != b->table)
         return (uintptr_t)a->table < (uintptr_t)b->table ? -1 : 1;
+    if (a->image != b->image)
+        return (uintptr_t)a->image < (uintptr_t)b->image ? -1 : 1;
     if (a->toolchain != b->toolchain)
         return (int)a->toolchain - (int)b->toolchain;
     return a->device != b->device ? a->device - b->device : strcmp(a->source, b->source);
@@ -43,14 +47,14 @@ static module *insert(const module *key) {
     return NULL;
 }
 
-static tg_status load(const tgi_jit_request *request, CUfunction *function) {
-    tgi_cubin cubin;
+static tg_status load(const tgi_jit_request *request, const void *image, CUfunction *function) {
+    tgi_cubin cubin = {0};
     tg_kernel_report report = {0};
-    tg_status status = tgi_jit_build(request, &cubin, &report);
+    tg_status status = image ? TG_OK : tgi_jit_build(request, &cubin, &report);
     if (status != TG_OK)
         return status;
     CUmodule loaded;
-    CUresult result = tgi_cu.load_module(&loaded, cubin.image);
+    CUresult result = tgi_cu.load_module(&loaded, image ? image : cubin.image);
     free(cubin.image);
     if (result == CUDA_SUCCESS)
         result = tgi_cu.find_function(function, loaded, request->name);
@@ -69,7 +73,7 @@ static tg_status load(const tgi_jit_request *request, CUfunction *function) {
 
 static tg_status make_ready(module *kept, const tgi_jit_request *request, int shared_bytes) {
     enum cudaStreamCaptureMode mode = tgi_capture_relax();
-    tg_status status = kept->function ? TG_OK : load(request, &kept->function);
+    tg_status status = kept->function ? TG_OK : load(request, kept->image, &kept->function);
     if (status == TG_OK && shared_bytes > kept->shared_bytes) {
         CUresult result = tgi_cu.set_function_attribute(
             kept->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes);
@@ -80,12 +84,13 @@ static tg_status make_ready(module *kept, const tgi_jit_request *request, int sh
     return status;
 }
 
-tg_status tgi_module_function(const tgi_jit_request *request, tg_device device, int shared_bytes,
-                              CUfunction *function) {
+static tg_status find_function(const tgi_jit_request *request, const void *image, tg_device device,
+                               int shared_bytes, CUfunction *function) {
     const module key = {.table = request->table,
                         .toolchain = request->toolchain,
                         .device = device,
-                        .source = request->source};
+                        .source = request->source,
+                        .image = image};
     pthread_mutex_lock(&lock);
     module **found = tfind(&key, &modules, compare);
     module *kept = found ? *found : insert(&key);
@@ -98,4 +103,29 @@ tg_status tgi_module_function(const tgi_jit_request *request, tg_device device, 
     *function = kept->function;
     pthread_mutex_unlock(&kept->loading);
     return status;
+}
+
+tg_status tgi_module_function(const tgi_jit_request *request, tg_device device, int shared_bytes,
+                              CUfunction *function) {
+    return find_function(request, NULL, device, shared_bytes, function);
+}
+
+tg_status tgi_gpu_load_cubin(const void *image, const char *symbol, tg_device device,
+                             tgi_cubin_launch *launch) {
+    const tgi_jit_request request = {.name = symbol, .label = symbol, .source = ""};
+    return find_function(&request, image, device, launch->shared_bytes, &launch->function);
+}
+
+tg_status tgi_gpu_launch_cubin(const tgi_cubin_launch *launch, void **parameters, tg_stream stream) {
+    const CUlaunchConfig config = {
+        .gridDimX = (unsigned)launch->grid[0],
+        .gridDimY = (unsigned)launch->grid[1],
+        .gridDimZ = (unsigned)launch->grid[2],
+        .blockDimX = (unsigned)launch->threads,
+        .blockDimY = 1,
+        .blockDimZ = 1,
+        .sharedMemBytes = (unsigned)launch->shared_bytes,
+        .hStream = stream,
+    };
+    return tgi_check_driver(tgi_cu.launch(&config, launch->function, parameters, NULL), "launch the kernel");
 }
