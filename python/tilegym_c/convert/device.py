@@ -1,0 +1,214 @@
+"""Rewrites the body and parameters of one device function. checks.py has refused what cannot be."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import libcst as cst
+
+from . import table
+from .functions import Function, Kind, OpCall
+from .source import code, walk
+
+_CONSTEXPR = cst.Annotation(cst.parse_expression("tl.constexpr"))
+_ATOMS = (cst.Name, cst.Attribute, cst.Call, cst.Subscript, cst.BaseNumber, cst.SimpleString)
+
+
+def replacement(text: str, original: cst.BaseExpression) -> cst.BaseExpression:
+    """Code to stand where `original` stood, within its parentheses."""
+    node = cst.parse_expression(text)
+    return node.with_changes(lpar=original.lpar, rpar=original.rpar) if original.lpar else node
+
+
+def _fill(template: str, values: Mapping[str, str | cst.BaseExpression]) -> str:
+    def substitute(slot: re.Match[str]) -> str:
+        value = values[slot[1]]
+        if isinstance(value, str):
+            return value
+        is_argument = re.search(r"(\w\(|, )$", template[: slot.start()]) and template[slot.end()] in ",)"
+        return code(value) if is_argument or value.lpar or isinstance(value, _ATOMS) else f"({code(value)})"
+
+    return re.sub(r"\{(\w+)\}", substitute, template)
+
+
+def _without(arguments: Sequence[cst.Arg], keywords: Sequence[str]) -> list[cst.Arg]:
+    kept = [a for a in arguments if not (a.keyword and a.keyword.value in keywords)]
+    if kept:  # the last argument holds the space before the closing parenthesis
+        last = arguments[-1]
+        kept[-1] = kept[-1].with_changes(comma=last.comma, whitespace_after_arg=last.whitespace_after_arg)
+    return kept
+
+
+def lost_comments(original: cst.CSTNode, updated: cst.CSTNode) -> list[cst.EmptyLine]:
+    """Lines for the comments that stood beside something that is gone."""
+    kept = {comment.value for comment in walk(updated, cst.Comment)}
+    return [cst.EmptyLine(comment=c) for c in walk(original, cst.Comment) if c.value not in kept]
+
+
+class DeviceRewriter(cst.CSTTransformer):
+    def __init__(self, function: Function, renamed: Mapping[str, str], uses_tf32: bool) -> None:
+        """`renamed` gives the device's names for the globals and helpers that the host uses too."""
+        super().__init__()
+        self._function, self._source = function, function.source
+        self._renamed, self._uses_tf32 = renamed, uses_tf32
+        self._updated: dict[cst.CSTNode, cst.BaseExpression] = {}
+
+    def rewrite(self) -> cst.FunctionDef:
+        node = self._function.node
+        parameters = [self._parameter(parameter) for parameter in self._function.parameters.values()]
+        body = node.body.visit(self)
+        assert isinstance(body, cst.BaseSuite)
+        return node.with_changes(
+            params=cst.Parameters(params=parameters), returns=None, body=self._with_variable_parameters(body)
+        )
+
+    def _parameter(self, parameter: cst.Param) -> cst.Param:
+        function = self._function
+        is_constant = (
+            function.is_marked_constant(parameter) and function.kinds[parameter.name.value] == Kind.CONSTANT
+        )
+        return parameter.with_changes(
+            annotation=_CONSTEXPR if is_constant else None, equal=cst.MaybeSentinel.DEFAULT
+        )
+
+    def _with_variable_parameters(self, body: cst.BaseSuite) -> cst.BaseSuite:
+        """Triton passes some integers as constants, which a branch or a loop may not change."""
+        function = self._function
+        names = [
+            name for name in function.parameters if any(map(self._is_nested, function.targets.get(name, [])))
+        ]
+        if not names or not isinstance(body, cst.IndentedBlock):
+            return body
+        listed = ", ".join(names)
+        line = cst.parse_statement(f"{listed} = {listed}  # run-time values, even if passed as constants")
+        after = 0 if function.node.get_docstring() is None else 1
+        return body.with_changes(body=[*body.body[:after], line, *body.body[after:]])
+
+    def _is_nested(self, target: cst.Name) -> bool:
+        return any(isinstance(node, cst.If | cst.For | cst.While) for node in self._source.ancestors(target))
+
+    def on_leave(self, original_node: cst.CSTNodeT, updated_node: cst.CSTNodeT):  # type: ignore[no-untyped-def]
+        result = super().on_leave(original_node, updated_node)
+        if isinstance(result, cst.BaseExpression):
+            self._updated[original_node] = result
+        return result
+
+    def leave_Name(self, original_node: cst.Name, updated_node: cst.Name) -> cst.BaseExpression:
+        if not self._source.is_read(original_node) or self._function.is_local(original_node.value):
+            return updated_node
+        if original_node.value in self._renamed:
+            return updated_node.with_changes(value=self._renamed[original_node.value])
+        value = table.VALUES.get(self._source.full_name(original_node) or "")
+        return replacement(value, original_node) if value else updated_node
+
+    def leave_Attribute(
+        self, original_node: cst.Attribute, updated_node: cst.Attribute
+    ) -> cst.BaseExpression:
+        if value := table.VALUES.get(self._source.full_name(original_node) or ""):
+            return replacement(value, original_node)
+        if original_node.attr.value == "ndim":
+            return replacement(f"len({code(updated_node.value)}.shape)", original_node)
+        return updated_node
+
+    def leave_Call(self, original_node: cst.Call, updated_node: cst.Call) -> cst.BaseExpression:
+        call = self._function.ops.get(original_node)
+        if not call:
+            return updated_node
+        op = self._translation(call)
+        template = op.folded if op.folded and self._function.is_constant(original_node) else op.triton
+        values = {name: self._updated[value] for name, value in call.arguments.items()}
+        if "{" in template:
+            if "shape" in values and not isinstance(values["shape"], cst.Tuple):
+                values["shape"] = cst.parse_expression(f"tg_shape({code(values['shape'])})")
+            return replacement(_fill(template, {**op.defaults, **values}), original_node)
+        arguments = _without(updated_node.args, op.hints)
+        if call.is_method:
+            arguments = [cst.Arg(values["x"]), *arguments]
+        return updated_node.with_changes(func=cst.parse_expression(template), args=arguments)
+
+    def _translation(self, call: OpCall) -> table.Op:
+        if call.name == "astype" and self._uses_tf32:
+            return table.ASTYPE_WITH_TF32
+        is_plain_range = call.name == "arange" and len(call.arguments) == 2
+        if is_plain_range and code(self._updated[call.arguments["dtype"]]) == "tl.int32":
+            return table.PLAIN_ARANGE
+        return call.op
+
+    def leave_BinaryOperation(
+        self, original_node: cst.BinaryOperation, updated_node: cst.BinaryOperation
+    ) -> cst.BaseExpression:
+        name = table.OPERATORS.get(type(original_node.operator).__name__)
+        if not name or self._function.is_constant(original_node):
+            return updated_node
+        return replacement(_call(name, updated_node.left, updated_node.right), original_node)
+
+    def leave_AugAssign(
+        self, original_node: cst.AugAssign, updated_node: cst.AugAssign
+    ) -> cst.BaseSmallStatement:
+        name = table.OPERATORS.get(type(original_node.operator).__name__.removesuffix("Assign"))
+        if not name:
+            return updated_node
+        value = cst.parse_expression(_call(name, updated_node.target, updated_node.value))
+        return cst.Assign([cst.AssignTarget(updated_node.target)], value)
+
+    def leave_Comparison(
+        self, original_node: cst.Comparison, updated_node: cst.Comparison
+    ) -> cst.BaseExpression:
+        operands = [original_node.left, *(part.comparator for part in original_node.comparisons)]
+        pairs = [
+            self._compare(left, code(part.operator).strip(), right)
+            for left, part, right in zip(operands, original_node.comparisons, operands[1:], strict=False)
+        ]
+        if len(pairs) > 1:
+            return replacement(f"({' and '.join(pairs)})", original_node)
+        return replacement(pairs[0], original_node) if pairs[0].startswith("tg_compare(") else updated_node
+
+    def _compare(self, left: cst.BaseExpression, relation: str, right: cst.BaseExpression) -> str:
+        function, x, y = self._function, code(self._updated[left]), code(self._updated[right])
+        is_mixed = function.is_constant(left) != function.is_constant(right) and not relation.startswith("is")
+        if is_mixed and (function.may_be_float_constant(left) or function.may_be_float_constant(right)):
+            return f'tg_compare({x}, "{relation}", {y})'
+        return f"{x} {relation} {y}"
+
+    def leave_AnnAssign(
+        self, original_node: cst.AnnAssign, updated_node: cst.AnnAssign
+    ) -> cst.BaseSmallStatement:
+        assert updated_node.value
+        if code(original_node.target) in self._function.constants:
+            return updated_node.with_changes(annotation=_CONSTEXPR)
+        return cst.Assign([cst.AssignTarget(updated_node.target)], updated_node.value)
+
+    def leave_Assign(
+        self, original_node: cst.Assign, updated_node: cst.Assign
+    ) -> cst.BaseSmallStatement | cst.FlattenSentinel[cst.BaseSmallStatement]:
+        target, value = updated_node.targets[0].target, updated_node.value
+        constants = self._function.constants
+        if not any(name.value in constants for name in walk(target, cst.Name)):
+            return updated_node
+        if not isinstance(target, cst.Tuple):
+            return cst.AnnAssign(target, _CONSTEXPR, value)
+        statements: list[cst.BaseSmallStatement] = []
+        for i, name in enumerate(walk(target, cst.Name)):  # an annotation takes one name
+            is_written_out = isinstance(value, cst.Tuple) and len(value.elements) == len(target.elements)
+            part = cst.parse_expression(_fill(f"{{x}}[{i}]", {"x": value}))
+            part = value.elements[i].value if isinstance(value, cst.Tuple) and is_written_out else part
+            is_constant = name.value in constants
+            statements.append(
+                cst.AnnAssign(name, _CONSTEXPR, part)
+                if is_constant
+                else cst.Assign([cst.AssignTarget(name)], part)
+            )
+        return cst.FlattenSentinel(statements)
+
+    def leave_SimpleStatementLine(
+        self, original_node: cst.SimpleStatementLine, updated_node: cst.SimpleStatementLine
+    ) -> cst.BaseStatement:
+        lines = [*updated_node.leading_lines, *lost_comments(original_node, updated_node)]
+        return updated_node.with_changes(leading_lines=lines)
+
+
+def _call(name: str, left: cst.BaseExpression, right: cst.BaseExpression) -> str:
+    operands = [
+        x if isinstance(x, cst.Tuple) or "#" in code(x) else x.with_changes(lpar=(), rpar=())
+        for x in (left, right)
+    ]
+    return f"{table.OPS[name].triton}({code(operands[0])}, {code(operands[1])})"

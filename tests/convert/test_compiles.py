@@ -1,0 +1,81 @@
+"""Every converted fixture compiles for Hopper, into the instructions that it should."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytest.importorskip("triton")
+
+HERE = Path(__file__).parent
+F32, F16, I32, OUT = "f32[1]", "f16[2]", "i32[1]", "f64[2]"
+KERNELS = {
+    "add_by_load": ("elementwise", "add_by_load", [F32, F32, F32, 1024]),
+    "add_by_gather": ("elementwise", "add_by_gather", [F32, F32, F32, 1024]),
+    "aligned": ("elementwise", "add_matrices", [F16, F16, F16, 32, 64]),
+    "unaligned": ("elementwise", "add_matrices", ["f16[2]?"] * 3 + [32, 64]),
+    "softmax": ("rows", "softmax_rows", ["bf16[2]", "bf16[2]", 4, 128]),
+    "layer_norm": ("rows", "normalize_rows", [F16, F32, F32, F16, 128]),
+    "matmul": ("matmul", "product", [F16, F16, F16, 64, 64, 32, True, False]),
+    "f32": ("matmul", "product", ["f32[2]"] * 3 + [16, 16, 16, False, False]),
+    "tf32": ("matmul", "product", ["f32[2]"] * 3 + [64, 64, 32, False, True]),
+    "attention": ("attention", "attend", ["bf16[4]"] * 4 + ["f32", 64, 64, 32, 50, 2.0]),
+    "integers": ("traps", "integers", [I32, I32, OUT]),
+    "floats": ("traps", "floats", [F32, F32, OUT]),
+    "stays_half": ("traps", "stays_half", ["bf16[1]", OUT]),
+    "reductions": ("traps", "reductions", ["f32[3]", OUT]),
+    "shapes": ("traps", "shapes", ["f32[2]", OUT, "i32"]),
+    "middle_axis": ("traps", "middle_axis", ["f32[3]", "f32[3]"]),
+    "out_of_bounds": ("traps", "out_of_bounds", [F32, OUT]),
+    "far_apart": ("traps", "far_apart", [F16, OUT]),
+    "collatz": ("traps", "collatz", [I32, "i32"]),
+    "rotate_in_place": ("traps", "rotate_in_place", [F32, 512]),
+    "histogram": ("traps", "histogram", [I32, I32, I32]),
+    "locked_sum": ("traps", "locked_sum", [I32, I32, I32]),
+    "swap_where": ("traps", "swap_where", [I32, OUT]),
+    "tile_sums": ("traps", "tile_sums", [F32, F32, 16]),
+}
+
+
+@pytest.fixture(scope="module")
+def ptx(converted_file, tmp_path_factory):
+    jobs = tmp_path_factory.mktemp("compile") / "jobs.json"
+    jobs.write_text(
+        json.dumps({title: [str(converted_file(file)), *rest] for title, (file, *rest) in KERNELS.items()})
+    )
+    command = [sys.executable, HERE / "compile_for_hopper.py", jobs]
+    result = subprocess.run(
+        command, env=os.environ | {"TRITON_INTERPRET": "0"}, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stderr
+    return json.loads(result.stdout)
+
+
+def test_every_kernel_compiles(ptx):
+    text = "".join(path.read_text() for path in (HERE / "fixtures").glob("*.py"))
+    entries = {re.search(r"\.entry (\w+)", code)[1] for code in ptx.values()}
+    assert entries == set(re.findall(r"@ct.kernel.*\ndef (\w+)", text))
+
+
+@pytest.mark.parametrize(
+    ("title", "present", "absent"),
+    [
+        ("add_by_load", r"ld\.global\.v4", "bar.sync"),
+        ("add_by_gather", r"ld\.global\.v4", "bar.sync"),
+        ("aligned", r"cp\.async\.bulk\.tensor", r"ld\.global"),
+        ("unaligned", r"ld\.global", r"cp\.async\.bulk"),
+        ("softmax", r"ld\.global", r"cp\.async\.bulk\.tensor\S*\.shared::cl"),  # TMA cannot pad with -inf
+        ("matmul", r"wgmma\.mma_async\S*f16", r"ld\.global"),
+        ("attention", r"wgmma\.mma_async\S*bf16", r"ld\.global"),
+        ("f32", r"fma\.rn\.f32", r"mma\S*tf32"),
+        ("tf32", r"mma\S*tf32", r"fma\.rn\.f32"),
+        ("rotate_in_place", r"bar\.sync", r"cp\.async"),
+    ],
+)
+def test_instructions(ptx, title, present, absent):
+    assert re.search(present, ptx[title])
+    assert not re.search(absent, ptx[title])

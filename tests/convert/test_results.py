@@ -1,0 +1,220 @@
+"""Converted kernels against PyTorch."""
+
+import functools
+import math
+
+import pytest
+
+torch = pytest.importorskip("torch")
+pytest.importorskip("triton")
+
+DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+# Triton's interpreter has no bfloat16 arithmetic.
+DTYPES = [torch.float32, torch.float16, *([torch.bfloat16] if DEVICE == "cuda" else [])]
+assert_close = torch.testing.assert_close
+
+
+@pytest.fixture(scope="session")
+def converted(converted_file):
+    import runpy
+    import types
+
+    return functools.cache(lambda *how: types.SimpleNamespace(**runpy.run_path(str(converted_file(*how)))))
+
+
+@pytest.fixture
+def stream():
+    torch.manual_seed(0)
+    return torch.cuda.current_stream() if DEVICE == "cuda" else None
+
+
+def random(*shape, dtype=torch.float32):
+    return torch.randn(*shape, device=DEVICE).to(dtype)
+
+
+def tensor(values, dtype=torch.float32):
+    return torch.tensor(values, dtype=dtype, device=DEVICE)
+
+
+def check_rows(kernel, inputs, expected, *scalars, **tolerance):
+    """Runs a kernel that puts one result in each row of its last array."""
+    expected = torch.stack([row.flatten().double() for row in expected])
+    out = torch.zeros_like(expected)
+    kernel[(1,)](*inputs, out, *scalars)
+    assert_close(out, expected, **({"rtol": 0, "atol": 0} | tolerance))
+
+
+@pytest.mark.parametrize("gather", [False, True])
+@pytest.mark.parametrize("length", [1, 1000])
+def test_vector_add(converted, stream, length, gather):
+    a, b = random(length), random(2 * length)[::2]
+    assert torch.equal(converted("elementwise").vector_add(stream, a, b, gather), a + b)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("layout", ["aligned", "odd", "offset", "transposed", "broadcast"])
+def test_matrix_add_writes_only_its_output(converted, stream, layout, dtype):
+    cols = 75 if layout == "odd" else 72
+    a, b = random(40, cols, dtype=dtype), random(40, cols, dtype=dtype)
+    b = {"offset": random(40, 80, dtype=dtype)[:, 1:73], "transposed": b.T.contiguous().T}.get(layout, b)
+    b = b[:1].expand_as(a) if layout == "broadcast" else b
+    room = torch.zeros(48, 96, dtype=dtype, device=DEVICE)
+    converted("elementwise").matrix_add(stream, a, b, room[:40, :cols])
+    assert torch.equal(room, torch.nn.functional.pad(a + b, (0, 96 - cols, 0, 8)))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_softmax(converted, stream, dtype):
+    x = random(7, 100, dtype=dtype) - 50
+    assert_close(converted("rows").softmax(stream, x), x.double().softmax(-1).to(dtype))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_layer_norm(converted, stream, dtype):
+    x, weight, bias = random(3, 300, dtype=dtype) + 2, random(300, dtype=dtype), random(300, dtype=dtype)
+    expected = torch.nn.functional.layer_norm(x.double(), (300,), weight.double(), bias.double())
+    assert_close(converted("rows").layer_norm(stream, x, weight, bias), expected.to(dtype))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("trans_b", [False, True])
+@pytest.mark.parametrize(("m", "n", "k"), [(136, 72, 80), (67, 33, 45)])
+def test_matmul(converted, stream, m, n, k, trans_b, dtype):
+    a, b = random(m, k, dtype=dtype), random(k, n, dtype=dtype)
+    c = converted("matmul").matmul(stream, a, b.T.contiguous() if trans_b else b, trans_b)
+    assert_close(c, (a.double() @ b.double()).to(dtype))  # tf32 would miss this for float32
+
+
+def test_tf32_rounds_to_nearest_when_asked_for(converted, stream):
+    a = torch.full((64, 32), 1 + 3 * 2**-12, device=DEVICE)
+    c = converted("matmul").matmul(stream, a, torch.ones(32, 64, device=DEVICE), tf32=True)
+    assert torch.equal(c, torch.full_like(c, 32 * (1 + 2**-10)))
+
+
+@pytest.mark.parametrize("flag", ["--autotune", "--tma=none"])
+def test_matmul_with_flags(converted, stream, flag):
+    a, b = random(136, 80, dtype=torch.float16), random(80, 264, dtype=torch.float16)
+    assert_close(converted("matmul", flag).matmul(stream, a, b), (a.double() @ b.double()).half())
+
+
+def test_autotune_keeps_a_meaningful_tile_size_and_undoes_its_trials(converted, stream):
+    x, out = tensor(range(128)), tensor([1] * 128)
+    converted("traps", "--autotune").add_tile_sums(stream, x, out, 16)
+    assert torch.equal(out, 1 + x + x.view(8, 16).sum(1).repeat_interleave(16))
+
+
+@pytest.mark.parametrize(("window", "cap"), [(0, 0.0), (50, 0.0), (50, 2.0)])
+def test_attention(converted, stream, window, cap):
+    q, k, v = (random(2, heads, 150, 32, dtype=torch.float16) for heads in (4, 2, 2))
+    scores = q.double() @ k.double().repeat_interleave(2, 1).mT / math.sqrt(32)
+    scores = cap * torch.tanh(scores / cap) if cap else scores
+    seen = torch.ones(150, 150, dtype=torch.bool, device=DEVICE).tril().triu(1 - window if window else -150)
+    expected = scores.masked_fill(~seen, -math.inf).softmax(-1) @ v.double().repeat_interleave(2, 1)
+    result = converted("attention").attention(stream, q, k, v, window, cap)
+    assert_close(result.double(), expected, rtol=2e-3, atol=2e-3)  # the weights are rounded to float16
+
+
+def test_integer_division_rounds_down(converted):
+    a, b = tensor(range(-8, 8), torch.int32), tensor([3, -3, 2, -5] * 4, torch.int32)
+    counts = (a > 0).flip(0).cumsum(0).flip(0)
+    expected = [a // b, a % b, -(-a // b), (a >> 1) ^ ~b, tensor(range(3, -29, -2)), counts]
+    check_rows(converted("traps").integers, (a, b), expected)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_math(converted, dtype):
+    a, b = tensor(range(-8, 8), dtype) + 0.3, tensor([1.5, -0.7, 2.25, -1.25] * 4, dtype)
+    expected = [
+        *(a / b, (a / b).floor(), a % b, a.abs() ** b, (a * 1e-3).tanh(), a.atan2(b)),
+        a.abs().sqrt().log() + b.cosh().log2(),
+        a.sin() * b.cos() + (b / 4).tan() - b.sinh(),
+        a.floor().minimum(b.ceil()),
+        a.clamp(min=0.1) / 0.3 + (b == -0.7),
+    ]
+    check_rows(converted("traps").floats, (a, b), expected, rtol=32 * torch.finfo(dtype).eps)
+
+
+@pytest.mark.parametrize("dtype", DTYPES[1:])
+def test_16_bit_arithmetic_is_not_widened(converted, stream, dtype):
+    x = random(16, dtype=dtype)
+    check_rows(
+        converted("traps").stays_half,
+        (x,),
+        [(x + 0.25).relu() / torch.full_like(x, 3), x.max() + x, torch.ones_like(x)],
+    )
+
+
+def test_reductions(converted, stream):
+    x = torch.randint(-3, 4, (2, 4, 8), device=DEVICE).float()
+    expected = [
+        x.sum((0, 1)),
+        x.amin(2),
+        x.prod(2),
+        x.argmax(2),
+        x.argmin().expand(8),
+        x.cumprod(1).amax((0, 1)),
+    ]
+    check_rows(converted("traps").reductions, (x,), expected)
+
+
+def test_shapes(converted):
+    x = tensor(range(32)).view(4, 8)
+    t = x.T
+    expected = [
+        t,
+        torch.cat((t[4:], t[:4]), 1),
+        t.reshape(2, 4, 4).permute(2, 0, 1),
+        t * 10 + t[3, 1] + 2,
+        t @ t[:4],
+    ]
+    check_rows(converted("traps").shapes, (x,), expected, 1)
+
+
+def test_order_with_a_middle_axis_of_one(converted, stream):
+    x, y = random(8, 3, 12), random(12, 3, 8)
+    converted("traps").middle_axis[(3,)](x, y)
+    assert torch.equal(y, x.permute(2, 1, 0) + 1)
+
+
+def test_padding(converted):
+    expected = [[7, 7, 1, 2, 3] + [7] * 11, [0, 0, 1, 0, 3] + [0] * 11, [1, 2, 3] + [math.inf] * 13]
+    check_rows(converted("traps").out_of_bounds, (tensor([9, 9, 1, 2, 3, 9])[2:5],), map(tensor, expected))
+
+
+def test_offsets_past_32_bits(converted):
+    x = torch.empty(2**31 + 64, dtype=torch.int8, device=DEVICE).as_strided((3, 16), (2**30 + 16, 1))
+    x[2] = tensor(range(16))
+    check_rows(converted("traps").far_apart, (x,), [x[2], x[2]])
+
+
+@pytest.mark.parametrize(("start", "steps"), [(1, 0), (27, 111)])
+def test_while_changes_a_parameter(converted, start, steps):
+    out = tensor([-1], torch.int32)
+    converted("traps").collatz[(1,)](out, start)
+    assert out.item() == steps
+
+
+def test_a_block_sees_its_own_writes(converted):
+    x = tensor(range(4096))
+    converted("traps").rotate_in_place[(1,)](x, 4096)
+    assert torch.equal(x, tensor(range(4096)).roll(-37 * 20))
+
+
+def test_atomics_skip_indices_out_of_bounds(converted, stream):
+    x = torch.randint(-2, 12, (256,), dtype=torch.int32, device=DEVICE)
+    counts, highest = tensor([0] * 10, torch.int32), tensor([0], torch.int32)
+    converted("traps").histogram[(4,)](x, counts, highest)
+    assert counts.tolist() == [x.tolist().count(value) for value in range(10)]
+    assert highest.item() == x.max().item()
+
+
+def test_compare_and_swap_skips_indices_out_of_bounds(converted):
+    room = tensor([0, 1, 2, 1, 1, 1, 1, 1], torch.int32)
+    check_rows(converted("traps").swap_where, (room[:4],), [room.clone()])
+    assert room.tolist() == [0, 9, 2, 9, 1, 1, 1, 1]
+
+
+def test_a_lock_orders_blocks(converted):
+    x, total = tensor(range(64 * 256), torch.int32), tensor([0] * 256, torch.int32)
+    converted("traps").locked_sum[(64,)](x, total, tensor([0], torch.int32))
+    assert torch.equal(total, x.view(64, 256).sum(0).int())
