@@ -10,3 +10,7 @@ foreach(example vector_add matrix_add matmul)
   add_executable(example_${example} ${example}.c)
   target_link_libraries(example_${example} PRIVATE tilegym::tilegym)
 endforeach()
+
+# It takes a manifest: see docs/import.md.
+add_executable(imported_softmax imported/softmax.c)
+target_link_libraries(imported_softmax PRIVATE tilegym::tilegym)

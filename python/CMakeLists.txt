@@ -20,9 +20,10 @@ set_target_properties(tilegym_native PROPERTIES
   INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
 
 # The copy is named by its soname, so the loader gives a plugin this same one.
-file(GLOB modules CONFIGURE_DEPENDS tilegym_c/*.py tilegym_c/*.pyi tilegym_c/py.typed)
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS tilegym_c/*.py tilegym_c/*.pyi tilegym_c/py.typed)
 add_custom_command(OUTPUT package.stamp
-  COMMAND ${CMAKE_COMMAND} -E copy ${modules} $<TARGET_SONAME_FILE:tilegym> ${package}
+  COMMAND ${CMAKE_COMMAND} -E copy_directory ${CMAKE_CURRENT_SOURCE_DIR}/tilegym_c ${package}
+  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_SONAME_FILE:tilegym> ${package}
   COMMAND ${CMAKE_COMMAND} -E touch package.stamp
   DEPENDS ${modules} tilegym
   COMMENT "Assembling tilegym_c" VERBATIM)
