@@ -56,7 +56,7 @@ TG_API size_t tg_problem_format(const tg_problem *problem, char *text, size_t si
 /* ---- Planning for any GPU, on any machine ---- */
 
 TG_API tg_status tg_device_target(tg_device device, tg_target *target);
-/* A typical card of an architecture: "sm_80", "sm_90a", "sm_100". */
+/* A typical card of an architecture: "sm_80", "sm_90a", "sm_100"; or "compute_80", the portable mode. */
 TG_API tg_status tg_describe_target(const char *arch, tg_target *target);
 
 /* Plans for `target` in place of the tensors' device, and compiles nothing. Such a plan does not run. */

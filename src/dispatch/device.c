@@ -141,6 +141,7 @@ tg_status tg_describe_target(const char *arch, tg_target *target) {
         {"sm_90a", 90, 132, 227, 50},   /* the same */
         {"sm_100", 100, 148, 227, 126}, /* B200 */
         {"sm_120", 120, 170, 99, 96},   /* RTX 5090 */
+        {"compute_80", 80, 84, 99, 6},  /* any card, in the portable mode */
     };
     if (!arch || !target)
         return TGI_FAIL(TG_ERR_ARGUMENT, "tg_describe_target: %s is NULL", arch ? "target" : "arch");
@@ -151,6 +152,7 @@ tg_status tg_describe_target(const char *arch, tg_target *target) {
             *target = (tg_target){.arch = cards[i].arch,
                                   .sm_count = cards[i].sm_count,
                                   .shared_bytes = cards[i].shared_kib << 10,
+                                  .portable = strcmp(arch, "compute_80") == 0,
                                   .l2_bytes = (int64_t)cards[i].l2_mib << 20};
             return TG_OK;
         }

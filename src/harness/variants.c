@@ -3,7 +3,7 @@
 #include "harness/operands.h"
 #include "harness/text.h"
 
-static bool is_new(tgh_seen *seen, const char *name) {
+bool tgh_is_new(tgh_seen *seen, const char *name) {
     uint64_t hash = 0;
     for (; *name; name++)
         hash = (hash ^ (unsigned char)*name) * UINT64_C(0x100000001b3);
@@ -44,7 +44,7 @@ bool tgh_reaches_new_kernel(const tgh_case *item, const tg_impl *impl, tgh_seen 
             tgh_append(TGH_TEXT(name), " %s %d %d", launch->kernel->name, launch->cluster, launch->rows_fit);
         for (int i = 0; launch && i < TG_MAX_TILE_SIZES; i++)
             tgh_append(TGH_TEXT(name), " %d", launch->tile[i]);
-        reaches |= is_new(seen, name);
+        reaches |= tgh_is_new(seen, name);
     }
     tg_plan_destroy(plan);
     return reaches;
@@ -57,7 +57,7 @@ static tg_status compile_step(tgh_compilation *compilation, const tg_plan *plan,
         return TG_OK;
     if (compilation->every_variant)
         TGH_TRY(tg_plan_kernel_key(plan, step, &report));
-    if (!is_new(&compilation->seen, compilation->every_variant ? report.key : launch->kernel->name))
+    if (!tgh_is_new(&compilation->seen, compilation->every_variant ? report.key : launch->kernel->name))
         return TG_OK;
     TGH_TRY(tg_plan_compile(plan, step, &report));
     if (report.spill_bytes > 0)

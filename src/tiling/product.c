@@ -42,6 +42,8 @@ static tile_list suitable_tiles(const tg_target *target, bool own_threads, const
         list.at[list.count++] = hopper || size == 1 ? HOPPER_SQUARE : SQUARE;
     if (size > 1) /* a line of fp8 is 128 elements, more than a small tile's side */
         list.at[list.count++] = SMALL;
+    for (int i = 0; target->portable && i < list.count; i++)
+        list.at[i].stages = 2; /* AMD's cards have 64 KB */
     return list;
 }
 

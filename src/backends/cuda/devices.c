@@ -1,5 +1,6 @@
 /* Finding the GPUs, and making one current. */
 #include "backends/cuda/driver.h"
+#include "backends/cuda/portable.h"
 #include "dispatch/gpu.h"
 
 #include <pthread.h>
@@ -26,6 +27,7 @@ static bool describe(int ordinal, tgi_gpu_info *info) {
                                .sm_count = properties.multiProcessorCount,
                                .shared_bytes = (int32_t)properties.sharedMemPerBlockOptin,
                                .l2_bytes = properties.l2CacheSize};
+    tgi_choose_portable(info);
     return true;
 }
 

@@ -19,7 +19,8 @@ typedef struct writer {
 } writer;
 
 static const char *element_type(const writer *w, const tg_arg *arg) {
-    if (arg->tf32 && arg->tensor.dtype == TG_F32 && w->step->toolchain == TG_TOOLCHAIN_NVRTC)
+    if (arg->tf32 && arg->tensor.dtype == TG_F32 && w->step->toolchain == TG_TOOLCHAIN_NVRTC &&
+        !w->target->portable)
         return "tf32";
     return arg->tensor.dtype == TG_BOOL ? "b8" : tg_dtype_name(arg->tensor.dtype);
 }
@@ -161,6 +162,8 @@ static void write_source(FILE *out, const writer *w, const char *call) {
     };
     for (size_t i = 0; i < sizeof settings / sizeof *settings; i++)
         fprintf(out, "#define TILE_%s %d\n", settings[i].name, settings[i].value);
+    if (w->target->portable)
+        fprintf(out, "#define TILE_SHARED_BYTES %d\n", w->entry->shared_bytes);
     fprintf(out, "#include <tilegym/tile/tile.h>\n#include \"%s\"\n\nTILE_ENTRY %s(", launch->kernel->file,
             w->entry->name);
     for (int map = 0; map < w->entry->map_count; map++)
@@ -198,6 +201,8 @@ static tg_status check_launch(const tgi_step *step, const tg_target *target) {
     if (target->arch < OLDEST_ARCH)
         return tg_fail(TG_ERR_UNSUPPORTED, "needs sm_%d or later, and this GPU is sm_%d", OLDEST_ARCH,
                        target->arch);
+    if (step->toolchain != TG_TOOLCHAIN_NVRTC && target->portable)
+        return tg_fail(TG_ERR_UNSUPPORTED, "CUDA Tile makes cubins, and the portable mode loads only PTX");
     if (step->toolchain != TG_TOOLCHAIN_NVRTC)
         return check_tile_ir_types(step, target);
     int threads = launch->threads + launch->producer_threads, side = launch->threads_per_row;
@@ -214,10 +219,10 @@ static tg_status check_launch(const tgi_step *step, const tg_target *target) {
         return tg_fail(TG_ERR_UNSUPPORTED, "kernel %s needs clusters, which sm_%d lacks", name, target->arch);
     if (launch->blocks * launch->cluster > INT32_MAX)
         return tg_fail(TG_ERR_UNSUPPORTED, "kernel %s needs more than 2^31 thread blocks", name);
-    if (dynamic_shared_bytes(step) + STATIC_SHARED_BYTES > target->shared_bytes)
+    int64_t shared_bytes = dynamic_shared_bytes(step) + (target->portable ? 0 : STATIC_SHARED_BYTES);
+    if (shared_bytes > target->shared_bytes)
         return tg_fail(TG_ERR_UNSUPPORTED, "kernel %s needs %lld bytes of shared memory, and this GPU has %d",
-                       name, (long long)dynamic_shared_bytes(step) + STATIC_SHARED_BYTES,
-                       target->shared_bytes);
+                       name, (long long)shared_bytes, target->shared_bytes);
     return TG_OK;
 }
 
@@ -255,5 +260,6 @@ tgi_jit_request tgi_entry_request(const tgi_entry *entry, const tgi_step *step, 
                              .table = step->table,
                              .builtins = step->builtins,
                              .toolchain = step->toolchain,
-                             .arch = target->arch};
+                             .arch = target->arch,
+                             .portable = target->portable};
 }

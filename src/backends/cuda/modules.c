@@ -58,7 +58,13 @@ static tg_status load(const tgi_jit_request *request, const void *image, CUfunct
     free(cubin.image);
     if (result == CUDA_SUCCESS)
         result = tgi_cu.find_function(function, loaded, request->name);
-    status = tgi_check_driver(result, "load its cubin");
+    if (result == CUDA_ERROR_NOT_FOUND && request->portable)
+        return tg_fail(
+            TG_ERR_RUNTIME,
+            "%s: the driver loaded its PTX, but then has no function %s; ZLUDA does so with PTX that "
+            "it cannot translate",
+            request->label, request->name);
+    status = tgi_check_driver(result, request->portable ? "load its PTX" : "load its cubin");
     bool too_new = result == CUDA_ERROR_INVALID_IMAGE || result == CUDA_ERROR_NO_BINARY_FOR_GPU ||
                    result == CUDA_ERROR_UNSUPPORTED_PTX_VERSION || result == CUDA_ERROR_NOT_SUPPORTED;
     if (too_new) {

@@ -46,7 +46,12 @@ static tg_status identify(tg_device device, tg_stream stream, owner *who, CUgrap
         return TG_OK;
     }
     *who = (owner){.device = device};
-    return tgi_check_runtime(cudaStreamGetId(stream, &who->stream), "query the stream");
+    cudaError_t error = cudaStreamGetId(stream, &who->stream);
+    if (error != cudaErrorNotSupported)
+        return tgi_check_runtime(error, "query the stream");
+    cudaGetLastError(); /* ZLUDA's streams have no ids */
+    who->stream = stream == cudaStreamPerThread ? (uintptr_t)pthread_self() : (uintptr_t)stream;
+    return TG_OK;
 }
 
 static void destroy(tgi_workspace *workspace) {

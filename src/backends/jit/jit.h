@@ -11,7 +11,8 @@ typedef struct tgi_jit_request {
     /* Where #include looks, by tg_source.path, in this order. */
     const tg_table *table, *builtins;
     tg_toolchain toolchain;
-    int arch; /* as in tg_target; NVRTC builds 90 as sm_90a */
+    int arch;      /* as in tg_target; NVRTC builds 90 as sm_90a */
+    bool portable; /* the result is PTX, as text, in place of a cubin */
 } tgi_jit_request;
 
 typedef struct tgi_cubin {

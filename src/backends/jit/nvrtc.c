@@ -39,6 +39,8 @@ tg_status tgi_nvrtc_bind(tgi_nvrtc *nvrtc, void *library, const char *folder, tg
         {"nvrtcGetProgramLog", (void *)&nvrtc->log},
         {tile_ir ? "nvrtcGetTileIRSize" : "nvrtcGetCUBINSize", (void *)&nvrtc->output_size},
         {tile_ir ? "nvrtcGetTileIR" : "nvrtcGetCUBIN", (void *)&nvrtc->output},
+        {"nvrtcGetPTXSize", (void *)&nvrtc->ptx_size},
+        {"nvrtcGetPTX", (void *)&nvrtc->ptx},
         {"nvrtcGetErrorString", (void *)&nvrtc->describe},
     };
     for (size_t i = 0; i < sizeof symbols / sizeof *symbols; ++i)
@@ -80,7 +82,8 @@ static int compile_program(const tgi_nvrtc *nvrtc, const tgi_unit *unit, void *p
     int count = unit->flag_count, arch = unit->request->arch;
     memcpy((void *)flags, (const void *)unit->flags, sizeof unit->flags);
     char target[32];
-    tgi_format(target, sizeof target, "-arch=sm_%d%s", arch, arch == 90 ? "a" : "");
+    tgi_format(target, sizeof target, "-arch=%s_%d%s", unit->request->portable ? "compute" : "sm", arch,
+               arch == 90 ? "a" : "");
     flags[count++] = target;
     /* NVRTC's own cache would start the driver, and a hit in it comes without the assembler's report. */
     if (TGI_RELEASE(nvrtc->major, nvrtc->minor) >= TGI_RELEASE(12, 9))
@@ -120,14 +123,16 @@ tg_status tgi_nvrtc_run(const tgi_nvrtc *nvrtc, const tgi_unit *unit, tgi_compil
     result = compile_program(nvrtc, unit, program);
     const char *text = fetch(program, nvrtc->log_size, nvrtc->log, &log) == NVRTC_SUCCESS ? log.image : "";
     if (result == NVRTC_SUCCESS)
-        result = fetch(program, nvrtc->output_size, nvrtc->output, &compiled->cubin);
+        result = request->portable ? fetch(program, nvrtc->ptx_size, nvrtc->ptx, &compiled->cubin)
+                                   : fetch(program, nvrtc->output_size, nvrtc->output, &compiled->cubin);
     nvrtc->destroy(&program);
 
     tg_status status = result == NVRTC_SUCCESS ? TG_OK : explain(nvrtc, request, result, text);
     if (status == TG_OK && (strstr(text, "warning") || strstr(text, "Potential Performance Loss")))
         tgi_log("NVRTC warns of %s:\n%s", request->label, text);
     tgi_read_ptxas_log(text, request->name, &compiled->report);
-    tgi_format(compiled->compiler, sizeof compiled->compiler, "NVRTC %d.%d", nvrtc->major, nvrtc->minor);
+    tgi_format(compiled->compiler, sizeof compiled->compiler, "NVRTC %d.%d%s", nvrtc->major, nvrtc->minor,
+               request->portable ? " to PTX" : "");
     free(log.image);
     return status;
 }

@@ -18,6 +18,8 @@ typedef struct tgi_nvrtc {
     int (*log)(void *program, char *log);
     int (*output_size)(void *program, size_t *size);
     int (*output)(void *program, char *output); /* a cubin, or Tile IR */
+    int (*ptx_size)(void *program, size_t *size);
+    int (*ptx)(void *program, char *ptx);
     const char *(*describe)(int result);
 } tgi_nvrtc;
 

@@ -80,7 +80,7 @@ static void choose_flags(tgi_unit *unit) {
     } else {
         add_flag(unit, "-DTILE_TARGET_CUDA");
         add_flag(unit, "--device-as-default-execution-space");
-        add_flag(unit, "--ptxas-options=-v");
+        add_flag(unit, unit->request->portable ? "-DTILE_PORTABLE" : "--ptxas-options=-v");
     }
     const char *line_info = tgi_setting("TILEGYM_LINE_INFO");
     unit->line_info = line_info && strcmp(line_info, "0") != 0;

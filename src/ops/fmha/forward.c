@@ -54,7 +54,7 @@ tg_launch tgi_fmha_tile_launch(const tg_planner *planner, const tg_kernel *kerne
     /* Exact f32 needs no whole warpgroup, and its unrolled products are slow to compile. */
     int m = size == 4 ? 32 : 64, n = size == 4 ? 16 : most_n, stages = 2;
     int held_bytes = m * (holds_two ? d + dv : d) * size;
-    while (held_bytes + stages * n * (d + dv) * size >= target->shared_bytes)
+    while (n > 32 / size && held_bytes + stages * n * (d + dv) * size >= target->shared_bytes)
         n /= 2;
     memcpy(launch.tile, (int32_t[]){m, n, d, dv}, 4 * sizeof *launch.tile);
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC) {

@@ -38,6 +38,8 @@ int nvrtcGetProgramLogSize(const char *program, size_t *size) { return (void)pro
 int nvrtcGetProgramLog(const char *program, char *log) { return (void)program, *log = '\0', 0; }
 int nvrtcGetCUBINSize(const char *program, size_t *size) { return *size = strlen(program) + 1, 0; }
 int nvrtcGetCUBIN(const char *program, char *cubin) { return memcpy(cubin, program, strlen(program) + 1), 0; }
+int nvrtcGetPTXSize(const char *program, size_t *size) { return nvrtcGetCUBINSize(program, size); }
+int nvrtcGetPTX(const char *program, char *ptx) { return nvrtcGetCUBIN(program, ptx); }
 int nvrtcGetTileIRSize(const char *program, size_t *size) { return nvrtcGetCUBINSize(program, size); }
 int nvrtcGetTileIR(const char *program, char *tile_ir) { return nvrtcGetCUBIN(program, tile_ir); }
 const char *nvrtcGetErrorString(int result) { return result ? "failure" : "success"; }

@@ -54,6 +54,18 @@ template <class V, int ROWS, int COLS>
 using StageOf = SharedTile<typename V::Element, ROWS, COLS, V::ORDER != Order::cols || ROWS * sizeof(typename V::Element) % LINE_BYTES != 0>;
 template <class S, class V> constexpr bool keeps_order = S::ROW_MAJOR == (V::ORDER == Order::rows);
 
+// Starts a copy of 16 bytes, or of zeros in their place.
+TILE_FN void copy_chunk(void *to, const void *from, bool inside) {
+#ifdef TILE_PORTABLE // ZLUDA ignores a size that is in a register
+    if (inside)
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(to)), "l"(from) : "memory");
+    else
+        asm volatile("st.shared.v4.b32 [%0], {%1, %1, %1, %1};" ::"r"(shared_address(to)), "r"(0) : "memory");
+#else
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)), "l"(from), "r"(inside ? 16 : 0) : "memory");
+#endif
+}
+
 // Copies tile (i, j) with all the block's threads, padding it with zeros. Aligned views go by cp.async.
 template <class S, class V> TILE_FN void copy_with_threads(const S &stage, const V &view, Index i, Index j) {
     using T = typename S::Element;
@@ -78,11 +90,7 @@ template <class S, class V> TILE_FN void copy_with_threads(const S &stage, const
             T *to = stage.in_line(line, first_along + along);
             bool inside = line < lines && first_along + along < width;
             if constexpr (ALIGNED) {
-                asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;"
-                             :
-                             : "r"(shared_address(to)), "l"(inside ? from + along : view.data),
-                               "r"(inside ? 16 : 0)
-                             : "memory");
+                copy_chunk(to, inside ? from + along : view.data, inside);
             } else {
                 *to = inside ? from[along * along_stride] : T{};
             }

@@ -25,8 +25,12 @@ template <int ROWS, int COLS, AnyView V> TILE_FN Stream<ROWS, COLS, false, V> do
 // Held tiles are stacked downwards from the end of dynamic shared memory, away from the ring.
 template <int ROWS, int COLS, AnyView V, class... Earlier>
 TILE_FN StageOf<V, ROWS, COLS> hold(const V &view, Index i, Index j, const Earlier &...) {
+#ifdef TILE_PORTABLE
+    unsigned end = TILE_SHARED_BYTES;
+#else
     unsigned end;
     asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(end));
+#endif
     StageOf<V, ROWS, COLS> tile{dynamic_shared() + end - (StageOf<V, ROWS, COLS>::BYTES + ... + Earlier::BYTES)};
     copy_with_threads(tile, view, i, j);
     asm volatile("cp.async.wait_all;" ::: "memory");
