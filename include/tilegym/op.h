@@ -35,7 +35,8 @@ typedef struct tg_operand_spec {
     const char *transposed_by;
     /* For an output: the inputs, separated by spaces, that it may overwrite in place. */
     const char *in_place;
-    /* Makes test data valid. It gets the operand as a host tensor of random values, and edits it. */
+    /* Makes test data valid. It gets the operand as a host tensor of random values, and edits it.
+     * Integer operands are filled before the others. */
     void (*fill)(const tg_problem *problem, const tg_tensor *tensor, uint64_t seed);
     /* The shape that it has instead in a call with this optional input, as a cache has with a page table. */
     struct {

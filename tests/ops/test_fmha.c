@@ -1,3 +1,90 @@
+#include <float.h>
+#include <math.h>
+#include <string.h>
 #include <tilegym/test.h>
 
+enum { Q, K, V, MASK, SINKS, KV_LENS };
+
+/* Rows of eight equal values, which are wide enough for every backend. */
+#define ROW(value) value, value, value, value, value, value, value, value
+#define ONE_HEAD "fmha B=1 Hq=1 Hkv=1 D=8 Dv=8 "
+
 TG_TEST_OP(fmha);
+
+Test(fmha, weights_follow_the_scores) {
+    /* The scores are 0 and ln 3. */
+    TG_EXPECT(ONE_HEAD "Sq=1 Sk=2 scale=0.13732654 lse=1",
+              .in = {TG_VALUES(1), TG_VALUES(ROW(0), ROW(1)), TG_VALUES(ROW(0), ROW(4))},
+              .out = {TG_VALUES(3), TG_VALUES(log(4))}, .tolerance = 1e-5);
+}
+
+Test(fmha, both_causal_alignments) {
+    const tg_values counting = TG_VALUES(ROW(0), ROW(1), ROW(2), ROW(3), ROW(4));
+    TG_EXPECT(ONE_HEAD "Sq=2 Sk=5 causal=1", .in = {TG_VALUES(0), [V] = counting},
+              .out = {TG_VALUES(ROW(1.5), ROW(2))}, .tolerance = 1e-6);
+    TG_EXPECT(ONE_HEAD "Sq=2 Sk=5 causal=1 align=top_left", .in = {TG_VALUES(0), [V] = counting},
+              .out = {TG_VALUES(ROW(0), ROW(0.5))}, .tolerance = 1e-6);
+    TG_EXPECT(ONE_HEAD "dtype=bf16 Sq=2 Sk=5 causal=1 window=2", .in = {TG_VALUES(0), [V] = counting},
+              .out = {TG_VALUES(ROW(2.5), ROW(3.5))});
+}
+
+Test(fmha, a_query_with_no_key_gives_zeros) {
+    TG_EXPECT(ONE_HEAD "Sq=2 Sk=1 causal=1 lse=1", .in = {TG_VALUES(0), [V] = TG_VALUES(7)},
+              .out = {TG_VALUES(ROW(0), ROW(7)), TG_VALUES(-INFINITY, 0)}, .tolerance = 1e-6);
+}
+
+Test(fmha, a_sink_takes_its_share) {
+    TG_EXPECT(ONE_HEAD "Sq=2 Sk=1 causal=1 lse=1 sinks.dtype=f32",
+              .in = {TG_VALUES(0), [V] = TG_VALUES(8), [SINKS] = TG_VALUES(log(3))},
+              .out = {TG_VALUES(ROW(0), ROW(2)), TG_VALUES(log(3), log(4))}, .tolerance = 1e-5);
+}
+
+Test(fmha, what_lies_past_the_lengths_is_not_read) {
+    const tg_values cache = TG_VALUES(ROW(5), ROW(NAN), ROW(NAN), ROW(1), ROW(2), ROW(3));
+    TG_EXPECT("fmha B=2 Hq=1 Hkv=1 Sq=1 Sk=3 D=8 Dv=8 kv_lens=1",
+              .in = {TG_VALUES(0), cache, cache, [KV_LENS] = TG_VALUES(1, 3)},
+              .out = {TG_VALUES(ROW(5), ROW(2))}, .tolerance = 1e-6);
+}
+
+Test(fmha, very_low_scores_still_count) {
+    TG_EXPECT("fmha B=1 Hq=1 Hkv=1 Sq=3 Sk=200 D=128 Dv=128 scale=1",
+              .in = {TG_VALUES(64), TG_VALUES(-64), TG_VALUES(1)}, .out = {TG_VALUES(1)}, .tolerance = 1e-6);
+}
+
+Test(fmha, the_lowest_float_in_a_mask_is_not_minus_infinity) {
+    TG_EXPECT(ONE_HEAD "Sq=3 Sk=2 mask.dtype=f32",
+              .in = {TG_VALUES(0), [V] = TG_VALUES(ROW(2), ROW(4)),
+                     TG_VALUES(-FLT_MAX, -FLT_MAX, -INFINITY, -INFINITY, -FLT_MAX, 0)},
+              .out = {TG_VALUES(ROW(3), ROW(0), ROW(4))}, .tolerance = 1e-6);
+}
+
+Test(fmha, scores_that_keep_rising) {
+    enum { KEYS = 512 };
+    static double k[KEYS * 8], v[KEYS * 8];
+    for (int i = 0; i < KEYS * 8; i++) {
+        k[i] = floor(i / 8.0 / 64); /* each 64 keys outweigh those before by e^32 */
+        v[i] = k[i] + 1;
+    }
+    TG_EXPECT(ONE_HEAD "Sq=1 Sk=512 scale=4",
+              .in = {TG_VALUES(1), {k, sizeof k / sizeof *k}, {v, sizeof v / sizeof *v}},
+              .out = {TG_VALUES(8)}, .tolerance = 1e-5);
+}
+
+Test(fmha, more_heads_than_a_grid_is_high) {
+    TG_EXPECT("fmha dtype=f16 B=1 Hq=71280 Hkv=1 Sq=3 Sk=3 D=8 Dv=8",
+              .in = {TG_VALUES(0), [V] = TG_VALUES(ROW(1), ROW(2), ROW(6))}, .out = {TG_VALUES(3)});
+}
+
+static const char *refusal(int64_t heads, int64_t head_size, tg_attr attr) {
+    tg_tensor q = tg_view(NULL, TG_F32, TG_HOST, 4, (int64_t[]){0, heads, 1, head_size}), o = q;
+    tg_tensor k = tg_view(NULL, TG_F32, TG_HOST, 4, (int64_t[]){0, 2, 1, head_size});
+    tg_call call = {.in = {&q, &k, &k}, .out = {&o}, .attrs = {attr}};
+    return tg_dispatch("fmha", &call) == TG_OK ? "" : tg_last_error();
+}
+
+Test(fmha, refusals_name_the_values) {
+    cr_expect_str_empty(refusal(4, 256, tg_int("window", 0)));
+    cr_expect(strstr(refusal(3, 8, tg_int("window", 0)), "q has 3 heads; expected a multiple of the 2"));
+    cr_expect(strstr(refusal(4, 257, tg_int("window", 0)), "D = 257"));
+    cr_expect(strstr(refusal(4, 8, tg_int("window", 5)), "window is 5, which needs causal"));
+}

@@ -13,12 +13,11 @@ namespace tile::hopper {
 // Thread 0 runs `set_up`, which initialises the rings; then the block splits into its two roles. In a
 // cluster, a thread block must outlive its peers' use of its shared memory: see Ring::drain and
 // leave_cluster.
-template <class SetUp, class Produce, class Consume>
+template <int PRODUCER_REGISTERS = THREADS == 384 ? 32 : 56, class SetUp, class Produce, class Consume>
 TILE_FN void specialise(SetUp set_up, Produce produce, Consume consume) {
     static_assert(TILE_PRODUCER_THREADS == 128, "the producer needs a warpgroup of its own");
     // The producer hands its registers over. One consumer warpgroup has enough without.
-    constexpr int PRODUCER_REGISTERS = THREADS == 384 ? 32 : 56,
-                  CONSUMER_REGISTERS = THREADS == 384 ? 160 : 224;
+    constexpr int CONSUMER_REGISTERS = (512 - PRODUCER_REGISTERS) * 128 / THREADS / 8 * 8;
     if (threadIdx.x == 0)
         set_up();
     if constexpr (CLUSTER > 1) {

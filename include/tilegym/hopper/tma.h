@@ -56,6 +56,14 @@ template <class V> TILE_FN void store_box(const V &view, int along, int line, co
 }
 #undef TILE_MAP_COORDINATES
 
+// A plain run of bytes, which needs no map. The addresses and the size are multiples of 16.
+TILE_FN void load_bytes(void *to, const void *from, int bytes, Barrier &done) {
+    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];"
+                 :
+                 : "r"(shared_address(to)), "l"(from), "r"(bytes), "r"(shared_address(&done))
+                 : "memory");
+}
+
 // Waits until all but the latest PENDING of this thread's store_box calls have read their shared memory.
 template <int PENDING> TILE_FN void await_box_reads() {
     asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(PENDING) : "memory");

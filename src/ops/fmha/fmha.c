@@ -1,19 +1,17 @@
-#include "fmha/forward.h"
+#include "fmha/call.h"
 
 enum { Q, K, V, MASK, SINKS, KV_LENS };
 
 /* Returns lse. */
-static double attend(const tg_problem *whole, int64_t batch, int64_t head, int64_t query,
-                     const tg_tensor *o) {
+static double attend(const tg_problem *whole, int64_t q_row, const tg_tensor *o) {
     const tg_tensor *const *in = whole->in;
-    int64_t heads = in[Q]->shape[1], queries = in[Q]->shape[2], kv_heads = in[K]->shape[1],
-            capacity = in[K]->shape[2];
-    int64_t q_row = (batch * heads + head) * queries + query,
-            k_row = (batch * kv_heads + head / (heads / kv_heads)) * capacity;
+    int64_t heads = in[Q]->shape[1], queries = in[Q]->shape[2], capacity = in[K]->shape[2];
+    int64_t slice = q_row / queries, k_row = slice / (heads / in[K]->shape[1]) * capacity;
     tgi_scoring rule = tgi_scoring_of(whole);
-    tgi_range seen = tgi_visible_keys(&rule, query, queries, tgi_key_count(in[KV_LENS], batch, capacity));
+    tgi_range seen = tgi_visible_keys(&rule, q_row % queries, queries,
+                                      tgi_key_count(in[KV_LENS], slice / heads, capacity));
     tg_tensor q = tgi_line(in[Q], q_row);
-    tgi_attention_row row = tgi_row_start(in[SINKS], head);
+    tgi_attention_row row = tgi_row_start(in[SINKS], slice % heads);
     for (int64_t key = seen.first; key < seen.end; key++) {
         tg_tensor k = tgi_line(in[K], k_row + key), v = tgi_line(in[V], k_row + key);
         tgi_row_add(&row, tgi_masked(tgi_score(&rule, tgi_dot(&q, &k)), in[MASK], q_row, key), &v);
@@ -22,12 +20,9 @@ static double attend(const tg_problem *whole, int64_t batch, int64_t head, int64
 }
 
 static void reference(const tg_problem *p) {
-    int64_t heads = tg_dim(p, "Hq"), queries = tg_dim(p, "Sq");
-    for (int64_t row = 0; row < tg_dim(p, "B") * heads * queries; row++) {
+    for (int64_t row = 0; row < tg_rows(p->out[0]); row++) {
         tg_tensor o = tgi_line(p->out[0], row);
-        double lse =
-            attend(tg_whole(p), tgi_in_whole(p, "B", row / queries / heads),
-                   tgi_in_whole(p, "Hq", row / queries % heads), tgi_in_whole(p, "Sq", row % queries), &o);
+        double lse = attend(tg_whole(p), tgi_whole_row(p, "Hq", "Sq", row), &o);
         if (p->out[1])
             tg_set(p->out[1], row, lse);
     }
@@ -84,4 +79,10 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
     return tgi_plan_fmha_tiles(planner, &f);
 }
 
+static tg_status plan_hopper(tg_planner *planner, const tg_problem *p) {
+    tgi_fmha f = describe(p);
+    return tgi_plan_fmha_hopper(planner, &f);
+}
+
 TG_TILE_IMPL(fmha, .plan = plan);
+TG_IMPL(fmha, hopper, .plan = plan_hopper);

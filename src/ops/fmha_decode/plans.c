@@ -1,6 +1,6 @@
 /* fmha_decode's plans. All the query heads of a KV head, times their new tokens, are the rows of one matrix,
  * so the cache is read once. */
-#include "fmha/forward.h"
+#include "fmha/call.h"
 #include "fmha_decode/fmha_decode.h"
 #include "fmha_decode/splits.h"
 

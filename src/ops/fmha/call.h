@@ -1,6 +1,6 @@
 /* One description of an fmha, fmha_varlen or fmha_backward call, from which their kernels are planned. */
-#ifndef TILEGYM_OPS_FMHA_FORWARD_H
-#define TILEGYM_OPS_FMHA_FORWARD_H
+#ifndef TILEGYM_OPS_FMHA_CALL_H
+#define TILEGYM_OPS_FMHA_CALL_H
 
 #include "fmha/attention.h"
 
@@ -15,6 +15,9 @@
 void tgi_fill_kv_lens(const tg_problem *p, const tg_tensor *kv_lens, uint64_t seed);
 /* The pairs of a query and a key that the attributes leave, over all heads. */
 double tgi_fmha_pairs(const tg_problem *p);
+
+/* A row of a [B, heads, rows, ...] operand of `p`, which may be a slice, as a row of the whole operand. */
+int64_t tgi_whole_row(const tg_problem *p, const char *heads, const char *rows, int64_t row);
 
 /* Operands have the leading axes [sequence, KV head, query head of its group]. k and v do not move along the
  * last of those, and packed ones not along the first. */
@@ -31,6 +34,9 @@ tg_tensor tgi_grouped(const tg_problem *p, const tg_tensor *tensor);
 /* From operands of those shapes. */
 tgi_fmha tgi_fmha_of(const tg_problem *p, const tg_tensor *const *qkv, const tg_tensor *o,
                      const tg_tensor *lse);
+
+/* Whether Hopper's copy engine can read it along its rows. */
+bool tgi_has_readable_rows(const tg_tensor *grouped);
 
 static inline int64_t tgi_heads(const tgi_fmha *f) { return f->q.shape[1] * f->q.shape[2]; }
 static inline const tg_tensor *tgi_present(const tg_tensor *tensor) { return tensor->dtype ? tensor : NULL; }

@@ -1,4 +1,4 @@
-#include "fmha/forward.h"
+#include "fmha/call.h"
 
 #include <string.h>
 
@@ -10,6 +10,13 @@ double tgi_fmha_pairs(const tg_problem *p) {
     tgi_scoring rule = tgi_scoring_of(p);
     return (double)tg_dim(p, "B") * (double)tg_dim(p, "Hq") *
            tgi_visible_pairs(&rule, tg_dim(p, "Sq"), tg_dim(p, "Sk"));
+}
+
+int64_t tgi_whole_row(const tg_problem *p, const char *heads, const char *rows, int64_t row) {
+    int64_t slice = row / tg_dim(p, rows), batch = tgi_in_whole(p, "B", slice / tg_dim(p, heads));
+    int64_t head = tgi_in_whole(p, heads, slice % tg_dim(p, heads));
+    return (batch * tg_dim(tg_whole(p), heads) + head) * tg_dim(tg_whole(p), rows) +
+           tgi_in_whole(p, rows, row % tg_dim(p, rows));
 }
 
 tg_tensor tgi_grouped(const tg_problem *p, const tg_tensor *tensor) {
@@ -36,6 +43,10 @@ tgi_fmha tgi_fmha_of(const tg_problem *p, const tg_tensor *const *qkv, const tg_
                       .lse = tgi_grouped(p, lse),
                       .longest = o->shape[2],
                       .rule = tgi_scoring_of(p)};
+}
+
+bool tgi_has_readable_rows(const tg_tensor *grouped) {
+    return grouped->stride[4] == 1 && grouped->shape[4] > 1 && tg_fits_tma(grouped);
 }
 
 static int head_tile(const tg_tensor *tensor) {
@@ -69,9 +80,21 @@ tg_launch tgi_fmha_tile_launch(const tg_planner *planner, const tg_kernel *kerne
 
 TG_TILE_KERNEL(fmha);
 
+/* On Hopper, two warpgroups that share wider tiles of k and v beat blocks of one, unless the heads are
+ * narrow. */
+static bool takes_wide_tiles(const tg_planner *planner, const tgi_fmha *f) {
+    return tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC && tg_planner_target(planner)->arch == 90 &&
+           f->q.dtype != TG_F32 && tg_cols(&f->q) > 64 && !f->mask.dtype && tgi_has_readable_rows(&f->k) &&
+           tgi_has_readable_rows(&f->v);
+}
+
 tg_status tgi_plan_fmha_tiles(tg_planner *planner, const tgi_fmha *f) {
     tg_launch launch = tgi_fmha_tile_launch(planner, &fmha_kernel, f, false,
                                             tg_cols(&f->v) > 128 || f->mask.dtype ? 32 : 64);
+    if (takes_wide_tiles(planner, f)) {
+        launch.tile[0] *= 2, launch.threads *= 2, launch.shared_bytes *= 2;
+        launch.tile[1] = launch.tile[2] + launch.tile[3] > 256 ? 64 : 128;
+    }
     int m = launch.tile[0], n = launch.tile[1], d = launch.tile[2], dv = launch.tile[3];
     launch.blocks = tg_ceil_div(f->longest, m);
     launch.slices = f->q.shape[0] * tgi_heads(f);
