@@ -46,8 +46,9 @@ static tg_status read_document(const tgi_field *root, tgi_tuned_list *list) {
     const char *format = "";
     int32_t version = 0;
     TGI_TRY(tgi_field_is(root, TGI_JSON_OBJECT));
-    if (tgi_member_text(root, "format", &format) != TG_OK || strcmp(format, FORMAT) != 0)
-        return TGI_FAIL(TG_ERR_IO, "it lacks \"format\": \"" FORMAT "\"");
+    TGI_TRY(tgi_member_text(root, "format", &format));
+    if (strcmp(format, FORMAT) != 0)
+        return TGI_FAIL(TG_ERR_IO, "format: expected \"" FORMAT "\", but it is \"%.64s\"", format);
     TGI_TRY(tgi_member_integer(root, "version", 1, INT32_MAX, &version));
     if (version > VERSION)
         return TGI_FAIL(TG_ERR_IO, "it has version %d, from a newer tilegym; this one reads %d", version,

@@ -38,7 +38,9 @@ def test_moe_agrees_with_torch(torch: Any, device: str, dtype: str, error: float
 
 def test_the_reference_agrees_with_torch(torch: Any) -> None:
     inputs = layer(torch, "cpu", torch.float32)
-    torch.testing.assert_close(dispatch("moe", *inputs, backend="reference"), by_torch(torch, *inputs).float())
+    torch.testing.assert_close(
+        dispatch("moe", *inputs, backend="reference"), by_torch(torch, *inputs).float()
+    )
 
 
 @pytest.mark.usefixtures("gpu")

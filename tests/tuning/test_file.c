@@ -55,7 +55,7 @@ Test(file, one_that_cannot_be_used_is_reported_and_left_as_it_is) {
     } faults[] = {
         {"\n]}", "", "not valid JSON"},
         {"\"version\": 1", "\"version\": 2, \"more\": 0", "version 2, from a newer tilegym"},
-        {"tilegym tuning", "something else", "it lacks \"format\""},
+        {"tilegym tuning", "something else", "but it is \"something else\""},
         {"\"arch\": 0", "\"arch\": \"0\"", "entries[0].arch: expected a number"},
         {"\"arch\": 0", "\"note\": \"mine\", \"arch\": 0", "entries[0].note: unknown field"},
         {"[\"quick\"]", "[]", "entries[0].configs: expected 1 to 8"},

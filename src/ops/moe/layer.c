@@ -63,41 +63,61 @@ static tg_status plan_by_token(tg_planner *planner, const tg_kernel *kernel, con
     return tg_record(planner, &launch, args);
 }
 
-/* Each row starts a line of the L2, whatever its length. */
-static tg_tensor scratch_rows(tg_planner *planner, tg_dtype dtype, int64_t rows, int64_t cols) {
-    int64_t per_line = LINE_BYTES / (int64_t)tg_dtype_size(dtype);
-    tg_tensor padded =
-        tg_scratch(planner, dtype, 2, (int64_t[]){rows, tg_ceil_div(cols, per_line) * per_line});
-    return tg_narrow(&padded, 1, 0, cols);
+/* A row for each pair, in the experts' order. */
+typedef struct activations {
+    tg_tensor sorted, gate_up, hidden, results;
+} activations;
+
+/* The bytes of a row that fills whole lines of the L2. */
+static int64_t pitch_of(tg_dtype dtype, int64_t cols) {
+    return tg_ceil_div(cols * (int64_t)tg_dtype_size(dtype), LINE_BYTES) * LINE_BYTES;
+}
+
+static tg_tensor rows_at(const tg_tensor *bytes, int64_t start, tg_dtype dtype, int64_t rows, int64_t cols) {
+    tg_tensor view = tg_view((char *)bytes->data + start, dtype, bytes->device, 2, (int64_t[]){rows, cols});
+    view.stride[0] = pitch_of(dtype, cols) / (int64_t)tg_dtype_size(dtype);
+    return view;
+}
+
+/* The results are f32, so that y is rounded once. They overwrite `sorted` and `gate_up`, which are spent by
+ * then. */
+static activations set_aside(tg_planner *planner, tg_dtype dtype, int64_t pairs, int64_t width,
+                             int64_t units) {
+    int64_t hidden = pitch_of(dtype, units), sorted = pitch_of(dtype, width);
+    int64_t early = sorted + pitch_of(dtype, 2 * units), late = pitch_of(TG_F32, width);
+    tg_tensor bytes =
+        tg_scratch(planner, TG_BOOL, 2, (int64_t[]){pairs, hidden + (early > late ? early : late)});
+    pairs = bytes.shape[0]; /* 0 if it was refused */
+    return (activations){.hidden = rows_at(&bytes, 0, dtype, pairs, units),
+                         .sorted = rows_at(&bytes, pairs * hidden, dtype, pairs, width),
+                         .gate_up = rows_at(&bytes, pairs * (hidden + sorted), dtype, pairs, 2 * units),
+                         .results = rows_at(&bytes, pairs * hidden, TG_F32, pairs, width)};
 }
 
 static tg_status run_experts(tg_planner *planner, const tg_problem *p, tgi_groups_planner *multiply,
-                             const tg_tensor *places, const tg_tensor *results) {
+                             const tg_tensor *places, const activations *rows) {
     const tg_tensor *x = p->in[0], *w_gate_up = p->in[1], *w_down = p->in[2], *ids = p->in[4];
-    int64_t pairs = tg_element_count(ids), units = tg_dim(p, "I");
+    int64_t units = tg_dim(p, "I");
     tg_tensor ends = tg_scratch(planner, TG_I64, 1, (int64_t[]){tg_dim(p, "E")});
-    tg_tensor sorted = scratch_rows(planner, x->dtype, pairs, tg_cols(x));
-    tg_tensor gate_up = scratch_rows(planner, x->dtype, pairs, 2 * units),
-              hidden = scratch_rows(planner, x->dtype, pairs, units);
+    tg_tensor gate = tg_narrow(&rows->gate_up, 1, 0, units), up = tg_narrow(&rows->gate_up, 1, units, units);
     TGI_TRY(route(planner, ids, places, &ends));
     TGI_TRY(plan_by_token(planner, &moe_spread_kernel,
-                          TG_ARGS(tg_arg_view(x), tg_arg_view(&sorted), tg_arg_index_view(places))));
-    TGI_TRY(multiply(planner, &sorted, w_gate_up, &ends, &gate_up));
-    tg_tensor gate = tg_narrow(&gate_up, 1, 0, units), up = tg_narrow(&gate_up, 1, units, units);
+                          TG_ARGS(tg_arg_view(x), tg_arg_view(&rows->sorted), tg_arg_index_view(places))));
+    TGI_TRY(multiply(planner, &rows->sorted, w_gate_up, &ends, &rows->gate_up));
     TGI_TRY(tg_plan_elementwise(
         planner, &gated_kernel,
-        TG_ARGS(tg_arg_view(&gate), tg_arg_view(&up), tg_arg_view(&hidden), tg_arg_const(TGI_SILU))));
-    return multiply(planner, &hidden, w_down, &ends, results);
+        TG_ARGS(tg_arg_view(&gate), tg_arg_view(&up), tg_arg_view(&rows->hidden), tg_arg_const(TGI_SILU))));
+    return multiply(planner, &rows->hidden, w_down, &ends, &rows->results);
 }
 
 tg_status tgi_plan_moe(tg_planner *planner, const tg_problem *p, tgi_groups_planner *multiply) {
     const tg_tensor *weights = p->in[3], *ids = p->in[4], *y = p->out[0];
     int64_t pairs = tg_element_count(ids);
     tg_tensor places = tg_scratch(planner, TG_I64, 2, ids->shape);
-    tg_tensor results = scratch_rows(planner, TG_F32, pairs, tg_cols(y)); /* so that y is rounded once */
+    activations rows = set_aside(planner, y->dtype, pairs, tg_cols(y), tg_dim(p, "I"));
     if (pairs > 0)
-        TGI_TRY(run_experts(planner, p, multiply, &places, &results));
-    return plan_by_token(
-        planner, &moe_combine_kernel,
-        TG_ARGS(tg_arg_view(y), tg_arg_view(&results), tg_arg_index_view(&places), tg_arg_view(weights)));
+        TGI_TRY(run_experts(planner, p, multiply, &places, &rows));
+    return plan_by_token(planner, &moe_combine_kernel,
+                         TG_ARGS(tg_arg_view(y), tg_arg_view(&rows.results), tg_arg_index_view(&places),
+                                 tg_arg_view(weights)));
 }
