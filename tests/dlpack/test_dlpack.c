@@ -67,7 +67,7 @@ Test(dlpack, reads_a_negative_stride_as_cupy_writes_it) {
     uint16_t data[3] = {0};
     tg_tensor tensor = tg_view(data + 2, TG_F16, TG_HOST, 1, (int64_t[]){3}), back;
     tensor.stride[0] = INT64_MAX;
-    DLTensor exported;
+    DLTensor exported = {0};
     cr_assert_eq(tg_to_dlpack(&tensor, &exported), TG_OK);
     cr_assert_eq(tg_from_dlpack(&exported, &back), TG_OK);
     cr_expect_eq(back.stride[0], -1);
