@@ -29,6 +29,8 @@ KERNELS = {
     "stays_half": ("traps", "stays_half", ["bf16[1]", OUT]),
     "reductions": ("traps", "reductions", ["f32[3]", OUT]),
     "shapes": ("traps", "shapes", ["f32[2]", OUT, "i32"]),
+    "constants": ("traps", "constants", ["f32[2]", "bool[1]", OUT, 0.5, ["float16"]]),
+    "products": ("traps", "products", ["f32[3]", OUT]),
     "middle_axis": ("traps", "middle_axis", ["f32[3]", "f32[3]"]),
     "out_of_bounds": ("traps", "out_of_bounds", [F32, OUT]),
     "far_apart": ("traps", "far_apart", [F16, OUT]),

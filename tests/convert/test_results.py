@@ -170,6 +170,20 @@ def test_shapes(converted):
     check_rows(converted("traps").shapes, (x,), expected, 1)
 
 
+def test_constants(converted):
+    x, flags = tensor(range(8)).view(2, 4), tensor([1, 0, 0, 1], torch.bool)
+    expected = [torch.full_like(x, 7), 3 * x + 0.5, x.where(flags, -math.inf), torch.full_like(x, 321)]
+    out = torch.zeros(4, 8, device=DEVICE)
+    converted("traps").constants[(2,)](x, flags, out, 0.5, torch.float16)
+    assert torch.equal(out, torch.stack(expected).view(4, 8))
+
+
+def test_products_broadcast_and_take_small_types(converted, stream):
+    x = torch.randint(-2, 3, (2, 16, 32), device=DEVICE).float()
+    expected = [x @ x[0].T, x @ x.mT + 1, x[0].sum(1).expand(32, 16), (x[0] @ x[0].T).expand(2, 16, 16)]
+    check_rows(converted("traps").products, (x,), expected)
+
+
 def test_order_with_a_middle_axis_of_one(converted, stream):
     x, y = random(8, 3, 12), random(12, 3, 8)
     converted("traps").middle_axis[(3,)](x, y)

@@ -98,6 +98,7 @@ def test_refusals_name_the_file_line_and_construct(convert, body, line, construc
         ("f(n)", "def f(a):\n    return f(a)", "recursion"),
         ("f(n)", "@cache\ndef f(a):\n    return a", "this decorator"),
         ("t = LIMIT", "LIMIT = 1\nLIMIT = 2", "bound once"),
+        ("pass", "def max(a):\n    pass", "needs the name `max`"),
         ("pass", "other = ct.kernel(k)", "on the host"),
         ("pass", "from cuda.tile import *", "hides which names"),
         (
@@ -126,18 +127,18 @@ def test_names_are_resolved_not_matched(convert):
         from cuda import tile
         from cuda.tile import bid as block, kernel
 
-        def max(a, b):
+        def load(a, b):
             return a
 
         @kernel
         def k(x):
-            tile.store(x, block(0), max(1, 2))
+            tile.store(x, block(0), load(1, 2))
 
         def host(tile):
             return tile.load()
         """)
-    assert "tg_store(x, tl.program_id(0), max(1, 2))" in output
-    assert "@triton.jit\ndef max(a, b):" in output
+    assert "tg_store(x, tl.program_id(0), load(1, 2))" in output
+    assert "@triton.jit\ndef load(a, b):" in output
     assert "return tile.load()" in output
 
 

@@ -1,6 +1,7 @@
 """Picks from support/ the definitions that a converted file needs, so that it depends on Triton alone."""
 
 import ast
+import builtins
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -48,8 +49,9 @@ def _definitions() -> dict[str, _Definition]:
 
 
 def reserved_names() -> set[str]:
-    """The globals that the added code may bind."""
-    return set(_definitions()) - {"libdevice"}
+    """The globals that the added code may bind, and the builtins that it relies on."""
+    used = {name for definition in _definitions().values() for name in definition.uses}
+    return (set(_definitions()) - {"libdevice"}) | (used & vars(builtins).keys())
 
 
 def prelude(names: Iterable[str]) -> str:

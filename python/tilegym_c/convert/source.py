@@ -1,5 +1,6 @@
 """A parsed file, and what its names stand for. Nothing here runs the file."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -164,6 +165,6 @@ def _imported_name(statement: cst.Import | cst.ImportFrom, local_name: str) -> s
             continue
         if isinstance(statement, cst.Import):
             return alias.evaluated_name if alias.evaluated_alias else local_name
-        module = imported_module(statement)
+        module = re.sub(r"^cuda\.tile\._\w+$", "cuda.tile", imported_module(statement))  # its private homes
         return f"{module}{'' if module.endswith('.') else '.'}{alias.evaluated_name}"
     return None
