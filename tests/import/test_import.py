@@ -1,5 +1,6 @@
 """`python -m tilegym_c import`, and the tilegym CLI on what it writes."""
 
+import importlib.util
 import json
 import os
 import shutil
@@ -51,6 +52,8 @@ def python(*arguments, **environment):
 
 
 def imported(output, *arguments, **environment):
+    if not importlib.util.find_spec("torch"):  # a converted file imports it, but only its launches use it
+        (output.parent / "torch.py").write_text("class Tensor: ...\n\nclass dtype: ...\n")
     result = python("import", *arguments, "-o", output, **environment)
     assert result.returncode == 0, result.stderr
     return output
