@@ -10,3 +10,6 @@
 #endif
 
 #include <tilegym/tile/blocks.h>
+#if defined(TILE_TARGET_CUTILE) || defined(TILE_TARGET_CUDA)
+#include <tilegym/tile/normal_cdf.h>
+#endif

@@ -24,4 +24,4 @@ TILE_FN void argmax(View in, IndexView out, View maxima, IndexView within_piece,
         index = index * piece_length + gather(within_piece, row_indices<ROWS>(bid()), index);
     store(out, bid(), 0, index);
 }
-TILE_EXPORT(argmax, 1, 512);
+TILE_EXPORT(argmax, 8, 128);

@@ -12,14 +12,6 @@ template <class X> TILE_FN X relu(const X &x) { return select(x < 0.0f, 0.0f, x)
 template <class X> TILE_FN X sigmoid(const X &x) { return 1.0f / (1.0f + exp(-x)); }
 template <class X> TILE_FN X silu(const X &x) { return x * sigmoid(x); }
 
-// By Abramowitz and Stegun's formula 7.1.26, which is within 1e-7. CUDA Tile C++ has no erf.
-template <class X> TILE_FN X normal_cdf(const X &x) {
-    X t = 1.0f / (1.0f + 0.23164189f * abs(x));
-    X series = t * (0.127414796f +
-                    t * (-0.142248368f + t * (0.710706871f + t * (-0.726576014f + t * 0.530702715f))));
-    X tail = series * exp2(x * x * (-0.5f * LOG2_E));
-    return select(x < 0.0f, tail, 1.0f - tail);
-}
 template <class X> TILE_FN X gelu(const X &x) { return x * normal_cdf(x); }
 
 // (1 + tanh(u)) / 2 is sigmoid(2u), which costs less and does not cancel.

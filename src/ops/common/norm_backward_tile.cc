@@ -47,7 +47,7 @@ TILE_FN void norm_backward(View grad, View in, View means, View rstds, View grad
     if (dbias)
         store(dbias, bid(), 0, bias_share);
 }
-TILE_EXPORT(norm_backward, 1, 512);
+TILE_EXPORT(norm_backward, 8, 128);
 
 // Block (j, p) sums part p's rows in the columns of tile j: grad into dbias, and grad times the normalised x
 // into dweight. That finds the shares of rows too long for the kernel above and, without x, adds shares up.
@@ -72,4 +72,4 @@ TILE_FN void sum_columns(View grad, View in, View means, View rstds, View dweigh
     if (dbias)
         store(dbias, bid(1), j, col_sum(sums));
 }
-TILE_EXPORT(sum_columns, 1, 512);
+TILE_EXPORT(sum_columns, 8, 128);

@@ -12,7 +12,7 @@ TILE_FN void cross_entropy(View logits, IndexView targets, View loss, View lse, 
     if (lse)
         store(lse, bid(), 0, shift + log(total));
 }
-TILE_EXPORT(cross_entropy, 1, 512);
+TILE_EXPORT(cross_entropy, 8, 128);
 
 // Each block takes one tile.
 template <int ROWS, int COLS>

@@ -30,4 +30,4 @@ TILE_FN void layer_norm(View in, View weight, View bias, View out, View mean_out
         store(out, bid(), j, y);
     }
 }
-TILE_EXPORT(layer_norm, 1, 512);
+TILE_EXPORT(layer_norm, 8, 128);

@@ -9,7 +9,7 @@ template <int ROWS, int COLS> TILE_FN void log_softmax(View in, View out) {
     for (Index j = 0; j < x.tiles; ++j)
         store(out, bid(), j, (x.at(j) - shift) - log_total); // a large shift would swallow log_total
 }
-TILE_EXPORT(log_softmax, 1, 512);
+TILE_EXPORT(log_softmax, 8, 128);
 
 template <int ROWS, int COLS> TILE_FN void log_softmax_backward(View grad, View output, View dx) {
     auto dy = sweep<ROWS, COLS>(grad);
@@ -20,4 +20,4 @@ template <int ROWS, int COLS> TILE_FN void log_softmax_backward(View grad, View 
     for (Index j = 0; j < y.tiles; ++j)
         store(dx, bid(), j, dy.at(j) - exp(y.at(j)) * total);
 }
-TILE_EXPORT(log_softmax_backward, 1, 512);
+TILE_EXPORT(log_softmax_backward, 8, 128);

@@ -23,4 +23,4 @@ TILE_FN void add_rms_norm(View in, View residual_in, View weight, View out, View
         store(out, bid(), j, y);
     }
 }
-TILE_EXPORT(add_rms_norm, 1, 512);
+TILE_EXPORT(add_rms_norm, 8, 128);

@@ -11,4 +11,4 @@ template <int ROWS, int COLS> TILE_FN void softmax_backward(View grad, View outp
     for (Index j = 0; j < y.tiles; ++j)
         store(dx, bid(), j, y.at(j) * (dy.at(j) - mean));
 }
-TILE_EXPORT(softmax_backward, 1, 512);
+TILE_EXPORT(softmax_backward, 8, 128);

@@ -9,4 +9,4 @@ template <int ROWS, int COLS> TILE_FN void sum_rows(View in, View out) {
         total = total + x.at(j);
     store(out, bid(), 0, row_sum(total));
 }
-TILE_EXPORT(sum_rows, 1, 512);
+TILE_EXPORT(sum_rows, 8, 128);

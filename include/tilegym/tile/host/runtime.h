@@ -69,6 +69,7 @@ typedef enum tg_host_function {
     TG_HOST_SQRT = 3,
     TG_HOST_RSQRT = 4,
     TG_HOST_TANH = 5,
+    TG_HOST_NORMAL_CDF = 6,
 } tg_host_function;
 
 typedef enum tg_host_fold { TG_HOST_SUM = 0, TG_HOST_MAX = 1, TG_HOST_MIN = 2 } tg_host_fold;

@@ -79,6 +79,19 @@ INLINE floats log_lanes(floats x) {
 
 INLINE floats rsqrt_lanes(floats x) { return 1 / square_root(x); }
 
+/* By Abramowitz and Stegun's formula 7.1.26. Past 12 the tail is dropped, before it turns subnormal and slow. */
+INLINE floats normal_cdf_lanes(floats x) {
+    floats distance = lesser_of(splat(12), magnitude_of(x));
+    floats t = 1 / multiply_add(distance, splat(0.23164189f), splat(1));
+    floats sum = multiply_add(t, splat(0.530702715f), splat(-0.726576014f));
+    sum = multiply_add(multiply_add(sum, t, splat(0.710706871f)), t, splat(-0.142248368f));
+    sum = multiply_add(sum, t, splat(0.127414796f));
+    reduced bell = reduce(-0.5f * distance * distance);
+    floats scale = t * sum * power_of_two(bell.exponent);
+    floats tail = pick(distance == 12, splat(0), multiply_add(expm1_series(bell.rest), scale, scale));
+    return pick(x < 0, tail, 1 - tail);
+}
+
 INLINE floats function_of(tg_host_function function, floats x) {
     switch (function) {
     case TG_HOST_EXP:
@@ -91,6 +104,8 @@ INLINE floats function_of(tg_host_function function, floats x) {
         return square_root(x);
     case TG_HOST_RSQRT:
         return rsqrt_lanes(x);
+    case TG_HOST_NORMAL_CDF:
+        return normal_cdf_lanes(x);
     default:
         return tanh_lanes(x);
     }
