@@ -4,11 +4,16 @@
 TG_TEST_OP(dropout);
 TG_TEST_OP(dropout_backward);
 
-/* Philox 2x32-10 turns counter 0 and key 0 into 0xff1dae59, which is 0.99655 of the range. */
+/* Philox 2x32-10 turns counter 0 and key 0 into 0xff1dae59 and 0x6cd10df2: 0.99655 and 0.42506 of the range.
+ */
 Test(dropout, follows_philox) {
-    TG_EXPECT("dropout dtype=f32 shape=1 p=0.99609375", .in = {TG_VALUES(1)}, .out = {TG_VALUES(256)},
+    TG_EXPECT("dropout dtype=f32 shape=2 p=0.425", .in = {TG_VALUES(0.575)}, .out = {TG_VALUES(1, 1)},
+              .tolerance = 1e-6);
+    TG_EXPECT("dropout dtype=f32 shape=2 p=0.4251", .in = {TG_VALUES(0.5749)}, .out = {TG_VALUES(1, 0)},
+              .tolerance = 1e-6);
+    TG_EXPECT("dropout dtype=f32 shape=2 p=0.99609375", .in = {TG_VALUES(1)}, .out = {TG_VALUES(256, 0)},
               .tolerance = 1e-4);
-    TG_EXPECT("dropout dtype=f32 shape=1 p=0.9966", .in = {TG_VALUES(1)}, .out = {TG_VALUES(0)});
+    TG_EXPECT("dropout dtype=f32 shape=2 p=0.9966", .in = {TG_VALUES(1)}, .out = {TG_VALUES(0, 0)});
 }
 
 Test(dropout, keeps_all_or_nothing) {

@@ -96,7 +96,7 @@ def test_dropout_mask(device: str) -> None:
     kept = dispatch("dropout", ones, p=0.25, seed=1) != 0
     assert kept.float().mean().item() == pytest.approx(0.75, abs=0.005)
     assert torch.equal(dispatch("dropout", ones.view(400, 300).T, p=0.25, seed=1) != 0, kept)
-    offset = torch.tensor(400, device=device)
+    offset = torch.tensor(200, device=device)
     assert torch.equal(dispatch("dropout", ones[1:], offset=offset, p=0.25, seed=1) != 0, kept[1:])
     for seed in (2, 2**32 + 1):
         other = dispatch("dropout", ones, p=0.25, seed=seed) != 0

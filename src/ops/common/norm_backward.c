@@ -7,7 +7,7 @@
 TG_TILE_KERNEL(norm_backward);
 TG_TILE_KERNEL(sum_columns);
 
-enum { THREADS_PER_SM = 512, BEST_THREADS = 256, MAX_CLUSTER = 8, COLS_PER_THREAD = 16, HELD = 32 };
+enum { THREADS_PER_SM = 512, MAX_CLUSTER = 8, COLS_PER_THREAD = 16, HELD = 32 };
 enum { HOST_PARTS = 64, MOST_SHARE_ELEMENTS = 1 << 20, TILE_IR_WIDEST = 4096 };
 enum { GRAD, X, MEAN, RSTD, GRAD_X, DX, WEIGHT }; /* norm_backward's first arguments */
 
@@ -33,11 +33,9 @@ static tg_launch rows_launch(const job *work) {
         return tgi_host_launch(&norm_backward_kernel);
     bool tile_ir = tg_planner_toolchain(work->planner) == TG_TOOLCHAIN_TILE_IR;
     bool clusters = !tile_ir && tg_planner_target(work->planner)->arch >= 90;
-    int widest =
-        tile_ir ? TILE_IR_WIDEST : COLS_PER_THREAD * (clusters ? BEST_THREADS * MAX_CLUSTER : THREADS_PER_SM);
+    int widest = tile_ir ? TILE_IR_WIDEST : COLS_PER_THREAD * THREADS_PER_SM * (clusters ? MAX_CLUSTER : 1);
     int width = (int)at_most(tgi_power_of_two_above(work->cols, 64), widest);
-    int across = tgi_max(32, width / COLS_PER_THREAD),
-        cluster = clusters ? tgi_max(1, across / BEST_THREADS) : 1;
+    int across = tgi_max(32, width / COLS_PER_THREAD), cluster = tgi_max(1, across / THREADS_PER_SM);
     int held = work->run == 1 || work->cols > width ? COLS_PER_THREAD : HELD;
     return (tg_launch){.kernel = &norm_backward_kernel,
                        .tile = {tgi_min(4, held * across / width), width},

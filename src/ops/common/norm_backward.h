@@ -25,7 +25,7 @@ tg_status tgi_plan_norm_backward(tg_planner *planner, tgi_norm_gradients operand
     }                                                                                                        \
     TG_OP(name, .reference = name##_reference, .error = tgi_norm_backward_error,                             \
           .cases = TG_LINES("batch=37 N=1,8,255,264 " keys, "batch=2x3 N=1000 " keys,                        \
-                            "dtype=bf16 batch=3 N=4096,5003,16392,40000 " keys, "batch=5 N=72,1000",         \
+                            "dtype=bf16 batch=3 N=4096,5003,16392,70000 " keys, "batch=5 N=72,1000",         \
                             "dtype=f16 batch=9001 N=16 weight.dtype=f32 dweight=1"),                         \
           __VA_ARGS__);                                                                                      \
     TG_TILE_IMPL(name, .plan = name##_plan)

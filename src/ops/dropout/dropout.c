@@ -1,7 +1,7 @@
 /* dropout and its backward, which is the same function of the gradient. */
 #include "common/family.h"
 
-static uint32_t random_bits(uint64_t counter, uint64_t seed) {
+static uint32_t random_bits(uint64_t counter, bool second_word, uint64_t seed) {
     const uint32_t key_step = 0x9e3779b9;
     uint32_t key = (uint32_t)seed, left = (uint32_t)counter;
     uint32_t right = (uint32_t)(counter >> 32) ^ ((uint32_t)(seed >> 32) * key_step);
@@ -10,7 +10,7 @@ static uint32_t random_bits(uint64_t counter, uint64_t seed) {
         left = (uint32_t)(product >> 32) ^ right ^ key;
         right = (uint32_t)product;
     }
-    return left;
+    return second_word ? right : left;
 }
 
 static void reference(const tg_problem *p) {
@@ -19,7 +19,7 @@ static void reference(const tg_problem *p) {
              seed = (uint64_t)tg_attr_int(p, "seed");
     double chance = (float)tg_attr_float(p, "p");
     for (int64_t i = 0, count = tg_element_count(y); i < count; i++) {
-        bool dropped = random_bits(offset + (uint64_t)i, seed) >> 8 < (uint32_t)(chance * 0x1p24);
+        bool dropped = random_bits(offset + (uint64_t)i / 2, i % 2, seed) >> 8 < (uint32_t)(chance * 0x1p24);
         tg_set(y, i, dropped ? 0 : tg_get(x, i) / (1 - chance));
     }
 }
@@ -37,7 +37,7 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
     tg_merge_axes((tg_tensor *[]){&x, &y}, 2, 0);
     return tg_plan_tiles(planner, &dropout_kernel,
                          TG_ARGS(tg_arg_view(&x), tg_arg_view(&y), tg_arg_index_view(p->in[1]),
-                                 tg_arg_attr("p"), tg_arg_attr("seed")));
+                                 tg_arg_attr("p"), tg_arg_attr("seed"), tg_arg_const(tg_cols(&x) % 2 == 0)));
 }
 
 #define DROPOUT(name, input, output, description)                                                            \
@@ -54,8 +54,8 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
 
 DROPOUT(
     dropout, "x", "y",
-    "y = 0 with chance p, else x / (1 - p). Element i, in row-major order, takes number offset + i of the "
-    "seed's sequence, so the mask is the same on every backend and in every layout. For a fresh mask, "
+    "y = 0 with chance p, else x / (1 - p). Element i, in row-major order, draws from counter offset + i / 2 "
+    "under the seed, so the mask is the same on every backend and in every layout. For a fresh mask, "
     "change the seed or advance the offset by the number of elements.");
 DROPOUT(dropout_backward, "grad", "dx",
         "The gradient of dropout's input, given the same p, seed and offset.");

@@ -43,7 +43,7 @@ static void reference(const tg_problem *p) {
 TG_TILE_KERNEL(rope);
 TG_TILE_KERNEL(copy);
 
-enum { OPERANDS = 6, HALVES = 2 * OPERANDS, THREADS = 128 };
+enum { OPERANDS = 6, HALVES = 2 * OPERANDS, THREADS = 32 };
 
 /* An operand as [B, S, heads, columns]; cos and sin get one head. */
 static tg_tensor by_position(const tg_tensor *operand) {
@@ -71,8 +71,9 @@ static tg_status plan_rotation(tg_planner *planner, const tg_problem *p, int64_t
         tg_tensor whole = by_position(operands[i / 2]), part = tg_narrow(&whole, -1, i % 2 * half, half);
         args[i] = tg_arg_view(&part);
         views[i] = &args[i].tensor;
+        tg_merge_axes(&views[i], 1, 2); /* each axis fewer saves the kernel a division */
     }
-    tg_merge_axes(views, HALVES, 2);
+
     tg_launch launch = tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST
                            ? tgi_host_launch(&rope_kernel)
                            : gpu_launch(half, tgi_run_length(views, HALVES));
