@@ -110,6 +110,19 @@ template <class V, int ROWS, int COLS> TILE_FN void store_fragments(const V &vie
     });
 }
 
+// Left to itself, the compiler splits some of these stores into words.
+template <class Part> TILE_FN void write_packet(Part *place, const Part &part) {
+    if constexpr (sizeof(Part) == 16) {
+        unsigned word[4];
+        memcpy(word, &part, sizeof word);
+        asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(__cvta_generic_to_global(place)),
+                     "r"(word[0]), "r"(word[1]), "r"(word[2]), "r"(word[3])
+                     : "memory");
+    } else {
+        *place = part;
+    }
+}
+
 template <AnyView V, class T, int ROWS, int COLS>
 TILE_FN void store(const V &view, Index i, Index j, const Tile<T, ROWS, COLS> &tile) {
     if constexpr (turns<ROWS, COLS, V>) {
@@ -122,7 +135,7 @@ TILE_FN void store(const V &view, Index i, Index j, const Tile<T, ROWS, COLS> &t
             typename Window<ROWS, COLS, V>::Part part;
             part.set(&tile.held[r][c]);
             if (window.has(r, c))
-                window.at(r, c) = part;
+                write_packet(&window.at(r, c), part);
         });
     }
 }

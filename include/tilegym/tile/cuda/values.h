@@ -156,7 +156,7 @@ TILE_BINARY(operator>, a > b)
 TILE_BINARY(operator>=, a >= b)
 TILE_BINARY(max, scalar::max(a, b))
 TILE_BINARY(min, scalar::min(a, b))
-TILE_BINARY(mulhi, __umulhi(a, b))
+TILE_BINARY(mulhi, unsigned((unsigned long long)a * b >> 32)) // so that a * b can share the instruction
 TILE_UNARY(operator-, -x)
 TILE_UNARY(operator~, ~x)
 TILE_UNARY(operator!, !x)
