@@ -41,7 +41,7 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
 }
 
 #define DROPOUT(name, input, output, description)                                                            \
-    TG_OP(name, .doc = description,                                                                          \
+    TG_OP(name, .doc = (description),                                                                        \
           .inputs = {{input, "[...]", TG_FLOATS},                                                            \
                      {"offset", "[]", TG_TYPE(TG_I64), .optional = true, .fill = fill_offset}},              \
           .outputs = {{output, "[...]", .like = (input), .in_place = (input)}},                              \

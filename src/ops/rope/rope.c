@@ -93,7 +93,7 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
 }
 
 #define ROPE(name, q, k, q_out, k_out, description)                                                          \
-    TG_OP(name, .doc = description,                                                                          \
+    TG_OP(name, .doc = (description),                                                                        \
           .inputs = {{q, "[B, Hq, S, D]", TG_FLOATS},                                                        \
                      {k, "[B, Hkv, S, D]", .like = (q)},                                                     \
                      {"cos", "[B, S, R]", TG_TYPE(TG_F32), q, .broadcast = true},                            \
