@@ -92,6 +92,10 @@ static void vary_operand(walk *w, int index) {
         operand->is_in_place = true;
         operand->overwrites = tgh_find_operand(
             next.op, tgh_word_at(spec->in_place, below(w, tgh_word_count(spec->in_place))).text);
+        for (int other = TGH_FIRST_OUTPUT; other < TGH_OPERANDS; other++) /* two cannot share one input */
+            if (other != index && next.operand[other].is_in_place &&
+                next.operand[other].overwrites == operand->overwrites)
+                operand->is_in_place = false;
     }
     step_to(w, &next);
     if (spec->broadcast && w->item.operand[index].present && below(w, 3) == 0)

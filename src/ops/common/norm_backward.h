@@ -12,7 +12,7 @@ typedef struct tgi_norm_gradients {
 } tgi_norm_gradients;
 
 void tgi_norm_backward_reference(const tg_problem *problem, tgi_norm_gradients operands);
-tg_tolerance tgi_norm_backward_error(const tg_problem *problem, int output);
+tg_tolerance tgi_norm_backward_error(tgi_norm_gradients operands, int output);
 tg_status tgi_plan_norm_backward(tg_planner *planner, tgi_norm_gradients operands);
 
 /* Declares such an op. `operands_of` finds a problem's tgi_norm_gradients, `keys` ask for all that is
@@ -23,7 +23,10 @@ tg_status tgi_plan_norm_backward(tg_planner *planner, tgi_norm_gradients operand
     static tg_status name##_plan(tg_planner *planner, const tg_problem *p) {                                 \
         return tgi_plan_norm_backward(planner, operands_of(p));                                              \
     }                                                                                                        \
-    TG_OP(name, .reference = name##_reference, .error = tgi_norm_backward_error,                             \
+    static tg_tolerance name##_error(const tg_problem *p, int output) {                                      \
+        return tgi_norm_backward_error(operands_of(p), output);                                              \
+    }                                                                                                        \
+    TG_OP(name, .reference = name##_reference, .error = name##_error,                                        \
           .cases = TG_LINES("batch=37 N=1,8,255,264 " keys, "batch=2x3 N=1000 " keys,                        \
                             "dtype=bf16 batch=3 N=4096,5003,16392,70000 " keys, "batch=5 N=72,1000",         \
                             "dtype=f16 batch=9001 N=16 weight.dtype=f32 dweight=1"),                         \

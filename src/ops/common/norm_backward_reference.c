@@ -53,7 +53,21 @@ void tgi_norm_backward_reference(const tg_problem *problem, tgi_norm_gradients o
         write_row(&operands, weight_shift, row);
 }
 
-tg_tolerance tgi_norm_backward_error(const tg_problem *problem, int output) {
-    const tg_tensor *grad = problem->in[0];
-    return (tg_tolerance){.relative = tg_sum_error((double)(output == 0 ? tg_cols(grad) : tg_rows(grad)))};
+/* layer_norm takes each row's mean off the gradient. If that is large, its rounding shows in what is left. */
+static double largest_level(const tgi_norm_gradients *t) {
+    double largest = 0;
+    for (int64_t row = 0, rows = tg_rows(t->x), cols = tg_cols(t->x); t->mean && row < rows; row++) {
+        double total = 0;
+        for (int64_t col = 0; col < cols; col++)
+            total += weighted_grad(t, 0, row, col);
+        double level = fabs(total / (double)cols * tg_get(t->rstd, row));
+        largest = isfinite(level) ? fmax(largest, level) : largest;
+    }
+    return largest;
+}
+
+tg_tolerance tgi_norm_backward_error(tgi_norm_gradients operands, int output) {
+    if (output > 0)
+        return (tg_tolerance){.relative = tg_sum_error((double)tg_rows(operands.x))};
+    return (tg_tolerance){tg_sum_error((double)tg_cols(operands.x)), 0x1p-22 * largest_level(&operands)};
 }
