@@ -41,7 +41,10 @@ static tg_launch gpu_launch(const tg_kernel *kernel, tg_tensor *const *views, in
     bool turned = false;
     for (int i = 0; i < count; i++)
         turned |= tgi_layout_of(views[i], false).order == TGI_ORDER_COLS;
-    int elements = turned ? TURNED_SIDE * TURNED_SIDE : THREADS * (run == 1 ? 16 : 2 * run);
+    /* A transposed copy of 16-bit values reads longer lines, for which its shared memory has room. */
+    bool tall = count == 2 && run == 8 && (TG_TYPE(views[0]->dtype) & TG_FLOATS) &&
+                tgi_layout_of(views[1], false).order == TGI_ORDER_ROWS;
+    int elements = turned ? (tall ? 2 : 1) * TURNED_SIDE * TURNED_SIDE : THREADS * (run == 1 ? 16 : 2 * run);
     int cols = turned ? TURNED_SIDE : tile_width(tg_cols(views[0]), elements);
     int threads = turned ? 2 * THREADS : THREADS;
     return (tg_launch){.kernel = kernel,
@@ -49,7 +52,8 @@ static tg_launch gpu_launch(const tg_kernel *kernel, tg_tensor *const *views, in
                        .map = TG_MAP_ROWS,
                        .threads = threads,
                        .threads_per_row = tgi_min(threads, cols / run),
-                       .run = run};
+                       .run = run,
+                       .blocks_per_sm = turned ? 0 : tgi_blocks_per_sm(views, count)};
 }
 
 static tg_status record_tiles(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args,

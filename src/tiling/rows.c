@@ -54,15 +54,21 @@ static tg_status plan_rows(tg_planner *planner, const tg_kernel *kernel, int hel
         return status;
     tgi_stack_rows(&tiling);
     tg_tensor *first = tiling.views[0], *wide[TG_MAX_ARGS];
+    int wide_count = tgi_wide_views(&tiling, wide);
     if (held_rows == COUNT_VIEWS)
-        held_rows = tgi_max(1, tgi_wide_views(&tiling, wide) - 1);
+        held_rows = tgi_max(1, wide_count - 1);
     int run = tgi_row_run_length(&tiling);
 
     tg_launch launch = tgi_host_launch(kernel);
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_TILE_IR)
         launch = tile_ir_launch(kernel, tg_cols(first), held_rows);
-    if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC)
+    if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC) {
         launch = cuda_launch(kernel, tg_planner_target(planner), tg_cols(first), run, held_rows);
+        /* Given a weight and a bias, the compiler would load both early, and leave no room for a second
+         * block. */
+        bool crowded = wide_count > 3 && launch.tile[1] / launch.cluster / launch.threads > HELD;
+        launch.blocks_per_sm = crowded ? MOST_THREADS / launch.threads : tgi_blocks_per_sm(wide, wide_count);
+    }
     launch.blocks = tg_ceil_div(first->shape[first->rank - 2], launch.tile[0]);
     launch.slices = tgi_slice_count(first);
     return tg_record(planner, &launch, tiling.args);

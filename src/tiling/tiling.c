@@ -77,6 +77,13 @@ int tgi_row_run_length(const tgi_tiling *tiling) {
     return tgi_run_length(wide, count) == 1 ? 1 : tgi_run_length(tiling->views, 1);
 }
 
+int tgi_blocks_per_sm(tg_tensor *const *views, int count) {
+    for (int i = 0; i < count; i++)
+        if (tgi_layout_of(views[i], false).order != TGI_ORDER_ROWS)
+            return 1;
+    return 0;
+}
+
 tg_launch tgi_host_launch(const tg_kernel *kernel) {
     tg_launch launch = {.kernel = kernel};
     memcpy(launch.tile, kernel->host_tile, sizeof launch.tile);

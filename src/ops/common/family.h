@@ -20,6 +20,11 @@
                               .doc = "Added to " added_to "."                                                \
     }
 
+/* For tg_plan_rows_holding: a tile of an f32 weight or bias takes as many registers as a row does. */
+static inline int tgi_held_rows_with(const tg_tensor *weight, const tg_tensor *bias) {
+    return (weight && weight->dtype == TG_F32) || (bias && bias->dtype == TG_F32) ? 2 : 1;
+}
+
 /* The tolerance of an op that only moves values. */
 static inline tg_tolerance tgi_no_error(const tg_problem *problem, int output) {
     (void)problem, (void)output;

@@ -41,7 +41,7 @@ TG_OP(layer_norm,
 TG_TILE_KERNEL(layer_norm);
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
-    return tg_plan_rows_holding(planner, &layer_norm_kernel, 1,
+    return tg_plan_rows_holding(planner, &layer_norm_kernel, tgi_held_rows_with(p->in[1], p->in[2]),
                                 TG_ARGS(tg_arg_view(p->in[0]), tg_arg_view(p->in[1]), tg_arg_view(p->in[2]),
                                         tg_arg_view(p->out[0]), tg_arg_column(p->out[1]),
                                         tg_arg_column(p->out[2]), tg_arg_attr("eps")));

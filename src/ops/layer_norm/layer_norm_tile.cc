@@ -3,6 +3,11 @@
 #include <tilegym/tile/tile.h>
 using namespace tile;
 
+// Both later passes use this, so that a GPU can keep it in place of x.
+template <int COLS> TILE_FN auto centre(const auto &x, Index j, const auto &mean) {
+    return select(cols_within<COLS>(x.view, j), x.at(j) - mean, 0.0f);
+}
+
 template <int ROWS, int COLS>
 TILE_FN void layer_norm(View in, View weight, View bias, View out, View mean_out, View rstd, float eps) {
     auto x = sweep<ROWS, COLS>(in);
@@ -11,7 +16,7 @@ TILE_FN void layer_norm(View in, View weight, View bias, View out, View mean_out
         total = total + row_sum(x.at(j));
     auto mean = total / float(in.cols);
     for (Index j = 0; j < x.tiles; ++j) {
-        auto centred = select(cols_within<COLS>(in, j), x.at(j) - mean, 0.0f);
+        auto centred = centre<COLS>(x, j, mean);
         excess = excess + row_sum(centred);
         squares = squares + row_sum(centred * centred);
     }
@@ -22,7 +27,7 @@ TILE_FN void layer_norm(View in, View weight, View bias, View out, View mean_out
     if (rstd)
         store(rstd, bid(), 0, scale);
     for (Index j = 0; j < x.tiles; ++j) {
-        auto y = (x.at(j) - mean - mean_error) * scale;
+        auto y = (centre<COLS>(x, j, mean) - mean_error) * scale;
         if (weight)
             y = y * load<1, COLS>(weight, 0, j);
         if (bias)

@@ -36,7 +36,7 @@ TG_OP(rms_norm,
 TG_TILE_KERNEL(rms_norm);
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
-    return tg_plan_rows_holding(planner, &rms_norm_kernel, 1,
+    return tg_plan_rows_holding(planner, &rms_norm_kernel, tgi_held_rows_with(p->in[1], NULL),
                                 TG_ARGS(tg_arg_view(p->in[0]), tg_arg_view(p->in[1]), tg_arg_view(p->out[0]),
                                         tg_arg_column(p->out[1]), tg_arg_attr("eps"),
                                         tg_arg_attr("weight_shift")));

@@ -2,6 +2,7 @@
 #include "common/family.h"
 #include "tiling/tiling.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static bool is_backward(const tg_problem *p) { return strstr(p->op->name, "backward") != NULL; }
@@ -43,51 +44,74 @@ static void reference(const tg_problem *p) {
 TG_TILE_KERNEL(rope);
 TG_TILE_KERNEL(copy);
 
-enum { OPERANDS = 6, HALVES = 2 * OPERANDS, THREADS = 32 };
+enum { X, Y, COS, SIN, OPERANDS, HALVES = 2 * OPERANDS };
 
-/* An operand as [B, S, heads, columns]; cos and sin get one head. */
-static tg_tensor by_position(const tg_tensor *operand) {
-    if (operand->rank == 4)
-        return tg_swap_axes(operand, 1, 2);
-    tg_tensor padded = tg_arg_column(operand).tensor;
-    return tg_swap_axes(&padded, 2, 3);
+/* cos or sin as [B, heads, S, R], the same for every head. */
+static tg_tensor for_each_head(const tg_tensor *angles, int64_t heads) {
+    tg_tensor repeated = *angles;
+    repeated.rank = 4;
+    for (int axis = 3; axis > 1; axis--) {
+        repeated.shape[axis] = angles->shape[axis - 1];
+        repeated.stride[axis] = angles->stride[axis - 1];
+    }
+    repeated.shape[1] = heads;
+    repeated.stride[1] = 0;
+    return repeated;
 }
 
-static tg_launch gpu_launch(int64_t half, int run) {
-    int cols = half <= 32 ? 32 : 64, across = tgi_min(32, cols / run);
+/* Heads share their angles, which leaves registers for up to four rows a thread. */
+static tg_launch gpu_launch(const tg_tensor *half, int run, bool rows_are_heads) {
+    int cols = tg_cols(half) <= 32 ? 32 : 64, across = tgi_min(32, cols / run);
+    int threads = 128, rows = threads / across * (run == 1 ? 4 : 1);
+    if (rows_are_heads) {
+        int64_t heads = half->shape[half->rank - 2];
+        rows = heads % 32 == 0 ? 32 : heads > 8 ? 16 : 8;
+        threads = tgi_max(32, across * rows / 4);
+    }
     return (tg_launch){.kernel = &rope_kernel,
-                       .tile = {THREADS * (run == 1 ? 8 : 2 * run) / cols, cols},
+                       .tile = {rows, cols},
                        .map = TG_MAP_ROWS,
-                       .threads = THREADS,
+                       .threads = threads,
                        .threads_per_row = across,
                        .run = run};
 }
 
-static tg_status plan_rotation(tg_planner *planner, const tg_problem *p, int64_t half) {
-    const tg_tensor *operands[OPERANDS] = {p->in[0], p->out[0], p->in[1], p->out[1], p->in[2], p->in[3]};
-    tg_arg args[HALVES + 2] = {[HALVES] = tg_arg_const(is_backward(p))};
+/* A tile's rows are positions or heads, whichever lie closer together in memory. */
+static tg_status plan_rotation(tg_planner *planner, const tg_problem *p, const tg_tensor *x,
+                               const tg_tensor *y) {
+    int64_t heads = x->shape[1], half = tg_dim(p, "R") / 2;
+    bool rows_are_heads = x->shape[2] < 16 || (heads > 1 && llabs(y->stride[1]) < llabs(y->stride[2]));
+    bool backward = is_backward(p);
+    tg_tensor operands[OPERANDS] = {*x, *y, for_each_head(p->in[2], heads), for_each_head(p->in[3], heads)};
+    tg_arg args[HALVES + 3] = {[HALVES] = tg_arg_float(backward ? -1 : 1), tg_arg_const(rows_are_heads)};
     tg_tensor *views[HALVES];
     for (int i = 0; i < HALVES; i++) {
-        tg_tensor whole = by_position(operands[i / 2]), part = tg_narrow(&whole, -1, i % 2 * half, half);
+        bool is_high = i % 2 != (backward && i / 2 == SIN); /* transposing the matrix swaps the sines */
+        tg_tensor part = tg_narrow(&operands[i / 2], -1, is_high ? half : 0, half);
+        if (rows_are_heads)
+            part = tg_swap_axes(&part, 1, 2);
         args[i] = tg_arg_view(&part);
         views[i] = &args[i].tensor;
         tg_merge_axes(&views[i], 1, 2); /* each axis fewer saves the kernel a division */
     }
-
     tg_launch launch = tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST
                            ? tgi_host_launch(&rope_kernel)
-                           : gpu_launch(half, tgi_run_length(views, HALVES));
-    launch.blocks = tg_ceil_div(half, launch.tile[1]);
+                           : gpu_launch(views[0], tgi_run_length(views, HALVES), rows_are_heads);
+    launch.blocks =
+        tg_ceil_div(x->shape[rows_are_heads ? 1 : 2], launch.tile[0]) * tg_ceil_div(half, launch.tile[1]);
     launch.slices = tgi_slice_count(views[0]);
-    return tg_record(planner, &launch, args);
+    return tg_element_count(x) > 0 ? tg_record(planner, &launch, args) : TG_OK;
 }
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
     int64_t turned = tg_dim(p, "R"), rest = tg_dim(p, "D") - turned;
-    tg_status status = plan_rotation(planner, p, turned / 2);
-    for (int i = 0; i < 2 && rest > 0 && status == TG_OK; i++) {
+    tg_status status = TG_OK;
+    for (int i = 0; i < 2 && status == TG_OK; i++) {
         tg_tensor from = tg_narrow(p->in[i], -1, turned, rest), to = tg_narrow(p->out[i], -1, turned, rest);
-        status = tg_plan_elementwise(planner, &copy_kernel, TG_ARGS(tg_arg_view(&from), tg_arg_view(&to)));
+        status = plan_rotation(planner, p, p->in[i], p->out[i]);
+        if (status == TG_OK)
+            status =
+                tg_plan_elementwise(planner, &copy_kernel, TG_ARGS(tg_arg_view(&from), tg_arg_view(&to)));
     }
     return status;
 }
@@ -102,7 +126,7 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
                       {k_out, "[B, Hkv, S, D]", .like = (q), .in_place = (k)}},                              \
           .check = check, .reference = reference, .independent = "B Hq Hkv S",                               \
           .error = tgi_elementwise_error,                                                                    \
-          .cases = TG_LINES("B=2 Hq=3 Hkv=1 S=5 D=64 R=64,32,6", "B=1 Hq=35 Hkv=5 S=2 D=144 R=144",          \
+          .cases = TG_LINES("B=2 Hq=3 Hkv=1 S=19 D=64 R=64,32,6", "B=1 Hq=35 Hkv=32 S=2 D=144 R=144",        \
                             "B=2 Hq=2 Hkv=2 S=3 D=7 R=2 cos.shape=1x3x2 sin.shape=3x2",                      \
                             "B=1 Hq=2 Hkv=1 S=3 D=128 R=128 cos.dtype=f32 sin.dtype=f32"),                   \
           .large_cases = TG_LINES("dtype=bf16 B=5 Hq=32 Hkv=1 S=104860 D=128 R=128"));                       \

@@ -11,8 +11,16 @@ static void reference(const tg_problem *p) {
     }
 }
 
+/* Like a real y, this is positive and adds up to no more than 1. */
+static void fill_y(const tg_problem *p, const tg_tensor *y, uint64_t seed) {
+    (void)seed;
+    double share = 0.25 / (double)tg_dim(p, "N");
+    for (int64_t i = 0, count = tg_element_count(y); i < count; i++)
+        tg_set(y, i, fabs(tg_get(y, i)) * share);
+}
+
 TG_OP(softmax_backward, .doc = "dx = y * (grad - sum(grad * y)), where y is softmax's output.",
-      .inputs = {{"grad", "[..., N]", TG_FLOATS}, {"y", "[..., N]", .like = "grad"}},
+      .inputs = {{"grad", "[..., N]", TG_FLOATS}, {"y", "[..., N]", .like = "grad", .fill = fill_y}},
       .outputs = {{"dx", "[..., N]", .like = "grad", .in_place = "grad y"}}, .reference = reference,
       .independent = "...", .cases = TG_LINES(TGI_ROW_CASES("")), .large_cases = TGI_LARGE_ROW_CASES(""));
 

@@ -32,7 +32,8 @@ template <class T, int R, int C> struct Shape<Tile<T, R, C>> {
     static constexpr bool IS_TILE = true;
     static constexpr int ROWS = R, COLS = C;
 };
-template <class... X> concept AnyTile = (Shape<X>::IS_TILE || ...);
+template <class... X>
+concept AnyTile = (Shape<X>::IS_TILE || ...);
 
 template <class X> TILE_FN auto pick(const X &x, int r, int c) {
     if constexpr (Shape<X>::IS_TILE)
@@ -90,6 +91,18 @@ TILE_FN float reciprocal(float x) {
     asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(x));
     return inverse;
 }
+// Both halves of an unsigned product come from here, so that one instruction gives mulhi(a, b) and a * b.
+TILE_FN unsigned long long whole_product(unsigned a, unsigned b) {
+    unsigned long long product;
+    asm("mul.wide.u32 %0, %1, %2;" : "=l"(product) : "r"(a), "r"(b));
+    return product;
+}
+template <class A, class B> TILE_FN auto multiply(A a, B b) {
+    if constexpr (same<decltype(a * b), unsigned>)
+        return unsigned(whole_product(a, b));
+    else
+        return a * b;
+}
 template <class A, class B> TILE_FN auto max(A a, B b) {
     if constexpr (same<decltype(a + b), float>)
         return fmaxf(a, b);
@@ -140,7 +153,7 @@ TILE_FN float sqrt(float x) {
 // clang-format off
 TILE_BINARY(operator+, a + b)
 TILE_BINARY(operator-, a - b)
-TILE_BINARY(operator*, a * b)
+TILE_BINARY(operator*, scalar::multiply(a, b))
 TILE_BINARY(operator/, scalar::divide(a, b))
 TILE_BINARY(operator%, a % b)
 TILE_BINARY(operator&, scalar::like(a, b, a & b))
@@ -156,7 +169,7 @@ TILE_BINARY(operator>, a > b)
 TILE_BINARY(operator>=, a >= b)
 TILE_BINARY(max, scalar::max(a, b))
 TILE_BINARY(min, scalar::min(a, b))
-TILE_BINARY(mulhi, unsigned((unsigned long long)a * b >> 32)) // so that a * b can share the instruction
+TILE_BINARY(mulhi, unsigned(scalar::whole_product(a, b) >> 32))
 TILE_UNARY(operator-, -x)
 TILE_UNARY(operator~, ~x)
 TILE_UNARY(operator!, !x)
