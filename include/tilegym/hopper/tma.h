@@ -20,6 +20,19 @@ template <class V> TILE_FN int map_coordinate(const V &view, int from_inside) {
     return axis < 0 || view.axis[axis].stride == 0 ? 0 : view.position[axis];
 }
 
+// A view whose loads are the first to leave the L2, since nothing will read them again.
+template <class V> struct ReadOnce : V {
+    static constexpr bool ONCE = true;
+};
+template <class V> TILE_FN ReadOnce<V> read_once(const V &view) { return {view}; }
+
+template <class V> TILE_FN unsigned long long cache_policy() {
+    unsigned long long policy = 0;
+    if constexpr (requires { V::ONCE; })
+        asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+    return policy;
+}
+
 #define TILE_MAP_COORDINATES(view, along, line)                                                              \
     "l"(view.map), "r"(along), "r"(line), "r"(map_coordinate(view, 0)), "r"(map_coordinate(view, 1)),        \
         "r"(map_coordinate(view, 2))
@@ -28,9 +41,12 @@ template <int PEERS, class V> TILE_FN void load_box(void *to, const V &view, int
 #define TILE_LOAD_BOX(rank, suffix, coordinates, mask)                                                       \
     asm volatile("cp.async.bulk.tensor." rank ".shared::cluster.global.mbarrier::complete_tx::bytes" suffix  \
                  " [%6], [%0, {" coordinates "}], [%7]" mask ";" ::TILE_MAP_COORDINATES(view, along, line),  \
-                 "r"(shared_address(to)), "r"(shared_address(&done)), "h"((unsigned short)receivers) \
+                 "r"(shared_address(to)), "r"(shared_address(&done)), "h"((unsigned short)receivers), \
+                 "l"(cache_policy<V>()) \
                  : "memory")
-    if constexpr (V::AXES == 0 && PEERS == 1)
+    if constexpr (V::AXES > 0 && PEERS == 1 && requires { V::ONCE; })
+        TILE_LOAD_BOX("5d", ".L2::cache_hint", "%1, %2, %3, %4, %5", ", %9");
+    else if constexpr (V::AXES == 0 && PEERS == 1)
         TILE_LOAD_BOX("2d", "", "%1, %2", "");
     else if constexpr (V::AXES == 0)
         TILE_LOAD_BOX("2d", ".multicast::cluster", "%1, %2", ", %8");

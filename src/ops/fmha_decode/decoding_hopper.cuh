@@ -2,8 +2,8 @@
 // as 8 columns, so all is transposed: a step takes 64 keys as rows against N queries as columns.
 //
 // The producer waits for a free stage and fills it. The one consumer warpgroup waits for a full stage, and
-// then twice for itself: to agree on each column's maximum, and to share the weights. It is quicker than the
-// memory, so its steps need not overlap.
+// then twice for itself: to agree on what to subtract from the scores, and to share the weights. It is
+// quicker than the memory, so its steps need not overlap.
 #pragma once
 #include "fmha_decode/share_tile.h"
 
@@ -13,6 +13,19 @@ namespace attention {
 using namespace tile::hopper;
 
 constexpr int KEYS = 64;
+// A column's top is raised only when a score passes it by this much, which is seldom. f16 holds such weights.
+constexpr float HEADROOM = 5.0f;
+
+// A barrier over the consumers, which tells them whether any brought true.
+TILE_FN bool any_consumer(bool own) {
+    unsigned any;
+    asm volatile("{\n.reg .pred own, any;\nsetp.ne.u32 own, %1, 0;\n"
+                 "bar.red.or.pred any, 1, %2, own;\nselp.u32 %0, 1, 0, any;\n}"
+                 : "=r"(any)
+                 : "r"(unsigned(own)), "n"(THREADS)
+                 : "memory");
+    return any;
+}
 
 // With LATENT, the values are the first DV columns of the keys.
 template <class T, int N, int D, int DV, int DEPTH, bool LATENT> struct Decoder {
@@ -50,15 +63,15 @@ template <class T, int N, int D, int DV, int DEPTH, bool LATENT> struct Decoder 
 
     template <class F>
     static TILE_FN Tile<float, 1, N> fold_columns(const Tile<float, KEYS, N> &tile, F combine) {
-        for_held<1, N>([&](int, int c) {
-            float value = combine(tile.held[0][c], tile.held[1][c]);
-            TILE_UNROLL for (int gap = 4; gap < 32; gap *= 2) value =
-                combine(value, __shfl_xor_sync(ALL_LANES, value, gap));
-            if (lane() < 4)
-                own_columns()[col_step(c)].element[warp()] = value;
-        });
-        sync_consumers();
         Tile<float, 1, N> result;
+        for_held<1, N>([&](int, int c) { result.held[0][c] = combine(tile.held[0][c], tile.held[1][c]); });
+        TILE_UNROLL for (int gap = 4; gap < 32; gap *= 2) {
+            result = each([&](float x) { return combine(x, __shfl_xor_sync(ALL_LANES, x, gap)); }, result);
+        }
+        if (lane() < 4)
+            for_held<1, N>(
+                [&](int, int c) { own_columns()[col_step(c)].element[warp()] = result.held[0][c]; });
+        sync_consumers();
         for_held<1, N>([&](int, int c) {
             Column column = own_columns()[col_step(c)];
             result.held[0][c] = fold<WARPS>(column.element, combine);
@@ -69,9 +82,14 @@ template <class T, int N, int D, int DV, int DEPTH, bool LATENT> struct Decoder 
     // Makes the step's weights and values ready for their product. Slots outside the share may hold NaN,
     // which a weight of zero would not hide.
     TILE_FN void publish(const Tile<float, KEYS, N> &tile, Values stage, int key) const {
-        for_held<KEYS, N>([&](int r, int c) {
-            narrow_into(weights().at(first_row<KEYS>() + row_step(r), first_col<N>() + col_step(c)),
-                        tile.held[r][c]);
+        for_held<1, N, 2>([&](int, int c) {
+            asm volatile(
+                "stmatrix.sync.aligned.m8n8.x2.trans.shared.b16 [%0], {%1, %2};"
+                :
+                : "r"(shared_address(weights().at(warp() * 16 + (lane() & 8), col_step(c) + lane() % 8))),
+                  "r"(pack_pair<T>(tile.held[0][c], tile.held[0][c + 1])),
+                  "r"(pack_pair<T>(tile.held[1][c], tile.held[1][c + 1]))
+                : "memory");
         });
         if (key < share.first)
             zero_lines(stage, 0, threadIdx.x, THREADS, int(share.first) - key);
@@ -110,12 +128,17 @@ template <class T, int N, int D, int DV, int DEPTH, bool LATENT> struct Decoder 
             await_products<0>(dots);
             auto age = cast<unsigned>(position - (cast<int>(iota_rows<KEYS>()) + key));
             auto scores = select(age < unsigned(window), score(dots), -inf);
-            auto new_top = max(top, fold_columns(scores, [](float a, float b) { return fmaxf(a, b); }));
-            auto fade = exp(top - or_zero(new_top));
-            auto step_weights = exp(scores - or_zero(new_top));
-            top = new_top;
-            total = total * fade + step_weights;
-            sum = sum * fade;
+            bool passes = false;
+            for_held<KEYS, N>([&](int r, int c) { passes |= scores.held[r][c] > top.held[0][c] + HEADROOM; });
+            if (any_consumer(passes)) {
+                auto new_top = max(top, fold_columns(scores, [](float a, float b) { return fmaxf(a, b); }));
+                auto fade = exp(top - or_zero(new_top));
+                top = new_top;
+                total = total * fade;
+                sum = sum * fade;
+            }
+            auto step_weights = exp(scores - or_zero(top));
+            total = total + step_weights;
             publish(step_weights, values(at.stage), key);
             start_product(sum, transpose(values(at.stage)), weights());
             await_products<0>(sum);

@@ -3,10 +3,14 @@
 #include "fmha_decode/decoding_hopper.cuh"
 using namespace attention;
 
+// By position, since the divisions of slice() would hold the producer up.
 template <class S, class V>
-TILE_FN void load_piece(const S &stage, int line, const V &page, int slot, Barrier &filled) {
-    TILE_UNROLL for (int along = 0; along < S::WIDTH; along += S::PANEL_WIDTH)
-        load_box<1>(stage.base + S::unpermuted_offset(line, along), page, along, slot, filled);
+TILE_FN void load_piece(const S &stage, int line, V cache, int page, int head, int slot, Barrier &filled) {
+    cache.position[0] = page;
+    cache.position[1] = head;
+    TILE_UNROLL for (int along = 0; along < S::WIDTH; along += S::PANEL_WIDTH) {
+        load_box<1>(stage.base + S::unpermuted_offset(line, along), read_once(cache), along, slot, filled);
+    }
 }
 
 template <int N, int D, int DV, int DEPTH>
@@ -30,15 +34,16 @@ TILE_FN void fmha_decode_hopper(View q, View k, View v, IndexView page_table, In
             TILE_UNROLL for (int n = 0; n < PIECES; ++n) {
                 int first = key + n * PIECE;
                 bool needed = first + PIECE > block.share.first && first < block.share.end;
-                page[n] = needed ? find_page(block.share, first / page_size, page_table, pages, heads) : -1;
+                page[n] = needed ? find_page(block.share, first / page_size, page_table) : -1;
             }
             Barrier &filled = ring.claim(at, Block::STAGE_BYTES);
             TILE_UNROLL for (int n = 0; n < PIECES; ++n) {
                 // Past the end of a page, the copy engine touches no memory and gives zeros.
-                int slot = page[n] < 0 ? page_size : page_table ? (key + n * PIECE) % page_size : key;
-                Index index = page[n] < 0 ? 0 : page[n];
-                load_piece(Block::keys(at.stage), n * PIECE, slice(k, index), slot, filled);
-                load_piece(Block::values(at.stage), n * PIECE, slice(v, index), slot, filled);
+                bool there = is_page(page[n], pages);
+                int index = there ? int(page[n]) : 0, head = int(block.share.head);
+                int slot = !there ? page_size : page_table ? (key + n * PIECE) % page_size : key;
+                load_piece(Block::keys(at.stage), n * PIECE, k, index, head, slot, filled);
+                load_piece(Block::values(at.stage), n * PIECE, v, index, head, slot, filled);
             }
         });
     };
@@ -50,7 +55,7 @@ TILE_FN void fmha_decode_hopper(View q, View k, View v, IndexView page_table, In
         if (page_table && block.share.first < block.share.end)
             for (Index n = unsigned(block.share.first) / page_size + threadIdx.x;
                  n * page_size < block.share.end; n += THREADS)
-                stray |= find_page(block.share, n, page_table, pages, heads) < 0;
+                stray |= !is_page(find_page(block.share, n, page_table), pages);
         block.attend(
             ring, int(window), [&](const auto &dots) { return scored(dots, scale, soft_cap, capped); },
             __any_sync(ALL_LANES, stray) ? nan_value : 0.0f, sums, tops, totals);

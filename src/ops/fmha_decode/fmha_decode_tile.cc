@@ -16,11 +16,12 @@ TILE_FN void fmha_decode(View q, View k, View v, IndexView page_table, Index pag
     auto sum = zeros<M, DV>();
 
     for (Index key = share.first, count = 0; key < share.end; key += count) {
-        Index page = find_page(share, key / k.rows, page_table, pages, heads), slot = key % k.rows;
+        Index page = find_page(share, key / k.rows, page_table), slot = key % k.rows;
         count = clamp(share.end - key, 0, k.rows - slot);
-        if (page >= 0)
-            staged(0, tiles<N>(count), down<N, D>(row_range(slice(k, page), slot, count), 0),
-                   down<N, DV>(row_range(slice(v, page), slot, count), share.col_tile),
+        if (is_page(page, pages))
+            staged(0, tiles<N>(count),
+                   down<N, D>(row_range(slice(k, page * heads + share.head), slot, count), 0),
+                   down<N, DV>(row_range(slice(v, page * heads + share.head), slot, count), share.col_tile),
                    [&](Index j, const auto &k_tile, const auto &v_tile) {
                        auto scores =
                            scored(mma(q_tile, transpose(k_tile), zeros<M, N>()), scale, soft_cap, capped);

@@ -31,12 +31,11 @@ TILE_FN Share find_share(const auto &sums, Index splits, Index heads, const auto
             length,   boundary(split),          boundary(split + 1)};
 }
 
-// The slice of the cache that holds the share's n-th page, or -1 if the table names no page there. Without a
-// table, each sequence is one page.
-TILE_FN Index find_page(Share share, Index n, const auto &page_table, Index pages, Index heads) {
-    Index page = page_table ? element(page_table, share.sequence, n) : share.sequence;
-    return page >= 0 && page < pages ? page * heads + share.head : -1;
+// The share's n-th page, which may be out of range. Without a table, each sequence is one page.
+TILE_FN Index find_page(Share share, Index n, const auto &page_table) {
+    return page_table ? element(page_table, share.sequence, n) : share.sequence;
 }
+TILE_FN bool is_page(Index page, Index pages) { return page >= 0 && page < pages; }
 
 // Leaves the state of the block's softmax for merge_splits.
 TILE_FN void hand_over(Share share, const auto &sum, const auto &top, const auto &total, const auto &sums,

@@ -60,14 +60,14 @@ TG_TILE_KERNEL(merge_splits);
 
 tg_status tgi_merge_splits(tg_planner *planner, const tgi_splits *splits, const tg_tensor *sinks,
                            const tg_tensor *o, const tg_tensor *lse) {
-    tg_launch launch = {.kernel = &merge_splits_kernel, .tile = {32, 128}, .slices = tg_rows(o)};
+    tg_launch launch = {
+        .kernel = &merge_splits_kernel, .tile = {splits->count <= 4 ? 4 : 16, 128}, .slices = tg_rows(o)};
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST)
         memcpy(launch.tile, launch.kernel->host_tile, sizeof launch.tile);
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC) {
         launch.map = TG_MAP_ROWS;
-        launch.threads = 128;
-        launch.run = 4;
-        launch.threads_per_row = launch.tile[1] / launch.run;
+        launch.threads = launch.threads_per_row = 32; /* one warp has whole columns, so it needs no barrier */
+        launch.run = launch.tile[1] / launch.threads;
     }
     launch.blocks = col_tiles(tg_cols(o), launch.tile[1]);
 

@@ -20,8 +20,8 @@ TILE_FN void mla_decoding_hopper(View q, View qpe, View kv, View kpe, float scal
             auto latent = Block::values(at.stage);
             SharedTile<T, KEYS, ROTARY, true> rotary{latent.base + latent.BYTES};
             Barrier &filled = ring.claim(at, Block::STAGE_BYTES);
-            load_tile(latent, slice(kv, block.share.sequence), key, 0, filled);
-            load_tile(rotary, slice(kpe, block.share.sequence), key, 0, filled);
+            load_tile(latent, read_once(slice(kv, block.share.sequence)), key, 0, filled);
+            load_tile(rotary, read_once(slice(kpe, block.share.sequence)), key, 0, filled);
         });
     };
 
