@@ -44,16 +44,25 @@ template <class T, int N, int D, int DV, int DEPTH, bool LATENT> struct Decoder 
         return reinterpret_cast<Column *>(weights().base + Weights::BYTES) + first_col<N>();
     }
 
+    // Each of the step's rows keeps its own total, until the end.
+    struct Softmax {
+        Tile<float, 1, N> top;
+        Tile<float, KEYS, N> totals;
+        Tile<float, DV, N> sum;
+    };
+
     Share share;
     int rows, tokens; // of the group, and of one of its heads
+
+    // A query's head, counted over all sequences.
+    TILE_FN Index head_of(int row) const { return share.group * (rows / tokens) + row / tokens; }
 
     // Starts to copy the block's queries, from a view whose slices are heads, to WIDTH rows of the tile.
     template <int WIDTH, class V> TILE_FN void fetch_queries(const V &q, int top) const {
         for (int chunk = threadIdx.x; chunk < N * WIDTH / 8; chunk += THREADS) {
             int n = chunk / (WIDTH / 8), d = chunk % (WIDTH / 8) * 8, row = int(share.row_tile) * N + n;
             int bytes = row < rows ? tile_extent(q.cols, d, 8) * sizeof(T) : 0;
-            const T *from =
-                bytes ? slice(q, share.group * (rows / tokens) + row / tokens).at(row % tokens, d) : q.data;
+            const T *from = bytes ? slice(q, head_of(row)).at(row % tokens, d) : q.data;
             asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(
                              shared_address(queries().at(top + d, n))),
                          "l"(from), "r"(bytes)
@@ -107,15 +116,11 @@ template <class T, int N, int D, int DV, int DEPTH, bool LATENT> struct Decoder 
             visit(key, at);
     }
 
-    // The consumers' part, after fetch_queries. score(dots) gives scores, and denominators start at
-    // `first_total`.
-    template <class Score>
-    TILE_FN void attend(Ring<DEPTH> &ring, int window, Score score, float first_total, const auto &sums,
-                        const auto &tops, const auto &totals) const {
-        auto row = col_indices<N>(share.row_tile);
-        auto position = cast<int>(row) % tokens + (int(share.length) - tokens);
+    // The consumers' part, after fetch_queries. score(dots) gives scores.
+    template <class Score> TILE_FN Softmax attend(Ring<DEPTH> &ring, int window, Score score) const {
+        auto position = cast<int>(col_indices<N>(share.row_tile)) % tokens + (int(share.length) - tokens);
         auto top = full<1, N>(-inf);
-        auto total = full<KEYS, N>(first_total);
+        auto total = zeros<KEYS, N>();
         auto sum = zeros<DV, N>();
         asm volatile("cp.async.wait_all;" ::: "memory");
         fence_async_reads();
@@ -144,10 +149,34 @@ template <class T, int N, int D, int DV, int DEPTH, bool LATENT> struct Decoder 
             await_products<0>(sum);
             ring.release(at);
         });
-        scatter(slice(sums, share.part), row, iota_rows<DV>(), sum);
-        scatter(slice(tops, share.part), row, 0, top);
-        scatter(slice(totals, share.part), row, 0,
-                fold_columns(total, [](float a, float b) { return a + b; }));
+        return {top, total, sum};
+    }
+
+    // Hands over to merge_splits; or, if this is the only split, gets `o` and writes the results itself.
+    TILE_FN void finish(Softmax &softmax, const auto &sums, const auto &tops, const auto &totals,
+                        const auto &sinks, const auto &o, const auto &lse) const {
+        auto total = fold_columns(softmax.totals, [](float a, float b) { return a + b; });
+        auto row = cast<int>(col_indices<N>(share.row_tile));
+        if (!o) {
+            scatter(slice(sums, share.part), row, iota_rows<DV>(), softmax.sum);
+            scatter(slice(tops, share.part), row, 0, softmax.top);
+            scatter(slice(totals, share.part), row, 0, total);
+            return;
+        }
+        auto sink = gather(sinks, 0, row / tokens + int(share.head) * (rows / tokens), -inf);
+        auto log_total = conclude(softmax.top, total, softmax.sum, sink);
+        for_held<1, N>([&](int, int c) {
+            int own = row.held[0][c];
+            if (own >= rows)
+                return;
+            auto head = slice(o, head_of(own));
+            for_held<DV, 1>([&](int r, int) {
+                if (int d = first_row<DV>() + row_step(r); d < o.cols)
+                    narrow_into(head.at(own % tokens, d), softmax.sum.held[r][c]);
+            });
+            if (lse && thread_row() == 0)
+                *slice(lse, head_of(own)).at(own % tokens, 0) = log_total.held[0][c];
+        });
     }
 };
 

@@ -14,10 +14,10 @@ TILE_FN void load_piece(const S &stage, int line, V cache, int page, int head, i
 }
 
 template <int N, int D, int DV, int DEPTH>
-TILE_FN void fmha_decode_hopper(View q, View k, View v, IndexView page_table, Index pages, float scale,
-                                float soft_cap, Const capped, View sums, View tops, View totals,
-                                IndexView kv_lens, Index heads, Index splits, Index capacity, Index tokens,
-                                Index window) {
+TILE_FN void fmha_decode_hopper(View q, View k, View v, IndexView page_table, Index pages, Index heads,
+                                Index capacity, Index tokens, Index window, float scale, float soft_cap,
+                                Const capped, View sums, View tops, View totals, IndexView kv_lens,
+                                Index splits, View sinks, View o, View lse) {
     using Block = Decoder<typename decltype(k)::Element, N, D, DV, DEPTH, false>;
     constexpr int PIECE = decltype(k)::BOX, PIECES = KEYS / PIECE;
     __shared__ Ring<DEPTH> ring;
@@ -56,9 +56,11 @@ TILE_FN void fmha_decode_hopper(View q, View k, View v, IndexView page_table, In
             for (Index n = unsigned(block.share.first) / page_size + threadIdx.x;
                  n * page_size < block.share.end; n += THREADS)
                 stray |= !is_page(find_page(block.share, n, page_table), pages);
-        block.attend(
-            ring, int(window), [&](const auto &dots) { return scored(dots, scale, soft_cap, capped); },
-            __any_sync(ALL_LANES, stray) ? nan_value : 0.0f, sums, tops, totals);
+        auto softmax = block.attend(ring, int(window),
+                                    [&](const auto &dots) { return scored(dots, scale, soft_cap, capped); });
+        if (__any_sync(ALL_LANES, stray))
+            softmax.totals = full<KEYS, N>(nan_value);
+        block.finish(softmax, sums, tops, totals, sinks, o, lse);
     };
 
     specialise([&] { prefetch_map(k), prefetch_map(v), ring.init(WARPS); }, produce, consume);

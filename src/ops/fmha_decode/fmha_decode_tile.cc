@@ -4,9 +4,9 @@
 using namespace attention;
 
 template <int M, int N, int D, int DV>
-TILE_FN void fmha_decode(View q, View k, View v, IndexView page_table, Index pages, float scale,
-                         float soft_cap, Const capped, View sums, View tops, View totals, IndexView kv_lens,
-                         Index heads, Index splits, Index capacity, Index tokens, Index window) {
+TILE_FN void fmha_decode(View q, View k, View v, IndexView page_table, Index pages, Index heads,
+                         Index capacity, Index tokens, Index window, float scale, float soft_cap,
+                         Const capped, View sums, View tops, View totals, IndexView kv_lens, Index splits) {
     Share share = find_share<M, DV, N>(sums, splits, heads, kv_lens, capacity, window + tokens - 1);
     Band band = band_of(tokens, share.length, BOTTOM_RIGHT, window);
     auto q_tile = hold<M, D>(slice(q, share.group), share.row_tile, 0);

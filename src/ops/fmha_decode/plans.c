@@ -13,27 +13,26 @@ static int64_t window_of(const tg_problem *p) {
     return window > 0 && window < capacity ? window : capacity;
 }
 
-static tgi_decoding size_of(const tg_problem *p) {
-    int64_t groups = tg_dim(p, "B") * tg_dim(p, "Hkv");
-    return (tgi_decoding){groups, .rows = tg_rows(p->in[Q]) / groups, .keys = window_of(p),
-                          .width = tg_cols(p->in[V])};
+static tgi_decoding describe(const tg_problem *p) {
+    tgi_decoding d = {*p->out[0], .sinks = p->in[SINKS], .kv_lens = p->in[KV_LENS],
+                      .kv_heads = tg_dim(p, "Hkv"), .keys = window_of(p)};
+    if (p->out[1])
+        d.lse = tg_arg_column(p->out[1]).tensor;
+    return d;
 }
 
-/* Both kernels take these arguments. */
-static tg_status record(tg_planner *planner, const tg_problem *p, tg_launch launch, int blocks_per_sm,
-                        const tg_tensor *q, tg_arg k, tg_arg v) {
-    tgi_decoding size = size_of(p);
+/* Both kernels take these arguments, and stage `keys` keys at a time. */
+static tg_status record(tg_planner *planner, const tg_problem *p, tgi_decoding_tiling tiling,
+                        const tg_tensor *q, int keys, int key_width) {
+    tgi_decoding d = describe(p);
     tgi_scoring rule = tgi_scoring_of(p);
-    tgi_splits splits = tgi_split_keys(planner, &size, launch.tile[0], v.staged_tile[1], blocks_per_sm);
-    launch.blocks = splits.blocks;
-    tg_status status = tg_record(
-        planner, &launch,
-        TG_ARGS(tg_arg_view(q), k, v, tg_arg_index_view(p->in[PAGE_TABLE]), tg_arg_int(p->in[K]->shape[0]),
-                tg_arg_float(rule.scale), tg_arg_float(rule.soft_cap), tg_arg_const(rule.soft_cap > 0),
-                TGI_SPLITS_ARGS(splits), tg_arg_index_view(p->in[KV_LENS]), tg_arg_int(tg_dim(p, "Hkv")),
-                tg_arg_int(splits.count), tg_arg_int(cache_capacity(p)), tg_arg_int(tg_dim(p, "Sq")),
-                tg_arg_int(window_of(p))));
-    return status == TG_OK ? tgi_merge_splits(planner, &splits, p->in[SINKS], p->out[0], p->out[1]) : status;
+    return tgi_plan_splits(planner, &d, tiling,
+                           TG_ARGS(tg_arg_view(q), tg_arg_staged(p->in[K], keys, key_width),
+                                   tg_arg_staged(p->in[V], keys, tiling.cols),
+                                   tg_arg_index_view(p->in[PAGE_TABLE]), tg_arg_int(p->in[K]->shape[0]),
+                                   tg_arg_int(d.kv_heads), tg_arg_int(cache_capacity(p)),
+                                   tg_arg_int(tg_dim(p, "Sq")), tg_arg_int(d.keys), tg_arg_float(rule.scale),
+                                   tg_arg_float(rule.soft_cap), tg_arg_const(rule.soft_cap > 0)));
 }
 
 /* q as [B, Hkv, rows, D]. That takes a copy if several heads' tokens are not evenly spaced. */
@@ -63,11 +62,12 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
         return status;
     int most_keys = p->in[PAGE_TABLE] && k->shape[2] <= 16 ? 16 : tg_cols(v) > 128 ? 32 : 64;
     tg_launch launch = tgi_fmha_tile_launch(planner, &fmha_decode_kernel, &shapes, false, most_keys);
-    if (k->dtype == TG_F32 && tg_planner_toolchain(planner) != TG_TOOLCHAIN_HOST)
+    if (k->dtype == TG_F32 && tg_planner_toolchain(planner) != TG_TOOLCHAIN_HOST) {
+        launch.tile[1] = TGI_EXACT_KEYS;
         launch.tile[3] = TGI_EXACT_COLS;
-    int keys = launch.tile[1];
-    return record(planner, p, launch, keys > 16 ? 2 : 4, &shapes.q, tg_arg_staged(k, keys, launch.tile[2]),
-                  tg_arg_staged(v, keys, launch.tile[3]));
+    }
+    tgi_decoding_tiling tiling = {launch, .cols = launch.tile[3], .busy_blocks = launch.tile[1] > 16 ? 2 : 4};
+    return record(planner, p, tiling, &shapes.q, launch.tile[1], launch.tile[2]);
 }
 
 TG_TILE_IMPL(fmha_decode, .plan = plan);
@@ -89,13 +89,10 @@ static tg_status plan_hopper(tg_planner *planner, const tg_problem *p) {
     if (piece < 16)
         return tg_decline(planner, "needs pages of a multiple of 16 keys, not %lld", (long long)k->shape[2]);
 
-    tgi_decoding size = size_of(p);
-    int d = whole_lines(k), dv = whole_lines(v);
-    tg_launch launch = tgi_hopper_decoding_launch(planner, &kernel, &size, d, d + dv);
-    launch.tile[1] = d;
-    launch.tile[2] = dv;
-    return record(planner, p, launch, launch.blocks_per_sm, q, tg_arg_staged(k, piece, d),
-                  tg_arg_staged(v, piece, dv));
+    tgi_decoding d = describe(p);
+    return record(planner, p,
+                  tgi_hopper_decoding_tiling(planner, &kernel, &d, whole_lines(k), whole_lines(v), false), q,
+                  piece, whole_lines(k));
 }
 
 TG_IMPL(fmha_decode, hopper, .plan = plan_hopper);

@@ -24,8 +24,9 @@ TILE_FN Share find_share(const auto &sums, Index splits, Index heads, const auto
     unsigned strip = unsigned(bid()) / across, part = strip / down;
     unsigned group = part / unsigned(splits), sequence = group / unsigned(heads);
     Index length = key_count(kv_lens, sequence, capacity), begin = clamp(length - reach, 0, length);
-    Index split = part - group * splits, first_tile = begin / KEYS, count = tiles<KEYS>(length) - first_tile;
-    auto boundary = [&](Index n) { return clamp((first_tile + count * n / splits) * KEYS, begin, length); };
+    Index split = part - group * splits, first_tile = begin / KEYS;
+    Index per_split = (tiles<KEYS>(length) - first_tile + splits - 1) / splits;
+    auto boundary = [&](Index n) { return clamp((first_tile + n * per_split) * KEYS, begin, length); };
     return {sequence, group - sequence * heads, group,
             part,     strip - part * down,      bid() - strip * across,
             length,   boundary(split),          boundary(split + 1)};

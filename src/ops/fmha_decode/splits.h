@@ -6,33 +6,34 @@
 #include <tilegym/op.h>
 
 typedef struct tgi_decoding {
-    int64_t groups; /* sequences times KV heads */
-    int64_t rows;   /* the queries that share one of those */
-    int64_t keys;   /* the most that they can see */
-    int64_t width;  /* of the values */
+    tg_tensor o;                      /* [B, Hq, Sq, Dv] */
+    tg_tensor lse;                    /* [B, Hq, Sq, 1], or without a dtype */
+    const tg_tensor *sinks, *kv_lens; /* either may be NULL */
+    int64_t kv_heads;
+    int64_t keys; /* the most that a query can see */
 } tgi_decoding;
 
-/* On a GPU, exact f32 products are unrolled, and the registers hold no more columns of sums than this. */
-enum { TGI_EXACT_COLS = 64 };
+/* The queries that share a KV head of a sequence. */
+static inline int64_t tgi_group_rows(const tgi_decoding *d) {
+    return d->o.shape[1] / d->kv_heads * d->o.shape[2];
+}
 
-typedef struct tgi_splits {
-    int64_t count;
-    int64_t blocks;               /* one for each group, split and tile of sums */
-    tg_tensor sums, tops, totals; /* [groups, count, rows, width or 1] */
-} tgi_splits;
+/* A kernel's launch, but for its grid. Its blocks keep `launch.tile[0]` rows of sums. */
+typedef struct tgi_decoding_tiling {
+    tg_launch launch;
+    int cols;            /* of those sums */
+    int busy_blocks;     /* how many an SM needs to keep the memory busy */
+    bool finishes_alone; /* the kernel ends with `View sinks, View o, View lse`, which it gets if there is one
+                            split */
+} tgi_decoding_tiling;
 
-#define TGI_SPLITS_ARGS(splits)                                                                              \
-    tg_arg_view(&(splits).sums), tg_arg_view(&(splits).tops), tg_arg_view(&(splits).totals)
+/* On a GPU, exact f32 products are unrolled, so their tiles stay this small. */
+enum { TGI_EXACT_KEYS = 8, TGI_EXACT_COLS = 64 };
 
-/* For blocks that keep a tile of `rows` x `cols` sums, and of which an SM runs `blocks_per_sm` at once. */
-tgi_splits tgi_split_keys(tg_planner *planner, const tgi_decoding *size, int rows, int cols,
-                          int blocks_per_sm);
-/* `o` is [B, heads, ..., width]. `lse`, without the last axis, and `sinks`, [heads], may be NULL. */
-tg_status tgi_merge_splits(tg_planner *planner, const tgi_splits *splits, const tg_tensor *sinks,
-                           const tg_tensor *o, const tg_tensor *lse);
-
-/* The tensor with an axis of extent 1 before its last, which makes a slice of each row. */
-tg_tensor tgi_rows_as_slices(const tg_tensor *tensor);
+/* Records the kernel and the merge. After `args` the kernel takes `View sums, View tops, View totals,
+ * IndexView kv_lens, Index splits`. The first three are [B * Hkv * splits, group rows, Dv or 1]. */
+tg_status tgi_plan_splits(tg_planner *planner, const tgi_decoding *d, tgi_decoding_tiling tiling,
+                          const tg_arg *args);
 
 /* ---- For decoding_hopper.cuh ---- */
 
@@ -40,9 +41,9 @@ enum { TGI_HOPPER_KEYS = 64 };
 
 /* TG_OK, or a decline unless the GPU is a Hopper, and the tensors, up to a NULL, have aligned 16-bit rows. */
 tg_status tgi_hopper_decodes(tg_planner *planner, const tg_tensor *const *tensors);
-/* For a kernel `<N, ., ., DEPTH>`; the caller sets the two sizes between, and the grid. A key has `key_width`
- * elements, and takes `stage_width` in a stage with its value. */
-tg_launch tgi_hopper_decoding_launch(const tg_planner *planner, const tg_kernel *kernel,
-                                     const tgi_decoding *size, int key_width, int stage_width);
+/* For a kernel `<N, FIRST, SECOND, DEPTH>`, whose stages hold two tiles of those widths: keys and values, or,
+ * if `latent`, the two parts of keys whose first is also the values. */
+tgi_decoding_tiling tgi_hopper_decoding_tiling(const tg_planner *planner, const tg_kernel *kernel,
+                                               const tgi_decoding *d, int first, int second, bool latent);
 
 #endif

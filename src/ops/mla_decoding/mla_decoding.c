@@ -62,22 +62,30 @@ TG_OP(
                       "dtype=f16 B=1 H=70 S=1,130 scale=0.07", "dtype=f32 B=1 H=1 S=300 scale=-0.07"),
     .large_cases = TG_LINES("dtype=bf16 B=513 H=1 S=8192 scale=0.07"));
 
-static tgi_decoding size_of(const tg_problem *p) {
-    return (tgi_decoding){tg_dim(p, "B"), tg_dim(p, "H"), tg_dim(p, "S"), LATENT};
+/* [B, H, cols] as [B, H, 1, cols]: each head has one new token. */
+static tg_tensor with_token_axis(const tg_tensor *tensor) {
+    tg_tensor column = tg_arg_column(tensor).tensor;
+    return tg_swap_axes(&column, -1, -2);
 }
 
-/* Both kernels take these arguments.  */
-static tg_status record(tg_planner *planner, const tg_problem *p, tg_launch launch, int keys, int cols,
-                        const tg_tensor *q, const tg_tensor *qpe) {
-    tgi_decoding size = size_of(p);
-    tgi_splits splits = tgi_split_keys(planner, &size, launch.tile[0], cols, 1);
-    launch.blocks = splits.blocks;
-    tg_status status = tg_record(
-        planner, &launch,
-        TG_ARGS(tg_arg_view(q), tg_arg_view(qpe), tg_arg_staged(p->in[KV], keys, LATENT),
-                tg_arg_staged(p->in[KPE], keys, ROTARY), tg_arg_float(tg_attr_float(p, "scale")),
-                TGI_SPLITS_ARGS(splits), tg_arg_index_view(p->in[KV_LENS]), tg_arg_int(splits.count)));
-    return status == TG_OK ? tgi_merge_splits(planner, &splits, NULL, p->out[0], p->out[1]) : status;
+static tgi_decoding describe(const tg_problem *p) {
+    tgi_decoding d = {with_token_axis(p->out[0]), .kv_lens = p->in[KV_LENS], .kv_heads = 1,
+                      .keys = tg_dim(p, "S")};
+    if (p->out[1]) {
+        tg_tensor column = tg_arg_column(p->out[1]).tensor;
+        d.lse = with_token_axis(&column);
+    }
+    return d;
+}
+
+/* Both kernels take these arguments, and stage `keys` keys at a time. */
+static tg_status record(tg_planner *planner, const tg_problem *p, tgi_decoding_tiling tiling,
+                        const tg_tensor *q, const tg_tensor *qpe, int keys) {
+    tgi_decoding d = describe(p);
+    return tgi_plan_splits(planner, &d, tiling,
+                           TG_ARGS(tg_arg_view(q), tg_arg_view(qpe), tg_arg_staged(p->in[KV], keys, LATENT),
+                                   tg_arg_staged(p->in[KPE], keys, ROTARY),
+                                   tg_arg_float(tg_attr_float(p, "scale"))));
 }
 
 TG_TILE_KERNEL(mla_decoding);
@@ -89,7 +97,8 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
     if (2 * m * row_bytes >= tg_planner_target(planner)->shared_bytes)
         m /= 2;
     tg_launch launch = {.kernel = &mla_decoding_kernel,
-                        .tile = {m, m / STAGES, LATENT, ROTARY, size == 4 ? TGI_EXACT_COLS : LATENT / 2}};
+                        .tile = {m, size == 4 ? TGI_EXACT_KEYS : m / STAGES, LATENT, ROTARY,
+                                 size == 4 ? TGI_EXACT_COLS : LATENT / 2}};
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST)
         memcpy(launch.tile, launch.kernel->host_tile, sizeof launch.tile);
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC) {
@@ -99,8 +108,8 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
         launch.shared_bytes = m * row_bytes;
         launch.blocks_per_sm = 1;
     }
-
-    return record(planner, p, launch, launch.tile[1], launch.tile[4], p->in[Q], p->in[QPE]);
+    tgi_decoding_tiling tiling = {launch, .cols = launch.tile[4], .busy_blocks = 1};
+    return record(planner, p, tiling, p->in[Q], p->in[QPE], launch.tile[1]);
 }
 
 TG_TILE_IMPL(mla_decoding, .plan = plan);
@@ -112,13 +121,10 @@ static tg_status plan_hopper(tg_planner *planner, const tg_problem *p) {
         tgi_hopper_decodes(planner, (const tg_tensor *[]){p->in[Q], p->in[QPE], p->in[KV], p->in[KPE], NULL});
     if (status != TG_OK)
         return status;
-    tgi_decoding size = size_of(p);
-    tg_launch launch = tgi_hopper_decoding_launch(planner, &kernel, &size, LATENT + ROTARY, LATENT + ROTARY);
-    launch.tile[1] = LATENT;
-    launch.tile[2] = ROTARY;
-
-    tg_tensor q = tgi_rows_as_slices(p->in[Q]), qpe = tgi_rows_as_slices(p->in[QPE]);
-    return record(planner, p, launch, TGI_HOPPER_KEYS, LATENT, &q, &qpe);
+    tgi_decoding d = describe(p);
+    tg_tensor q = with_token_axis(p->in[Q]), qpe = with_token_axis(p->in[QPE]);
+    return record(planner, p, tgi_hopper_decoding_tiling(planner, &kernel, &d, LATENT, ROTARY, true), &q,
+                  &qpe, TGI_HOPPER_KEYS);
 }
 
 TG_IMPL(mla_decoding, hopper, .plan = plan_hopper);

@@ -5,7 +5,7 @@ using namespace attention;
 
 template <int N, int LATENT, int ROTARY, int DEPTH>
 TILE_FN void mla_decoding_hopper(View q, View qpe, View kv, View kpe, float scale, View sums, View tops,
-                                 View totals, IndexView kv_lens, Index splits) {
+                                 View totals, IndexView kv_lens, Index splits, View sinks, View o, View lse) {
     using T = typename decltype(kv)::Element;
     using Block = Decoder<T, N, LATENT + ROTARY, LATENT, DEPTH, true>;
     __shared__ Ring<DEPTH> ring;
@@ -29,8 +29,8 @@ TILE_FN void mla_decoding_hopper(View q, View qpe, View kv, View kpe, float scal
         Block block = find_block();
         block.template fetch_queries<LATENT>(q, 0);
         block.template fetch_queries<ROTARY>(qpe, LATENT);
-        block.attend(
-            ring, int(kv.rows), [&](const auto &dots) { return dots * scale; }, 0.0f, sums, tops, totals);
+        auto softmax = block.attend(ring, int(kv.rows), [&](const auto &dots) { return dots * scale; });
+        block.finish(softmax, sums, tops, totals, sinks, o, lse);
     };
 
     specialise([&] { prefetch_map(kv), prefetch_map(kpe), ring.init(WARPS); }, produce, consume);
