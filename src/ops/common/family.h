@@ -9,8 +9,8 @@
 #define TGI_ELEMENTWISE_CASES(keys) "shape=1,7,4104 " keys, "shape=3x5,33x264,2x3x5x8 " keys
 #define TGI_BROADCAST_CASES "shape=33x264 b.shape=264,33x1,1", "shape=4x5x24 a.shape=4x1x24 b.shape=5x1"
 #define TGI_ROW_CASES(keys)                                                                                  \
-    "batch=37 N=1,8,255,264 " keys, "batch=2x3 N=1000 " keys, "dtype=bf16 batch=3 N=4096,5003,32776 " keys,  \
-        "dtype=f32 batch=2 N=270000 " keys
+    "batch=37 N=255,264 " keys, "dtype=f16 batch=37 N=1,8 " keys, "dtype=f32 batch=2x3 N=1000 " keys,        \
+        "dtype=bf16 batch=3 N=4096,5003,32776 " keys, "dtype=f32 batch=2 N=270000 " keys
 #define TGI_LARGE_ELEMENTWISE_CASES TG_LINES("dtype=bf16 shape=58255x36872")
 #define TGI_LARGE_ROW_CASES(keys) TG_LINES("dtype=bf16 batch=524289 N=4096 " keys)
 

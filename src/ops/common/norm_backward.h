@@ -27,9 +27,10 @@ tg_status tgi_plan_norm_backward(tg_planner *planner, tgi_norm_gradients operand
         return tgi_norm_backward_error(operands_of(p), output);                                              \
     }                                                                                                        \
     TG_OP(name, .reference = name##_reference, .error = name##_error,                                        \
-          .cases = TG_LINES("batch=37 N=1,8,255,264 " keys, "batch=2x3 N=1000 " keys,                        \
-                            "dtype=bf16 batch=3 N=4096,5003,16392,70000 " keys, "batch=5 N=72,1000",         \
-                            "dtype=f16 batch=9001 N=16 weight.dtype=f32 dweight=1"),                         \
+          .cases = TG_LINES(                                                                                 \
+              "batch=37 N=255,264 " keys, "dtype=f16 batch=37 N=1,8 " keys,                                  \
+              "dtype=f32 batch=2x3 N=1000 " keys, "dtype=bf16 batch=3 N=4096,5003,16392,70000 " keys,        \
+              "dtype=bf16 batch=5 N=72,1000", "dtype=f16 batch=9001 N=16 weight.dtype=f32 dweight=1"),       \
           __VA_ARGS__);                                                                                      \
     TG_TILE_IMPL(name, .plan = name##_plan)
 

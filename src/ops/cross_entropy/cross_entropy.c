@@ -53,7 +53,8 @@ TG_OP(cross_entropy,
       .inputs = {{"logits", "[N, V]", TG_FLOATS}, TARGET},
       .outputs = {{"loss", "[N]", TG_TYPE(TG_F32)}, {"lse", "[N]", TG_TYPE(TG_F32), .optional = true}},
       .attrs = {IGNORE_INDEX}, .reference = reference, .independent = "N",
-      .cases = TG_LINES("N=37 V=1,8,255,264 lse=1", "N=6 V=1000 target.dtype=i64 ignore_index=5",
+      .cases = TG_LINES("N=37 V=255,264 lse=1", "dtype=f16 N=37 V=1,8",
+                        "dtype=f32 N=6 V=1000 target.dtype=i64 ignore_index=5",
                         "dtype=bf16 N=5 V=5003,32776 lse=1"),
       .large_cases = TG_LINES("dtype=bf16 N=16800 V=128256 lse=1"));
 

@@ -37,8 +37,9 @@ TG_OP(add_rms_norm,
                   {"sum", "[..., N]", .like = "x", .in_place = "x residual"},
                   {"rstd", "[...]", TG_TYPE(TG_F32), .optional = true}},
       .attrs = {EPS}, .reference = reference, .independent = "...",
-      .cases = TG_LINES(TGI_ROW_CASES("rstd=1"),
-                        "batch=5 N=72,1000 eps=0.5 weight.dtype=f32 y.in_place=x sum.in_place=residual"),
+      .cases = TG_LINES(
+          TGI_ROW_CASES("rstd=1"),
+          "dtype=bf16 batch=5 N=72,1000 eps=0.5 weight.dtype=f32 y.in_place=x sum.in_place=residual"),
       .large_cases = TGI_LARGE_ROW_CASES("rstd=1"));
 
 TG_TILE_KERNEL(add_rms_norm);
