@@ -14,7 +14,7 @@ TG_TILE_KERNEL(moe_spread);
 TG_TILE_KERNEL(gated);
 TG_TILE_KERNEL(moe_combine);
 
-enum { THREADS = 256, ROUTING_SIDE = 64, ROW_TILE = 2048, LINE_BYTES = 128 };
+enum { THREADS = 256, ROUTING_SIDE = 32, ROW_TILE = 2048, LINE_BYTES = 128 };
 
 static tg_launch launch_of(const tg_planner *planner, const tg_kernel *kernel, int rows, int cols,
                            int threads_per_row, int run) {
@@ -41,7 +41,7 @@ static tg_status route(tg_planner *planner, const tg_tensor *ids, const tg_tenso
      */
     int64_t chunk_tiles = tg_ceil_div(1 + (int64_t)sqrt((double)tg_element_count(ids)), side);
     int64_t chunks = choices * tg_ceil_div(token_tiles, chunk_tiles);
-    tg_tensor below = tg_scratch(planner, TG_I64, 2, (int64_t[]){experts + 1, chunks}),
+    tg_tensor below = tg_scratch(planner, places->dtype, 2, (int64_t[]){experts + 1, chunks}),
               turned = tg_swap_axes(ids, 0, 1);
 
     count.blocks = tg_ceil_div(experts + 1, side) * chunks;
@@ -98,7 +98,7 @@ static tg_status run_experts(tg_planner *planner, const tg_problem *p, tgi_group
                              const tg_tensor *places, const activations *rows) {
     const tg_tensor *x = p->in[0], *w_gate_up = p->in[1], *w_down = p->in[2], *ids = p->in[4];
     int64_t units = tg_dim(p, "I");
-    tg_tensor ends = tg_scratch(planner, TG_I64, 1, (int64_t[]){tg_dim(p, "E")});
+    tg_tensor ends = tg_scratch(planner, places->dtype, 1, (int64_t[]){tg_dim(p, "E")});
     tg_tensor gate = tg_narrow(&rows->gate_up, 1, 0, units), up = tg_narrow(&rows->gate_up, 1, units, units);
     TGI_TRY(route(planner, ids, places, &ends));
     TGI_TRY(plan_by_token(planner, &moe_spread_kernel,
@@ -113,7 +113,7 @@ static tg_status run_experts(tg_planner *planner, const tg_problem *p, tgi_group
 tg_status tgi_plan_moe(tg_planner *planner, const tg_problem *p, tgi_groups_planner *multiply) {
     const tg_tensor *weights = p->in[3], *ids = p->in[4], *y = p->out[0];
     int64_t pairs = tg_element_count(ids);
-    tg_tensor places = tg_scratch(planner, TG_I64, 2, ids->shape);
+    tg_tensor places = tg_scratch(planner, pairs <= INT32_MAX ? TG_I32 : TG_I64, 2, ids->shape);
     activations rows = set_aside(planner, y->dtype, pairs, tg_cols(y), tg_dim(p, "I"));
     if (pairs > 0)
         TGI_TRY(run_experts(planner, p, multiply, &places, &rows));
