@@ -1,9 +1,12 @@
 # The programs tilegym and tilegym_bench.
 
-file(GLOB sources CONFIGURE_DEPENDS tools/cli/*.c)
-add_executable(tilegym_cli ${sources})
+add_subdirectory(examples/ppo) # It is the doctor's workload too.
+
+file(GLOB sources CONFIGURE_DEPENDS tools/cli/*.c tools/cli/doctor/*.c)
+# The doctor must look for libraries just as libtilegym does.
+add_executable(tilegym_cli ${sources} src/backends/jit/loader.c src/backends/jit/text.c)
 set_target_properties(tilegym_cli PROPERTIES OUTPUT_NAME tilegym)
-target_link_libraries(tilegym_cli PRIVATE tilegym_harness tilegym)
+target_link_libraries(tilegym_cli PRIVATE tilegym_harness tilegym ppo_trainer)
 
 set(commit_header ${PROJECT_BINARY_DIR}/generated/tilegym_commit.h)
 add_custom_target(tilegym_commit

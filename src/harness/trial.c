@@ -45,7 +45,7 @@ bool tgh_takes_all(const tg_impl *impl, const tg_target *target) {
 }
 
 /* The library's message has the problem, then a line for each backend. Here only one was asked. */
-static tg_status keep_only_reason(tg_status status, const tg_impl *impl) {
+tg_status tgh_keep_only_reason(tg_status status, const tg_impl *impl) {
     char label[128];
     int length = snprintf(label, sizeof label, "\n  %s: ", impl->backend);
     const char *line = status == TG_ERR_UNSUPPORTED ? strstr(tg_last_error(), label) : NULL;
@@ -69,7 +69,7 @@ tg_status tgh_plan_for(const tgh_case *item, const tg_impl *impl, const tg_targe
     *plan = NULL;
     TGH_TRY(tgh_describe(item, target->arch ? TG_CUDA(0) : TG_HOST, &call));
     call.call.backend = impl->backend;
-    TGH_TRY(keep_only_reason(tg_plan_describe(item->op->name, &call.call, target, plan), impl));
+    TGH_TRY(tgh_keep_only_reason(tg_plan_describe(item->op->name, &call.call, target, plan), impl));
     tg_status status = check_launches(*plan, impl);
     if (status != TG_OK) {
         tg_plan_destroy(*plan);
@@ -114,7 +114,8 @@ static tgh_outcome make_plan(rig *r) {
         return status == TG_ERR_UNSUPPORTED ? judge_decline(trial, &target) : TGH_FAILED;
     tgh_describe(trial->item, r->device, &r->call);
     r->call.call.backend = trial->impl->backend;
-    status = keep_only_reason(tg_plan_create(trial->item->op->name, &r->call.call, &r->plan), trial->impl);
+    status =
+        tgh_keep_only_reason(tg_plan_create(trial->item->op->name, &r->call.call, &r->plan), trial->impl);
     if (status != TG_OK)
         return status == TG_ERR_UNSUPPORTED && !tgh_lists("cpu,reference", trial->impl->backend) ? TGH_SKIPPED
                                                                                                  : TGH_FAILED;

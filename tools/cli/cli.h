@@ -29,5 +29,6 @@ extern const cli_command cli_cache;
 extern const cli_command cli_tune;
 extern const cli_command cli_compare;
 extern const cli_command cli_report;
+extern const cli_command cli_doctor;
 
 #endif

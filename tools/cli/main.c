@@ -9,7 +9,7 @@
 
 static const cli_command *const commands[] = {
     &cli_ops,        &cli_check, &cli_explain, &cli_compare, &cli_report,
-    &cli_precompile, &cli_cache, &cli_tune,    NULL,
+    &cli_precompile, &cli_cache, &cli_doctor,  &cli_tune,    NULL,
 };
 
 int cli_fail(int status, const char *format, ...) {

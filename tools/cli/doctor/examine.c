@@ -1,0 +1,174 @@
+/* Runs the probes: the driver's alone, then all the others at once, then the workload. */
+#include "doctor.h"
+
+#include "backends/jit/text.h"
+#include "harness/pool.h"
+#include "harness/text.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <link.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { ALL_SECONDS = 14, DRIVER_SECONDS = 10, WORKLOAD_SECONDS = 900 };
+
+const char *const DOCTOR_REPORT_IT = "report it, with the file from `tilegym doctor --bundle FILE`";
+
+doctor_row *doctor_add_row(doctor_report *report, doctor_kind kind, const char *name, int gpu,
+                           void (*probe)(doctor_report *, doctor_row *)) {
+    doctor_row *row = &report->rows[report->row_count++];
+    *row = (doctor_row){.kind = kind, .name = name, .gpu = gpu, .probe = probe};
+    return row;
+}
+
+void doctor_conclude(doctor_row *row, doctor_status status, const char *remedy, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    vsnprintf(row->detail, sizeof row->detail, format, values);
+    va_end(values);
+    snprintf(row->remedy, sizeof row->remedy, "%s", remedy ? remedy : "");
+    row->status = status;
+}
+
+void doctor_note_path(doctor_row *row, void *library) {
+    struct link_map *map;
+    if (dlinfo(library, RTLD_DI_LINKMAP, (void *)&map) == 0 && !realpath(map->l_name, row->path))
+        snprintf(row->path, sizeof row->path, "%s", map->l_name);
+}
+
+double doctor_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+/* ---- One round of probes ---- */
+
+typedef struct probe_round {
+    doctor_report *report;
+    const char *scratch; /* a folder for the logs, and for a kernel cache that starts empty */
+    size_t first;
+    double start;
+} probe_round;
+
+static int open_log(const probe_round *round, size_t job, int flags) {
+    char path[PATH_MAX];
+    tgi_format(path, sizeof path, "%s/%zu.log", round->scratch, round->first + job);
+    return open(path, flags, 0600);
+}
+
+static int note_loaded(struct dl_phdr_info *object, size_t size, void *context) {
+    (void)size;
+    doctor_row *row = context;
+    char path[PATH_MAX];
+    for (const char *const *start =
+             TG_LINES("/libcu", "/libnv", "/libzluda", "/libamd", "/libhip", "/libroc");
+         *start; start++)
+        if (strstr(object->dlpi_name, *start) && realpath(object->dlpi_name, path))
+            tgh_append(TGH_TEXT(row->loaded), "%s\n", path);
+    return 0;
+}
+
+static bool run_probe(void *context, size_t job) {
+    const probe_round *round = context;
+    doctor_row *row = &round->report->rows[round->first + job];
+    int log = open_log(round, job, O_WRONLY | O_CREAT);
+    dup2(log, STDOUT_FILENO);
+    dup2(log, STDERR_FILENO);
+    setenv("TILEGYM_LOG", "1", 1);
+    if (row->probe != doctor_probe_cache)
+        setenv("TILEGYM_CACHE_DIR", round->scratch, 1);
+    DOCTOR_STAGE(row, "starting");
+    row->probe(round->report, row);
+    dl_iterate_phdr(note_loaded, row);
+    row->seconds = doctor_seconds() - round->start;
+    return false; /* the next probe gets a fresh process */
+}
+
+static void probe_lost(void *context, size_t job, const char *how) {
+    const probe_round *round = context;
+    doctor_row *row = &round->report->rows[round->first + job];
+    const char *remedy =
+        row->kind == DOCTOR_LIBRARY || row->probe == doctor_probe_driver
+            ? "reinstall it; if that does not help, report it with `tilegym doctor --bundle FILE`"
+            : DOCTOR_REPORT_IT;
+    if (strstr(how, "did not finish"))
+        remedy = "on a slow or busy machine, raise --timeout; else it hangs, and `tilegym doctor --bundle "
+                 "FILE` has its log";
+    doctor_conclude(row, DOCTOR_FAILED, remedy, "%s while %s", how, row->stage);
+    row->seconds = doctor_seconds() - round->start;
+}
+
+static void collect_log(const probe_round *round, size_t job) {
+    doctor_row *row = &round->report->rows[round->first + job];
+    int log = open_log(round, job, O_RDONLY);
+    if (log < 0)
+        return;
+    off_t room = sizeof row->log - 1, size = lseek(log, 0, SEEK_END);
+    ssize_t count = pread(log, row->log, (size_t)room, size > room ? size - room : 0);
+    row->log[count > 0 ? count : 0] = '\0';
+    close(log);
+}
+
+/* Of the rows that have been added since the last round. */
+static tg_status run_round(probe_round *round, unsigned seconds) {
+    size_t jobs = round->report->row_count - round->first;
+    round->start = doctor_seconds();
+    tg_status status = tgh_pool_run(&(tgh_pool){.jobs = jobs,
+                                                .workers = (int)jobs,
+                                                .seconds = seconds,
+                                                .context = round,
+                                                .run = run_probe,
+                                                .lost = probe_lost});
+    for (size_t job = 0; job < jobs; job++)
+        collect_log(round, job);
+    round->first += jobs;
+    return status;
+}
+
+/* ---- All of them ---- */
+
+static void add_gpu(doctor_report *report, int gpu) {
+    doctor_add_row(report, DOCTOR_SYSTEM, "kernel", gpu, doctor_probe_kernel);
+    doctor_add_libraries(report, gpu);
+    doctor_add_backends(report, false, gpu);
+}
+
+static tg_status run_rounds(probe_round *round, unsigned seconds, bool with_workload) {
+    doctor_report *report = round->report;
+    const doctor_row *driver =
+        doctor_add_row(report, DOCTOR_SYSTEM, "driver", DOCTOR_NO_GPU, doctor_probe_driver);
+    tg_status status = run_round(round, seconds ? seconds : DRIVER_SECONDS);
+    if (status != TG_OK)
+        return status;
+
+    doctor_add_row(report, DOCTOR_SYSTEM, "cache", DOCTOR_NO_GPU, doctor_probe_cache);
+    doctor_add_backends(report, true, DOCTOR_NO_GPU);
+    if (driver->status != DOCTOR_PASSED) {
+        report->gpu_count = 0;
+        add_gpu(report, DOCTOR_NO_GPU);
+    }
+    for (int gpu = 0; gpu < report->gpu_count; gpu++)
+        add_gpu(report, gpu);
+    unsigned spent = driver->seconds < DRIVER_SECONDS ? (unsigned)(driver->seconds + 0.5) : DRIVER_SECONDS;
+    status = run_round(round, seconds ? seconds : ALL_SECONDS - spent);
+    if (status != TG_OK || !with_workload)
+        return status;
+
+    doctor_add_row(report, DOCTOR_WORKLOAD, "ppo", DOCTOR_NO_GPU, doctor_probe_workload);
+    return run_round(round, seconds > WORKLOAD_SECONDS ? seconds : WORKLOAD_SECONDS);
+}
+
+tg_status doctor_examine(doctor_report *report, unsigned seconds, bool with_workload) {
+    const char *folder = tgi_setting("TMPDIR") ? tgi_setting("TMPDIR") : "/tmp";
+    char scratch[PATH_MAX];
+    if (!tgi_format(scratch, sizeof scratch, "%s/tilegym-doctor-XXXXXX", folder) || !mkdtemp(scratch))
+        return tg_fail(TG_ERR_IO, "cannot make a folder in %s: %s (set TMPDIR)", folder, strerror(errno));
+    tg_status status =
+        run_rounds(&(probe_round){.report = report, .scratch = scratch}, seconds, with_workload);
+    tgi_remove_folder(scratch);
+    return status;
+}

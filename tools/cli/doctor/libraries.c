@@ -1,0 +1,185 @@
+/* Probes of NVIDIA's libraries: find a copy as libtilegym would, ask its version, and put it to work. */
+#include "calls.h"
+
+#include "backends/jit/loader.h"
+#include "harness/text.h"
+
+#ifdef TILEGYM_HAS_CUDA
+#include <cuda_runtime_api.h>
+#endif
+
+typedef struct library {
+    const char *title, *variable, *wheel;
+    const char *files[4];
+    const char *get_property; /* NULL for NVRTC, which has another way */
+    int oldest;               /* the major version */
+    tg_status (*call)(doctor_row *row, void *library, tg_device device);
+    const char *work;
+} library;
+
+static tg_status call_nvrtc(doctor_row *row, void *copy, tg_device device) {
+    (void)copy;
+    DOCTOR_STAGE(row, "compiling");
+    tg_tensor x = tg_view(NULL, TG_F32, device, 1, (int64_t[]){8});
+    tg_call call = {.in = {&x, &x}, .out = {&x}, .backend = "cuda"};
+    tg_target target;
+    tg_plan *plan = NULL;
+    tg_status status = tg_describe_target("sm_80", &target);
+    if (status == TG_OK)
+        status = tg_plan_describe("add", &call, &target, &plan);
+    if (status == TG_OK)
+        status = tg_plan_compile(plan, 0, &(tg_kernel_report){0});
+    tg_plan_destroy(plan);
+    return status;
+}
+
+static tg_status call_cublas_lt(doctor_row *row, void *copy, tg_device device) {
+    (void)copy; /* the backend finds the same one */
+    DOCTOR_STAGE(row, "in cublasLtMatmul");
+    return doctor_multiply("cublas", device);
+}
+
+static const library libraries[] = {
+    {"NVRTC",
+     "TILEGYM_NVRTC_PATH",
+     "cuda_nvrtc",
+     {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2"},
+     NULL,
+     12,
+     call_nvrtc,
+     "compiled a kernel"},
+    {"cuBLAS",
+     "TILEGYM_CUBLAS_PATH",
+     "cublas",
+     {"libcublas.so.13", "libcublas.so.12", "libcublas.so.11"},
+     "cublasGetProperty",
+     12,
+     doctor_call_cublas,
+     "verified a product"},
+    {"cuBLASLt",
+     "TILEGYM_CUBLAS_PATH",
+     "cublas",
+     {"libcublasLt.so.13", "libcublasLt.so.12", "libcublasLt.so.11"},
+     "cublasLtGetProperty",
+     12,
+     call_cublas_lt,
+     "verified a bf16 product"},
+    {"cuSPARSE",
+     "TILEGYM_CUSPARSE_PATH",
+     "cusparse",
+     {"libcusparse.so.12", "libcusparse.so.11"},
+     "cusparseGetProperty",
+     12,
+     doctor_call_cusparse,
+     "verified a sparse product"},
+    {"cuFFT",
+     "TILEGYM_CUFFT_PATH",
+     "cufft",
+     {"libcufft.so.12", "libcufft.so.11", "libcufft.so.10"},
+     "cufftGetProperty",
+     11,
+     doctor_call_cufft,
+     "verified a Fourier transform"},
+    {"cuDNN",
+     "TILEGYM_CUDNN_PATH",
+     "cudnn",
+     {"libcudnn.so.9", "libcudnn.so.8", "libcudnn.so.7"},
+     "cudnnGetProperty",
+     8,
+     doctor_call_cudnn,
+     "verified a convolution"},
+};
+
+typedef struct search {
+    doctor_row *row;
+    void *copy;
+    bool found_old;
+} search;
+
+/* False if it does not say, as ZLUDA's libraries do not. */
+static bool read_version(const library *wanted, void *copy, int parts[3]) {
+    int (*get_property)(int which, int *value), (*get_version)(int *major, int *minor);
+    if (!wanted->get_property)
+        return tgi_library_symbol(copy, "nvrtcVersion", (void *)&get_version) == TG_OK &&
+               get_version(&parts[0], &parts[1]) == 0;
+    bool known = tgi_library_symbol(copy, wanted->get_property, (void *)&get_property) == TG_OK;
+    for (int which = 0; known && which < 3; which++)
+        known = get_property(which, &parts[which]) == 0;
+    return known;
+}
+
+static tg_status consider(void *copy, const char *folder, void *context) {
+    (void)folder;
+    search *looking = context;
+    doctor_row *row = looking->row;
+    const library *wanted = row->subject;
+    int parts[3] = {0};
+    doctor_note_path(row, copy);
+    DOCTOR_STAGE(row, "giving its version");
+    bool known = read_version(wanted, copy, parts);
+    snprintf(row->version, sizeof row->version,
+             !known                 ? "unknown"
+             : wanted->get_property ? "%d.%d.%d"
+                                    : "%d.%d",
+             parts[0], parts[1], parts[2]);
+    DOCTOR_STAGE(row, "loading");
+    looking->copy = copy;
+    looking->found_old = known && parts[0] < wanted->oldest;
+    return looking->found_old ? tg_fail(TG_ERR_UNSUPPORTED, "version %s is too old", row->version) : TG_OK;
+}
+
+/* A copy may be there and yet not load, for instance because it lacks a library of its own. */
+static void conclude_not_found(doctor_row *row, const search *looking) {
+    const library *wanted = row->subject;
+    char remedy[sizeof row->remedy] = "";
+    tgh_append(TGH_TEXT(remedy), "%sinstall %s %d or later, or name its folder in %s",
+               wanted->get_property ? "tilegym runs without it; to test it, " : "", wanted->title,
+               wanted->oldest, wanted->variable);
+    if (looking->found_old)
+        doctor_conclude(row, DOCTOR_FAILED, remedy, "too old: version %d or later is needed", wanted->oldest);
+    else
+        doctor_conclude(row, strstr(tg_last_error(), ": found no lib") ? DOCTOR_MISSING : DOCTOR_FAILED,
+                        remedy, "%s", tg_last_error());
+}
+
+static tg_status make_current(doctor_row *row) {
+    DOCTOR_STAGE(row, "starting the GPU");
+#ifdef TILEGYM_HAS_CUDA
+    cudaError_t error = cudaSetDevice(row->gpu);
+    if (error != cudaSuccess)
+        return tg_fail(TG_ERR_RUNTIME, "could not start the GPU: %s", cudaGetErrorString(error));
+#endif
+    return TG_OK;
+}
+
+static void probe_library(doctor_report *report, doctor_row *row) {
+    const library *wanted = row->subject;
+    search looking = {.row = row};
+    DOCTOR_STAGE(row, "loading");
+    if (tgi_library_find(&(tgi_library_search){wanted->title, wanted->variable, wanted->files, wanted->wheel,
+                                               consider, &looking}) != TG_OK) {
+        conclude_not_found(row, &looking);
+        return;
+    }
+    bool needs_gpu = wanted->call != call_nvrtc;
+    if (needs_gpu && (row->gpu == DOCTOR_NO_GPU || !report->gpus[row->gpu].is_supported)) {
+        doctor_conclude(row, DOCTOR_UNTESTED, NULL, "it loads, but there is no usable GPU to call it on");
+        return;
+    }
+    tg_status status = needs_gpu ? make_current(row) : TG_OK;
+    if (status == TG_OK)
+        status = wanted->call(row, looking.copy, TG_CUDA(needs_gpu ? row->gpu : 0));
+    if (status == TG_OK)
+        doctor_conclude(row, DOCTOR_PASSED, NULL, "%s", wanted->work);
+    else if (status == TG_ERR_NOT_FOUND)
+        doctor_conclude(row, DOCTOR_UNTESTED, "build with all ops", "%s", tg_last_error());
+    else
+        doctor_conclude(row, DOCTOR_FAILED, "install a copy that suits this driver and GPU", "%s",
+                        tg_last_error());
+}
+
+void doctor_add_libraries(doctor_report *report, int gpu) {
+    for (size_t i = 0; i < sizeof libraries / sizeof *libraries; i++)
+        doctor_add_row(report, DOCTOR_LIBRARY, libraries[i].title, gpu, probe_library)->subject =
+            &libraries[i];
+}
