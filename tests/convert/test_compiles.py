@@ -47,7 +47,12 @@ KERNELS = {
 def ptx(converted_file, tmp_path_factory):
     jobs = tmp_path_factory.mktemp("compile") / "jobs.json"
     jobs.write_text(
-        json.dumps({title: [str(converted_file(file)), *rest] for title, (file, *rest) in KERNELS.items()})
+        json.dumps(
+            {
+                title: [str(converted_file(file, "--tma=all")), *rest]
+                for title, (file, *rest) in KERNELS.items()
+            }
+        )
     )
     command = [sys.executable, HERE / "compile_for_hopper.py", jobs]
     result = subprocess.run(

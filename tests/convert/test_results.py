@@ -59,7 +59,7 @@ def test_matrix_add_writes_only_its_output(converted, stream, layout, dtype):
     b = {"offset": random(40, 80, dtype=dtype)[:, 1:73], "transposed": b.T.contiguous().T}.get(layout, b)
     b = b[:1].expand_as(a) if layout == "broadcast" else b
     room = torch.zeros(48, 96, dtype=dtype, device=DEVICE)
-    converted("elementwise").matrix_add(stream, a, b, room[:40, :cols])
+    converted("elementwise", "--tma=all").matrix_add(stream, a, b, room[:40, :cols])
     assert torch.equal(room, torch.nn.functional.pad(a + b, (0, 96 - cols, 0, 8)))
 
 
@@ -91,7 +91,7 @@ def test_tf32_rounds_to_nearest_when_asked_for(converted, stream):
     assert torch.equal(c, torch.full_like(c, 32 * (1 + 2**-10)))
 
 
-@pytest.mark.parametrize("flag", ["--autotune", "--tma=none"])
+@pytest.mark.parametrize("flag", ["--autotune", "--tma=all", "--tma=none"])
 def test_matmul_with_flags(converted, stream, flag):
     a, b = random(136, 80, dtype=torch.float16), random(80, 264, dtype=torch.float16)
     assert_close(converted("matmul", flag).matmul(stream, a, b), (a.double() @ b.double()).half())
@@ -167,7 +167,7 @@ def test_shapes(converted):
         t * 10 + t[3, 1] + 2,
         t @ t[:4],
     ]
-    check_rows(converted("traps").shapes, (x,), expected, 1)
+    check_rows(converted("traps", "--tma=all").shapes, (x,), expected, 1)
 
 
 def test_constants(converted):
@@ -186,7 +186,7 @@ def test_products_broadcast_and_take_small_types(converted, stream):
 
 def test_order_with_a_middle_axis_of_one(converted, stream):
     x, y = random(8, 3, 12), random(12, 3, 8)
-    converted("traps").middle_axis[(3,)](x, y)
+    converted("traps", "--tma=all").middle_axis[(3,)](x, y)
     assert torch.equal(y, x.permute(2, 1, 0) + 1)
 
 

@@ -170,6 +170,14 @@ def test_accesses_that_may_depend_on_each_other_are_ordered(convert):
     assert '@tg_kernel(writes=["x"], ordered=["x"])' in output
 
 
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [((), [' tma=["a", "b"]']), (("--tma=all",), [' tma=["a", "b", "c"]']), (("--tma=none",), [])],
+)
+def test_descriptors_are_for_arrays_read_in_a_loop_unless_asked(converted_file, flags, expected):
+    assert re.findall(r" tma=\[.*?\]", converted_file("matmul", *flags).read_text()) == expected
+
+
 def test_the_input_is_neither_run_nor_overwritten(tmp_path, capsys):
     source = tmp_path / "kernels.py"
     text = kernel("pass", f"open({str(tmp_path / 'ran')!r}, 'w')\n")

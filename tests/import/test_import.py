@@ -147,7 +147,7 @@ def test_a_converted_matmul_gets_scratch_and_minds_the_attributes(tmp_path):
         ),
     )
     aligned, general = json.loads(manifest.read_text())["kernels"]
-    assert (aligned["scratch_bytes"], general["scratch_bytes"]) == (3 * 128, 0)  # three tensor descriptors
+    assert (aligned["scratch_bytes"], general["scratch_bytes"]) == (2 * 128, 0)  # descriptors of a and b
     problem = "matmul dtype=bf16 M=64 N=64 K=64"
     assert "accepts" in explain(manifest, f"{problem} trans_b=1")
     assert "does not take activation" in explain(manifest, f"{problem} activation=relu")

@@ -18,8 +18,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--tma",
         choices=("all", "loops", "none"),
-        default="all",
-        help="which arrays may go through tensor descriptors: all, those accessed in a loop, or none",
+        default="loops",
+        help="which arrays may go through tensor descriptors: all, those accessed in a loop (default), or none",
     )
     parser.add_argument(
         "--partial", action="store_true", help="write the file even if some kernels are refused"
