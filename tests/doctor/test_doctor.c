@@ -19,6 +19,7 @@ static void enter(void) {
     for (; *name; name++)
         setenv(*name, folder, 1);
     setenv("CUDA_VISIBLE_DEVICES", "", 1);
+    unsetenv("TILEGYM_DEVICE");
 }
 
 static void leave(void) {
@@ -79,6 +80,20 @@ Test(doctor, names_a_missing_an_old_a_crashing_and_a_hanging_library) {
     const cJSON *crashed = expect_row("cuFFT", "failed", "crashed (Aborted) while giving its version");
     cr_expect(strstr(tgh_json_text(crashed, "path"), "/libstand_in_library.so"));
     expect_row("cuDNN", "failed", "did not finish in 5 s");
+    expect_row("cuBLAS", "untested", "it loads");
+}
+
+Test(doctor, a_misnamed_device_is_a_failure) {
+    setenv("TILEGYM_DEVICE", "gpu", 1);
+    examine("", 1);
+    expect_row("default device", "failed", "expected cpu or cuda:N");
+}
+
+Test(doctor, finds_cublas_beside_a_named_cublas_lt) {
+    install("libcublas.so.13", "STAND_IN_CUBLAS", "13");
+    cr_assert_eq(tgh_replace_file("libcublasLt.so.13", "text"), TG_OK);
+    setenv("TILEGYM_CUBLAS_PATH", "libcublasLt.so.13", 1);
+    examine("", 1);
     expect_row("cuBLAS", "untested", "it loads");
 }
 

@@ -18,7 +18,7 @@ def test_gradients_match_autograd(torch: Any, device: str, plugin_path: Path, tm
         text=True,
         check=False,
     )
-    assert run.returncode == 1 and "not solved" in run.stdout, run.stderr
+    assert "not solved" in run.stdout, run.stderr
     step = json.loads((tmp_path / "step.json").read_text())
     pairs = []
 

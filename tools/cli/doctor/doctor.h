@@ -70,6 +70,7 @@ extern const char *const DOCTOR_REPORT_IT;
 /* ---- The probes ---- */
 
 void doctor_probe_driver(doctor_report *report, doctor_row *row);
+void doctor_probe_device(doctor_report *report, doctor_row *row);
 void doctor_probe_cache(doctor_report *report, doctor_row *row);
 void doctor_probe_kernel(doctor_report *report, doctor_row *row);
 void doctor_probe_workload(doctor_report *report, doctor_row *row);

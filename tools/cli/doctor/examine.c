@@ -145,6 +145,8 @@ static tg_status run_rounds(probe_round *round, unsigned seconds, bool with_work
     if (status != TG_OK)
         return status;
 
+    if (driver->status != DOCTOR_FAILED) /* else choosing one would only meet that fault again */
+        doctor_add_row(report, DOCTOR_SYSTEM, "default device", DOCTOR_NO_GPU, doctor_probe_device);
     doctor_add_row(report, DOCTOR_SYSTEM, "cache", DOCTOR_NO_GPU, doctor_probe_cache);
     doctor_add_backends(report, true, DOCTOR_NO_GPU);
     if (driver->status != DOCTOR_PASSED) {

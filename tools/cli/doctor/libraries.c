@@ -2,7 +2,10 @@
 #include "calls.h"
 
 #include "backends/jit/loader.h"
+#include "backends/jit/text.h"
 #include "harness/text.h"
+
+#include <stdlib.h>
 
 #ifdef TILEGYM_HAS_CUDA
 #include <cuda_runtime_api.h>
@@ -152,9 +155,19 @@ static tg_status make_current(doctor_row *row) {
     return TG_OK;
 }
 
+/* The variable that cuBLAS shares with cuBLASLt may name the latter's file. */
+static void look_beside_cublas_lt(const char *variable) {
+    char path[PATH_MAX];
+    const char *chosen = tgi_setting(variable);
+    if (chosen && strstr(chosen, "libcublasLt.so") && realpath(chosen, path) && tgi_path_up(path))
+        setenv(variable, path, 1);
+}
+
 static void probe_library(doctor_report *report, doctor_row *row) {
     const library *wanted = row->subject;
     search looking = {.row = row};
+    if (wanted->call == doctor_call_cublas)
+        look_beside_cublas_lt(wanted->variable);
     DOCTOR_STAGE(row, "loading");
     if (tgi_library_find(&(tgi_library_search){wanted->title, wanted->variable, wanted->files, wanted->wheel,
                                                consider, &looking}) != TG_OK) {

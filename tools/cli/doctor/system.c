@@ -1,4 +1,4 @@
-/* Probes of the driver and its GPUs, and of the kernel cache. */
+/* Probes of the driver and its GPUs, the default device and the kernel cache. */
 #include "doctor.h"
 
 #include "backends/jit/loader.h"
@@ -98,6 +98,18 @@ void doctor_probe_driver(doctor_report *report, doctor_row *row) {
                     "this build has no CUDA");
 }
 #endif
+
+void doctor_probe_device(doctor_report *report, doctor_row *row) {
+    (void)report;
+    DOCTOR_STAGE(row, "choosing it");
+    tg_device device = tg_default_device();
+    if (tg_device_target(device, &(tg_target){0}) == TG_OK)
+        doctor_conclude(row, DOCTOR_PASSED, NULL, "%s: %s", tg_device_name(device),
+                        tg_default_device_reason());
+    else
+        doctor_conclude(row, DOCTOR_FAILED, "correct or unset TILEGYM_DEVICE", "%s",
+                        tg_default_device_reason());
+}
 
 void doctor_probe_cache(doctor_report *report, doctor_row *row) {
     (void)report;

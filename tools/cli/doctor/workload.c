@@ -35,7 +35,9 @@ void doctor_probe_workload(doctor_report *report, doctor_row *row) {
     if (status == TG_OK)
         status = iterate(&trainer, row, &result);
     bool learned = result.loss_after < result.loss_before;
-    if (status != TG_OK)
+    if (status == TG_ERR_NOT_FOUND)
+        doctor_conclude(row, DOCTOR_UNTESTED, "build with all ops", "%s", tg_last_error());
+    else if (status != TG_OK)
         doctor_conclude(row, DOCTOR_FAILED, DOCTOR_REPORT_IT, "%s", tg_last_error());
     else
         doctor_conclude(row, learned ? DOCTOR_PASSED : DOCTOR_FAILED, learned ? NULL : DOCTOR_REPORT_IT,
