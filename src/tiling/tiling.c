@@ -78,10 +78,10 @@ int tgi_row_run_length(const tgi_tiling *tiling) {
 }
 
 int tgi_blocks_per_sm(tg_tensor *const *views, int count) {
+    bool scattered = count > 2 && tgi_run_length(views, count) == 1;
     for (int i = 0; i < count; i++)
-        if (tgi_layout_of(views[i], false).order != TGI_ORDER_ROWS)
-            return 1;
-    return 0;
+        scattered |= tgi_layout_of(views[i], false).order != TGI_ORDER_ROWS;
+    return scattered ? 1 : 0;
 }
 
 tg_launch tgi_host_launch(const tg_kernel *kernel) {

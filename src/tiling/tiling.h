@@ -26,8 +26,8 @@ int tgi_run_length(tg_tensor *const *views, int count);
 /* The same over the wide views, but by the first one's type: an f32 weight does not shorten 16-bit rows'
  * runs. */
 int tgi_row_run_length(const tgi_tiling *tiling);
-/* For tg_launch. Rows that are not contiguous take an address per element, which the compiler would spill to
- * keep its own guess at the occupancy. */
+/* For tg_launch. Strided rows, or several unaligned ones, take many registers, and left to guess at the
+ * occupancy the compiler would spill some. */
 int tgi_blocks_per_sm(tg_tensor *const *views, int count);
 /* The launch of the one configuration that the host has. */
 tg_launch tgi_host_launch(const tg_kernel *kernel);

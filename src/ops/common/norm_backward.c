@@ -35,8 +35,11 @@ static tg_launch rows_launch(const job *work) {
     bool clusters = !tile_ir && tg_planner_target(work->planner)->arch >= 90;
     int widest = tile_ir ? TILE_IR_WIDEST : COLS_PER_THREAD * THREADS_PER_SM * (clusters ? MAX_CLUSTER : 1);
     int width = (int)at_most(tgi_power_of_two_above(work->cols, 64), widest);
-    int across = tgi_max(32, width / COLS_PER_THREAD), cluster = tgi_max(1, across / THREADS_PER_SM);
-    int held = work->run == 1 || work->cols > width ? COLS_PER_THREAD : HELD;
+    int across = tgi_max(width < 512 ? 32 : 64, width / COLS_PER_THREAD),
+        cluster = tgi_max(1, across / THREADS_PER_SM);
+    /* Anything but the plain case needs more addresses, and would spill with two rows. */
+    bool plain = work->run > 1 && work->cols <= width && cluster == 1 && work->slices == 1;
+    int held = plain ? HELD : COLS_PER_THREAD;
     return (tg_launch){.kernel = &norm_backward_kernel,
                        .tile = {tgi_min(4, held * across / width), width},
                        .map = TG_MAP_ROWS,
