@@ -63,7 +63,7 @@ tg_launch tgi_fmha_tile_launch(const tg_planner *planner, const tg_kernel *kerne
     const tg_target *target = tg_planner_target(planner);
     int size = (int)tg_dtype_size(f->q.dtype), d = head_tile(&f->q), dv = head_tile(&f->v);
     /* Exact f32 needs no whole warpgroup, and its unrolled products are slow to compile. */
-    int m = size == 4 ? 32 : 64, n = size == 2 ? most_n : d + dv > 256 ? 8 : 16, stages = 2;
+    int m = size == 4 ? 32 : 64, n = size == 4 ? 16 : most_n, stages = 2;
     int held_bytes = m * (holds_two ? d + dv : d) * size;
     while (n > 32 / size && held_bytes + stages * n * (d + dv) * size >= target->shared_bytes)
         n /= 2;

@@ -101,14 +101,14 @@ template <class S> TILE_FN Packet<float, 4> four_of(const S &tile, int row, int 
         return {{widen(*tile.at(row, k)), widen(*tile.at(row, k + 1)), widen(*tile.at(row, k + 2)), widen(*tile.at(row, k + 3))}};
 }
 
-template <int M, int N, class A, class B> TILE_FN void multiply_by_threads(Tile<float, M, N> &sum, const A &a, const B &b) {
+template <int M, int N, class A, class B> TILE_FN void multiply_by_threads(Tile<float, M, N> &sum, A a, const B &b) {
     auto four_steps = [&](int k) {
         Packet<float, 4> left[Tile<float, M, N>::HELD_ROWS];
         for_held<M, 1>([&](int r, int) {
             if constexpr (Shape<A>::IS_TILE) {
                 TILE_UNROLL for (int step = 0; step < 4; ++step) {
                     int col = k + step; // the four threads of a row hold two of every eight columns each
-                    left[r].element[step] = __shfl_sync(0xffffffffu, a.held[r][col / 8 * 2 + col % 2], col / 2 % 4, 4);
+                    left[r].element[step] = __shfl_sync(0xffffffffu, a.held[r][step % 2], col / 2 % 4, 4);
                 }
             } else {
                 left[r] = four_of(a, first_row<M>() + row_step(r), k);
@@ -129,7 +129,15 @@ template <int M, int N, class A, class B> TILE_FN void multiply_by_threads(Tile<
         });
     };
     if constexpr (Shape<A>::IS_TILE) {
-        TILE_UNROLL for (int k = 0; k < B::ROWS; k += 4) four_steps(k); // registers need constant indices
+#pragma unroll 1
+        for (int k = 0; k < B::ROWS; k += 4) {
+            four_steps(k);
+            // Registers need constant indices, so the next eight columns move to the front.
+            for_held<M, B::ROWS>([&](int r, int c) {
+                if (k % 8 != 0 && c + 2 < A::HELD_COLS)
+                    a.held[r][c] = a.held[r][c + 2];
+            });
+        }
     } else {
 #pragma unroll(TILE_HOPPER ? 2 : 1) // elsewhere the copies take the registers for that
         for (int k = 0; k < B::ROWS; k += 4)
