@@ -2,15 +2,7 @@
 #include "fmha/backward.h"
 #include "fmha/hopper_jobs.h"
 
-enum {
-    KEYS = 128,
-    DEPTH = 2,
-    MAX_WIDTH = 128,
-    DQ_ELEMENTS = 2 * 64 * 64,
-    OUTBOX_BYTES = 32768,
-    PASS_ROWS = 32,
-    PASS_THREADS = 256
-};
+enum { SCORE_ROWS = 128, DEPTH = 2, OUTBOX_BYTES = 32768, PASS_ROWS = 32, PASS_THREADS = 256 };
 
 static const tg_kernel main_kernel = {.name = "backward_hopper", .file = "fmha/backward_hopper.cu"},
                        prepare_kernel = {.name = "fmha_prepare", .file = "fmha/dq_hopper.cuh"},
@@ -24,9 +16,6 @@ static tg_status accepts(tg_planner *planner, const tg_problem *p, const tgi_fmh
         return tg_decline(planner, "adds to dq in no fixed order");
     if (f->mask.dtype)
         return tg_decline(planner, "takes no mask");
-    if (tg_cols(&f->q) > MAX_WIDTH || tg_cols(&f->v) > MAX_WIDTH)
-        return tg_decline(planner, "takes head sizes up to %d, and got %lld and %lld", MAX_WIDTH,
-                          (long long)tg_cols(&f->q), (long long)tg_cols(&f->v));
     if (!tgi_has_readable_rows(grad))
         return tg_decline(planner, "needs grad with rows that are contiguous and 16-byte aligned");
     return TG_OK;
@@ -50,14 +39,15 @@ tg_status tgi_plan_backward_hopper(tg_planner *planner, const tg_problem *p) {
     tg_status status = accepts(planner, p, &f, &grad);
     if (status != TG_OK)
         return status;
-    int width = tg_cols(&f.q) <= 64 && tg_cols(&f.v) <= 64 ? 64 : 128, n = DQ_ELEMENTS / width;
+    int width = tgi_head_tile(tg_cols(&f.q) > tg_cols(&f.v) ? &f.q : &f.v);
+    int keys = width == 256 ? 64 : 128, n = width == 64 ? 128 : 64;
     int64_t queries = tg_dim(p, "Sq"), group = f.q.shape[2];
     const int64_t padded[] = {tg_dim(p, "B"), tg_dim(p, "Hq"), tg_ceil_div(queries, n) * n, width};
     tg_tensor sums = tg_scratch(planner, TG_F32, 4, padded), deltas = tg_scratch(planner, TG_F32, 3, padded),
               exponents = tg_scratch(planner, TG_F32, 3, padded);
     tgi_hopper_jobs jobs = {.kv_heads = tg_dim(p, "B") * tg_dim(p, "Hkv"),
                             .slices_per_head = 1,
-                            .tiles = tg_ceil_div(tg_dim(p, "Sk"), KEYS),
+                            .tiles = tg_ceil_div(tg_dim(p, "Sk"), keys),
                             .bytes_per_head = queries * width * (2 + 2 + 4)};
     tgi_schedule_jobs(planner, &jobs);
 
@@ -66,17 +56,19 @@ tg_status tgi_plan_backward_hopper(tg_planner *planner, const tg_problem *p) {
               TG_ARGS(tg_arg_view(p->in[TGI_GRAD]), tg_arg_view(p->in[TGI_O]), tg_arg_column(p->in[TGI_LSE]),
                       tg_arg_column(&deltas), tg_arg_column(&exponents), tg_arg_view(&sums)));
 
-    int stage_bytes = 2 * n * (2 * width + 4), held_bytes = 2 * KEYS * 2 * (width + n);
+    /* q, grad, lse and delta; then k, v and two tiles of gradients. */
+    int stage_bytes = 2 * n * (2 * width + 4), held_bytes = 2 * 2 * (keys * width + SCORE_ROWS * n);
     launch = (tg_launch){.kernel = &main_kernel,
-                         .tile = {KEYS, n, width, DEPTH},
+                         .tile = {keys, n, width, DEPTH},
                          .blocks = jobs.blocks,
                          .map = TG_MAP_MMA,
-                         .threads = 2 * KEYS,
+                         .threads = 2 * SCORE_ROWS,
                          .producer_threads = 128,
                          .blocks_per_sm = 1,
-                         .shared_bytes = DEPTH * stage_bytes + held_bytes + OUTBOX_BYTES};
+                         .shared_bytes =
+                             DEPTH * stage_bytes + held_bytes + (keys == SCORE_ROWS ? OUTBOX_BYTES : 0)};
     tg_record(planner, &launch,
-              TG_ARGS(tg_arg_staged(p->in[TGI_K], KEYS, width), tg_arg_staged(p->in[TGI_V], KEYS, width),
+              TG_ARGS(tg_arg_staged(p->in[TGI_K], keys, width), tg_arg_staged(p->in[TGI_V], keys, width),
                       tg_arg_staged(p->in[TGI_Q], n, width), tg_arg_staged(p->in[TGI_GRAD], n, width),
                       tg_arg_staged(p->out[TGI_DK], 16, 64), tg_arg_staged(p->out[TGI_DV], 16, 64),
                       tg_arg_pointer(&exponents), tg_arg_pointer(&deltas), tg_arg_pointer(&sums),

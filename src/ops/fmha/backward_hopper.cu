@@ -1,10 +1,13 @@
-// Persistent blocks take jobs of M keys of one head, 64 for each of two consumer warpgroups, and meet the
+// Persistent blocks take jobs of 128 keys of one head, 64 for each of two consumer warpgroups, and meet the
 // queries of its group N at a time. Keys are the rows of the scores, so the weights and their gradients feed
 // dv and dk from registers. backward_tile.cc has the formulas.
 //
 // The producer takes a job, hands it over with its k and v, and feeds a ring with q, grad, lse and delta. dq
 // needs the gradients of both warpgroups, which leave them in shared memory; so that neither waits for the
-// other, it is computed a step late. Each warpgroup adds 64 x 64 of it to the sums of dq_hopper.cuh.
+// other, it is computed a step late. Each warpgroup adds half of it to the sums of dq_hopper.cuh.
+//
+// For heads of 256, one warpgroup's registers hold only half of dk and dv. A job then has 64 keys, whose
+// scores both warpgroups compute, and they take half of the columns each.
 #include "fmha/dq_hopper.cuh"
 #include "fmha/jobs_hopper.cuh"
 using namespace attention;
@@ -32,29 +35,28 @@ TILE_FN void write_fragments(const SharedTile<T, M, N, true> &to, const Fragment
     }
 }
 
-template <int M, int N, int D, int DEPTH>
+template <int KEYS, int N, int D, int DEPTH>
 TILE_FN void backward_hopper(View k, View v, View q, View grad, View dk, View dv, const float *exponents,
                              const float *deltas, float *dq_sums, IndexView kv_lens, Index kv_heads,
                              Index group, Index causality, Index window, float scale, float soft_cap,
                              Const capped, Const windowed, Index slices, Index section, Index tiles_per_slice,
                              int *taken) {
     using T = typename decltype(q)::Element;
-    using KeyTile = SharedTile<T, M, D, true>;
+    constexpr bool SAME_KEYS = KEYS == 64, WINDOWED = windowed.value;
+    constexpr int M = 128, PART = 64, ROW_BYTES = N * sizeof(float);
+    constexpr int OWN_COLS = SAME_KEYS ? D / 2 : D, DQ_PARTS = N * D / (2 * 64 * 64);
+    using KeyTile = SharedTile<T, KEYS, D, true>;
     using QueryTile = SharedTile<T, N, D, true>;
     using Gradients = SharedTile<T, M, N, true>;
     using Stage = StagePair<QueryTile, QueryTile>;
-    static_assert(M == 128 && N * D == 2 * 64 * 64, "each warpgroup takes 64 keys, and 64 x 64 of dq");
-    constexpr bool WINDOWED = windowed.value;
-    constexpr int PART = 64, ROW_BYTES = N * sizeof(float);
     __shared__ Job jobs[JOBS];
     __shared__ Ring<1> key_ring;
     __shared__ Ring<DEPTH> ring;
     __shared__ Barrier gradients_written;
     KeyTile k_tile{dynamic_shared() + DEPTH * Stage::BYTES}, v_tile{k_tile.base + KeyTile::BYTES};
-    char *gradient_memory = v_tile.base + KeyTile::BYTES, *slots = gradient_memory + 2 * Gradients::BYTES;
-    auto rows_of = [&](int stage) {
-        return reinterpret_cast<float *>(slots + Outbox<>::BYTES + stage * 2 * ROW_BYTES);
-    };
+    char *gradient_memory = v_tile.base + KeyTile::BYTES,
+         *row_memory = gradient_memory + 2 * Gradients::BYTES;
+    auto rows_of = [&](int stage) { return reinterpret_cast<float *>(row_memory + stage * 2 * ROW_BYTES); };
     // Where a step's queries are in exponents, deltas and dq_sums.
     auto padded_row = [&](int head, int step) { return (head * tiles<N>(q.rows) + step) * N; };
     Cursor<1> key_at;
@@ -71,8 +73,8 @@ TILE_FN void backward_hopper(View k, View v, View q, View grad, View dk, View dv
     auto produce = [&] {
         take_jobs(slices, section, tiles_per_slice, taken, [&](int s, int tile) {
             Index keys = key_count(kv_lens, unsigned(s) / unsigned(kv_heads), k.rows);
-            Job job = job_at<M, N>(s, {0, keys}, turned(band_of(q.rows, keys, causality, window), q.rows),
-                                   tile * M);
+            Job job = job_at<KEYS, N>(s, {0, keys}, turned(band_of(q.rows, keys, causality, window), q.rows),
+                                      tile * KEYS);
             job.steps = job.rows > 0 ? job.steps : 0;
             jobs[job_count++ % JOBS] = job;
             Barrier &held = key_ring.claim(key_at, 2 * KeyTile::BYTES);
@@ -98,12 +100,14 @@ TILE_FN void backward_hopper(View k, View v, View q, View grad, View dk, View dv
     };
 
     auto consume = [&] {
-        Outbox<> outbox(slots);
-        Tile<float, M, D> dk_sum, dv_sum;
+        Outbox<> outbox(row_memory + DEPTH * 2 * ROW_BYTES);
+        Tile<float, M, OWN_COLS> dk_sum, dv_sum;
         Tile<float, M, 64> dq_part;
         unsigned written = 0; // how many steps' gradients
-        int own = warpgroup();
-        int dq_down = D == 64 ? own : 0, dq_across = D == 64 ? 0 : own;
+        // A warpgroup's rows of a tile are 64 * own on, which is `shift` beyond its keys.
+        int own = warpgroup(), shift = SAME_KEYS ? 64 * own : 0, own_half = SAME_KEYS ? own : 0;
+        KeyTile own_k{k_tile.base - shift * LINE_BYTES}, own_v{v_tile.base - shift * LINE_BYTES};
+        int dq_down = D == 64 ? own : 0, dq_across = D == 64 ? 0 : own * DQ_PARTS;
         float *own_sums = dq_sums + dq_offset<D>(dq_down * 64 + warp() % 4 * 16, dq_across * 64);
 
         // There are two buffers. A warp that publishes one has also finished its dq from the other.
@@ -117,14 +121,24 @@ TILE_FN void backward_hopper(View k, View v, View q, View grad, View dk, View dv
                 gradients_written.arrive();
             ++written;
         };
-        auto start_dq = [&] {
-            gradients_written.wait((written - 1) % 2);
+        auto start_dq = [&](int part) {
+            if (part == 0)
+                gradients_written.wait((written - 1) % 2);
             // start_product moves on to the warpgroup's own panel of a.
-            Gradients latest{gradients_of(written - 1).base + (dq_down - own) * Gradients::PANEL_BYTES};
-            start_product(dq_part, transpose(latest),
-                          SharedTile<T, M, 64, true>{k_tile.base + dq_across * KeyTile::PANEL_BYTES}, false);
+            Gradients latest{gradients_of(written - 1).base + shift * LINE_BYTES +
+                             (dq_down - own) * Gradients::PANEL_BYTES};
+            start_product(dq_part, transpose(latest), tile::columns<64>(k_tile, dq_across + part), false);
         };
-        auto send_dq = [&](Index row) { add_to_sums(own_sums + row * D, dq_part); };
+        auto send_dq = [&](Index row, int part) {
+            add_to_sums(own_sums + row * D + dq_offset<D>(0, part * 64), dq_part);
+        };
+        auto make_dq = [&](Index row, int first_part) {
+            TILE_UNROLL for (int part = first_part; part < DQ_PARTS; ++part) {
+                start_dq(part);
+                await_products<0>(dq_part);
+                send_dq(row, part);
+            }
+        };
 
         // Meets the n-th PART queries of the stage. With `late`, it also sends the dq of the step before.
         auto meet = [&](int n, Edges edges, int keys, bool late, Index late_row) {
@@ -139,13 +153,13 @@ TILE_FN void backward_hopper(View k, View v, View q, View grad, View dk, View dv
                 auto weights = exp2(
                     each([&](float score, float exponent) { return fmaf(score, unit * LOG2_E, -exponent); },
                          scores, less));
-                hide_outside<true, WINDOWED>(weights, edges.after(n * PART), 0.0f, keys);
+                hide_outside<true, WINDOWED>(weights, edges.after(n * PART), 0.0f, keys + shift);
                 return weights;
             };
 
             Tile<float, M, PART> x, excess;
-            start_product(x, k_tile, transpose(q_tile), false);
-            start_product(excess, v_tile, transpose(grad_tile), false);
+            start_product(x, own_k, transpose(q_tile), false);
+            start_product(excess, own_v, transpose(grad_tile), false);
             await_products<1>(x);
             if (capped) {
                 await_products<0>(excess);
@@ -160,16 +174,20 @@ TILE_FN void backward_hopper(View k, View v, View q, View grad, View dk, View dv
             Fragments<T, M, PART> gradients(x * excess), weights(x);
 
             if (late)
-                start_dq();
-            start_product(dv_sum, weights, grad_tile);
-            start_product(dk_sum, gradients, q_tile);
+                start_dq(0);
+            start_product(dv_sum, weights, tile::columns<OWN_COLS>(grad_tile, own_half));
+            start_product(dk_sum, gradients, tile::columns<OWN_COLS>(q_tile, own_half));
             write_fragments({gradients_of(written).base + n * Gradients::PANEL_BYTES}, gradients);
             if (late)
                 await_products<2>(dq_part);
+            if (late && DQ_PARTS > 1) {
+                send_dq(late_row, 0);
+                make_dq(late_row, 1);
+            }
             if ((n + 1) * PART == N)
                 publish_gradients();
-            if (late)
-                send_dq(late_row);
+            if (late && DQ_PARTS == 1)
+                send_dq(late_row, 0);
             await_products<0>(dk_sum);
             pin(dv_sum);
         };
@@ -180,17 +198,25 @@ TILE_FN void backward_hopper(View k, View v, View q, View grad, View dk, View dv
             at.advance();
         };
 
+        auto send = [&](const auto &view, int top, const auto &sum) {
+            if constexpr (SAME_KEYS) // shared memory has no room for the outbox
+                store(row_range(view, top - shift, view.rows - top + shift), 0, own, sum);
+            else
+                outbox.store(view, top / M, 0, sum);
+        };
+
         for (;; key_at.advance()) {
             key_ring.await(key_at);
             const Job &job = jobs[job_count++ % JOBS];
             int s = uniform(job.slice), steps = uniform(job.steps), keys = uniform(job.rows);
             if (s < 0)
                 break;
-            dk_sum = dv_sum = zeros<M, D>();
+            dk_sum = dv_sum = zeros<M, OWN_COLS>();
             if (steps > 0) {
                 if (kv_lens)
                     trim_lines(k_tile, keys), trim_lines(v_tile, keys);
                 Edges edges = uniform(job.edges);
+                edges.from -= shift, edges.to -= shift;
                 Index row = padded_row(s * int(group), uniform(job.first_step)),
                       rest = padded_row(1, 1 - steps);
                 step(edges, keys, false, 0);
@@ -199,15 +225,11 @@ TILE_FN void backward_hopper(View k, View v, View q, View grad, View dk, View dv
                     step(edges.after(n * N), keys, true, row);
                     row += n == 0 ? rest : N;
                 }
-                start_dq();
-                await_products<0>(dq_part);
-                key_ring.release(key_at);
-                send_dq(row);
-            } else {
-                key_ring.release(key_at);
+                make_dq(row, 0);
             }
-            outbox.store(slice(dv, s), job.top / M, 0, dv_sum);
-            outbox.store(slice(dk, s), job.top / M, 0, dk_sum * scale);
+            key_ring.release(key_at);
+            send(slice(dv, s), job.top, dv_sum);
+            send(slice(dk, s), job.top, dk_sum * scale);
         }
     };
 

@@ -49,7 +49,7 @@ bool tgi_has_readable_rows(const tg_tensor *grouped) {
     return grouped->stride[4] == 1 && grouped->shape[4] > 1 && tg_fits_tma(grouped);
 }
 
-static int head_tile(const tg_tensor *tensor) {
+int tgi_head_tile(const tg_tensor *tensor) {
     return tg_cols(tensor) <= 64 ? 64 : tg_cols(tensor) <= 128 ? 128 : 256;
 }
 
@@ -61,7 +61,7 @@ tg_launch tgi_fmha_tile_launch(const tg_planner *planner, const tg_kernel *kerne
         return launch;
     }
     const tg_target *target = tg_planner_target(planner);
-    int size = (int)tg_dtype_size(f->q.dtype), d = head_tile(&f->q), dv = head_tile(&f->v);
+    int size = (int)tg_dtype_size(f->q.dtype), d = tgi_head_tile(&f->q), dv = tgi_head_tile(&f->v);
     /* Exact f32 needs no whole warpgroup, and its unrolled products are slow to compile. */
     int m = size == 4 ? 32 : 64, n = size == 4 ? 16 : most_n, stages = 2;
     int held_bytes = m * (holds_two ? d + dv : d) * size;

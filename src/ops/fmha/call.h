@@ -35,6 +35,8 @@ tg_tensor tgi_grouped(const tg_problem *p, const tg_tensor *tensor);
 tgi_fmha tgi_fmha_of(const tg_problem *p, const tg_tensor *const *qkv, const tg_tensor *o,
                      const tg_tensor *lse);
 
+/* The least of 64, 128 and 256 that covers its rows. */
+int tgi_head_tile(const tg_tensor *tensor);
 /* Whether Hopper's copy engine can read it along its rows. */
 bool tgi_has_readable_rows(const tg_tensor *grouped);
 
