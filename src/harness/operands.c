@@ -52,8 +52,10 @@ static tg_status make_values(tgh_operands *operands) {
     /* Indices and lengths come first, since valid floats may depend on them. */
     for (int floats = 0; floats < 2; floats++)
         for (int i = 0; i < TGH_FIRST_OUTPUT; i++)
-            if (item->operand[i].present && item->op->inputs[i].fill && tgh_is_float(operands->values[i].dtype) == floats)
-                item->op->inputs[i].fill(&operands->bound.problem, &operands->values[i], operand_seed(item, i));
+            if (item->operand[i].present && item->op->inputs[i].fill &&
+                tgh_is_float(operands->values[i].dtype) == floats)
+                item->op->inputs[i].fill(&operands->bound.problem, &operands->values[i],
+                                         operand_seed(item, i));
     return TG_OK;
 }
 
