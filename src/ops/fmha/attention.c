@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { MAX_HEAD_SIZE = 256, SAMPLED_ROWS = 1024, LONG_ROW = 32 };
+enum { MAX_HEAD_SIZE = 256, SAMPLED_ELEMENTS = 1 << 16, LARGE_PRIME = 1000000007, LONG_ROW = 32 };
 
 tgi_scoring tgi_scoring_of(const tg_problem *p) {
     double scale = tg_attr_float(p, "scale"), soft_cap = tg_attr_float(p, "soft_cap");
@@ -109,8 +109,9 @@ double tgi_row_finish(const tgi_attention_row *row, const tg_tensor *o_line) {
 
 double tgi_largest(const tg_tensor *tensor) {
     double largest = 0;
-    for (int64_t row = 0, rows = tg_rows(tensor); row < rows; row += 1 + rows / SAMPLED_ROWS) {
-        tg_tensor line = tgi_line(tensor, row);
+    int64_t rows = tg_rows(tensor), samples = SAMPLED_ELEMENTS / (tg_cols(tensor) + 1);
+    for (int64_t n = 0; n < rows && n < samples; n++) {
+        tg_tensor line = tgi_line(tensor, rows <= samples ? n : n * LARGE_PRIME % rows);
         for (int64_t i = 0; i < line.shape[0]; i++) {
             double size = fabs(tg_get(&line, i));
             largest = isfinite(size) && size > largest ? size : largest;

@@ -36,7 +36,7 @@ static tg_status plan_dq(tg_planner *planner, const tg_problem *p, const tgi_fmh
                                             tg_cols(&f->q) > 128 || f->mask.dtype ? 32 : 64);
     int m = launch.tile[0], n = launch.tile[1], d = launch.tile[2], dv = launch.tile[3];
     launch.slices = f->q.shape[0] * tgi_heads(f);
-    launch.blocks = launch.slices ? tg_ceil_div(f->longest, m) : 0;
+    launch.blocks = launch.slices ? tgi_query_tiles(f, m) : 0;
     return tg_record(planner, &launch,
                      TG_ARGS(tg_arg_view(&f->q), tg_arg_view(&grad), tg_arg_staged(&f->k, n, d),
                              tg_arg_staged(&f->v, n, dv), tg_arg_view(&f->lse), tg_arg_view(delta),

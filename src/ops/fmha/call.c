@@ -41,7 +41,7 @@ tgi_fmha tgi_fmha_of(const tg_problem *p, const tg_tensor *const *qkv, const tg_
                       .v = tgi_grouped(p, qkv[2]),
                       .o = tgi_grouped(p, o),
                       .lse = tgi_grouped(p, lse),
-                      .longest = o->shape[2],
+                      .longest = qkv[1]->shape[2],
                       .rule = tgi_scoring_of(p)};
 }
 
@@ -96,7 +96,7 @@ tg_status tgi_plan_fmha_tiles(tg_planner *planner, const tgi_fmha *f) {
         launch.tile[1] = launch.tile[2] + launch.tile[3] > 256 ? 64 : 128;
     }
     int m = launch.tile[0], n = launch.tile[1], d = launch.tile[2], dv = launch.tile[3];
-    launch.blocks = tg_ceil_div(f->longest, m);
+    launch.blocks = tgi_query_tiles(f, m);
     launch.slices = f->q.shape[0] * tgi_heads(f);
     return tg_record(planner, &launch,
                      TG_ARGS(tg_arg_view(&f->q), tg_arg_staged(&f->k, n, d), tg_arg_staged(&f->v, n, dv),

@@ -19,13 +19,13 @@ double tgi_fmha_pairs(const tg_problem *p);
 /* A row of a [B, heads, rows, ...] operand of `p`, which may be a slice, as a row of the whole operand. */
 int64_t tgi_whole_row(const tg_problem *p, const char *heads, const char *rows, int64_t row);
 
-/* Operands have the leading axes [sequence, KV head, query head of its group]. k and v do not move along the
- * last of those, and packed ones not along the first. */
+/* Operands have the leading axes [batch, KV head, query head of its group]; k and v do not move along the
+ * last of those. Packed sequences are one batch. */
 typedef struct tgi_fmha {
     tg_tensor q, k, v, o;
     tg_tensor lse, mask; /* no dtype if left out; lse has one column */
     const tg_tensor *sinks, *kv_lens, *q_starts, *k_starts;
-    int64_t longest; /* the most queries that a sequence is expected to have */
+    int64_t longest; /* the most keys that a sequence is expected to have */
     tgi_scoring rule;
 } tgi_fmha;
 
@@ -40,6 +40,10 @@ int tgi_head_tile(const tg_tensor *tensor);
 /* Whether Hopper's copy engine can read it along its rows. */
 bool tgi_has_readable_rows(const tg_tensor *grouped);
 
+/* How many tiles of `m` queries find_tile() counts in a batch. */
+static inline int64_t tgi_query_tiles(const tgi_fmha *f, int m) {
+    return f->q_starts ? f->q.shape[3] / m + f->q_starts->shape[0] + 1 : tg_ceil_div(f->q.shape[3], m);
+}
 static inline int64_t tgi_heads(const tgi_fmha *f) { return f->q.shape[1] * f->q.shape[2]; }
 static inline const tg_tensor *tgi_present(const tg_tensor *tensor) { return tensor->dtype ? tensor : NULL; }
 

@@ -34,28 +34,28 @@ TILE_FN void fmha_hopper(View q, View k, View v, View o, View lse, View bias, In
     auto produce = [&] {
         auto late_v = v;
         int late_row = -1;
-        take_jobs(slices, section, tiles_per_slice, taken, [&](int s, int tile) {
-            Index sequence = unsigned(s) / unsigned(heads);
-            Rows own = query_rows(q_starts, sequence, q.rows),
-                 seen = key_rows(k_starts, kv_lens, sequence, k.rows);
+        take_jobs(slices, section, tiles_per_slice, taken, [&](int s, int from_last) {
+            auto [sequence, tile] = find_tile<M>(q_starts, unsigned(s) / unsigned(heads),
+                                                 tiles_per_slice - 1 - from_last, q.rows);
+            Rows own = query_rows(q_starts, sequence, q.rows);
+            Rows seen = key_rows(k_starts, kv_lens, sequence, k.rows);
+            if (tile * M >= own.count)
+                return;
             Band band = band_of(own.count, seen.count, causality, window);
-            // Only a packed sequence can be longer than the schedule was made for.
-            for (; tile * M < int(own.count); tile += int(tiles_per_slice)) {
-                Job job = job_at<M, N>(s, own, band, top_of_tile<M>(int(own.count), tile));
-                job.steps = larger(job.steps, 1); // with no key, it takes one step and hides them all
-                jobs[job_count++ % JOBS] = job;
-                queries.send(slice(q, s), job.top);
-                auto own_k = slice(k, s);
+            Job job = job_at<M, N>(s, own, band, top_of_tile<M>(int(own.count), int(tile)));
+            job.steps = larger(job.steps, 1); // with no key, it takes one step and hides them all
+            jobs[job_count++ % JOBS] = job;
+            queries.send(slice(q, s), job.top);
+            auto own_k = slice(k, s);
 #pragma unroll 1
-                for (int step = 0, row = int(seen.first) + job.first_step * N; step < job.steps;
-                     ++step, row += N) {
-                    keys.send(own_k, row);
-                    if (late_row >= 0)
-                        values.send(late_v, late_row);
-                    if (step == 0)
-                        late_v = slice(v, s);
-                    late_row = row;
-                }
+            for (int step = 0, row = int(seen.first) + job.first_step * N; step < job.steps;
+                 ++step, row += N) {
+                keys.send(own_k, row);
+                if (late_row >= 0)
+                    values.send(late_v, late_row);
+                if (step == 0)
+                    late_v = slice(v, s);
+                late_row = row;
             }
         });
         if (late_row >= 0)

@@ -42,11 +42,10 @@ tg_status tgi_plan_fmha_hopper(tg_planner *planner, const tgi_fmha *f) {
         return tg_decline(planner, "needs a positive scale, and got %g", f->rule.scale);
     const tg_target *target = tg_planner_target(planner);
     tiling t = choose_tiling(f, target);
-    int64_t keys = f->k_starts ? f->longest : f->k.shape[3];
     tgi_hopper_jobs jobs = {.kv_heads = f->q.shape[0] * f->q.shape[1],
                             .slices_per_head = f->q.shape[2],
-                            .tiles = tg_ceil_div(f->longest, t.m),
-                            .bytes_per_head = 2 * keys * (tg_cols(&f->k) + tg_cols(&f->v))};
+                            .tiles = tgi_query_tiles(f, t.m),
+                            .bytes_per_head = 2 * f->longest * (tg_cols(&f->k) + tg_cols(&f->v))};
     status = tgi_schedule_jobs(planner, &jobs);
     tg_launch launch = {.kernel = &kernel,
                         .tile = {t.m, t.n, t.d, t.dv, t.q_depth},

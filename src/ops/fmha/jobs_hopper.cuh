@@ -34,11 +34,11 @@ TILE_FN void take_jobs(unsigned slices, unsigned section, unsigned tiles_per_sli
     }
 }
 
-// Where a tile starts, counted from the last. Tiles of 192 rows would often leave the longest job nearly
-// empty, so they are laid from the end, and the first overlaps the second.
-template <int M> TILE_FN int top_of_tile(int queries, int from_last) {
-    constexpr int GRAIN = M == 192 ? 64 : M;
-    return larger(0, (queries + GRAIN - 1) / GRAIN * GRAIN - (from_last + 1) * M);
+// Where a tile starts. Tiles of 192 rows would often leave the last and longest job nearly empty, so they are
+// moved up by whole warpgroups, and the first overlaps the second.
+template <int M> TILE_FN int top_of_tile(int queries, int tile) {
+    int spare = M == 192 ? (M - 1 - (queries - 1) % M) / 64 * 64 : 0;
+    return larger(0, tile * M - spare);
 }
 
 template <int M, int N> TILE_FN Job job_at(int slice, Rows rows, Band band, int top) {

@@ -9,10 +9,32 @@ struct Rows {
 };
 
 // Packed sequences are numbered from 1. Numbers 0 and B + 1 are the rows before them and after them.
+TILE_FN Index first_row_of(const auto &starts, Index number, Index all) {
+    return starts && number > 0 ? clamp(element(starts, 0, number - 1), 0, all) : 0;
+}
+
 TILE_FN Rows query_rows(const auto &starts, Index number, Index all) {
-    Index first = starts && number > 0 ? clamp(element(starts, 0, number - 1), 0, all) : 0;
+    Index first = first_row_of(starts, number, all);
     Index end = starts && number < starts.cols ? clamp(element(starts, 0, number), first, all) : all;
     return {first, end - first};
+}
+
+struct SequenceTile {
+    Index sequence, tile;
+};
+
+// The n-th tile of M queries in a batch. Packed sequences share one batch, and each is given room for one
+// more tile than lie between its start and the next, so a tile may be past its sequence's end.
+template <int M> TILE_FN SequenceTile find_tile(const auto &starts, Index batch, Index n, Index all) {
+    Index low = 0, high = starts ? starts.cols : 0, first_tile = 0;
+    while (low < high) {
+        Index middle = (low + high + 1) / 2, its_first_tile = first_row_of(starts, middle, all) / M + middle;
+        if (its_first_tile <= n)
+            low = middle, first_tile = its_first_tile;
+        else
+            high = middle - 1;
+    }
+    return {batch + low, n - first_tile};
 }
 
 // Queries that are in no sequence get no keys.
