@@ -14,3 +14,5 @@ endforeach()
 # It takes a manifest: see docs/import.md.
 add_executable(imported_softmax imported/softmax.c)
 target_link_libraries(imported_softmax PRIVATE tilegym::tilegym)
+
+add_subdirectory(llm)

@@ -69,6 +69,8 @@ TG_API const char *tg_default_device_reason(void);
 TG_API int tg_gpu_count(void);
 /* "cpu", or the GPU's product name; "unknown" for a device that is not there. Static. */
 TG_API const char *tg_device_name(tg_device device);
+/* The bytes that could be allocated now, and those that the device has. Either pointer may be NULL. */
+TG_API tg_status tg_device_memory(tg_device device, size_t *available, size_t *total);
 
 /* A non-blocking stream, for programs that make no CUDA call of their own. NULL on the host. */
 TG_API tg_status tg_stream_create(tg_device device, tg_stream *stream);
@@ -214,6 +216,21 @@ TG_API void tg_plan_destroy(tg_plan *plan);
 /* The plan that tg_dispatch would run, borrowed from this thread's cache until the thread next calls
  * tg_dispatch or tg_plan_lookup. For callers that allocate the workspace themselves. */
 TG_API tg_status tg_plan_lookup(const char *op, const tg_call *call, const tg_plan **plan);
+
+/* ---- Graphs: many calls, run as one ---- */
+
+/* Calls in order, with their pointers and attributes frozen: what changes between runs is in tensors. On a
+ * GPU it becomes a CUDA graph. It owns one workspace, so use it on one thread and one stream at a time. */
+typedef struct tg_graph tg_graph;
+
+TG_API tg_status tg_graph_create(tg_device device, tg_graph **graph);
+/* Checks and plans a call as tg_dispatch does, and appends it without running it; a refused one is left out.
+ * The tensors' memory must last as long as the graph is run. The call's stream and workspace are ignored. */
+TG_API tg_status tg_graph_add(tg_graph *graph, const char *op, const tg_call *call);
+/* Queues every call on the stream. The first run after an addition allocates; later ones do not. */
+TG_API tg_status tg_graph_run(tg_graph *graph, tg_stream stream);
+/* Runs already queued still finish. NULL is allowed. */
+TG_API void tg_graph_destroy(tg_graph *graph);
 
 /* ---- More ops ---- */
 

@@ -30,6 +30,7 @@ tg_status tgi_gpu_stream_create(tg_stream *stream);
 void tgi_gpu_stream_destroy(tg_stream stream);
 /* Whether work put on the stream now would go into a graph, or spoil one. */
 bool tgi_gpu_is_capturing(tg_stream stream);
+tg_status tgi_gpu_memory(size_t *available, size_t *total);
 /* False if the device plainly cannot address `data`, as with malloc's memory. Slow: for planning. */
 bool tgi_gpu_can_reach(tg_device device, const void *data);
 
@@ -48,6 +49,13 @@ typedef struct tgi_workspace tgi_workspace;
 tg_status tgi_workspace_borrow(tg_device device, tg_stream stream, size_t bytes, tgi_workspace **loan,
                                void **data);
 void tgi_workspace_return(tgi_workspace *loan);
+
+/* Makes an executable graph of the work that `queue` puts on the stream it is given. */
+typedef struct tgi_gpu_graph tgi_gpu_graph;
+tg_status tgi_gpu_graph_capture(tg_status (*queue)(void *state, tg_stream stream), void *state,
+                                tgi_gpu_graph **graph);
+tg_status tgi_gpu_graph_launch(tgi_gpu_graph *graph, tg_stream stream);
+void tgi_gpu_graph_destroy(tgi_gpu_graph *graph);
 
 /* An NVTX range; nearly free without a profiler. These need no scope. */
 void tgi_gpu_range_push(const char *name);

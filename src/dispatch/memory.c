@@ -7,8 +7,10 @@
 #include "dispatch/tensor.h"
 #include "dispatch/thread.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static tg_status enter_gpu(tg_device device, tgi_gpu_scope *scope) {
     TGI_TRY(tgi_check_device(device));
@@ -24,6 +26,47 @@ static tg_status allocate(tg_device device, size_t bytes, void **data) {
     tgi_gpu_scope scope;
     TGI_TRY(enter_gpu(device, &scope));
     tg_status status = tgi_gpu_alloc(bytes, data);
+    tgi_gpu_leave(&scope);
+    return status;
+}
+
+/* ---- How much there is ---- */
+
+/* The number after `label` on the first line that has one; else `otherwise`. */
+static size_t number_in_file(const char *path, const char *label, size_t otherwise) {
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return otherwise;
+    size_t number = 0;
+    for (char line[128]; !number && fgets(line, sizeof line, file);)
+        if (strncmp(line, label, strlen(label)) == 0)
+            number = strtoull(line + strlen(label), NULL, 10);
+    fclose(file);
+    return number ? number : otherwise;
+}
+
+/* A container's limit counts too: past it the kernel ends the process, where malloc would not have failed. */
+static void host_memory(size_t *available, size_t *total) {
+    size_t installed = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+    size_t unused = number_in_file("/proc/meminfo", "MemAvailable:", installed / 1024) * 1024;
+    size_t limit = number_in_file("/sys/fs/cgroup/memory.max", "", installed);
+    size_t held = number_in_file("/sys/fs/cgroup/memory.stat", "anon ", 0);
+    *total = limit < installed ? limit : installed;
+    size_t room = *total > held ? *total - held : 0;
+    *available = unused < room ? unused : room;
+}
+
+tg_status tg_device_memory(tg_device device, size_t *available, size_t *total) {
+    size_t unread;
+    available = available ? available : &unread;
+    total = total ? total : &unread;
+    if (device == TG_HOST) {
+        host_memory(available, total);
+        return TG_OK;
+    }
+    tgi_gpu_scope scope;
+    TGI_TRY(enter_gpu(device, &scope));
+    tg_status status = tgi_gpu_memory(available, total);
     tgi_gpu_leave(&scope);
     return status;
 }

@@ -34,6 +34,7 @@ static tg_status add_operand(tg_plan *plan, int slot, const tg_tensor *given, co
     for (const tgi_plan_operand *input = plan->operands; input < plan->operands + plan->input_count; input++)
         if (tgi_same_layout(&input->seen, seen))
             operand->in_place |= plan->schema->operands[slot].in_place & 1U << input->slot;
+    operand->in_place_only = plan->schema->operands[slot].spec->in_place_only && operand->span.end > 0;
     tgi_overlap overlap = tgi_self_overlap_of(given);
     if (overlap != TGI_DISJOINT)
         return TGI_FAIL(TG_ERR_OVERLAP, "%s %s itself: it is %s", tgi_operand_label(plan, operand),

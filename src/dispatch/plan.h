@@ -9,6 +9,7 @@
 typedef struct tgi_plan_operand {
     int slot;
     uint32_t in_place;     /* slots of the inputs that this output may be, given the same address */
+    bool in_place_only;    /* it must be that input */
     uintptr_t misaligned;  /* address bits that must be zero */
     tgi_span span;         /* `end` is 0 if it is empty */
     tg_tensor given, seen; /* as the caller describes it, and as the op sees it; with stand-in addresses */
@@ -69,6 +70,10 @@ tg_status tgi_misaligned(const tg_plan *plan, const tgi_plan_operand *operand, c
 
 /* Checks a matching call's pointers, and runs the steps. With `may_borrow`, the call needs no workspace. */
 tg_status tgi_plan_execute(const tg_plan *plan, const tg_call *call, const tg_value *attr, bool may_borrow);
+/* Its two halves, for a graph. The first checks the operands' pointers and puts them in the frame; the second
+ * needs the rest of the frame too, and the plan's device current. */
+tg_status tgi_plan_take_pointers(const tg_plan *plan, const tg_call *call, tgi_frame *frame);
+tg_status tgi_plan_run_steps(const tg_plan *plan, const tgi_frame *frame);
 
 static inline const char *tgi_operand_label(const tg_plan *plan, const tgi_plan_operand *operand) {
     return plan->schema->operands[operand->slot].label;

@@ -46,10 +46,19 @@ static __attribute__((noinline)) tg_status check_interleaving(const tg_plan *pla
                               : "the op does not allow these two to share memory");
 }
 
+static COLD tg_status not_in_place(const tg_plan *plan, const tgi_plan_operand *output) {
+    return TGI_FAIL(TG_ERR_ARGUMENT,
+                    "%s is updated in place: it needs the address, type, shape and strides of input %s",
+                    tgi_operand_label(plan, output), plan->schema->operands[output->slot].spec->in_place);
+}
+
 static inline tg_status check_overlaps(const tg_plan *plan, const tgi_frame *frame) {
     const tgi_plan_operand *end = plan->operands + plan->operand_count;
     for (const tgi_plan_operand *output = plan->operands + plan->input_count; output < end; output++) {
         const char *address = frame->base[output->slot];
+        if (output->in_place_only &&
+            (!output->in_place || address != frame->base[__builtin_ctz(output->in_place)]))
+            return not_in_place(plan, output);
         for (const tgi_plan_operand *other = plan->operands; other < output; other++) {
             const char *other_address = frame->base[other->slot];
             if (!spans_meet(address, output->span, other_address, other->span))
@@ -171,6 +180,12 @@ tg_status tgi_plan_execute(const tg_plan *plan, const tg_call *call, const tg_va
     tgi_gpu_leave(&scope);
     return status;
 }
+
+tg_status tgi_plan_take_pointers(const tg_plan *plan, const tg_call *call, tgi_frame *frame) {
+    return take_pointers(plan, call, frame);
+}
+
+tg_status tgi_plan_run_steps(const tg_plan *plan, const tgi_frame *frame) { return run_steps(plan, frame); }
 
 static inline tg_status check_and_run(const tg_plan *plan, const tg_call *call) {
     if (plan->is_described)

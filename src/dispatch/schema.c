@@ -159,6 +159,8 @@ static tg_status parse_in_place(tgi_schema *schema, int slot) {
             return REFUSE("its in_place names \"%.*s\", which is no input", name.length, name.start);
         operand->in_place |= 1U << input;
     }
+    if (operand->spec->in_place_only && __builtin_popcount(operand->in_place) != 1)
+        return REFUSE("it is in_place_only, so its in_place must name one input");
     return TG_OK;
 }
 

@@ -104,7 +104,7 @@ static void append_operand(tgh_text line, const tgh_case *item, int index) {
         tgh_append(line, " %s.layout=%s", spec->name, tgh_layout_names[operand->layout]);
     if (operand->data)
         tgh_append(line, " %s.data=%s", spec->name, tgh_data_names[operand->data]);
-    if (operand->is_in_place)
+    if (operand->is_in_place && !spec->in_place_only)
         tgh_append(line, " %s.in_place=%s", spec->name, item->op->inputs[operand->overwrites].name);
 }
 

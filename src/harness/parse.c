@@ -215,8 +215,13 @@ static tg_status combine(const tg_op *op, const setting *settings, int count, si
     *item = (tgh_case){.op = op, .dtype = tgh_first_type(op->inputs[0].types)};
     for (int dim = 0; dim < TG_MAX_DIMS; dim++)
         item->dim[dim] = UNSET;
-    for (int i = 0; i < TGH_OPERANDS; i++)
-        item->operand[i].present = tgh_spec(op, i) && !tgh_spec(op, i)->optional;
+    for (int i = 0; i < TGH_OPERANDS; i++) {
+        const tg_operand_spec *spec = tgh_spec(op, i);
+        item->operand[i].present = spec && !spec->optional;
+        item->operand[i].is_in_place = spec && spec->in_place_only;
+        if (item->operand[i].is_in_place)
+            item->operand[i].overwrites = tgh_find_operand(op, spec->in_place);
+    }
     size_t choice[MAX_SETTINGS];
     for (int i = count - 1; i >= 0; i--) {
         choice[i] = index % settings[i].count;

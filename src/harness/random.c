@@ -147,7 +147,7 @@ static void simplify_operand(tgh_case *item, int index, int how) {
     else if (how == 1)
         operand->data = TGH_NORMAL;
     else if (how == 2)
-        operand->is_in_place = false;
+        operand->is_in_place &= tgh_spec(item->op, index) && tgh_spec(item->op, index)->in_place_only;
     else if (how == 3)
         operand->has_shape = false;
     else if (how == 4)

@@ -46,7 +46,8 @@ static double score(const tgh_case *item, wish wanted) {
         const tgh_operand *operand = &item->operand[i];
         if (!tensor)
             continue;
-        points += operand->has_shape || operand->layout || operand->data || operand->is_in_place ? -100 : 10;
+        bool chose_in_place = operand->is_in_place && !tgh_spec(item->op, i)->in_place_only;
+        points += operand->has_shape || operand->layout || operand->data || chose_in_place ? -100 : 10;
         whole_vectors &= tg_cols(tensor) % 8 == 0 || tensor->rank < first->rank;
     }
 

@@ -77,6 +77,27 @@ void tgi_workspace_return(tgi_workspace *loan) {
     tgi_gpu_free(loan);
 }
 
+tg_status tgi_gpu_memory(size_t *available, size_t *total) {
+    require_scope();
+    *available = 3000;
+    *total = 4000;
+    return TG_OK;
+}
+
+tg_status tgi_gpu_graph_capture(tg_status (*queue)(void *state, tg_stream stream), void *state,
+                                tgi_gpu_graph **graph) {
+    tg_status status = queue(state, NULL);
+    return status == TG_OK ? tgi_gpu_alloc(1, (void **)graph) : status;
+}
+
+tg_status tgi_gpu_graph_launch(tgi_gpu_graph *graph, tg_stream stream) {
+    require_scope();
+    fake_gpu.graph_launches++;
+    return TG_OK;
+}
+
+void tgi_gpu_graph_destroy(tgi_gpu_graph *graph) { tgi_gpu_free(graph); }
+
 static tg_status compile(const tgi_step *step, const tg_target *target, bool key_only,
                          tg_kernel_report *report) {
     snprintf(report->key, sizeof report->key, "%s for %d", step->launch.kernel->name, target->arch);

@@ -17,7 +17,7 @@ typedef struct fake_gpus {
     /* What it sees. */
     tg_device current; /* TG_HOST outside tgi_gpu_enter */
     const char *range;
-    int prepared, released, runs, synchronized, loans, loans_out;
+    int prepared, released, runs, synchronized, loans, loans_out, graph_launches;
     struct {
         const tgi_step *step;
         tgi_frame frame;

@@ -27,6 +27,16 @@ Test(devices, without_a_gpu_it_is_the_host) {
     REFUSED(tg_synchronize(TG_CUDA(0), NULL), TG_ERR_DEVICE, "there is no cuda:0: the driver is on holiday");
 }
 
+Test(devices, each_says_how_much_memory_it_has) {
+    size_t available = 0, total = 0;
+    MUST(tg_device_memory(TG_CUDA(1), &available, &total));
+    cr_expect(available == 3000 && total == 4000);
+    MUST(tg_device_memory(TG_HOST, &available, NULL));
+    MUST(tg_device_memory(TG_HOST, NULL, &total));
+    cr_expect(available > 1 << 20 && available < total, "%zu of %zu", available, total);
+    REFUSED(tg_device_memory(TG_CUDA(2), NULL, NULL), TG_ERR_DEVICE, "there is no cuda:2");
+}
+
 Test(devices, tilegym_device_names_the_cpu) {
     setenv("TILEGYM_DEVICE", "cpu", 1);
     cr_expect_eq(tg_default_device(), TG_HOST);

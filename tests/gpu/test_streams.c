@@ -142,6 +142,23 @@ Test(gpu, matmul_is_captured_on_a_side_stream) {
     expect_replays(capture());
 }
 
+Test(gpu, a_recorded_graph_reads_new_data_on_each_run) {
+    set_up("bounce", TG_F32, 1);
+    tg_graph *graph;
+    MUST(tg_graph_create(x.device, &graph));
+    MUST(tg_graph_add(graph, op, &call));
+    cr_expect_eq(count_right(), 0, "adding the call ran it");
+    for (int seed = 1; seed < 4; seed++) {
+        load_data(seed);
+        MUST(tg_graph_run(graph, seed == 1 ? NULL : side_stream));
+        EXPECT_RIGHT();
+    }
+    load_data(4);
+    MUST(tg_graph_run(graph, side_stream));
+    tg_graph_destroy(graph);
+    EXPECT_RIGHT();
+}
+
 Test(gpu, a_graphs_workspace_outlives_larger_calls) {
     set_up("bounce", TG_F32, 1);
     MUST(tg_dispatch(op, &call)); /* the stream now has a workspace, which the graph must not use */

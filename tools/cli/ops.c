@@ -71,7 +71,7 @@ static void print_operand_row(FILE *to, const tg_operand_spec *spec, bool is_inp
     if (spec->transposed_by)
         fprintf(to, "; transposed if `%s`", spec->transposed_by);
     for (int i = 0; i < tgh_word_count(spec->in_place); i++)
-        fprintf(to, "%s `%s`", i ? " or" : "; may overwrite", tgh_word_at(spec->in_place, i).text);
+        fprintf(to, "%s `%s`", i ? " or" : spec->in_place_only ? "; must be" : "; may overwrite", tgh_word_at(spec->in_place, i).text);
     fprintf(to, " |\n");
 }
 

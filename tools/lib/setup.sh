@@ -18,6 +18,8 @@ is_present() {
     case $1 in
     ninja-build) has ninja ;;
     libcjson-dev) pkg-config --exists libcjson ;;
+    libpcre2-dev) pkg-config --exists libpcre2-8 ;;
+    libutf8proc-dev) pkg-config --exists libutf8proc ;;
     libcriterion-dev) pkg-config --exists criterion ;;
     libbenchmark-dev) pkg-config --exists benchmark ;;
     libclang-rt-dev) compgen -G "$(clang --print-runtime-dir)/libclang_rt.fuzzer*" ;;
@@ -110,7 +112,8 @@ build() {
 
 # Installs what a build needs, and configures build/.
 set_up() {
-    install_packages gcc g++ cmake ninja-build pkg-config libcjson-dev libcriterion-dev libbenchmark-dev
+    install_packages gcc g++ cmake ninja-build pkg-config libcjson-dev libcriterion-dev libbenchmark-dev \
+        libpcre2-dev libutf8proc-dev
     say "Configuring build/"
     configure build
     provide_cuda

@@ -48,6 +48,10 @@ bool tgi_gpu_is_capturing(tg_stream stream) {
            capturing != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
+tg_status tgi_gpu_memory(size_t *available, size_t *total) {
+    return tgi_check_runtime(cudaMemGetInfo(available, total), "measure the GPU's memory");
+}
+
 bool tgi_gpu_can_reach(tg_device device, const void *data) {
     struct cudaPointerAttributes attributes;
     if (cudaPointerGetAttributes(&attributes, data) != cudaSuccess) {

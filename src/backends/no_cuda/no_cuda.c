@@ -26,6 +26,7 @@ tg_status tgi_gpu_synchronize(tg_stream stream) { return no_device(); }
 tg_status tgi_gpu_stream_create(tg_stream *stream) { return no_device(); }
 void tgi_gpu_stream_destroy(tg_stream stream) {}
 bool tgi_gpu_is_capturing(tg_stream stream) { return false; }
+tg_status tgi_gpu_memory(size_t *available, size_t *total) { return no_device(); }
 bool tgi_gpu_can_reach(tg_device device, const void *data) { return false; }
 void tgi_gpu_range_push(const char *name) {}
 void tgi_gpu_range_pop(void) {}
@@ -45,6 +46,14 @@ tg_status tgi_workspace_borrow(tg_device device, tg_stream stream, size_t bytes,
 }
 
 void tgi_workspace_return(tgi_workspace *loan) {}
+
+tg_status tgi_gpu_graph_capture(tg_status (*queue)(void *state, tg_stream stream), void *state,
+                                tgi_gpu_graph **graph) {
+    return no_device();
+}
+
+tg_status tgi_gpu_graph_launch(tgi_gpu_graph *graph, tg_stream stream) { return no_device(); }
+void tgi_gpu_graph_destroy(tgi_gpu_graph *graph) {}
 
 static tg_status compile(const tgi_step *step, const tg_target *target, bool key_only,
                          tg_kernel_report *report) {

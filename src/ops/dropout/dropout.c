@@ -1,17 +1,6 @@
 /* dropout and its backward, which is the same function of the gradient. */
 #include "common/family.h"
-
-static uint32_t random_bits(uint64_t counter, bool second_word, uint64_t seed) {
-    const uint32_t key_step = 0x9e3779b9;
-    uint32_t key = (uint32_t)seed, left = (uint32_t)counter;
-    uint32_t right = (uint32_t)(counter >> 32) ^ ((uint32_t)(seed >> 32) * key_step);
-    for (int round = 0; round < 10; round++, key += key_step) {
-        uint64_t product = UINT64_C(0xd256d193) * left;
-        left = (uint32_t)(product >> 32) ^ right ^ key;
-        right = (uint32_t)product;
-    }
-    return second_word ? right : left;
-}
+#include "common/random.h"
 
 static void reference(const tg_problem *p) {
     const tg_tensor *x = p->in[0], *y = p->out[0];
@@ -22,12 +11,6 @@ static void reference(const tg_problem *p) {
         bool dropped = random_bits(offset + (uint64_t)i / 2, i % 2, seed) >> 8 < (uint32_t)(chance * 0x1p24);
         tg_set(y, i, dropped ? 0 : tg_get(x, i) / (1 - chance));
     }
-}
-
-/* So that the counter's low word wraps within a test. */
-static void fill_offset(const tg_problem *p, const tg_tensor *offset, uint64_t seed) {
-    (void)p;
-    tg_set(offset, 0, 0x3p32 - (double)(seed % 1000));
 }
 
 TG_TILE_KERNEL(dropout);

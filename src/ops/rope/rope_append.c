@@ -1,0 +1,127 @@
+/* All that comes between the projection of new tokens and attention over a KV cache. */
+#include "common/family.h"
+#include "tiling/tiling.h"
+
+enum { Q, K, V, COS, SIN, K_CACHE, V_CACHE, KV_LENS };
+
+static tg_status check(const tg_problem *p) {
+    long long tokens = tg_dim(p, "S"), room = tg_dim(p, "Sk");
+    if (tokens > room)
+        return tg_fail(TG_ERR_SHAPE, "there are S = %lld new tokens, but the cache has room for Sk = %lld",
+                       tokens, room);
+    return TG_OK;
+}
+
+/* The position of the token in a row of q, k or v; -1 if that is outside the cache. */
+static int64_t position_of(const tg_problem *p, const tg_tensor *x, int64_t row) {
+    int64_t tokens = x->shape[2];
+    double position = tg_get(p->in[KV_LENS], row / (x->shape[1] * tokens)) - (double)(tokens - row % tokens);
+    return position >= 0 && position < (double)tg_dim(p, "Sk") ? (int64_t)position : -1;
+}
+
+static void rotate(const tg_problem *p, const tg_tensor *x, int64_t row, int64_t position, const tg_tensor *y,
+                   int64_t y_row) {
+    for (int64_t col = 0, half = tg_cols(x) / 2; col < half; col++) {
+        double low = tg_get_at(x, row, col), high = tg_get_at(x, row, half + col);
+        double cosine = position < 0 ? NAN : tg_get_at(p->in[COS], position, col);
+        double sine = position < 0 ? NAN : tg_get_at(p->in[SIN], position, col);
+        tg_set_at(y, y_row, col, low * cosine - high * sine);
+        tg_set_at(y, y_row, half + col, high * cosine + low * sine);
+    }
+}
+
+static void reference(const tg_problem *p) {
+    const tg_tensor *q = p->in[Q], *k = p->in[K], *keys = p->out[1], *values = p->out[2];
+    for (int64_t row = 0, rows = tg_rows(q); row < rows; row++)
+        rotate(p, q, row, position_of(p, q, row), p->out[0], row);
+    for (int64_t i = 0, count = keys->data == p->in[K_CACHE]->data ? 0 : tg_element_count(keys); i < count;
+         i++) {
+        tg_set(keys, i, tg_get(p->in[K_CACHE], i));
+        tg_set(values, i, tg_get(p->in[V_CACHE], i));
+    }
+    for (int64_t row = 0, rows = tg_rows(k); row < rows; row++) {
+        int64_t position = position_of(p, k, row), slot = row / k->shape[2] * keys->shape[2] + position;
+        if (position < 0)
+            continue;
+        rotate(p, k, row, position, keys, slot);
+        for (int64_t col = 0; col < tg_cols(values); col++)
+            tg_set_at(values, slot, col, tg_get_at(p->in[V], row, col));
+    }
+}
+
+/* The second sequence's first token, and the third's last, fall outside the cache. */
+static void fill_lengths(const tg_problem *p, const tg_tensor *lengths, uint64_t seed) {
+    int64_t tokens = tg_dim(p, "S");
+    tgi_fill_indices(lengths, tg_dim(p, "Sk") - tokens + 1, seed);
+    for (int64_t b = 0; b < lengths->shape[0]; b++)
+        tg_set(lengths, b, tg_get(lengths, b) + (double)tokens);
+}
+
+/* Most of the cache and of the tables is left alone. */
+static double bytes(const tg_problem *p) {
+    return 2.0 * (double)(tg_element_count(p->in[Q]) + 2 * tg_element_count(p->in[K])) *
+           (double)tg_dtype_size(p->in[Q]->dtype);
+}
+
+TG_OP(rope_append,
+      .doc = "Rotates q and k as rope does, and writes k and v into a KV cache. The new tokens are the last "
+             "S of a sequence's kv_lens[b], as in fmha_decode. Row j of cos and sin holds position j's R "
+             "angles, which turn column i with column R + i. A token whose position is outside the cache is "
+             "not stored, and its q is NaN.",
+      .inputs = {{"q", "[B, Hq, S, 2R]", TG_FLOATS},
+                 {"k", "[B, Hkv, S, 2R]", .like = "q"},
+                 {"v", "[B, Hkv, S, 2R]", .like = "q"},
+                 {"cos", "[Sk, R]", TG_TYPE(TG_F32), "q"},
+                 {"sin", "[Sk, R]", TG_TYPE(TG_F32), "q"},
+                 {"k_cache", "[B, Hkv, Sk, 2R]", .like = "q"},
+                 {"v_cache", "[B, Hkv, Sk, 2R]", .like = "q"},
+                 {"kv_lens", "[B]", TG_INDICES, .fill = fill_lengths}},
+      .outputs = {{"q_out", "[B, Hq, S, 2R]", .like = "q", .in_place = "q"},
+                  {"k_cache_out", "[B, Hkv, Sk, 2R]", .like = "q", .in_place = "k_cache",
+                   .in_place_only = true},
+                  {"v_cache_out", "[B, Hkv, Sk, 2R]", .like = "q", .in_place = "v_cache",
+                   .in_place_only = true}},
+      .check = check, .reference = reference, .independent = "B Hq Hkv", .error = tgi_elementwise_error,
+      .bytes = bytes,
+      .cases = TG_LINES(
+          "B=4 Hq=3 Hkv=2 S=2 Sk=5 R=32,3",
+          "dtype=bf16 B=1 Hq=35 Hkv=9 S=1,4 Sk=4 R=72 cos.dtype=f32 sin.dtype=f32 kv_lens.dtype=i64"),
+      .large_cases = TG_LINES("dtype=bf16 B=129 Hq=8 Hkv=8 S=2 Sk=16384 R=64"));
+
+TG_TILE_KERNEL(rope_append);
+
+static tg_launch gpu_launch(int64_t half, int run) {
+    enum { THREADS = 128 };
+    int cols = half <= 32 ? 32 : 64;
+    return (tg_launch){.kernel = &rope_append_kernel,
+                       .tile = {THREADS * (run == 1 ? 8 : 2 * run) / cols, cols},
+                       .map = TG_MAP_ROWS,
+                       .threads = THREADS,
+                       .threads_per_row = tgi_min(32, cols / run),
+                       .run = run};
+}
+
+static tg_status plan(tg_planner *planner, const tg_problem *p) {
+    enum { HALVES = 12, PARTS = 3 };
+    const tg_tensor *operands[] = {p->in[Q], p->out[0], p->in[K], p->out[1], p->in[V], p->out[2]};
+    int64_t half = tg_dim(p, "R");
+    tg_arg args[TG_MAX_ARGS] = {[HALVES] = tg_arg_view(p->in[COS]),
+                                tg_arg_view(p->in[SIN]),
+                                tg_arg_index_view(p->in[KV_LENS]),
+                                tg_arg_int(tg_dim(p, "S"))};
+    tg_tensor *views[HALVES];
+    for (int i = 0; i < HALVES; i++) {
+        tg_tensor whole = tg_swap_axes(operands[i / 2], 1, 2),
+                  part = tg_narrow(&whole, -1, i % 2 * half, half);
+        args[i] = tg_arg_view(&part);
+        views[i] = &args[i].tensor;
+    }
+    tg_launch launch = tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST
+                           ? tgi_host_launch(&rope_append_kernel)
+                           : gpu_launch(half, tgi_run_length(views, HALVES));
+    launch.slices = tgi_slice_count(views[0]);
+    launch.blocks = launch.slices > 0 ? PARTS * tg_ceil_div(half, launch.tile[1]) : 0;
+    return tg_record(planner, &launch, args);
+}
+
+TG_TILE_IMPL(rope_append, .plan = plan);

@@ -1,0 +1,3 @@
+#include <tilegym/op.h>
+
+TG_BENCHMARK(sample, "dtype=f32 batch=1 N=128256 top_p=0.9");

@@ -1,0 +1,42 @@
+#include <math.h>
+#include <tilegym/test.h>
+
+TG_TEST_OP(sample);
+
+Test(sample, without_temperature_or_top_p_only_the_greatest_is_left) {
+    TG_EXPECT("sample batch=40 N=4 temperature=0", .in = {TG_VALUES(1, 2, 2.5, 0)}, .out = {TG_VALUES(2)});
+    TG_EXPECT("sample batch=40 N=4 top_p=0", .in = {TG_VALUES(1, 2, 2.5, 0)}, .out = {TG_VALUES(2)});
+}
+
+Test(sample, nan_and_padding_never_win_and_infinity_always_does) {
+    TG_EXPECT("sample batch=40 N=3", .in = {TG_VALUES(NAN, -1000, -INFINITY)}, .out = {TG_VALUES(1)});
+    TG_EXPECT("sample batch=40 N=3", .in = {TG_VALUES(1000, 1000, INFINITY)}, .out = {TG_VALUES(2)});
+    TG_EXPECT("sample batch=40 N=1", .in = {TG_VALUES(-INFINITY)}, .out = {TG_VALUES(0)});
+}
+
+static void expect_shares(double temperature, double top_p, const double expected[4]) {
+    enum { DRAWS = 4000 };
+    static int64_t drawn[DRAWS];
+    float values[] = {logf(0.1F), logf(0.4F), logf(0.2F), logf(0.3F)};
+    tg_tensor logits = tg_view(values, TG_F32, TG_HOST, 2, (int64_t[]){DRAWS, 4});
+    tg_tensor y = tg_view(drawn, TG_I64, TG_HOST, 1, logits.shape);
+    logits.stride[0] = 0;
+    tg_call call = {.in = {&logits},
+                    .out = {&y},
+                    .attrs = {tg_float("temperature", temperature), tg_float("top_p", top_p)}};
+    cr_assert_eq(tg_dispatch("sample", &call), TG_OK, "%s", tg_last_error());
+    for (int index = 0; index < 4; index++) {
+        double count = 0, p = expected[index];
+        for (int i = 0; i < DRAWS; i++)
+            count += drawn[i] == index;
+        cr_expect_leq(fabs(count - DRAWS * p), 4 * sqrt(DRAWS * p * (1 - p)),
+                      "%g draws of %d, whose chance is %g", count, index, p);
+    }
+}
+
+Test(sample, draws_follow_the_probabilities) {
+    expect_shares(1, 1, (double[]){0.1, 0.4, 0.2, 0.3});
+    expect_shares(0.5, 1, (double[]){1 / 30.0, 16 / 30.0, 4 / 30.0, 9 / 30.0});
+    expect_shares(1, 0.69, (double[]){0, 4 / 7.0, 0, 3 / 7.0});
+    expect_shares(1, 0.71, (double[]){0, 4 / 9.0, 2 / 9.0, 3 / 9.0});
+}
