@@ -54,6 +54,13 @@ Test(mode, products_and_attention_fit_64_kib) {
         cr_expect_eq(plan_for_radeon(*line, "cuda"), TG_OK, "%s: %s", *line, tg_last_error());
 }
 
+Test(mode, what_does_not_fit_is_declined_with_both_sizes) {
+    cr_expect_eq(plan_for_radeon("mla_decoding dtype=bf16 B=1 H=16 S=64 scale=1", "cuda"),
+                 TG_ERR_UNSUPPORTED);
+    cr_expect(strstr(tg_last_error(), "bytes of shared memory, and this GPU has 65536"), "%s",
+              tg_last_error());
+}
+
 Test(mode, backends_that_need_cubins_decline) {
     cr_expect_eq(plan_for_radeon("matmul dtype=bf16 M=128 N=128 K=128", "hopper"), TG_ERR_UNSUPPORTED);
     cr_expect_eq(plan_for_radeon("matmul dtype=bf16 M=128 N=128 K=128", "cutile"), TG_ERR_UNSUPPORTED);
