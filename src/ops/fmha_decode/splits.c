@@ -41,19 +41,24 @@ static tg_arg swapped(const tg_tensor *tensor, int first, int second) {
 
 TG_TILE_KERNEL(merge_splits);
 
+/* A thread holds few elements. With many splits, few threads lie across them, or a warp's loads would
+ * scatter. */
+typedef struct merge_tile {
+    int rows, splits, threads_per_row;
+} merge_tile;
+static const merge_tile FEW = {128, 4, 4}, SOME = {32, 16, 16}, MANY = {16, 64, 8};
+
 static tg_status merge(tg_planner *planner, const tgi_decoding *d, const partials *parts) {
-    enum { THREADS = 128, HELD_ROWS = 4 };
     int64_t splits = parts->sums.shape[2];
-    int cols = splits <= 4 ? 4 : splits <= 16 ? 16 : 64, across = (int)least(cols, 32);
-    tg_launch launch = {.kernel = &merge_splits_kernel,
-                        .tile = {THREADS / across * HELD_ROWS, cols},
-                        .slices = tg_rows(&d->o)};
+    merge_tile tile = splits <= FEW.splits ? FEW : splits <= SOME.splits ? SOME : MANY;
+    tg_launch launch = {
+        .kernel = &merge_splits_kernel, .tile = {tile.rows, tile.splits}, .slices = tg_rows(&d->o)};
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST)
         memcpy(launch.tile, launch.kernel->host_tile, sizeof launch.tile);
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC) {
         launch.map = TG_MAP_ROWS;
-        launch.threads = THREADS;
-        launch.threads_per_row = across;
+        launch.threads = 128;
+        launch.threads_per_row = tile.threads_per_row;
     }
     launch.blocks = col_tiles(&d->o, launch.tile[0]);
 

@@ -24,4 +24,4 @@ TILE_FN void mla_decoding(View q, View qpe, View kv, View kpe, float scale, View
            });
     hand_over(share, sum, top, total, sums, tops, totals);
 }
-TILE_EXPORT(mla_decoding, 16, 64, 512, 64, 512);
+TILE_EXPORT(mla_decoding, 16, 64, 512, 64, 256);
