@@ -5,11 +5,14 @@
 enum { LEAST_THREADS = 128, BEST_THREADS = 256, MOST_THREADS = 512, MAX_CLUSTER = 8 };
 enum { HELD = 32, NARROWEST = 64, TILE_IR_WIDEST = 16384, LONG_ROW_TILE = 8192, COUNT_VIEWS = -1 };
 
-static tg_launch tile_ir_launch(const tg_kernel *kernel, int64_t cols, int held_rows) {
+static tg_launch tile_ir_launch(const tg_kernel *kernel, int64_t cols, int run, int held_rows) {
     int widest = held_rows == 1 ? TILE_IR_WIDEST : LONG_ROW_TILE;
     int width = cols <= widest ? (int)tgi_power_of_two_above(cols, NARROWEST) : LONG_ROW_TILE;
-    return (tg_launch){
-        .kernel = kernel, .tile = {tgi_max(1, 2048 / width), width}, .rows_fit = cols <= width};
+    return (tg_launch){.kernel = kernel,
+                       .tile = {tgi_max(1, 2048 / width), width},
+                       .map = TG_MAP_ROWS,
+                       .run = run,
+                       .rows_fit = cols <= width};
 }
 
 /* A row stays in registers, in as many threads and thread blocks as that takes. Clusters cost time, so
@@ -61,7 +64,7 @@ static tg_status plan_rows(tg_planner *planner, const tg_kernel *kernel, int hel
 
     tg_launch launch = tgi_host_launch(kernel);
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_TILE_IR)
-        launch = tile_ir_launch(kernel, tg_cols(first), held_rows);
+        launch = tile_ir_launch(kernel, tg_cols(first), run, held_rows);
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC) {
         launch = cuda_launch(kernel, tg_planner_target(planner), tg_cols(first), run, held_rows);
         /* Given a weight and a bias, the compiler would load both early, and leave no room for a second

@@ -14,28 +14,34 @@ static void need_tools(void) {
         cr_skip_test("%s", tg_last_error());
 }
 
-/* Compiles the first variant of each kernel that the op's tests plan. */
-static void compile_kernels(const tg_op *op, const tg_impl *impl, const char *arch) {
+/* Compiles one variant of each kernel that the op's tests plan, unless another op has. bf16 cases come first:
+ * a product in f32 is unrolled into multiply-adds, and takes many times as long. */
+static void compile_kernels(const tg_op *op, tgh_compilation *compilation) {
     tgh_cases cases = {0};
-    tgh_compilation compilation = {.impl = impl, .arch = arch};
+    compilation->accepted = 0;
     ASSERT_OK(tgh_test_cases(op, false, &cases));
-    for (const tgh_case *item = cases.at; item < cases.at + cases.count; item++) {
-        tgh_outcome outcome = tgh_compile_case(&compilation, item);
-        cr_assert(outcome == TGH_PASSED || outcome == TGH_DECLINED, "%s: %s", tgh_format(item).text,
-                  tg_last_error());
+    for (int turn = 0; turn < 2; turn++) {
+        for (const tgh_case *item = cases.at; item < cases.at + cases.count; item++) {
+            if ((item->dtype == TG_BF16) != (turn == 0))
+                continue;
+            tgh_outcome outcome = tgh_compile_case(compilation, item);
+            cr_assert(outcome == TGH_PASSED || outcome == TGH_DECLINED, "%s: %s", tgh_format(item).text,
+                      tg_last_error());
+        }
     }
-    cr_expect_gt(compilation.compiled, 0, "%s planned no kernel of %s", impl->backend, op->name);
+    cr_expect_gt(compilation->accepted, 0, "%s took no case of %s", compilation->impl->backend, op->name);
     tgh_cases_free(&cases);
 }
 
 static void compile_every_op(const char *arch) {
     need_tools();
+    tgh_compilation compilation = {.arch = arch};
     const tg_op *op;
-    const tg_impl *impl;
     for (size_t i = 0; (op = tg_op_at(i)); i++)
-        for (size_t j = 0; (impl = tg_impl_at(op, j)); j++)
-            if (impl->toolchain == TG_TOOLCHAIN_TILE_IR)
-                compile_kernels(op, impl, arch);
+        for (size_t j = 0; (compilation.impl = tg_impl_at(op, j)); j++)
+            if (compilation.impl->toolchain == TG_TOOLCHAIN_TILE_IR)
+                compile_kernels(op, &compilation);
+    cr_expect_gt(compilation.compiled, 0);
 }
 
 Test(cutile, every_kernel_compiles_for_sm_80) { compile_every_op("sm_80"); }

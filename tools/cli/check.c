@@ -41,9 +41,15 @@ static tg_status read_option(int option, request *r) {
 }
 
 static int read_options(int argc, char **argv, request *r) {
-    static const struct option options[] = {{"backend", required_argument, NULL, 'b'}, {"random", required_argument, NULL, 'r'},
-        {"seed", required_argument, NULL, 's'}, {"jobs", required_argument, NULL, 'j'}, {"timeout", required_argument, NULL, 't'},
-        {"all", no_argument, NULL, 'a'}, {"each-kernel", no_argument, NULL, 'k'}, {"verbose", no_argument, NULL, 'v'}, {0}};
+    static const struct option options[] = {{"backend", required_argument, NULL, 'b'},
+                                            {"random", required_argument, NULL, 'r'},
+                                            {"seed", required_argument, NULL, 's'},
+                                            {"jobs", required_argument, NULL, 'j'},
+                                            {"timeout", required_argument, NULL, 't'},
+                                            {"all", no_argument, NULL, 'a'},
+                                            {"each-kernel", no_argument, NULL, 'k'},
+                                            {"verbose", no_argument, NULL, 'v'},
+                                            {0}};
     for (int option, index; (option = getopt_long(argc, argv, "", options, &index)) != -1;) {
         if (option == '?')
             return CLI_BAD_USAGE;
@@ -53,7 +59,7 @@ static int read_options(int argc, char **argv, request *r) {
     if (r->check.backends && tg_backend_list_check(r->check.backends) != TG_OK)
         return cli_fail(CLI_BAD_USAGE, "%s", tg_last_error());
     r->check.needs_every_backend = r->check.backends != NULL;
-if (r->check.each_kernel)
+    if (r->check.each_kernel)
         r->check.workers = 0;
     r->check.is_by_hand = argc - optind > 1 || (optind < argc && strchr(argv[optind], '='));
     r->check.shrink = r->random_count && r->check.workers;
@@ -91,7 +97,12 @@ static int gather_cases(const request *r, int count, char **words, tgh_cases *ca
 }
 
 static int run(int argc, char **argv) {
-    request r = {.check = {.backends = tgh_default_backends(), .parts = TG_TEST_HOST | TG_TEST_GPU | TG_TEST_COMPILE, .workers = tgh_core_count(), .seconds = TGH_DEFAULT_SECONDS, .failures = stdout, .summary = stdout}};
+    request r = {.check = {.backends = tgh_default_backends(),
+                           .parts = TG_TEST_HOST | TG_TEST_GPU | TG_TEST_COMPILE,
+                           .workers = tgh_core_count(),
+                           .seconds = TGH_DEFAULT_SECONDS,
+                           .failures = stdout,
+                           .summary = stdout}};
     tgh_cases cases = {0};
     int status = read_options(argc, argv, &r);
     if (status == CLI_OK)
@@ -108,13 +119,14 @@ const cli_command cli_check = {
     .name = "check",
     .arguments = "[OP [KEY=VALUE...]] [--backend LIST] [OPTIONS]",
     .summary = "Compare backends with the reference: on every op's tests, on one op's, or on one problem.",
-    .options = "  --backend LIST  only these; each must then run or compile something\n"
-               "  --all           add the cases past 2^31 elements, and compile every variant\n"
-               "  --random N      N random problems for each op; a failure is shrunk\n"
-               "  --seed S        other random problems, or other data for the usual ones\n"
-               "  --each-kernel   a few cases that reach every kernel, in this process, for compute-sanitizer\n"
-               "  --jobs N        worker processes; 0 runs each case once in this process, for a debugger\n"
-               "  --timeout S     seconds for one case in a worker (120); 0 for no limit\n"
-               "  --verbose       a line for every case\n",
+    .options =
+        "  --backend LIST  only these; each must then run or compile something\n"
+        "  --all           add the cases past 2^31 elements, and compile every variant\n"
+        "  --random N      N random problems for each op; a failure is shrunk\n"
+        "  --seed S        other random problems, or other data for the usual ones\n"
+        "  --each-kernel   a few cases that reach every kernel, in this process, for compute-sanitizer\n"
+        "  --jobs N        worker processes; 0 runs each case once in this process, for a debugger\n"
+        "  --timeout S     seconds for one case in a worker (120); 0 for no limit\n"
+        "  --verbose       a line for every case\n",
     .run = run,
 };

@@ -25,7 +25,8 @@ static void print_operands(const tgh_case *item, const tgh_call *call) {
         if (!item->operand[i].present)
             continue;
         const tg_tensor *tensor = &call->tensor[i];
-        printf("  %-3s %s: %s ", i < TGH_FIRST_OUTPUT ? "in" : "out", tgh_spec(item->op, i)->name, tg_dtype_name(tensor->dtype));
+        printf("  %-3s %s: %s ", i < TGH_FIRST_OUTPUT ? "in" : "out", tgh_spec(item->op, i)->name,
+               tg_dtype_name(tensor->dtype));
         print_list(tensor->shape, tensor->rank);
         fputs(", strides ", stdout);
         print_list(tensor->stride, tensor->rank);
@@ -91,7 +92,8 @@ static int explain(const tgh_case *item, const char *backends, const machine *on
             print_backend(item, impl, on);
     tg_plan *plan;
     const char *op = item->op->name;
-    if ((on->is_described ? tg_plan_describe(op, &call.call, &on->target, &plan) : tg_plan_create(op, &call.call, &plan)) != TG_OK) {
+    if ((on->is_described ? tg_plan_describe(op, &call.call, &on->target, &plan)
+                          : tg_plan_create(op, &call.call, &plan)) != TG_OK) {
         printf("No backend would run it: %s\n", tg_last_error());
         return CLI_FAILED;
     }
@@ -101,7 +103,8 @@ static int explain(const tgh_case *item, const char *backends, const machine *on
 }
 
 static tg_status find_machine(const char *arch, machine *on) {
-    *on = (machine){.name = arch, .is_described = arch != NULL, .device = arch ? TG_CUDA(0) : tg_default_device()};
+    *on = (machine){
+        .name = arch, .is_described = arch != NULL, .device = arch ? TG_CUDA(0) : tg_default_device()};
     if (arch)
         return tg_describe_target(arch, &on->target);
     on->name = tg_device_name(on->device);
@@ -109,7 +112,8 @@ static tg_status find_machine(const char *arch, machine *on) {
 }
 
 static int run(int argc, char **argv) {
-    static const struct option options[] = {{"backend", required_argument, NULL, 'b'}, {"arch", required_argument, NULL, 'a'}, {0}};
+    static const struct option options[] = {
+        {"backend", required_argument, NULL, 'b'}, {"arch", required_argument, NULL, 'a'}, {0}};
     const char *backends = tgh_default_backends(), *arch = NULL;
     for (int option; (option = getopt_long(argc, argv, "", options, NULL)) != -1;) {
         if (option == '?')

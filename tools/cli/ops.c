@@ -3,15 +3,16 @@
 #include "harness/schema.h"
 #include "harness/text.h"
 #include <cJSON.h>
+#include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
-#include <errno.h>
 #include <limits.h>
 #include <sys/stat.h>
 
 enum { JSON_FORMAT_VERSION = 1 };
 
-static const char *const attr_type_names[] = {[TG_ATTR_BOOL] = "bool", [TG_ATTR_INT] = "int", [TG_ATTR_FLOAT] = "float", [TG_ATTR_STR] = "str"};
+static const char *const attr_type_names[] = {
+    [TG_ATTR_BOOL] = "bool", [TG_ATTR_INT] = "int", [TG_ATTR_FLOAT] = "float", [TG_ATTR_STR] = "str"};
 
 static const char *or_empty(const char *text) { return text ? text : ""; }
 
@@ -33,10 +34,15 @@ static void print_signature(FILE *to, const tg_op *op) {
     for (int i = 0; i < TGH_OPERANDS; i++) {
         const tg_operand_spec *spec = tgh_spec(op, i);
         if (spec)
-            fprintf(to, "%s%s%s%s", i == 0 ? "" : i == TGH_FIRST_OUTPUT ? ") -> " : ", ", spec->name, spec->shape, spec->optional ? "?" : "");
+            fprintf(to, "%s%s%s%s",
+                    i == 0                  ? ""
+                    : i == TGH_FIRST_OUTPUT ? ") -> "
+                                            : ", ",
+                    spec->name, spec->shape, spec->optional ? "?" : "");
     }
     for (int i = 0; i < TG_MAX_ATTRS && op->attrs[i].name; i++)
-        fprintf(to, "%s%s=%s", i ? ", " : "; ", op->attrs[i].name, op->attrs[i].required ? "..." : default_of(&op->attrs[i]).text);
+        fprintf(to, "%s%s=%s", i ? ", " : "; ", op->attrs[i].name,
+                op->attrs[i].required ? "..." : default_of(&op->attrs[i]).text);
 }
 
 static void print_backends(FILE *to, const tg_op *op) {
@@ -65,13 +71,18 @@ static void print_operand_row(FILE *to, const tg_operand_spec *spec, bool is_inp
         fprintf(to, "as `%s`%s", spec->like, spec->types ? ", or " : "");
     for (uint32_t types = spec->types; types; types &= types - 1)
         fprintf(to, "%s%s", types == spec->types ? "" : ", ", tg_dtype_name(tgh_first_type(types)));
-    fprintf(to, " | %s%s%s", spec->optional ? "optional " : "", is_input ? "input" : "output", spec->broadcast ? "; broadcasts" : "");
+    fprintf(to, " | %s%s%s", spec->optional ? "optional " : "", is_input ? "input" : "output",
+            spec->broadcast ? "; broadcasts" : "");
     if (spec->when_given.input)
         fprintf(to, "; `%s` with `%s`", spec->when_given.shape, spec->when_given.input);
     if (spec->transposed_by)
         fprintf(to, "; transposed if `%s`", spec->transposed_by);
     for (int i = 0; i < tgh_word_count(spec->in_place); i++)
-        fprintf(to, "%s `%s`", i ? " or" : spec->in_place_only ? "; must be" : "; may overwrite", tgh_word_at(spec->in_place, i).text);
+        fprintf(to, "%s `%s`",
+                i                     ? " or"
+                : spec->in_place_only ? "; must be"
+                                      : "; may overwrite",
+                tgh_word_at(spec->in_place, i).text);
     fprintf(to, " |\n");
 }
 
@@ -121,7 +132,8 @@ static int write_page(const char *folder, const tg_op *op) {
         print_page(to, op);
     else if (to)
         print_index(to);
-    return to && fclose(to) == 0 ? CLI_OK : cli_fail(CLI_FAILED, "cannot write %s: %s", path, strerror(errno));
+    return to && fclose(to) == 0 ? CLI_OK
+                                 : cli_fail(CLI_FAILED, "cannot write %s: %s", path, strerror(errno));
 }
 
 static int write_pages(const char *folder, const tg_op *only) {
@@ -188,11 +200,13 @@ static void add_attr(cJSON *list, const tg_attr_spec *attr) {
 static void add_op(cJSON *list, const tg_op *op) {
     cJSON *entry = add_entry(list, op->name);
     cJSON_AddStringToObject(entry, "doc", or_empty(op->doc));
-    cJSON *inputs = cJSON_AddArrayToObject(entry, "inputs"), *outputs = cJSON_AddArrayToObject(entry, "outputs");
+    cJSON *inputs = cJSON_AddArrayToObject(entry, "inputs"),
+          *outputs = cJSON_AddArrayToObject(entry, "outputs");
     for (int i = 0; i < TGH_OPERANDS; i++)
         if (tgh_spec(op, i))
             add_operand(i < TGH_FIRST_OUTPUT ? inputs : outputs, tgh_spec(op, i));
-    cJSON *attrs = cJSON_AddArrayToObject(entry, "attrs"), *backends = cJSON_AddArrayToObject(entry, "backends");
+    cJSON *attrs = cJSON_AddArrayToObject(entry, "attrs"),
+          *backends = cJSON_AddArrayToObject(entry, "backends");
     for (int i = 0; i < TG_MAX_ATTRS && op->attrs[i].name; i++)
         add_attr(attrs, &op->attrs[i]);
     const tg_impl *impl;
@@ -219,7 +233,8 @@ static int print_json(const tg_op *only) {
 }
 
 static int run(int argc, char **argv) {
-    static const struct option options[] = {{"json", no_argument, NULL, 'j'}, {"markdown", no_argument, NULL, 'm'}, {0}};
+    static const struct option options[] = {
+        {"json", no_argument, NULL, 'j'}, {"markdown", no_argument, NULL, 'm'}, {0}};
     bool json = false, markdown = false;
     const char *folder = NULL;
     for (int option; (option = getopt_long(argc, argv, "o:", options, NULL)) != -1;) {

@@ -21,9 +21,7 @@ template <class V> TILE_FN int map_coordinate(const V &view, int from_inside) {
 }
 
 // A view whose loads are the first to leave the L2, since nothing will read them again.
-template <class V> struct ReadOnce : V {
-    static constexpr bool ONCE = true;
-};
+template <class V> struct ReadOnce : V { static constexpr bool ONCE = true; };
 template <class V> TILE_FN ReadOnce<V> read_once(const V &view) { return {view}; }
 
 template <class V> TILE_FN unsigned long long cache_policy() {
@@ -37,12 +35,14 @@ template <class V> TILE_FN unsigned long long cache_policy() {
     "l"(view.map), "r"(along), "r"(line), "r"(map_coordinate(view, 0)), "r"(map_coordinate(view, 1)),        \
         "r"(map_coordinate(view, 2))
 
-template <int PEERS, class V> TILE_FN void load_box(void *to, const V &view, int along, int line, Barrier &done, int receivers = (1 << PEERS) - 1) {
+template <int PEERS, class V>
+TILE_FN void load_box(void *to, const V &view, int along, int line, Barrier &done,
+                      int receivers = (1 << PEERS) - 1) {
 #define TILE_LOAD_BOX(rank, suffix, coordinates, mask)                                                       \
     asm volatile("cp.async.bulk.tensor." rank ".shared::cluster.global.mbarrier::complete_tx::bytes" suffix  \
                  " [%6], [%0, {" coordinates "}], [%7]" mask ";" ::TILE_MAP_COORDINATES(view, along, line),  \
-                 "r"(shared_address(to)), "r"(shared_address(&done)), "h"((unsigned short)receivers), \
-                 "l"(cache_policy<V>()) \
+                 "r"(shared_address(to)), "r"(shared_address(&done)), "h"((unsigned short)receivers),        \
+                 "l"(cache_policy<V>())                                                                      \
                  : "memory")
     if constexpr (V::AXES > 0 && PEERS == 1 && requires { V::ONCE; })
         TILE_LOAD_BOX("5d", ".L2::cache_hint", "%1, %2, %3, %4, %5", ", %9");
@@ -61,7 +61,8 @@ template <class V> TILE_FN void store_box(const V &view, int along, int line, co
     static_assert(V::ALIGNED, "the copy engine writes whole 16-byte chunks, even past the end of a line");
 #define TILE_STORE_BOX(rank, coordinates)                                                                    \
     asm volatile("cp.async.bulk.tensor." rank ".global.shared::cta.bulk_group [%0, {" coordinates            \
-                 "}], [%6];" ::TILE_MAP_COORDINATES(view, along, line), "r"(shared_address(from))            \
+                 "}], [%6];" ::TILE_MAP_COORDINATES(view, along, line),                                      \
+                 "r"(shared_address(from))                                                                   \
                  : "memory")
     if constexpr (V::AXES == 0)
         TILE_STORE_BOX("2d", "%1, %2");
@@ -85,13 +86,15 @@ template <int PENDING> TILE_FN void await_box_reads() {
     asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(PENDING) : "memory");
 }
 
-// Fills a stage from the element (row, col) on; S::BYTES arrive at `done`. With PEERS above 1, that many thread
-// blocks want the same tile: each fetches the `nth` share of the lines, and sends it to the ranks in the mask
-// `receivers`. By default that is the whole cluster.
+// Fills a stage from the element (row, col) on; S::BYTES arrive at `done`. With PEERS above 1, that many
+// thread blocks want the same tile: each fetches the `nth` share of the lines, and sends it to the ranks in
+// the mask `receivers`. By default that is the whole cluster.
 template <int PEERS = 1, class S, class V>
-TILE_FN void load_tile(const S &stage, const V &view, int row, int col, Barrier &done, int nth = cluster_rank(), int receivers = (1 << PEERS) - 1) {
+TILE_FN void load_tile(const S &stage, const V &view, int row, int col, Barrier &done,
+                       int nth = cluster_rank(), int receivers = (1 << PEERS) - 1) {
     constexpr int SHARE = S::LINES / PEERS;
-    static_assert(SHARE % V::BOX == 0, "tg_arg_staged must name this tile, or one thread block's share of it");
+    static_assert(SHARE % V::BOX == 0,
+                  "tg_arg_staged must name this tile, or one thread block's share of it");
     row += top_row(view);
     int first_line = S::ROW_MAJOR ? row : col, first_along = S::ROW_MAJOR ? col : row;
     int share = PEERS > 1 ? nth * SHARE : 0;
@@ -105,7 +108,8 @@ TILE_FN void load_tile(const S &stage, const V &view, int row, int col, Barrier 
 
 // `threads` threads together zero a stage's lines from `first` up to `end`. A barrier among its readers must
 // follow.
-template <class S> TILE_FN void zero_lines(const S &stage, int first, int thread, int threads, int end = S::LINES) {
+template <class S>
+TILE_FN void zero_lines(const S &stage, int first, int thread, int threads, int end = S::LINES) {
     for (int offset = first * LINE_BYTES + thread * 16; offset < end * LINE_BYTES; offset += threads * 16) {
         TILE_UNROLL for (int panel = 0; panel < S::PANELS; ++panel) {
             *reinterpret_cast<Packet<int, 4> *>(stage.base + panel * S::PANEL_BYTES + offset) = {};

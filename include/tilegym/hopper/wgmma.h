@@ -123,7 +123,8 @@ TILE_FN void start_product(Tile<float, M, N> &sum, const A &a, const B &b, bool 
 }
 
 // sum += a * b for fp8, whose tensor-core sums keep only about 14 bits: each is short, and is added in f32.
-template <int M, int N, class A, class B> TILE_FN void add_fp8_product(Tile<float, M, N> &sum, const A &a, const B &b) {
+template <int M, int N, class A, class B>
+TILE_FN void add_fp8_product(Tile<float, M, N> &sum, const A &a, const B &b) {
     constexpr int STRIP = WARPS * 16;
     TILE_UNROLL for (int strip = 0; strip < M / STRIP; ++strip) {
         Tile<float, STRIP, N> part;

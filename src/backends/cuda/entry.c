@@ -54,6 +54,15 @@ static bool takes_partitions(const writer *w, const tg_tensor *t) {
            t->stride[t->rank - 1] <= INT32_MAX;
 }
 
+/* A kernel that moves one element at a time is told only what it gains from, so that fewer variants compile.
+ */
+static tgi_layout useful_layout(const tgi_step *step, const tg_arg *arg) {
+    tgi_layout layout = tgi_layout_of(&arg->tensor, arg->staged_tile[0] > 0);
+    if (step->launch.map != TG_MAP_ROWS || step->launch.run > 1)
+        return layout;
+    return (tgi_layout){.order = step->toolchain == TG_TOOLCHAIN_NVRTC ? layout.order : TGI_ORDER_ANY};
+}
+
 static void write_view(writer *w, const tg_arg *arg) {
     const tg_tensor *t = &arg->tensor;
     if (arg->absent) {
@@ -69,7 +78,7 @@ static void write_view(writer *w, const tg_arg *arg) {
     fputs(partitioned ? "tile::with_partitions(" : "", w->call);
 
     static const char *const order_names[] = {"any", "rows", "cols"};
-    tgi_layout layout = tgi_layout_of(t, staged);
+    tgi_layout layout = useful_layout(w->step, arg);
     int address = add_address(w, arg), rows = t->rank - 2, cols = t->rank - 1;
     add_index(w, t->shape[rows]);
     add_index(w, t->shape[cols]);

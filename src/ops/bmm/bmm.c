@@ -14,7 +14,9 @@ static void reference(const tg_problem *p) {
     }
 }
 
-static double flops(const tg_problem *p) { return 2.0 * (double)tg_element_count(p->out[0]) * (double)tg_dim(p, "K"); }
+static double flops(const tg_problem *p) {
+    return 2.0 * (double)tg_element_count(p->out[0]) * (double)tg_dim(p, "K");
+}
 
 TG_OP(bmm, .doc = "c[i] = a[i] b[i] for each i, summed in f32.",
       .inputs = {{"a", "[B, M, K]", TG_FLOATS, .transposed_by = "trans_a"},
@@ -24,7 +26,8 @@ TG_OP(bmm, .doc = "c[i] = a[i] b[i] for each i, summed in f32.",
                 {"trans_b", TG_ATTR_BOOL, .doc = "b comes as [B, N, K]."},
                 {"tf32", TG_ATTR_BOOL, .doc = "Permits rounding f32 operands to 10 bits of mantissa."}},
       .reference = reference, .independent = "B M N", .error = tgi_product_error, .flops = flops,
-      .cases = TG_LINES("B=3 M=72 N=136 K=88", "B=2 M=5 N=3 K=7", "dtype=bf16 B=2 M=33 N=65 K=31 trans_a=0,1 trans_b=0,1",
+      .cases = TG_LINES("B=3 M=72 N=136 K=88", "B=2 M=5 N=3 K=7",
+                        "dtype=bf16 B=2 M=33 N=65 K=31 trans_a=0,1 trans_b=0,1",
                         "dtype=bf16 B=37 M=264 N=520 K=72 trans_a=0,1", "dtype=f16 B=70000 M=2 N=8 K=8",
                         "dtype=f32 B=2 M=136 N=72 K=40 trans_b=1 tf32=1"),
       .large_cases = TG_LINES("dtype=bf16 B=2049 M=1024 N=1024 K=8"));

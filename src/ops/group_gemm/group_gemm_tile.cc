@@ -10,7 +10,8 @@ template <int M, int N, int K> TILE_FN void group_gemm(View a, View b, View c, I
     auto [i, j] = place_in_bands<M, N>(rows, bid() - group.first_tile);
     auto sum = zeros<M, N>();
     if (group.number < ends.cols)
-        staged(0, tiles<K>(a.cols), across<M, K>(row_range(a, group.first_row, group.rows), i), down<K, N>(slice(b, group.number), j),
+        staged(0, tiles<K>(a.cols), across<M, K>(row_range(a, group.first_row, group.rows), i),
+               down<K, N>(slice(b, group.number), j),
                [&](Index, const auto &a_tile, const auto &b_tile) { sum = mma(a_tile, b_tile, sum); });
     store(rows, i, j, sum);
 }

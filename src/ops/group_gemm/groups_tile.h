@@ -7,7 +7,8 @@ struct Group {
 };
 
 // Walks on from `group` to the one that holds the n-th tile; if none does, to the one after the last.
-template <int M, int N, class Ends, class C> TILE_FN Group find_group(Group group, tile::Index n, const Ends &ends, const C &c) {
+template <int M, int N, class Ends, class C>
+TILE_FN Group find_group(Group group, tile::Index n, const Ends &ends, const C &c) {
     using namespace tile;
     while (group.number <= ends.cols && n >= group.first_tile + group.tile_count) {
         Index number = group.number + 1, first = group.first_row + group.rows, end = c.rows;

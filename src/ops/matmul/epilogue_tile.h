@@ -7,8 +7,8 @@ enum { NO_ACTIVATION, RELU, GELU, GELU_TANH, SILU };
 
 // The bias is a row, unless the product is `turned`: computed as its own transpose.
 template <int M, int N, class Rows, class Cols, class Bias>
-TILE_FN auto finish(tile::Tile<float, M, N> sum, tile::Index i, tile::Index j, const Rows &row_scale, const Cols &col_scale,
-                    const Bias &bias, int function, bool turned = false) {
+TILE_FN auto finish(tile::Tile<float, M, N> sum, tile::Index i, tile::Index j, const Rows &row_scale,
+                    const Cols &col_scale, const Bias &bias, int function, bool turned = false) {
     using namespace activation;
     if (row_scale)
         sum = sum * load<M, 1>(row_scale, i, 0);

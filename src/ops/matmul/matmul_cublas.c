@@ -1,6 +1,8 @@
 #include "backends/cublas/cublas.h"
 
-static bool is_one_number(const tg_tensor *scale) { return !scale || scale->shape[0] == 1 || scale->stride[0] == 0; }
+static bool is_one_number(const tg_tensor *scale) {
+    return !scale || scale->shape[0] == 1 || scale->stride[0] == 0;
+}
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
     enum { NONE, RELU, GELU, GELU_TANH, SILU } activation = tg_attr_int(p, "activation");
@@ -8,9 +10,16 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
         return tg_decline(planner, "cuBLASLt fuses only relu and gelu_tanh");
     if (!is_one_number(p->in[3]) || !is_one_number(p->in[4]))
         return tg_decline(planner, "takes one scale for a whole operand only");
-    tgi_cublas_product product = {.a = p->in[0], .b = p->in[1], .c = p->out[0], .bias = p->in[2], .scale_a = p->in[3], .scale_b = p->in[4],
-        .activation = activation == RELU ? TGI_CUBLAS_RELU : activation == GELU_TANH ? TGI_CUBLAS_GELU_TANH : TGI_CUBLAS_IDENTITY,
-        .tf32 = tg_attr_int(p, "tf32")};
+    tgi_cublas_product product = {.a = p->in[0],
+                                  .b = p->in[1],
+                                  .c = p->out[0],
+                                  .bias = p->in[2],
+                                  .scale_a = p->in[3],
+                                  .scale_b = p->in[4],
+                                  .activation = activation == RELU        ? TGI_CUBLAS_RELU
+                                                : activation == GELU_TANH ? TGI_CUBLAS_GELU_TANH
+                                                                          : TGI_CUBLAS_IDENTITY,
+                                  .tf32 = tg_attr_int(p, "tf32")};
     return tgi_cublas_plan(planner, p, &product);
 }
 

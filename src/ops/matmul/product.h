@@ -4,15 +4,17 @@
 
 #include <tilegym/op.h>
 
-/* c[..., M, N] = activation(a[..., M, K] b[..., K, N] * scale_a[M] * scale_b[N] + bias[N]). A missing scale or
- * bias has no dtype. */
+/* c[..., M, N] = activation(a[..., M, K] b[..., K, N] * scale_a[M] * scale_b[N] + bias[N]). A missing scale
+ * or bias has no dtype. */
 typedef struct tgi_product {
     tg_tensor a, b, c, scale_a, scale_b, bias;
     int activation;
     bool tf32;
 } tgi_product;
 
-static inline const tg_tensor *tgi_if_present(const tg_tensor *tensor) { return tensor->dtype ? tensor : NULL; }
+static inline const tg_tensor *tgi_if_present(const tg_tensor *tensor) {
+    return tensor->dtype ? tensor : NULL;
+}
 
 /* Reads a problem of matmul or of bmm. */
 tgi_product tgi_product_of(const tg_problem *p);

@@ -5,7 +5,8 @@
 
 namespace tile {
 
-template <class T, int ROWS, int COLS> TILE_FN Tile<T, COLS, ROWS> transpose(const Tile<T, ROWS, COLS> &tile) {
+template <class T, int ROWS, int COLS>
+TILE_FN Tile<T, COLS, ROWS> transpose(const Tile<T, ROWS, COLS> &tile) {
     static_assert(ROW_CLUSTER == 1, "a tile that spans a cluster cannot be transposed");
     __shared__ T grid[ROWS][COLS + 1]; // the extra column spreads a column over the banks
     if (is_owner<ROWS, COLS>()) {
@@ -26,15 +27,17 @@ template <class T, int ROWS, int COLS> TILE_FN Tile<T, COLS, ROWS> transpose(con
 // comparison with a constant.
 template <int ROWS, int COLS, class V> struct Window {
     using T = typename V::Element;
-    static constexpr int WIDTH =
-        V::ORDER == Order::rows && V::ALIGNED && COLS > 1 ? smaller(RUN, 16 / sizeof(T)) : 1;
+    static constexpr int WIDTH = V::ORDER == Order::rows && V::ALIGNED && COLS > 1
+                                     ? smaller(RUN, 16 / sizeof(T))
+                                     : 1;
     using Part = Packet<T, WIDTH>;
 
     T *first;
     Index row_stride, col_stride;
     int rows_left, cols_left;
 
-    TILE_FN Window(const V &view, Index i, Index j) : row_stride(view.row_stride), col_stride(view.col_stride) {
+    TILE_FN Window(const V &view, Index i, Index j)
+        : row_stride(view.row_stride), col_stride(view.col_stride) {
         first = view.at(i * ROWS + first_row<ROWS>(), j * COLS + first_col<COLS>());
         rows_left = tile_extent(view.rows, i * ROWS, ROWS) - first_row<ROWS>();
         cols_left = tile_extent(view.cols, j * COLS, COLS) - first_col<COLS>();
@@ -47,8 +50,9 @@ template <int ROWS, int COLS, class V> struct Window {
 
 // A column-major view is read along its columns and turned in shared memory, if the tile allows.
 template <int ROWS, int COLS, class V>
-constexpr bool turns = V::ORDER == Order::cols && !FRAGMENTS && ROW_CLUSTER == 1 && ROWS >= 32 && COLS >= 32 &&
-                       ROWS *COLS *sizeof(Wide<typename V::Element>) <= 32768 && fits_map(COLS, ROWS);
+constexpr bool turns =
+    V::ORDER == Order::cols && !FRAGMENTS && ROW_CLUSTER == 1 && ROWS >= 32 && COLS >= 32 &&
+    ROWS * COLS * sizeof(Wide<typename V::Element>) <= 32768 && fits_map(COLS, ROWS);
 
 template <class V> TILE_FN auto turned(const V &view) {
     return Matrix<typename V::Element, Order::rows, V::ALIGNED, 0>{view.data, view.cols, view.rows,
@@ -88,7 +92,8 @@ TILE_FN Tile<Value, ROWS, COLS> load(const V &view, Index i, Index j, Wide<typen
 
 // In fragment order a thread has only pairs of columns. The four threads of a row trade pairs, as in a 4 x 4
 // transpose, until each has eight columns: a quarter of the stores, and whole sectors.
-template <class V, int ROWS, int COLS> TILE_FN void store_fragments(const V &view, Index i, Index j, const Tile<float, ROWS, COLS> &tile) {
+template <class V, int ROWS, int COLS>
+TILE_FN void store_fragments(const V &view, Index i, Index j, const Tile<float, ROWS, COLS> &tile) {
     using T = typename V::Element;
     Window<ROWS, COLS, V> window(view, i, j);
     window.first += 6 * thread_col();
@@ -127,7 +132,8 @@ template <AnyView V, class T, int ROWS, int COLS>
 TILE_FN void store(const V &view, Index i, Index j, const Tile<T, ROWS, COLS> &tile) {
     if constexpr (turns<ROWS, COLS, V>) {
         store(turned(view), j, i, transpose(tile));
-    } else if constexpr (FRAGMENTS && same<T, float> && sizeof(typename V::Element) == 2 && V::ALIGNED && V::ORDER == Order::rows && ROWS > 1 && COLS % 32 == 0) {
+    } else if constexpr (FRAGMENTS && same<T, float> && sizeof(typename V::Element) == 2 && V::ALIGNED &&
+                         V::ORDER == Order::rows && ROWS > 1 && COLS % 32 == 0) {
         store_fragments(view, i, j, tile);
     } else if (V::PRESENT && is_owner<ROWS, COLS>()) {
         Window<ROWS, COLS, V> window(view, i, j);
@@ -146,14 +152,17 @@ template <class V> TILE_FN bool contains(const V &view, Index row, Index col) {
 }
 
 template <AnyView V, class Rows, class Cols>
-TILE_FN auto gather(const V &view, const Rows &rows, const Cols &cols, Wide<typename V::Element> padding = 0) {
+TILE_FN auto gather(const V &view, const Rows &rows, const Cols &cols,
+                    Wide<typename V::Element> padding = 0) {
     auto fetch = [&](Index row, Index col) {
         typename V::Element raw = {};
         if (contains(view, row, col))
             raw = *view.at(row, col);
         return raw;
     };
-    auto convert = [&](auto raw, Index row, Index col) { return contains(view, row, col) ? widen(raw) : padding; };
+    auto convert = [&](auto raw, Index row, Index col) {
+        return contains(view, row, col) ? widen(raw) : padding;
+    };
     return each(convert, each(fetch, rows, cols), rows, cols);
 }
 
@@ -172,7 +181,8 @@ template <AnyView V> TILE_FN auto element(const V &view, Index row, Index col) {
     return widen(V::PRESENT ? *view.at(row, col) : typename V::Element{});
 }
 
-template <AnyView V, int ROWS, int COLS> TILE_FN auto round_to(const V &, const Tile<float, ROWS, COLS> &tile) {
+template <AnyView V, int ROWS, int COLS>
+TILE_FN auto round_to(const V &, const Tile<float, ROWS, COLS> &tile) {
     return each([](float x) { return float(widen(narrow<typename V::Element>(x))); }, tile);
 }
 

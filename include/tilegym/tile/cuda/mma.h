@@ -31,7 +31,8 @@ template <class S> TILE_FN void convert_fragment(unsigned (&registers)[4], const
         if constexpr (same<typename S::Element, tf32>)
             asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(registers[n]) : "f"(widen(*tile.at(r, k + quad))));
         else
-            registers[n] = pack_pair<f16>(widen(*tile.at(r, k + 2 * quad)), widen(*tile.at(r, k + 2 * quad + 1)));
+            registers[n] =
+                pack_pair<f16>(widen(*tile.at(r, k + 2 * quad)), widen(*tile.at(r, k + 2 * quad + 1)));
     }
 }
 
@@ -53,7 +54,8 @@ template <class S> TILE_FN void load_fragment(unsigned (&registers)[4], const S 
 #undef TILE_LDMATRIX
 }
 
-template <class T> TILE_FN void mma_16x8(float *upper, float *lower, const unsigned (&a)[4], unsigned b0, unsigned b1) {
+template <class T>
+TILE_FN void mma_16x8(float *upper, float *lower, const unsigned (&a)[4], unsigned b0, unsigned b1) {
 #define TILE_MMA(k, type)                                                                                    \
     asm("mma.sync.aligned.m16n8" k ".row.col.f32." type "." type ".f32 "                                     \
         "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                                    \
@@ -68,7 +70,8 @@ template <class T> TILE_FN void mma_16x8(float *upper, float *lower, const unsig
 #undef TILE_MMA
 }
 
-template <int M, int N, class A, class B> TILE_FN void multiply_by_warps(Tile<float, M, N> &sum, const A &a, const B &b) {
+template <int M, int N, class A, class B>
+TILE_FN void multiply_by_warps(Tile<float, M, N> &sum, const A &a, const B &b) {
     constexpr int STRIPS = M / (WARPS * 16);
     using T = typename B::Element;
 #pragma unroll(sizeof(T) == 2 ? B::ROWS : 1)
@@ -98,10 +101,12 @@ template <class S> TILE_FN Packet<float, 4> four_of(const S &tile, int row, int 
     if constexpr (S::ROW_MAJOR && same<typename S::Element, float>)
         return *reinterpret_cast<const Packet<float, 4> *>(tile.at(row, k));
     else
-        return {{widen(*tile.at(row, k)), widen(*tile.at(row, k + 1)), widen(*tile.at(row, k + 2)), widen(*tile.at(row, k + 3))}};
+        return {{widen(*tile.at(row, k)), widen(*tile.at(row, k + 1)), widen(*tile.at(row, k + 2)),
+                 widen(*tile.at(row, k + 3))}};
 }
 
-template <int M, int N, class A, class B> TILE_FN void multiply_by_threads(Tile<float, M, N> &sum, A a, const B &b) {
+template <int M, int N, class A, class B>
+TILE_FN void multiply_by_threads(Tile<float, M, N> &sum, A a, const B &b) {
     auto four_steps = [&](int k) {
         Packet<float, 4> left[Tile<float, M, N>::HELD_ROWS];
         for_held<M, 1>([&](int r, int) {
@@ -114,15 +119,19 @@ template <int M, int N, class A, class B> TILE_FN void multiply_by_threads(Tile<
                 left[r] = four_of(a, first_row<M>() + row_step(r), k);
             }
         });
-        constexpr int GROUP = N % 16 == 0 ? 4 : 2; // columns at a time, so that dependent operations lie far apart
+        constexpr int GROUP =
+            N % 16 == 0 ? 4 : 2; // columns at a time, so that dependent operations lie far apart
         for_held<1, N, GROUP>([&](int, int first) {
             Packet<float, 4> right[GROUP];
-            TILE_UNROLL for (int n = 0; n < GROUP; ++n) right[n] = four_of(b.transposed(), first_col<N>() + col_step(first + n), k);
+            TILE_UNROLL for (int n = 0; n < GROUP; ++n) right[n] =
+                four_of(b.transposed(), first_col<N>() + col_step(first + n), k);
             TILE_UNROLL for (int step = 0; step < 4; ++step) {
                 TILE_UNROLL for (int n = 0; n < GROUP; ++n) {
                     for_held<M, 1>([&](int row, int) {
-                        int r = n % 2 ? sum.HELD_ROWS - 1 - row : row; // to and fro: neighbours share an operand
-                        sum.held[r][first + n] = fmaf(left[r].element[step], right[n].element[step], sum.held[r][first + n]);
+                        int r =
+                            n % 2 ? sum.HELD_ROWS - 1 - row : row; // to and fro: neighbours share an operand
+                        sum.held[r][first + n] =
+                            fmaf(left[r].element[step], right[n].element[step], sum.held[r][first + n]);
                     });
                 }
             }

@@ -19,7 +19,8 @@ template <int COUNT, class T, class F> TILE_FN T fold(const T *values, F combine
     if constexpr (COUNT == 1)
         return values[0];
     else
-        return combine(fold<COUNT / 2>(values, combine), fold<COUNT - COUNT / 2>(values + COUNT / 2, combine));
+        return combine(fold<COUNT / 2>(values, combine),
+                       fold<COUNT - COUNT / 2>(values + COUNT / 2, combine));
 }
 
 template <class T> TILE_FN void store_to_peer(T *place, int rank, T value) {
@@ -29,7 +30,8 @@ template <class T> TILE_FN void store_to_peer(T *place, int rank, T value) {
 // Combines the partial results of the warps that share a row. In a cluster each warp writes its own into
 // every thread block. The barrier has two phases per exchange: "my slots are free", which a block signals as
 // early as it can (first in KernelScope), and "my partials are out".
-template <class T, int ROWS, class F> TILE_FN void exchange_partials(Tile<T, ROWS, 1> &result, T neutral, F combine) {
+template <class T, int ROWS, class F>
+TILE_FN void exchange_partials(Tile<T, ROWS, 1> &result, T neutral, F combine) {
     constexpr int BLOCK_WARPS = THREADS_PER_ROW / 32, COUNT = BLOCK_WARPS * ROW_CLUSTER;
     __shared__ alignas(16) T partials[Tile<T, ROWS, 1>::HELD_ROWS][THREAD_ROWS][COUNT];
     if constexpr (ROW_CLUSTER > 1)
@@ -100,7 +102,8 @@ TILE_FN Tile<T, 1, COLS> reduce_cols(const Tile<T, ROWS, COLS> &tile, F combine)
             int top = threadIdx.x % THREADS_PER_ROW;
             TILE_UNROLL for (int c = 0; c < BATCH; ++c) values[c] = partials[c][top];
             for (int thread = top + THREADS_PER_ROW; thread < THREADS; thread += THREADS_PER_ROW) {
-                TILE_UNROLL for (int c = 0; c < BATCH; ++c) values[c] = combine(values[c], partials[c][thread]);
+                TILE_UNROLL for (int c = 0; c < BATCH; ++c) values[c] =
+                    combine(values[c], partials[c][thread]);
             }
             __syncthreads();
         }

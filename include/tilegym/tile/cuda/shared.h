@@ -33,36 +33,45 @@ template <class T, int ROWS_, int COLS_, bool ROW_MAJOR_> struct SharedTile {
     }
     TILE_FN T *in_line(unsigned line, unsigned along) const {
         unsigned within = along % PANEL_WIDTH;
-        return reinterpret_cast<T *>(base + unpermuted_offset(line, along - within) + (within * unsigned(sizeof(T)) ^ line % 8 * 16));
+        return reinterpret_cast<T *>(base + unpermuted_offset(line, along - within) +
+                                     (within * unsigned(sizeof(T)) ^ line % 8 * 16));
     }
     TILE_FN T *at(int row, int col) const { return ROW_MAJOR ? in_line(row, col) : in_line(col, row); }
     TILE_FN SharedTile<T, COLS, ROWS, !ROW_MAJOR> transposed() const { return {base}; }
 };
 
 template <class T, int ROWS, int COLS, bool ROW_MAJOR>
-TILE_FN auto transpose(const SharedTile<T, ROWS, COLS, ROW_MAJOR> &tile) { return tile.transposed(); }
+TILE_FN auto transpose(const SharedTile<T, ROWS, COLS, ROW_MAJOR> &tile) {
+    return tile.transposed();
+}
 
 template <int WIDTH, class T, int ROWS, int COLS, bool ROW_MAJOR>
-TILE_FN SharedTile<T, ROWS, WIDTH, ROW_MAJOR> columns(const SharedTile<T, ROWS, COLS, ROW_MAJOR> &tile, Index j) {
-    static_assert(ROWS * sizeof(T) <= LINE_BYTES || ROW_MAJOR, "columns() needs a tile of at most 128 bytes down");
+TILE_FN SharedTile<T, ROWS, WIDTH, ROW_MAJOR> columns(const SharedTile<T, ROWS, COLS, ROW_MAJOR> &tile,
+                                                      Index j) {
+    static_assert(ROWS * sizeof(T) <= LINE_BYTES || ROW_MAJOR,
+                  "columns() needs a tile of at most 128 bytes down");
     return {tile.base + int(j) * (ROWS * WIDTH * int(sizeof(T)))};
 }
 
 // Where tiles of a view are staged. They keep the view's order, so that the copy is a plain one, unless
 // their columns are shorter than a line.
 template <class V, int ROWS, int COLS>
-using StageOf = SharedTile<typename V::Element, ROWS, COLS, V::ORDER != Order::cols || ROWS * sizeof(typename V::Element) % LINE_BYTES != 0>;
+using StageOf = SharedTile<typename V::Element, ROWS, COLS,
+                           V::ORDER != Order::cols || ROWS * sizeof(typename V::Element) % LINE_BYTES != 0>;
 template <class S, class V> constexpr bool keeps_order = S::ROW_MAJOR == (V::ORDER == Order::rows);
 
 // Starts a copy of 16 bytes, or of zeros in their place.
 TILE_FN void copy_chunk(void *to, const void *from, bool inside) {
 #ifdef TILE_PORTABLE // ZLUDA ignores a size that is in a register
     if (inside)
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(to)), "l"(from) : "memory");
+        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(to)), "l"(from)
+                     : "memory");
     else
         asm volatile("st.shared.v4.b32 [%0], {%1, %1, %1, %1};" ::"r"(shared_address(to)), "r"(0) : "memory");
 #else
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)), "l"(from), "r"(inside ? 16 : 0) : "memory");
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)), "l"(from),
+                 "r"(inside ? 16 : 0)
+                 : "memory");
 #endif
 }
 

@@ -19,8 +19,12 @@ template <int ROWS, int COLS, bool ACROSS, class V> struct Stream {
     TILE_FN Index tile_col(Index k) const { return ACROSS ? k : fixed; }
 };
 
-template <int ROWS, int COLS, AnyView V> TILE_FN Stream<ROWS, COLS, true, V> across(V view, Index i) { return {view, i}; }
-template <int ROWS, int COLS, AnyView V> TILE_FN Stream<ROWS, COLS, false, V> down(V view, Index j) { return {view, j}; }
+template <int ROWS, int COLS, AnyView V> TILE_FN Stream<ROWS, COLS, true, V> across(V view, Index i) {
+    return {view, i};
+}
+template <int ROWS, int COLS, AnyView V> TILE_FN Stream<ROWS, COLS, false, V> down(V view, Index j) {
+    return {view, j};
+}
 
 // Held tiles are stacked downwards from the end of dynamic shared memory, away from the ring.
 template <int ROWS, int COLS, AnyView V, class... Earlier>
@@ -31,7 +35,8 @@ TILE_FN StageOf<V, ROWS, COLS> hold(const V &view, Index i, Index j, const Earli
     unsigned end;
     asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(end));
 #endif
-    StageOf<V, ROWS, COLS> tile{dynamic_shared() + end - (StageOf<V, ROWS, COLS>::BYTES + ... + Earlier::BYTES)};
+    StageOf<V, ROWS, COLS> tile{dynamic_shared() + end -
+                                (StageOf<V, ROWS, COLS>::BYTES + ... + Earlier::BYTES)};
     copy_with_threads(tile, view, i, j);
     asm volatile("cp.async.wait_all;" ::: "memory");
 #if TILE_HOPPER
@@ -64,7 +69,8 @@ template <class S, class Stream> TILE_FN void trim(const S &stage, const Stream 
 }
 
 // Thread 0 doubles as the producer. It refills a stage one step after its own warp released it: by then the
-// other warpgroups have too, so it seldom waits, and they drift apart and keep the tensor cores busy in turns.
+// other warpgroups have too, so it seldom waits, and they drift apart and keep the tensor cores busy in
+// turns.
 template <class A, class B, class Body>
 TILE_FN void staged_by_tma(Index first, Index last, const A &a, const B &b, Body body) {
     using Pair = StagePair<typename A::Stage, typename B::Stage>;
@@ -134,7 +140,8 @@ TILE_FN void staged_by_threads(Index first, Index last, const A &a, const B &b, 
     __syncthreads();
 }
 
-template <class A, class B, class Body> TILE_FN void staged(Index first, Index last, const A &a, const B &b, Body body) {
+template <class A, class B, class Body>
+TILE_FN void staged(Index first, Index last, const A &a, const B &b, Body body) {
     static_assert(STAGES >= 2 || sizeof(A) == 0, "the staged loop needs tg_launch.stages of 2 or more");
 #if TILE_HOPPER
     if constexpr (A::MAPPED && B::MAPPED)

@@ -26,7 +26,10 @@ template <class T, Order ORDER_, bool ALIGNED_, int AXES_, bool PRESENT_ = true>
     TILE_FN T *at(Index row, Index col) const { return data + row * row_stride + col * col_stride; }
 };
 
-template <class V> concept AnyView = requires { V::ORDER; };
+template <class V>
+concept AnyView = requires {
+    V::ORDER;
+};
 
 template <AnyView V> TILE_FN V slice(V view, Index index) {
     auto rest = unsigned(index);
@@ -67,7 +70,9 @@ template <class V, int BOX_> struct Mapped : V {
     const TensorMap *map;
 };
 
-template <int BOX, class V> TILE_FN Mapped<V, BOX> with_map(V view, const TensorMap &map) { return {view, &map}; }
+template <int BOX, class V> TILE_FN Mapped<V, BOX> with_map(V view, const TensorMap &map) {
+    return {view, &map};
+}
 
 // Some rows of a view. The copy engine sees the whole view, so it must be told where they begin, and it does
 // not stop where they end.

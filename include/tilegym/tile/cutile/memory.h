@@ -84,7 +84,8 @@ template <class V> TILE_FN V slice(V view, Index number) {
 template <class V> TILE_FN auto row_range(V view, Index first, Index count) {
     auto *data = view.data + first * view.row_stride;
     if constexpr (V::order == Order::cols) { // the range cuts the columns, which are then aligned no more
-        return Matrix<typename V::Element, V::order, false, 0, V::present>{data, data, count, view.cols, 1, view.col_stride, {}};
+        return Matrix<typename V::Element, V::order, false, 0, V::present>{
+            data, data, count, view.cols, 1, view.col_stride, {}};
     } else {
         view.data = data;
         view.rows = count;

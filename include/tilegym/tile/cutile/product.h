@@ -67,7 +67,8 @@ template <int ROWS, int COLS, class V> TILE_FN auto down(V view, Index j) {
 }
 
 // A bare tile, since the compiler would keep a Staged in memory once a lambda captures it.
-template <int ROWS, int COLS, class V, class... Earlier> TILE_FN auto hold(V view, Index i, Index j, Earlier...) {
+template <int ROWS, int COLS, class V, class... Earlier>
+TILE_FN auto hold(V view, Index i, Index j, Earlier...) {
     return across<ROWS, COLS>(view, i).at(j).native;
 }
 

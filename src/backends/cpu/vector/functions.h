@@ -79,7 +79,8 @@ INLINE floats log_lanes(floats x) {
 
 INLINE floats rsqrt_lanes(floats x) { return 1 / square_root(x); }
 
-/* By Abramowitz and Stegun's formula 7.1.26. Past 12 the tail is dropped, before it turns subnormal and slow. */
+/* By Abramowitz and Stegun's formula 7.1.26. Past 12 the tail is dropped, before it turns subnormal and slow.
+ */
 INLINE floats normal_cdf_lanes(floats x) {
     floats distance = lesser_of(splat(12), magnitude_of(x));
     floats t = 1 / multiply_add(distance, splat(0.23164189f), splat(1));
