@@ -83,8 +83,8 @@ static bool allocate_outputs(request *self, const operand *leader) {
     return true;
 }
 
-/* It is dropped while the kernels may still run. That is safe with an allocator that works in stream order.
- */
+/* It is dropped while the kernels may still run. That is safe with an allocator that works in stream
+ * order. */
 static bool allocate_workspace(request *self, const operand *leader, size_t bytes) {
     int64_t words = (int64_t)((bytes + WORKSPACE_ALIGNMENT) / sizeof(int32_t));
     tg_tensor layout = tg_view(NULL, TG_I32, leader->tensor.device, 1, &words);

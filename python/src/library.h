@@ -19,8 +19,8 @@ const array_library *library_of(PyObject *array);
 
 bool library_current_stream(const array_library *library, PyObject *array, tg_device device,
                             tg_stream *stream);
-/* A new array of the tensor's type and shape, on the device of `like`. `stream` is NULL for the current one.
- */
+/* A new array of the tensor's type and shape, on the device of `like`. `stream` is NULL for the current
+ * one. */
 PyObject *library_empty(const array_library *library, PyObject *like, const tg_tensor *tensor,
                         const tg_stream *stream);
 

@@ -15,8 +15,8 @@ typedef struct tgi_offer {
     tg_config configs[TG_MAX_CONFIGS];
 } tgi_offer;
 
-/* Set `wanted`; planning fills in the rest. Where none is wanted, or that is not offered, the first is taken.
- */
+/* Set `wanted`; planning fills in the rest. Where none is wanted, or that is not offered, the first is
+ * taken. */
 typedef struct tgi_choices {
     tgi_picks wanted, taken;
     tgi_offer offers[TG_MAX_CHOICES];

@@ -1,5 +1,5 @@
-/* What a backend's plan() records into. Engines trust their steps, so an author's mistakes are caught here.
- */
+/* What a backend's plan() records into. Engines trust their steps, so an author's mistakes are caught
+ * here. */
 #include "dispatch/attrs.h"
 #include "dispatch/error.h"
 #include "dispatch/memory.h"

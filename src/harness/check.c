@@ -102,8 +102,8 @@ static size_t list_tallies(const tgh_check *check, const tgh_cases *cases, tgh_t
     return count;
 }
 
-/* On the host, only the first heavy case of each type runs, and the reference's own loops get the light ones.
- */
+/* On the host, only the first heavy case of each type runs, and the reference's own loops get the light
+ * ones. */
 static bool is_worth_running(const session *s, const tg_impl *impl, const tgh_case *item,
                              uint32_t *heavy_types) {
     const tgh_check *check = s->check;
@@ -160,8 +160,8 @@ static void keep_each_kernel(session *s, size_t first) {
     s->job_count = kept;
 }
 
-/* Huge ones last. Otherwise the backends take turns, so that workers seldom compile the same kernel at once.
- */
+/* Huge ones last. Otherwise the backends take turns, so that workers seldom compile the same kernel at
+ * once. */
 static int compare_jobs(const void *left, const void *right) {
     const job *a = left, *b = right;
     ptrdiff_t a_place = a->item ? a->item - a->tally->first : -1,
@@ -210,8 +210,8 @@ static bool compile_one(const session *s, const job *todo, tgh_compilation *comp
     return outcome != TGH_SKIPPED && todo->tally->count[TGH_FAILED] < TGH_MAX_FAILURES;
 }
 
-/* The benchmarks' bf16 problems come first, so that a kernel's one variant is the one whose speed is shown.
- */
+/* The benchmarks' bf16 problems come first, so that a kernel's one variant is the one whose speed is
+ * shown. */
 static void compile_all(const session *s, const job *todo) {
     tgh_tally *tally = todo->tally;
     tgh_compilation compilation = {tally->impl, todo->arch,

@@ -5,8 +5,8 @@
 #include <math.h>
 #include <string.h>
 
-/* A large tensor repeats this many values. It is prime, so no tile, row or wrapped offset lines up with it.
- */
+/* A large tensor repeats this many values. It is prime, so no tile, row or wrapped offset lines up with
+ * it. */
 enum { PERIOD = 100003 };
 
 void tgh_repeat(void *memory, size_t period, size_t bytes) {

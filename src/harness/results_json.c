@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <tilegym/op.h>
 
-/* A parsed value takes some 100 bytes however short its text, so the file's size alone does not bound them.
- */
+/* A parsed value takes some 100 bytes however short its text, so the file's size alone does not bound
+ * them. */
 enum { MAX_VALUES = 8 << 20 };
 
 static tg_status too_large(void) {

@@ -15,8 +15,8 @@ bool tgh_is_new(tgh_seen *seen, const char *name) {
     return true;
 }
 
-/* Whatever its tile, a kernel takes other paths by element size, for ragged rows, and for transposed inputs.
- */
+/* Whatever its tile, a kernel takes other paths by element size, for ragged rows, and for transposed
+ * inputs. */
 static int path_through_kernel(const tgh_case *item) {
     tg_bound_problem bound;
     if (tgh_bind(item, &bound) != TG_OK)

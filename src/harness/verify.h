@@ -17,8 +17,8 @@ tg_status tgh_verify(const tgh_operands *operands, size_t copy, int64_t effort);
 /* The same for the first copy, against known outputs in place of the reference's. */
 tg_status tgh_verify_known(const tgh_operands *operands, const tg_known_answer *answer);
 
-/* Whether a value within `allowed` of `want` rounds to `got`. NaN matches only NaN, and integers are exact.
- */
+/* Whether a value within `allowed` of `want` rounds to `got`. NaN matches only NaN, and integers are
+ * exact. */
 bool tgh_accepts(tg_dtype dtype, double got, double want, double allowed);
 
 #endif

@@ -18,8 +18,8 @@ static void check(const char *file, size_t size) {
     safetensors_free(&parsed);
 }
 
-/* Tries the input as a file, and with its first line as the header: a mutation would seldom mend the length.
- */
+/* Tries the input as a file, and with its first line as the header: a mutation would seldom mend the
+ * length. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     check((const char *)data, size);
     const uint8_t *newline = memchr(data, '\n', size);

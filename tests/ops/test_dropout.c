@@ -4,8 +4,8 @@
 TG_TEST_OP(dropout);
 TG_TEST_OP(dropout_backward);
 
-/* Philox 2x32-10 turns counter 0 and key 0 into 0xff1dae59 and 0x6cd10df2: 0.99655 and 0.42506 of the range.
- */
+/* Philox 2x32-10 turns counter 0 and key 0 into 0xff1dae59 and 0x6cd10df2: 0.99655 and 0.42506 of the
+ * range. */
 Test(dropout, follows_philox) {
     TG_EXPECT("dropout dtype=f32 shape=2 p=0.425", .in = {TG_VALUES(0.575)}, .out = {TG_VALUES(1, 1)},
               .tolerance = 1e-6);

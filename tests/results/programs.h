@@ -1,5 +1,5 @@
-/* Makes result files, and runs programs with their two outputs kept apart, which support/program.h does not.
- */
+/* Makes result files, and runs programs with their two outputs kept apart, which support/program.h does
+ * not. */
 #ifndef TILEGYM_TESTS_RESULTS_PROGRAMS_H
 #define TILEGYM_TESTS_RESULTS_PROGRAMS_H
 

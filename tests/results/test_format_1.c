@@ -1,5 +1,5 @@
-/* fixtures/format_1.json is what version 0.1.0 wrote. Every later release must read it, so it never changes.
- */
+/* fixtures/format_1.json is what version 0.1.0 wrote. Every later release must read it, so it never
+ * changes. */
 #include "harness/results.h"
 
 #include <criterion/criterion.h>

@@ -1,5 +1,5 @@
-/* The ops of ops/, which use every primitive of the tile language that the library's ops do not test enough.
- */
+/* The ops of ops/, which use every primitive of the tile language that the library's ops do not test
+ * enough. */
 #ifndef TILEGYM_TESTS_TILE_TABLE_H
 #define TILEGYM_TESTS_TILE_TABLE_H
 

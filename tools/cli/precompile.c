@@ -1,5 +1,5 @@
-/* tilegym precompile: plans problems for a described GPU, then compiles each distinct kernel into a folder.
- */
+/* tilegym precompile: plans problems for a described GPU, then compiles each distinct kernel into a
+ * folder. */
 #include "ceilings/ceilings.h"
 #include "cli.h"
 #include "harness/operands.h"

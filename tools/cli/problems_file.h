@@ -1,5 +1,5 @@
-/* A text file of problem lines. `#` starts a comment, and any system's line ends and byte-order mark will do.
- */
+/* A text file of problem lines. `#` starts a comment, and any system's line ends and byte-order mark will
+ * do. */
 #ifndef TILEGYM_CLI_PROBLEMS_FILE_H
 #define TILEGYM_CLI_PROBLEMS_FILE_H
 

@@ -54,8 +54,8 @@ static bool takes_partitions(const writer *w, const tg_tensor *t) {
            t->stride[t->rank - 1] <= INT32_MAX;
 }
 
-/* A kernel that moves one element at a time is told only what it gains from, so that fewer variants compile.
- */
+/* A kernel that moves one element at a time is told only what it gains from, so that fewer variants
+ * compile. */
 static tgi_layout useful_layout(const tgi_step *step, const tg_arg *arg) {
     tgi_layout layout = tgi_layout_of(&arg->tensor, arg->staged_tile[0] > 0);
     if (step->launch.map != TG_MAP_ROWS || step->launch.run > 1)

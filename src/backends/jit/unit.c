@@ -24,8 +24,8 @@ static bool parse_include(const char *line, char *name, size_t size) {
     return tgi_format(name, size, "%.*s", (int)strcspn(line + 1, ">\"\n"), line + 1);
 }
 
-/* <tilegym/tile/tile.h> names all three implementations, and an edit to one should not recompile the others.
- */
+/* <tilegym/tile/tile.h> names all three implementations, and an edit to one should not recompile the
+ * others. */
 static bool is_for_another_target(const char *path, tg_toolchain toolchain) {
     const char *other_gpu = toolchain == TG_TOOLCHAIN_TILE_IR ? "tilegym/tile/cuda/" : "tilegym/tile/cutile/";
     return starts_with(path, "tilegym/tile/host/") || starts_with(path, other_gpu);

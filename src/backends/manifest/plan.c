@@ -158,8 +158,8 @@ static tg_status compute_launch(launch *made, const tg_problem *problem) {
     return TG_OK;
 }
 
-/* `progress` counts the stages passed, so that a decline can give the reason of the kernel that came nearest.
- */
+/* `progress` counts the stages passed, so that a decline can give the reason of the kernel that came
+ * nearest. */
 static tg_status fit(launch *made, const tg_problem *problem, const tg_target *target, int *progress) {
     const tgi_imported *kernel = made->kernel;
     if (kernel->arch != target->arch)

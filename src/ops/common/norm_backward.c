@@ -1,5 +1,5 @@
-/* Plans norm_backward_tile.cc. The number of parts follows the machine, so the workspace stays at a few MB.
- */
+/* Plans norm_backward_tile.cc. The number of parts follows the machine, so the workspace stays at a few
+ * MB. */
 #include "common/norm_backward.h"
 
 #include "tiling/tiling.h"

@@ -140,8 +140,8 @@ tg_tolerance tgi_attention_error(const tgi_scoring *rule, const tg_tensor *q, co
     if (output == 1)
         return (tg_tolerance){tg_sum_error(1), weight_error};
     /* Each weight is also rounded to v's type. The errors are independent, so their sum stays within a few
-     * times one of them, relative to the row. A short row says too little about its size, and gets the bound.
-     */
+     * times one of them, relative to the row. A short row says too little about its size, and gets the
+     * bound. */
     weight_error += tgi_unit_roundoff(v->dtype);
     return tg_cols(v) < LONG_ROW ? (tg_tolerance){.absolute = weight_error * tgi_largest(v)}
                                  : (tg_tolerance){.relative = 4 * weight_error};

@@ -123,8 +123,8 @@ static double flops(const tg_problem *p) {
     return 2 * tgi_fmha_pairs(p) * (double)(3 * tg_dim(p, "D") + 2 * tg_dim(p, "Dv"));
 }
 
-/* The true lse if that is quick, and else what normal data would give: the formulas hold for any lse and o.
- */
+/* The true lse if that is quick, and else what normal data would give: the formulas hold for any lse and
+ * o. */
 static void fill_lse(const tg_problem *p, const tg_tensor *lse, uint64_t seed) {
     (void)seed;
     tgi_scoring rule = tgi_scoring_of(p);

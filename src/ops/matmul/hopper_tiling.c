@@ -73,8 +73,8 @@ static int64_t resident_clusters(const tgi_hopper_tiling *t, const tg_target *ta
     return (cluster_size(t) > 2 ? target->sm_count * 10 / 11 : target->sm_count) / cluster_size(t);
 }
 
-/* Elements of K per stage. A lone warpgroup has no other to hide its loop behind, so it takes longer steps.
- */
+/* Elements of K per stage. A lone warpgroup has no other to hide its loop behind, so it takes longer
+ * steps. */
 static int k_step(const tgi_hopper_tiling *t, const tgi_product_size *size) {
     return (t->m == 64 ? 2 : 1) * LINE_BYTES / size->element_bytes;
 }
@@ -90,8 +90,8 @@ static bool is_possible(const tgi_hopper_tiling *t, const tgi_product_size *size
 
 static double cycles(const tgi_hopper_tiling *t, const tgi_product_size *size, const tg_target *target) {
     double count = (double)cluster_tiles(t, size), waves = ceil(count / (double)resident_clusters(t, target));
-    double busy =
-        count * cluster_size(t) / waves / target->sm_count; /* the L2 is shared among those that are */
+    /* The SMs that are busy share the L2. */
+    double busy = count * cluster_size(t) / waves / target->sm_count;
     /* Per 128 bytes of K. The two overlap, but slow each other where they are close. */
     double multiply =
         fmax(t->m * t->n / SUMS_PER_CYCLE, t->down * t->across > 1 ? SHORTEST_SHARED_STEP : SHORTEST_STEP);
@@ -158,8 +158,8 @@ tgi_hopper_launch tgi_hopper_launch_of(const tg_target *target, const tgi_produc
     int room = (target->shared_bytes + BARRIER_BYTES) / blocks_per_sm - 2 * BARRIER_BYTES - outbox_bytes;
     int depth = room / stage_bytes < MAX_DEPTH ? room / stage_bytes : MAX_DEPTH;
     int64_t count = cluster_tiles(&t, size), resident = resident_clusters(&t, target) * blocks_per_sm;
-    resident =
-        tg_ceil_div(count, tg_ceil_div(count, resident)); /* as many waves, with fewer SMs drawing power */
+    /* As many waves, with fewer SMs drawing power. */
+    resident = tg_ceil_div(count, tg_ceil_div(count, resident));
     /* A thread block fetches its share of a tile's lines, whichever way those run. */
     tgi_hopper_launch made = {
         .launch = {.tile = {t.m, t.n, k, t.down, t.across, depth, slots},

@@ -37,8 +37,8 @@ static tg_status route(tg_planner *planner, const tg_tensor *ids, const tg_tenso
     tg_launch place = launch_of(planner, &moe_place_kernel, ROUTING_SIDE, ROUTING_SIDE, 16, 1);
     int64_t side = place.tile[0], token_tiles = tg_ceil_div(ids->shape[0], side), choices = ids->shape[1],
             experts = ends->shape[0];
-    /* A pair looks at its own chunk's ids, and at a count of every chunk. This makes the two about as many.
-     */
+    /* A pair looks at its own chunk's ids, and at a count of every chunk. This makes the two about as
+     * many. */
     int64_t chunk_tiles = tg_ceil_div(1 + (int64_t)sqrt((double)tg_element_count(ids)), side);
     int64_t chunks = choices * tg_ceil_div(token_tiles, chunk_tiles);
     tg_tensor below = tg_scratch(planner, places->dtype, 2, (int64_t[]){experts + 1, chunks}),

@@ -1,5 +1,5 @@
-/* Google Benchmark for C. It parses its flags, repeats and aggregates the entries, and writes them as JSON.
- */
+/* Google Benchmark for C. It parses its flags, repeats and aggregates the entries, and writes them as
+ * JSON. */
 #ifndef TILEGYM_BENCHMARK_SHIM_H
 #define TILEGYM_BENCHMARK_SHIM_H
 

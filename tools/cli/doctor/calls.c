@@ -1,6 +1,6 @@
 /* The functions are called by their binary interface, so a build needs none of these libraries' headers.
- * Where there is a choice, they are ones that ZLUDA has. Handles are left to the end of the probe's process.
- */
+ * Where there is a choice, they are ones that ZLUDA has. Handles are left to the end of the probe's
+ * process. */
 #include "calls.h"
 
 #include "backends/jit/loader.h"

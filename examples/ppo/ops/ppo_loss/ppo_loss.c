@@ -43,8 +43,8 @@ static void reference(const tg_problem *p) {
     }
 }
 
-/* The entropy's gradient has the factor log_prob + entropy, which cancels when the policy is nearly uniform.
- */
+/* The entropy's gradient has the factor log_prob + entropy, which cancels when the policy is nearly
+ * uniform. */
 static tg_tolerance error(const tg_problem *p, int output) {
     double relative = tg_sum_error((double)tg_dim(p, "A"));
     double weight = fabs(tg_attr_float(p, "scale") * tg_attr_float(p, "entropy_weight"));

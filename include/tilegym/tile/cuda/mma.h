@@ -119,8 +119,9 @@ TILE_FN void multiply_by_threads(Tile<float, M, N> &sum, A a, const B &b) {
                 left[r] = four_of(a, first_row<M>() + row_step(r), k);
             }
         });
-        constexpr int GROUP =
-            N % 16 == 0 ? 4 : 2; // columns at a time, so that dependent operations lie far apart
+        // Several columns at a time, so that dependent operations lie far apart; and down and up the rows by
+        // turns, so that neighbouring ones share an operand.
+        constexpr int GROUP = N % 16 == 0 ? 4 : 2;
         for_held<1, N, GROUP>([&](int, int first) {
             Packet<float, 4> right[GROUP];
             TILE_UNROLL for (int n = 0; n < GROUP; ++n) right[n] =
@@ -128,8 +129,7 @@ TILE_FN void multiply_by_threads(Tile<float, M, N> &sum, A a, const B &b) {
             TILE_UNROLL for (int step = 0; step < 4; ++step) {
                 TILE_UNROLL for (int n = 0; n < GROUP; ++n) {
                     for_held<M, 1>([&](int row, int) {
-                        int r =
-                            n % 2 ? sum.HELD_ROWS - 1 - row : row; // to and fro: neighbours share an operand
+                        int r = n % 2 ? sum.HELD_ROWS - 1 - row : row;
                         sum.held[r][first + n] =
                             fmaf(left[r].element[step], right[n].element[step], sum.held[r][first + n]);
                     });

@@ -59,8 +59,8 @@ INLINE floats tanh_lanes(floats x) {
     return (floats)((bits)(t / (t + 2)) | sign_of(x));
 }
 
-/* x = 2^exponent * (1 + f) with 1 + f within a factor of sqrt(2) of 1, and log(1 + f) = 2 atanh(f / (2 + f)).
- */
+/* x = 2^exponent * (1 + f) with 1 + f within a factor of sqrt(2) of 1, and log(1 + f) = 2 atanh(f / (2 +
+ * f)). */
 INLINE floats log_lanes(floats x) {
     ints subnormal = x < 0x1p-126f;
     bits normal = (bits)pick(subnormal, x * 0x1p23f, x);
@@ -79,8 +79,8 @@ INLINE floats log_lanes(floats x) {
 
 INLINE floats rsqrt_lanes(floats x) { return 1 / square_root(x); }
 
-/* By Abramowitz and Stegun's formula 7.1.26. Past 12 the tail is dropped, before it turns subnormal and slow.
- */
+/* By Abramowitz and Stegun's formula 7.1.26. Past 12 the tail is dropped, before it turns subnormal and
+ * slow. */
 INLINE floats normal_cdf_lanes(floats x) {
     floats distance = lesser_of(splat(12), magnitude_of(x));
     floats t = 1 / multiply_add(distance, splat(0.23164189f), splat(1));
