@@ -64,7 +64,9 @@ def test_tokens_of_each_style(style: str, tmp_path: Path) -> None:
         made.pre_tokenizer = steps.Sequence([steps.Split(words, "isolated"), made.pre_tokenizer])
     if style == "qwen2":
         made.normalizer = lib.normalizers.NFC()
-    made.train_from_iterator(TEXTS, lib.trainers.BpeTrainer(vocab_size=600, initial_alphabet=steps.ByteLevel.alphabet()))
+    made.train_from_iterator(
+        TEXTS, lib.trainers.BpeTrainer(vocab_size=600, initial_alphabet=steps.ByteLevel.alphabet())
+    )
     made.add_special_tokens(["<|endoftext|>", "<|im_start|>", "<|im_end|>"])
     made.add_tokens(["<tool>", "<tool>s"])
     if style == "llama3":
@@ -73,7 +75,9 @@ def test_tokens_of_each_style(style: str, tmp_path: Path) -> None:
         made.post_processor = lib.processors.Sequence([lib.processors.ByteLevel(), template])
     made.save(str(tmp_path / "tokenizer.json"))
     sizes = ["vocab_size", "hidden_size", "intermediate_size", "num_hidden_layers", "num_attention_heads"]
-    (tmp_path / "config.json").write_text(json.dumps({"model_type": "llama", "head_dim": 2} | dict.fromkeys(sizes, 1)))
+    (tmp_path / "config.json").write_text(
+        json.dumps({"model_type": "llama", "head_dim": 2} | dict.fromkeys(sizes, 1))
+    )
     expect_same_tokens(tmp_path)
 
 
@@ -84,12 +88,34 @@ def test_tokens_of_a_trained_model(trained: Path) -> None:
 def random_model(architecture: str) -> Any:
     torch, lib = pytest.importorskip("torch"), pytest.importorskip("transformers")
     torch.manual_seed(0)
-    sizes = {"vocab_size": 1001, "hidden_size": 256, "intermediate_size": 328, "num_hidden_layers": 2, "max_position_embeddings": 4096}
+    sizes = {
+        "vocab_size": 1001,
+        "hidden_size": 256,
+        "intermediate_size": 328,
+        "num_hidden_layers": 2,
+        "max_position_embeddings": 4096,
+    }
     if architecture == "qwen2":
         config = lib.Qwen2Config(**sizes, num_attention_heads=2, num_key_value_heads=1, rope_theta=1e6)
     else:
-        scaling = {"rope_type": "llama3", "factor": 8.0, "low_freq_factor": 1.0, "high_freq_factor": 4.0, "original_max_position_embeddings": 64}
-        config = lib.LlamaConfig(**sizes, num_attention_heads=8, num_key_value_heads=2, head_dim=64, rope_scaling=scaling, tie_word_embeddings=True, attention_bias=True, mlp_bias=True, eos_token_id=None)
+        scaling = {
+            "rope_type": "llama3",
+            "factor": 8.0,
+            "low_freq_factor": 1.0,
+            "high_freq_factor": 4.0,
+            "original_max_position_embeddings": 64,
+        }
+        config = lib.LlamaConfig(
+            **sizes,
+            num_attention_heads=8,
+            num_key_value_heads=2,
+            head_dim=64,
+            rope_scaling=scaling,
+            tie_word_embeddings=True,
+            attention_bias=True,
+            mlp_bias=True,
+            eos_token_id=None,
+        )
     model = lib.AutoModelForCausalLM.from_config(config).eval().requires_grad_(False)
     for name, weight in model.named_parameters():  # by default, biases are 0 and norms 1
         weight.normal_(float("norm" in name), 0.2 if weight.ndim == 1 else 0.07)
@@ -118,15 +144,28 @@ def test_logits(architecture: str, dtype: str, length: int, tmp_path: Path) -> N
     assert error <= allowed
 
 
-@pytest.mark.parametrize("prompt", ["The capital of France is", "def fibonacci(n):\n", "Il \u00e9tait une fois, \u00e0 Montr\u00e9al,", "\u4f60\u597d \U0001f600 1, 2, 3,", "<|im_start|>user\nExplain gravity in detail.<|im_end|>\n<|im_start|>assistant\n"])
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "The capital of France is",
+        "def fibonacci(n):\n",
+        "Il \u00e9tait une fois, \u00e0 Montr\u00e9al,",
+        "\u4f60\u597d \U0001f600 1, 2, 3,",
+        "<|im_start|>user\nExplain gravity in detail.<|im_end|>\n<|im_start|>assistant\n",
+    ],
+)
 def test_greedy_tokens_of_a_trained_model(prompt: str, trained: Path) -> None:
     torch, lib = pytest.importorskip("torch"), pytest.importorskip("transformers")
     result = run(trained, "--prompt", prompt, "--max-tokens", 64, "--temperature", 0, "--dtype", "f32")
     tokenizer = lib.AutoTokenizer.from_pretrained(trained)
     model = lib.AutoModelForCausalLM.from_pretrained(trained, dtype=torch.float32)
     ids = torch.tensor([result["prompt_ids"]])
-    output = model.generate(ids, attention_mask=torch.ones_like(ids), max_new_tokens=64, do_sample=False, repetition_penalty=1.0)
+    output = model.generate(
+        ids, attention_mask=torch.ones_like(ids), max_new_tokens=64, do_sample=False, repetition_penalty=1.0
+    )
     expected = output[0, ids.shape[1] :].tolist()
     print(f"{len(expected)} tokens at {result['decode_tokens_per_second']:.1f}/s")
     assert result["output_ids"] == expected
-    assert result["text"] == tokenizer.decode(expected, skip_special_tokens=True, clean_up_tokenization_spaces=False)
+    assert result["text"] == tokenizer.decode(
+        expected, skip_special_tokens=True, clean_up_tokenization_spaces=False
+    )

@@ -44,7 +44,7 @@ Test(llm, qwen2_in_shards_matches_transformers) {
                                      0.45201F, 0.46425F,  1.66717F, 0.89600F, -0.19700F, 1.60797F};
     const char *folder = write_tiny_model((tiny_model){.is_qwen = true});
     expect_logits(folder, "f32", expected, 1e-4);
-    expect_logits(folder, "bf16", expected, 0x1p-4); /* some bf16 roundings, of logits up to about 2 */
+    expect_logits(folder, "bf16", expected, 0x1p-4); /* some bf16 roundings, of logits up to about 3 */
     const program_result *result = RUN(folder, "--ids 11,4,2,3,6,7,0 --max-tokens 5 --json");
     EXPECT_OUTPUT(result, "\"text\": \"\\u0000cc\"");
 }

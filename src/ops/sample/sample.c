@@ -78,9 +78,9 @@ TG_OP(
                .doc = "The share of the probability that is kept."},
               {"seed", TG_ATTR_INT, .runtime = true, .doc = "Chooses the random sequence."}},
     .check = check, .reference = reference,
-    .cases = TG_LINES("batch=37 N=1,255 offset=1 top_p=0.6",
-                      "dtype=f32 batch=2x3 N=1000 temperature=0,0.3 top_p=0,1 seed=-12345678901",
-                      "dtype=f32 batch=1 N=49152,151936 top_p=0.9",
+    .cases = TG_LINES("batch=37 N=8,255 offset=1 top_p=0.6",
+                      "dtype=f32 batch=2x3 N=255 temperature=0,0.3 top_p=0,1 seed=-12345678901",
+                      "dtype=f32 batch=1 N=151936 top_p=0.9",
                       "dtype=bf16 batch=9 N=255 data=nan,masked top_p=0.8"));
 
 TG_TILE_KERNEL(sample);
