@@ -17,7 +17,8 @@ TEXTS = [
     "Hello, world! It's 2024; we'VE got 1234567 things, don't we?",
     "def f(x):\n\tif x >= 0x1F:\r\n        return {'a': [1.5e-3]}  # done  \n\n\n",
     "Cr\u00e8me br\u00fbl\u00e9e, Cre\u0300me bru\u0302le\u0301e, Stra\u00dfe, \u212b, \u01c4",
-    "\u4f60\u597d\uff0c\u4e16\u754c\u3002\u3053\u3093\u306b\u3061\u306f \ud55c\uad6d\uc5b4 \u1112\u1161\u11ab",
+    "\u4f60\u597d\uff0c\u4e16\u754c\u3002\u3053\u3093\u306b\u3061\u306f"
+    " \ud55c\uad6d\uc5b4 \u1112\u1161\u11ab",
     "\U0001f600\U0001f44d\U0001f3fd \U0001f468\u200d\U0001f469\u200d\U0001f467 \u2764\ufe0f",
     "<|im_start|>user\nhi<|im_end|>\n<|im_start<|endoftext|><|endoftext|> <tool>x<tool>s",
     "\u0645\u0631\u062d\u0628\u0627 \u0663\u0664 \u0928\u092e\u0938\u094d\u0924\u0947 \u00bd \u2167 x\u00b2",

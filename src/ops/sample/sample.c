@@ -1,6 +1,7 @@
 /* Sampling by a race: each candidate gets a random arrival time, at a rate that is its probability. */
 #include "common/family.h"
 #include "common/random.h"
+#include "tiling/tiling.h"
 
 static double logit(const tg_problem *p, int64_t row, int64_t col) {
     return fmax(tg_get_at(p->in[0], row, col), -INFINITY);
@@ -85,12 +86,40 @@ TG_OP(
 
 TG_TILE_KERNEL(sample);
 
+/* Each element takes so much code that the usual row tiles spill, so rows stream through a small one. */
+static tg_launch launch_for(const tg_planner *planner, int64_t cols) {
+    enum { HELD = 8, SHORT_ROW = 2048, TILE_IR_COLS = 1024 };
+    if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST)
+        return tgi_host_launch(&sample_kernel);
+    if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_TILE_IR)
+        return (tg_launch){.kernel = &sample_kernel, .tile = {1, TILE_IR_COLS}};
+    bool is_long = cols > SHORT_ROW;
+    int across = is_long ? 512 : 32, rows = is_long ? 1 : 4;
+    int cluster = is_long && tg_planner_target(planner)->arch >= 90 ? 8 : 1;
+    return (tg_launch){.kernel = &sample_kernel,
+                       .tile = {rows, cluster * across * HELD},
+                       .map = TG_MAP_ROWS,
+                       .threads = rows * across,
+                       .threads_per_row = across,
+                       .run = 1,
+                       .cluster = cluster};
+}
+
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
-    /* The kernel holds the logits and their exponentials. */
-    return tg_plan_rows_holding(planner, &sample_kernel, 2,
-                                TG_ARGS(tg_arg_view(p->in[0]), tg_arg_column(p->out[0]),
-                                        tg_arg_index_view(p->in[1]), tg_arg_attr("temperature"),
-                                        tg_arg_attr("top_p"), tg_arg_attr("seed")));
+    tgi_tiling tiling;
+    tg_status status =
+        tgi_tiling_start(&tiling, &sample_kernel,
+                         TG_ARGS(tg_arg_view(p->in[0]), tg_arg_column(p->out[0]), tg_arg_index_view(p->in[1]),
+                                 tg_arg_attr("temperature"), tg_arg_attr("top_p"), tg_arg_attr("seed")),
+                         1);
+    if (status != TG_OK)
+        return status;
+    tgi_stack_rows(&tiling);
+    const tg_tensor *logits = tiling.views[0];
+    tg_launch launch = launch_for(planner, tg_cols(logits));
+    launch.blocks = tg_ceil_div(logits->shape[logits->rank - 2], launch.tile[0]);
+    launch.slices = tgi_slice_count(logits);
+    return tg_record(planner, &launch, tiling.args);
 }
 
 TG_TILE_IMPL(sample, .plan = plan);

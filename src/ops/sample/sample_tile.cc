@@ -24,12 +24,12 @@ TILE_FN void sample(View in, IndexView out, IndexView offset, float temperature,
         return select(cols_within<COLS>(in, j), select(part == top, 0.0f, (part - top) * sharpness), -inf);
     };
     auto mass_from = [&](const auto &level) {
-        auto mass = zeros<ROWS, 1>();
+        auto mass = zeros<ROWS, COLS>();
         for (Index j = 0; j < x.tiles; ++j) {
             auto score = scores(j);
-            mass = mass + row_sum(select(score >= level, exp(score), 0.0f));
+            mass = mass + select(score >= level, exp(score), 0.0f);
         }
-        return mass;
+        return row_sum(mass);
     };
 
     auto lowest = full<ROWS, 1>(NEGLIGIBLE);
