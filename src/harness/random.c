@@ -113,7 +113,11 @@ static void wander(walk *w) {
             vary_operand(w, i);
     /* An op's sums may overflow on the lowest values, so only its own cases bring those. */
     tgh_data data = (tgh_data)below(w, TGH_DATA_KINDS);
-    if (below(w, 2) && data != TGH_LOWEST)
+    bool is_infinite = data == TGH_MASKED || data == TGH_INF, may_underflow = false;
+    /* Large values in another operand can make a factor underflow in f32, and infinity times that is NaN. */
+    for (int i = 1; i < TGH_FIRST_OUTPUT; i++)
+        may_underflow |= w->item.operand[i].data == TGH_WIDE;
+    if (below(w, 2) && data != TGH_LOWEST && !(is_infinite && may_underflow))
         w->item.operand[0].data = data;
     w->item.seed = (uint64_t)below(w, 1000000);
 }

@@ -4,6 +4,12 @@
 #include <tilegym/tile/tile.h>
 using namespace tile;
 
+// As load<ROWS, 1>. With that, the compiler waits for the rows before it asks for these, and a turn takes
+// twice the latency.
+template <int ROWS> TILE_FN auto per_row(auto column, Index i) {
+    return gather(column, row_indices<ROWS>(i), full<1, 1>(Index(0)));
+}
+
 // Block p is part p. It takes whole rows: one pass for their two sums, one to write dx. It is given somewhere
 // to put its shares only if a row fits one tile.
 template <int ROWS, int COLS>
@@ -14,12 +20,12 @@ TILE_FN void norm_backward(View grad, View in, View means, View rstds, View grad
     float per_col = 1.0f / float(in.cols);
     for (Index turn = bid(); turn < slices * down; turn += parts) {
         Index s = turn < down ? 0 : turn / down, i = turn - s * down;
+        auto mean = zeros<ROWS, 1>(), along = zeros<ROWS, 1>(), level = zeros<ROWS, 1>();
         auto dy = sweep_at<ROWS, COLS>(slice(grad, s), i);
         auto x = sweep_at<ROWS, COLS>(slice(in, s), i);
-        auto rstd = load<ROWS, 1>(slice(rstds, s), i, 0);
-        auto mean = zeros<ROWS, 1>(), along = zeros<ROWS, 1>(), level = zeros<ROWS, 1>();
         if (means)
-            mean = load<ROWS, 1>(slice(means, s), i, 0);
+            mean = per_row<ROWS>(slice(means, s), i);
+        auto rstd = per_row<ROWS>(slice(rstds, s), i);
         for (Index j = 0; j < x.tiles; ++j) {
             auto g = dy.at(j), normal = (x.at(j) - mean) * rstd;
             if (dweight)
