@@ -97,7 +97,9 @@ static bool read_merge(const bpe *model, const cJSON *item, merge *read) {
     }
     if (!left || !right)
         return fail("merge %d is no pair of tokens", read->rank);
-    char *joined = memcpy(allocate(left_size + strlen(right) + 1, 1), left, left_size);
+    char *joined = allocate(left_size + strlen(right) + 1, 1);
+    memcpy(joined, left, left_size);
+    joined[left_size] = '\0';
     read->left = find_token(model, joined);
     read->right = find_token(model, right);
     memcpy(joined + left_size, right, strlen(right) + 1);

@@ -9,7 +9,7 @@
 typedef struct bpe bpe;
 
 /* Borrows the JSON's strings. */
-bpe *bpe_create(const cJSON *model);
+bpe *bpe_create(const cJSON *json);
 void bpe_encode(const bpe *model, span word, token_list *tokens);
 /* Writes a token's bytes, which need be no whole characters. */
 void bpe_write(const bpe *model, int64_t token, FILE *to);
