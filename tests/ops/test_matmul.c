@@ -48,8 +48,10 @@ Test(matmul, known_activations) {
               .out = {TG_VALUES(-0.268941421, 1.761594156)}, .tolerance = 1e-6);
 }
 
-/* Left in Hopper's fp8 accumulator, the sum would stop growing long before. */
+/* Left in Hopper's fp8 accumulator, the sum would stop growing long before. Each stage's own sum keeps
+ * about 14 bits, which is the bound that the schema states. */
 Test(matmul, fp8_sums_in_f32) {
     TG_EXPECT("matmul dtype=e4m3 M=136 N=136 K=32768 trans_b=1 c.dtype=f32",
-              .in = {TG_VALUES(1.125), TG_VALUES(1.125)}, .out = {TG_VALUES(41472)});
+              .in = {TG_VALUES(1.125), TG_VALUES(1.125)}, .out = {TG_VALUES(41472)},
+              .tolerance = 41472 * 0x1p-9);
 }

@@ -6,7 +6,8 @@
 enum { LINE_BYTES = 128, SLOT_BYTES_PER_THREAD = 64, BARRIER_BYTES = 1024, MAX_DEPTH = 8, NARROW = 32 };
 
 /* An SM's rates per cycle, and costs in cycles, fitted to an H100's times on random shapes. */
-static const double SUMS_PER_CYCLE = 32, REQUESTS_PER_CYCLE = 0.62, STORES_PER_CYCLE = 9;
+static const double SUMS_PER_CYCLE = 32, REQUESTS_PER_CYCLE = 0.62, LEAST_BUSY = 0.75;
+static const double STORES_PER_CYCLE = 9, DEFERRED_STORES_PER_CYCLE = 30, SHALLOW_RING_COST = 1.06;
 static const double SHORTEST_STEP = 220, SHORTEST_SHARED_STEP = 300, CLUSTER_CYCLES = 600,
                     SPLIT_CYCLES = 3000;
 
@@ -17,6 +18,7 @@ static const tgi_hopper_tiling TILINGS[] = {
     {128, 192, 2, 1, 1}, {128, 192, 2, 2, 1}, {128, 192, 1, 1, 1}, {128, 160, 2, 1, 1}, {128, 160, 2, 2, 1},
     {128, 128, 2, 1, 1}, {128, 128, 2, 2, 1}, {128, 128, 1, 1, 2}, {128, 96, 2, 2, 1},
     {64, 128, 2, 1, 1},  {64, 128, 2, 2, 1},  {64, 128, 1, 1, 1},  {64, 96, 2, 1, 1},   {64, 96, 1, 1, 2},
+    {128, 128, 1, 1, 3}, {128, 192, 1, 1, 4}, {64, 128, 1, 1, 2},
     {64, 64, 1, 1, 1},   {64, 64, 1, 1, 2},   {64, 64, 1, 1, 4},   {64, 32, 1, 1, 1},
 };
 // clang-format on
@@ -90,8 +92,8 @@ static bool is_possible(const tgi_hopper_tiling *t, const tgi_product_size *size
 
 static double cycles(const tgi_hopper_tiling *t, const tgi_product_size *size, const tg_target *target) {
     double count = (double)cluster_tiles(t, size), waves = ceil(count / (double)resident_clusters(t, target));
-    /* The SMs that are busy share the L2. */
-    double busy = count * cluster_size(t) / waves / target->sm_count;
+    /* The SMs that are busy share the L2, and one alone can take only a little more than its share. */
+    double busy = fmax(count * cluster_size(t) / waves / target->sm_count, LEAST_BUSY);
     /* Per 128 bytes of K. The two overlap, but slow each other where they are close. */
     double multiply =
         fmax(t->m * t->n / SUMS_PER_CYCLE, t->down * t->across > 1 ? SHORTEST_SHARED_STEP : SHORTEST_STEP);
@@ -99,8 +101,12 @@ static double cycles(const tgi_hopper_tiling *t, const tgi_product_size *size, c
         (t->m * size->a_requests / t->across + t->n * size->b_requests / t->down) * busy / REQUESTS_PER_CYCLE;
     double step = sqrt(hypot(multiply * multiply, fetch * fetch));
     double steps = ceil((double)size->k * size->element_bytes / LINE_BYTES / t->split);
-    return waves * (steps * step + t->m * t->n / STORES_PER_CYCLE) + (t->split > 1 ? SPLIT_CYCLES : 0) +
-           (cluster_size(t) > 1 ? CLUSTER_CYCLES : 0);
+    /* The largest tiles leave no registers for a Backlog, and little room for stages. */
+    bool crowded = t->m * t->n > 128 * 256;
+    bool defers = !crowded && t->n % 64 == 0 && t->split == 1 && size->element_bytes == 2 && !size->in_groups;
+    double store = t->m * t->n / (defers ? DEFERRED_STORES_PER_CYCLE : STORES_PER_CYCLE);
+    return waves * (steps * step * (crowded ? SHALLOW_RING_COST : 1) + store) +
+           (t->split > 1 ? SPLIT_CYCLES : 0) + (cluster_size(t) > 1 ? CLUSTER_CYCLES : 0);
 }
 
 /* With so few columns the time goes into reading a, so what counts is that most SMs do. */

@@ -57,7 +57,8 @@ TG_OP(matmul,
           "dtype=e4m3 M=136 N=264 K=272 trans_b=1 b.dtype=e5m2 bias.dtype=f32 scale_a.shape=scalar scale_b=1",
           "dtype=f32 M=16,264 N=136 K=200 trans_b=0,1 tf32=1"),
       .large_cases = TG_LINES("dtype=bf16 M=46344 N=46344 K=8 trans_b=1", "dtype=bf16 M=524296 N=8 K=4096",
-                              "dtype=bf16 M=4099 N=4101 K=4103"));
+                              "dtype=bf16 M=4099 N=4101 K=4103",
+                              "dtype=bf16 M=3000,4200 N=112,152 K=7000 trans_b=1"));
 
 TG_TILE_IMPL(matmul, .plan = tgi_plan_product_tiles);
 TG_IMPL(matmul, hopper, .plan = tgi_plan_product_hopper);

@@ -79,18 +79,18 @@ static tg_tensor rows_at(const tg_tensor *bytes, int64_t start, tg_dtype dtype, 
     return view;
 }
 
-/* The results are f32, so that y is rounded once. They overwrite `sorted` and `gate_up`, which are spent by
- * then. */
+/* Both products give f32, so that the hidden layer and y are each rounded once. The results overwrite
+ * `sorted` and `gate_up`, which are spent by then. */
 static activations set_aside(tg_planner *planner, tg_dtype dtype, int64_t pairs, int64_t width,
                              int64_t units) {
     int64_t hidden = pitch_of(dtype, units), sorted = pitch_of(dtype, width);
-    int64_t early = sorted + pitch_of(dtype, 2 * units), late = pitch_of(TG_F32, width);
+    int64_t early = sorted + pitch_of(TG_F32, 2 * units), late = pitch_of(TG_F32, width);
     tg_tensor bytes =
         tg_scratch(planner, TG_BOOL, 2, (int64_t[]){pairs, hidden + (early > late ? early : late)});
     pairs = bytes.shape[0]; /* 0 if it was refused */
     return (activations){.hidden = rows_at(&bytes, 0, dtype, pairs, units),
                          .sorted = rows_at(&bytes, pairs * hidden, dtype, pairs, width),
-                         .gate_up = rows_at(&bytes, pairs * (hidden + sorted), dtype, pairs, 2 * units),
+                         .gate_up = rows_at(&bytes, pairs * (hidden + sorted), TG_F32, pairs, 2 * units),
                          .results = rows_at(&bytes, pairs * hidden, TG_F32, pairs, width)};
 }
 

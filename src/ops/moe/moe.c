@@ -60,13 +60,14 @@ static void fill_ids(const tg_problem *p, const tg_tensor *ids, uint64_t seed) {
     tgi_fill_indices(ids, tg_dim(p, "E"), seed);
 }
 
-/* Gate, up and their product are each rounded to x's type, and silu may double the first of those errors. */
+/* The hidden layer is rounded to x's type. The units' errors are independent, so their sum stays within a few
+ * roundings of the answer's size. */
 static tg_tolerance error(const tg_problem *p, int output) {
     (void)output;
     tg_dtype dtype = p->in[0]->dtype;
     double rounding = dtype == TG_BF16 ? 0x1p-8 : dtype == TG_F16 ? 0x1p-11 : 0x1p-24;
-    if (tg_dim(p, "D") <
-        32) /* such rows are judged by the mean token's size, and some have several times that */
+    /* Short rows are judged by the mean token's size, and some have several times that. */
+    if (tg_dim(p, "D") < 32)
         rounding *= 4;
     double units = (double)tg_dim(p, "I") * (double)tg_dim(p, "k");
     return (tg_tolerance){.relative =

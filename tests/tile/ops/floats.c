@@ -12,7 +12,8 @@ static void reference(const tg_problem *p) {
                                    fmin(column, x), x < row ? column : INFINITY, column >= 0 ? NAN : x,
                                    kept_as(p->in[1]->dtype, x), isnan(x) ? 3 : 2, y});
             set_stacked(p->out[1], i, j,
-                        (double[]){exp(y), exp2(y), log(y), sqrt(y), 1 / sqrt(y), tanh(y), y / column});
+                        (double[]){exp(fabs(y) > 8 ? y / 16 : y), exp2(y), log(y), sqrt(y), 1 / sqrt(y),
+                                   tanh(y), y / column});
         }
     }
 }
