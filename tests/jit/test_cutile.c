@@ -61,3 +61,28 @@ Test(cutile, the_whole_language_compiles) {
     free(source);
     close(file);
 }
+
+static tg_status build_with_captures(const char *captures) {
+    char source[1024];
+    tgi_format(source, sizeof source,
+               "#define TILE_ROWS_FIT 0\n"
+               "#include <tilegym/tile/tile.h>\n"
+               "using namespace tile;\n"
+               "TILE_ENTRY k(f32 *x, Index rows, Index cols) {\n"
+               "    auto view = make_view<f32, Order::rows, false>(x, rows, cols, cols, 1);\n"
+               "    auto twice = [%s](Index i) { store(view, i, 0, load<8, 32>(view, i, 0) * 2.0f); };\n"
+               "    twice(bid());\n"
+               "}\n",
+               captures);
+    tgi_jit_request request = cuda_request(source);
+    request.builtins = tg_table_at(0);
+    request.toolchain = TG_TOOLCHAIN_TILE_IR;
+    return try_build(request, NULL);
+}
+
+Test(cutile, a_struct_on_the_heap_is_refused) {
+    need_tools();
+    cr_expect_eq(build_with_captures("&"), TG_ERR_COMPILE);
+    EXPECT_CONTAINS(tg_last_error(), "Capture views and other structs by value");
+    ASSERT_OK(build_with_captures("&, view"));
+}

@@ -108,6 +108,13 @@ static bool read_cubin(const char *path, tgi_cubin *cubin) {
     return cubin->image && cubin->size >= sizeof(Elf64_Ehdr) && memcmp(cubin->image, ELFMAG, SELFMAG) == 0;
 }
 
+/* A struct that the compiler cannot keep in registers comes from the device's malloc. Some threads then write
+ * its bytes and all read them, with no barrier between. */
+static bool uses_the_heap(const tgi_cubin *cubin) {
+    static const char symbol[] = "__cuda_syscall_aligned_malloc";
+    return memmem(cubin->image, cubin->size, symbol, sizeof symbol) != NULL;
+}
+
 /* Replaces the Tile IR in `code` with its cubin. */
 static tg_status assemble(const tgi_unit *unit, const char *folder, tgi_cubin *code) {
     enum { ROOM = PATH_MAX + 32 };
@@ -135,6 +142,12 @@ static tg_status assemble(const tgi_unit *unit, const char *folder, tgi_cubin *c
     if (status == TG_ERR_COMPILE)
         return tg_fail(status, "%s does not compile for sm_%d with tileiras %s: %s", request->label,
                        request->arch, tools.version, tg_last_error());
+    if (status == TG_OK && uses_the_heap(code))
+        return tg_fail(TG_ERR_COMPILE,
+                       "%s keeps a struct on the GPU's heap, where tileiras %s lets threads race on it. "
+                       "Capture views and other structs by value, as in [&, view]; return a struct from one "
+                       "place only; and do not choose one with ?: (see docs/cutile.md)",
+                       request->label, tools.version);
     if (status == TG_OK && process.output[0])
         tgi_log("tileiras says of %s:\n%s", request->label, process.output);
     return status;

@@ -48,7 +48,8 @@ TILE_FN void fmha_dq(View q, View grad, View all_k, View all_v, View lse, View d
     auto deltas = load<M, 1>(delta, i, 0);
     auto sum = zeros<M, D>();
     staged(steps.first, steps.end, down<N, D>(row_range(all_k, 0, keys), 0),
-           down<N, DV>(row_range(all_v, 0, keys), 0), [&](Index j, const auto &k_tile, const auto &v_tile) {
+           down<N, DV>(row_range(all_v, 0, keys), 0),
+           [&, band, bias, allowed](Index j, const auto &k_tile, const auto &v_tile) {
                auto scores = scored(mma(q_tile, transpose(k_tile), zeros<M, N>()), scale, soft_cap, capped);
                auto weights = exp(masked<M, N>(scores, bias, allowed, i, j) - shift);
                if (!is_inside<N>(band, first, end, j))
@@ -81,7 +82,8 @@ TILE_FN void fmha_dk_dv(View all_k, View all_v, View q, View grad, View lse, Vie
             auto own_bias = slice(bias, head);
             auto own_allowed = slice(allowed, head);
             staged(steps.first, steps.end, down<N, D>(slice(q, head), 0), down<N, DV>(slice(grad, head), 0),
-                   [&](Index j, const auto &q_tile, const auto &grad_tile) {
+                   [&, band, own_lse, own_delta, own_bias, own_allowed, dk, dv](Index j, const auto &q_tile,
+                                                                                const auto &grad_tile) {
                        auto shift = or_zero(load<1, N>(own_lse, 0, j));
                        auto deltas = load<1, N>(own_delta, 0, j);
                        auto scores =

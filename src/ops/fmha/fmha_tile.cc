@@ -23,14 +23,15 @@ TILE_FN void fmha(View q, View k, View v, View o, View lse, View bias, IndexView
     auto top = full<M, 1>(-inf);
     auto total = zeros<M, 1>();
     auto sum = zeros<M, DV>();
-    staged(steps.first, steps.end, k_tiles, v_tiles, [&](Index j, const auto &k_tile, const auto &v_tile) {
-        auto dots = mma(q_tile, transpose(k_tile), zeros<M, N>());
-        auto scores = masked<M, N>(scored(dots, scale, soft_cap, capped), bias, allowed, i, j);
-        if (!is_inside<N>(band, first, end, j))
-            scores = select(in_band<N>(band, row_indices<M>(i), j), scores, -inf);
-        auto weights = absorb(scores, top, total, sum);
-        sum = mma(weights, v_tile, sum);
-    });
+    staged(steps.first, steps.end, k_tiles, v_tiles,
+           [&, band, bias, allowed](Index j, const auto &k_tile, const auto &v_tile) {
+               auto dots = mma(q_tile, transpose(k_tile), zeros<M, N>());
+               auto scores = masked<M, N>(scored(dots, scale, soft_cap, capped), bias, allowed, i, j);
+               if (!is_inside<N>(band, first, end, j))
+                   scores = select(in_band<N>(band, row_indices<M>(i), j), scores, -inf);
+               auto weights = absorb(scores, top, total, sum);
+               sum = mma(weights, v_tile, sum);
+           });
 
     auto logs = conclude(top, total, sum, sinks ? element(sinks, 0, head) : -inf);
     store(row_range(o, queries.first, queries.count), i, 0, sum);

@@ -22,7 +22,7 @@ TILE_FN void fmha_decode(View q, View k, View v, IndexView page_table, Index pag
             staged(0, tiles<N>(count),
                    down<N, D>(row_range(slice(k, page * heads + share.head), slot, count), 0),
                    down<N, DV>(row_range(slice(v, page * heads + share.head), slot, count), share.col_tile),
-                   [&](Index j, const auto &k_tile, const auto &v_tile) {
+                   [&, band](Index j, const auto &k_tile, const auto &v_tile) {
                        auto scores =
                            scored(mma(q_tile, transpose(k_tile), zeros<M, N>()), scale, soft_cap, capped);
                        auto seen = in_band<N>({band.from - key, band.to - key, count}, token, j);

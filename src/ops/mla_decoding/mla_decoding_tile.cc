@@ -17,7 +17,7 @@ TILE_FN void mla_decoding(View q, View qpe, View kv, View kpe, float scale, View
 
     staged(0, tiles<N>(count), down<N, LATENT>(row_range(slice(kv, share.sequence), share.first, count), 0),
            down<N, ROTARY>(row_range(slice(kpe, share.sequence), share.first, count), 0),
-           [&](Index j, const auto &kv_tile, const auto &kpe_tile) {
+           [&, share](Index j, const auto &kv_tile, const auto &kpe_tile) {
                auto dots = mma(qpe_tile, transpose(kpe_tile), mma(q_tile, transpose(kv_tile), zeros<M, N>()));
                auto weights = absorb(select(col_indices<N>(j) < count, dots * scale, -inf), top, total, sum);
                sum = mma(weights, columns<DV>(kv_tile, share.col_tile), sum);

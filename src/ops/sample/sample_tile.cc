@@ -19,11 +19,11 @@ TILE_FN void sample(View in, IndexView out, IndexView offset, float temperature,
     for (Index j = 0; j < x.tiles; ++j)
         top = max(top, row_max(x.at(j)));
     float sharpness = 1.0f / temperature;
-    auto scores = [&](Index j) {
+    auto scores = [=](Index j) {
         auto part = max(x.at(j), -inf);
         return select(cols_within<COLS>(in, j), select(part == top, 0.0f, (part - top) * sharpness), -inf);
     };
-    auto mass_from = [&](const auto &level) {
+    auto mass_from = [=](const auto &level) {
         auto mass = zeros<ROWS, COLS>();
         for (Index j = 0; j < x.tiles; ++j) {
             auto score = scores(j);
