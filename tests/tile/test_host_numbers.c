@@ -48,21 +48,20 @@ static bool is_near(float got, double truth) {
 
 static double reciprocal_sqrt(double x) { return 1 / sqrt(x); }
 
-/* tile_floats divides large arguments by 16. That is exact, so exp is still tried on its whole range. */
-static double scaled_exp(double x) { return exp(fabs(x) > 8 ? x / 16 : x); }
-
 static void check_functions(void) {
     static const struct {
         const char *name;
         double (*truth)(double);
-    } functions[] = {{"exp", scaled_exp},        {"exp2", exp2}, {"log", log}, {"sqrt", sqrt},
-                     {"rsqrt", reciprocal_sqrt}, {"tanh", tanh}};
+    } functions[] = {{"exp", exp},  {"exp2", exp2}, {"log", log}, {"sqrt", sqrt}, {"rsqrt", reciprocal_sqrt},
+                     {"tanh", tanh}};
     tg_tensor x = matrix(inputs, TG_F32);
     tg_tensor row = tg_view(inputs, TG_F32, TG_HOST, 1, (int64_t[]){COLS});
     tg_tensor column = tg_view(inputs, TG_F32, TG_HOST, 1, (int64_t[]){ROWS});
     tg_tensor exact_out = tg_view(exact, TG_F32, TG_HOST, 3, (int64_t[]){EXACT_RESULTS, ROWS, COLS});
     tg_tensor close_out = tg_view(close_to, TG_F32, TG_HOST, 3, (int64_t[]){CLOSE_RESULTS, ROWS, COLS});
-    run("tile_floats", (tg_call){.in = {&x, &row, &column}, .out = {&exact_out, &close_out}});
+    run("tile_floats", (tg_call){.in = {&x, &row, &column},
+                                 .out = {&exact_out, &close_out},
+                                 .attrs = {tg_float("exp_limit", INFINITY)}});
     for (size_t n = 0; n < sizeof functions / sizeof *functions; n++) {
         int i = 0;
         while (i < COUNT && is_near(close_to[n][i], functions[n].truth(inputs[i])))

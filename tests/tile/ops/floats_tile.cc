@@ -4,7 +4,7 @@ using namespace tile;
 
 template <int SIDE>
 TILE_FN void tile_floats(View in, View row_in, View column_in, View exact, View close, float scalar,
-                         Const flip) {
+                         float exp_limit, Const flip) {
     auto [i, j] = place<SIDE, SIDE>(in);
     auto x = load<SIDE, SIDE>(in, i, j);
     auto row = load<1, SIDE>(row_in, 0, j);
@@ -24,8 +24,8 @@ TILE_FN void tile_floats(View in, View row_in, View column_in, View exact, View 
         x = -x;
     store(slice(exact, 10), i, j, x);
 
-    store(slice(close, 0), i, j,
-          exp(select(abs(x) > 8.0f, x * 0.0625f, x))); // on cuda its error grows with x
+    // On cuda the error of exp grows with x. So from `exp_limit` up to where it saturates, it gets 1 instead.
+    store(slice(close, 0), i, j, exp(select((abs(x) > exp_limit) & (abs(x) < 128.0f), 1.0f, x)));
     store(slice(close, 1), i, j, exp2(x));
     store(slice(close, 2), i, j, log(x));
     store(slice(close, 3), i, j, sqrt(x));
