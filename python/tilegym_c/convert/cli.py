@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--tma",
         choices=("all", "loops", "none"),
         default="loops",
-        help="which arrays may go through tensor descriptors: all, those accessed in a loop (default), or none",
+        help="which arrays may use tensor descriptors: all, those accessed in a loop (default), or none",
     )
     parser.add_argument(
         "--partial", action="store_true", help="write the file even if some kernels are refused"
