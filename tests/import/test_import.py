@@ -85,7 +85,6 @@ def softmax(request, tmp_path_factory):
     folder, source = tmp_path_factory.mktemp("softmax"), ROOT / "examples/imported/softmax.py"
     if request.param == "triton":
         pytest.importorskip("libcst")
-        pytest.importorskip("torch")  # a converted file imports it
         assert python("convert", source, "-o", folder / "softmax.py").returncode == 0
         return imported(folder / "softmax.json", folder / "softmax.py", *SOFTMAX), request.param
     pytest.importorskip("cuda.tile")
@@ -131,7 +130,6 @@ def test_the_example_takes_any_strides(softmax):
 
 def test_a_converted_matmul_gets_scratch_and_minds_the_attributes(tmp_path):
     pytest.importorskip("libcst")
-    pytest.importorskip("torch")  # a converted file imports it
     assert (
         python("convert", ROOT / "tests/convert/fixtures/matmul.py", "-o", tmp_path / "mm.py").returncode == 0
     )
