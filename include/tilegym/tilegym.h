@@ -16,8 +16,8 @@
 #define TG_API __attribute__((visibility("default")))
 
 #ifdef __cplusplus
-#ifdef __clang__ /* It takes TG_ZERO, which changes neither layout nor calling convention, for a break with  \
-                    C. */
+#ifdef __clang__
+/* Clang takes TG_ZERO, which changes neither layout nor calling convention, for a break with C. */
 #pragma clang diagnostic ignored "-Wreturn-type-c-linkage"
 #endif
 #define TG_ZERO = {} /* lets C++ leave fields out of a designated initialiser without a warning */
