@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { LINE_BYTES = 128, SLOT_BYTES_PER_THREAD = 64, BARRIER_BYTES = 1024, MAX_DEPTH = 8, NARROW = 32 };
+enum { LINE_BYTES = 128, SLOT_BYTES_PER_THREAD = 64, BARRIER_BYTES = 1024, MAX_DEPTH = 8 };
 
 /* An SM's rates per cycle, and costs in cycles, fitted to an H100's times on random shapes. */
 static const double SUMS_PER_CYCLE = 32, REQUESTS_PER_CYCLE = 0.62, LEAST_BUSY = 0.75;
@@ -144,7 +144,7 @@ static int list_by_cost(const tg_target *target, const tgi_product_size *size, t
 
 tgi_hopper_tiling tgi_hopper_tiling_for(tg_planner *planner, const tgi_product_size *size) {
     tgi_hopper_tiling list[TILING_COUNT];
-    bool narrow = size->n <= NARROW && size->b_along_k && size->may_split;
+    bool narrow = size->n <= TGI_NARROW_PRODUCT && size->b_along_k && size->may_split;
     int count = (narrow ? list_narrow : list_by_cost)(tg_planner_target(planner), size, list);
     tg_config configs[OFFERED];
     count = count < OFFERED ? count : OFFERED;
@@ -158,7 +158,8 @@ tgi_hopper_launch tgi_hopper_launch_of(const tg_target *target, const tgi_produc
                                        tgi_hopper_tiling t, const tg_tensor *a, const tg_tensor *b,
                                        const tg_tensor *c) {
     /* A narrow tile leaves room for a second block, of this kernel or the next, to keep the memory busy. */
-    int blocks_per_sm = t.n <= NARROW ? 2 : 1, k = k_step(&t, size), slots = t.m == 128 && t.n == 192 ? 3 : 2;
+    int blocks_per_sm = t.n <= TGI_NARROW_PRODUCT ? 2 : 1, k = k_step(&t, size),
+        slots = t.m == 128 && t.n == 192 ? 3 : 2;
     int stage_bytes = (t.m + t.n) * k * size->element_bytes,
         outbox_bytes = t.n % 64 ? 0 : consumers(&t) * slots * SLOT_BYTES_PER_THREAD;
     int room = (target->shared_bytes + BARRIER_BYTES) / blocks_per_sm - 2 * BARRIER_BYTES - outbox_bytes;

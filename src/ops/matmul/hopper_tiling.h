@@ -4,6 +4,9 @@
 
 #include <tilegym/op.h>
 
+/* A product with no more columns than this gets the narrow tiles. */
+enum { TGI_NARROW_PRODUCT = 32 };
+
 typedef struct tgi_hopper_tiling {
     int m, n;
     int down, across, split; /* a cluster's thread blocks along M, N and K; the last goes with 1 x 1 */

@@ -1,12 +1,13 @@
 #include "backends/cublas/cublas.h"
+#include "common/activation_kinds_tile.h"
 
 static bool is_one_number(const tg_tensor *scale) {
     return !scale || scale->shape[0] == 1 || scale->stride[0] == 0;
 }
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
-    enum { NONE, RELU, GELU, GELU_TANH, SILU } activation = tg_attr_int(p, "activation");
-    if (activation == GELU || activation == SILU)
+    unsigned activation = (unsigned)tg_attr_int(p, "activation");
+    if (activation == TGI_GELU || activation == TGI_SILU)
         return tg_decline(planner, "cuBLASLt fuses only relu and gelu_tanh");
     if (!is_one_number(p->in[3]) || !is_one_number(p->in[4]))
         return tg_decline(planner, "takes one scale for a whole operand only");
@@ -16,9 +17,9 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
                                   .bias = p->in[2],
                                   .scale_a = p->in[3],
                                   .scale_b = p->in[4],
-                                  .activation = activation == RELU        ? TGI_CUBLAS_RELU
-                                                : activation == GELU_TANH ? TGI_CUBLAS_GELU_TANH
-                                                                          : TGI_CUBLAS_IDENTITY,
+                                  .activation = activation == TGI_RELU        ? TGI_CUBLAS_RELU
+                                                : activation == TGI_GELU_TANH ? TGI_CUBLAS_GELU_TANH
+                                                                              : TGI_CUBLAS_IDENTITY,
                                   .tf32 = tg_attr_int(p, "tf32")};
     return tgi_cublas_plan(planner, p, &product);
 }

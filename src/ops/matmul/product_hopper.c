@@ -5,14 +5,14 @@
 static const tg_kernel kernel = {.name = "matmul_hopper", .file = "matmul/matmul_hopper.cu"};
 TG_TILE_KERNEL(copy);
 
-enum { NARROW = 32, LINE_BYTES = 128, PANEL_STEP = 256, MAX_PANEL_BYTES = 30 << 20 };
+enum { LINE_BYTES = 128, PANEL_STEP = 256, MAX_PANEL_BYTES = 30 << 20 };
 
 static int64_t extent(const tg_tensor *t, int axis) { return t->shape[t->rank + axis]; }
 static int64_t slices(const tg_tensor *t) { return t->rank == 3 ? t->shape[0] : 1; }
 
 static tg_status record(tg_planner *planner, const tgi_product *p) {
     /* The tensor cores take 64 rows but as few as 8 columns, so a short c is computed as its transpose. */
-    bool turned = extent(&p->c, -2) <= NARROW && extent(&p->c, -2) < extent(&p->c, -1);
+    bool turned = extent(&p->c, -2) <= TGI_NARROW_PRODUCT && extent(&p->c, -2) < extent(&p->c, -1);
     tg_tensor a = turned ? tg_swap_axes(&p->b, -1, -2) : p->a,
               b = turned ? tg_swap_axes(&p->a, -1, -2) : p->b;
     tg_tensor c = turned ? tg_swap_axes(&p->c, -1, -2) : p->c;
