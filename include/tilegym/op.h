@@ -49,11 +49,13 @@ typedef struct tg_operand_spec {
 } tg_operand_spec;
 
 typedef struct tg_attr_spec {
-    const char *name;
+    const char *name; /* not an input's, nor backend, out, stream or want: in Python all are keywords */
     tg_attr_type type;
-    tg_value fallback;   /* the default; a string's is its first choice */
-    const char *choices; /* for a string: "none tanh" */
-    double min, max;     /* a number's closed range, if min < max; NaN is always refused */
+    tg_value fallback;   /* a number's default, within its range */
+    const char *choices; /* for a string: "none tanh"; the first is its default */
+    /* A number's closed range. With both zero, it is any int, or any float that is finite as an f32. NaN is
+     * always refused. */
+    double min, max;
     bool required;
     /* Kept out of the plan's key, so tg_plan_run may change it. A plan passes it on by tg_arg_attr. */
     bool runtime;

@@ -2,6 +2,7 @@
 
 #include "dispatch/error.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -61,15 +62,27 @@ static tg_status resolve_choice(const tg_attr_spec *spec, const char *text, tg_v
                     spec->choices, tgi_nearest_hint(&nearest).text);
 }
 
-static tg_status check_range(const tg_attr_spec *spec, tg_value value) {
+typedef struct range {
+    double min, max;
+} range;
+
+static range range_of(const tg_attr_spec *spec) {
+    if (spec->type == TG_ATTR_BOOL)
+        return (range){0, 1};
+    if (spec->min < spec->max)
+        return (range){spec->min, spec->max};
+    return (range){-FLT_MAX, FLT_MAX}; /* a kernel gets a float as f32; this holds every int too */
+}
+
+tg_status tgi_check_number(const tg_attr_spec *spec, tg_value value) {
     double number = spec->type == TG_ATTR_FLOAT ? value.f : (double)value.i;
     if (isnan(number))
         return TGI_FAIL(TG_ERR_ARGUMENT, "attribute %s is NaN; expected a number", spec->name);
-    double min = spec->type == TG_ATTR_BOOL ? 0 : spec->min, max = spec->type == TG_ATTR_BOOL ? 1 : spec->max;
-    if (min < max && (number < min || number > max))
+    range allowed = range_of(spec);
+    if (number < allowed.min || number > allowed.max)
         return TGI_FAIL(TG_ERR_ARGUMENT, "attribute %s is %s; expected %s to %s", spec->name,
-                        tgi_attr_phrase(spec, value).text, tgi_number_phrase(min).text,
-                        tgi_number_phrase(max).text);
+                        tgi_attr_phrase(spec, value).text, tgi_number_phrase(allowed.min).text,
+                        tgi_number_phrase(allowed.max).text);
     return TG_OK;
 }
 
@@ -87,7 +100,7 @@ static tg_status resolve(const tg_attr_spec *spec, const tg_attr *attr, tg_value
         return resolve_choice(spec, attr->value.s, value);
     *value =
         int_stands_in && spec->type == TG_ATTR_FLOAT ? (tg_value){.f = (double)attr->value.i} : attr->value;
-    return check_range(spec, *value);
+    return tgi_check_number(spec, *value);
 }
 
 /* A bit for each. Most are empty, and this way cost no branch. */

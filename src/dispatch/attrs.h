@@ -9,6 +9,8 @@ int tgi_attr_index(const tg_op *op, const char *name);
 /* Fails with TG_ERR_NOT_FOUND and the nearest name. */
 tg_status tgi_unknown_attr(const tg_op *op, const char *name);
 
+/* Whether the value of a bool, int or float is in its range. */
+tg_status tgi_check_number(const tg_attr_spec *spec, tg_value value);
 /* Checks names, types and ranges, and fills all TG_MAX_ATTRS `values` as in tg_problem.attr. */
 tg_status tgi_resolve_attrs(const tgi_schema *schema, const tg_attr *attrs, tg_value *values);
 

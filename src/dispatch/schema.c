@@ -193,6 +193,26 @@ static tg_status parse_operands(tgi_schema *schema, const tg_operand_spec *specs
 
 /* ---- Attributes ---- */
 
+static tg_status check_choices(const tg_attr_spec *spec) {
+    if (tgi_choice_at(spec, 0).length == 0)
+        return REFUSE("attribute %s is a string, but has no choices", spec->name);
+    if (spec->choices[0] == ' ' || strchr(spec->choices, ','))
+        return REFUSE("attribute %s has the choices \"%s\"; expected words with only spaces between them",
+                      spec->name, spec->choices);
+    if (spec->fallback.s)
+        return REFUSE("attribute %s has a fallback, but a string's default is its first choice", spec->name);
+    return TG_OK;
+}
+
+static tg_status check_range_and_default(const tg_attr_spec *spec) {
+    if (!(spec->min < spec->max) && (spec->min != 0 || spec->max != 0))
+        return REFUSE("attribute %s has min %g and max %g; expected min below max, or neither", spec->name,
+                      spec->min, spec->max);
+    if (!spec->required && tgi_check_number(spec, spec->fallback) != TG_OK)
+        return REFUSE("by default, %s", tg_last_error());
+    return TG_OK;
+}
+
 static tg_status parse_attr(tgi_schema *schema, int index) {
     const tg_attr_spec *spec = &schema->op->attrs[index];
     TGI_TRY(check_name("attribute", spec->name));
@@ -202,11 +222,10 @@ static tg_status parse_attr(tgi_schema *schema, int index) {
         return REFUSE("two attributes are named %s", spec->name);
     if (spec->type < TG_ATTR_BOOL || spec->type > TG_ATTR_STR)
         return REFUSE("attribute %s has type %d, which is no tg_attr_type", spec->name, (int)spec->type);
-    if (spec->type == TG_ATTR_STR && tgi_choice_at(spec, 0).length == 0)
-        return REFUSE("attribute %s is a string, but has no choices", spec->name);
+    TGI_TRY(spec->type == TG_ATTR_STR ? check_choices(spec) : check_range_and_default(spec));
     if (!TGI_RESERVED_IS_ZERO(spec))
         return REFUSE("attribute %s has reserved fields that are not zero", spec->name);
-    schema->defaults[index] = spec->type == TG_ATTR_STR ? (tg_value){.i = 0} : spec->fallback;
+    schema->defaults[index] = spec->fallback;
     schema->runtime_attrs |= (uint32_t)spec->runtime << index;
     schema->required_attrs |= (uint32_t)spec->required << index;
     return TG_OK;
@@ -223,9 +242,19 @@ static tg_status check_key(const tgi_schema *schema, const char *key) {
     return uses > 1 ? REFUSE("\"%s\" would mean two things in a problem line", key) : TG_OK;
 }
 
+/* In Python an attribute can go only by keyword, as inputs and the call's own settings do too. */
+static tg_status check_keyword(const tgi_schema *schema, const char *attr) {
+    bool is_taken = find_operand(schema, tgi_word_of(attr), 0, TGI_FIRST_OUTPUT_SLOT) >= 0;
+    for (const char *const *setting = TG_LINES("backend", "out", "stream", "want"); *setting; setting++)
+        is_taken |= strcmp(attr, *setting) == 0;
+    return is_taken ? REFUSE("\"%s\" would mean two things in a call from Python", attr) : TG_OK;
+}
+
 static tg_status check_names(const tgi_schema *schema) {
-    for (int index = 0; index < schema->attr_count; index++)
+    for (int index = 0; index < schema->attr_count; index++) {
         TGI_TRY(check_key(schema, schema->op->attrs[index].name));
+        TGI_TRY(check_keyword(schema, schema->op->attrs[index].name));
+    }
     for (int index = 0; index < schema->dim_count; index++)
         TGI_TRY(check_key(schema, schema->dim_names[index]));
     const char *cursor = schema->op->independent;

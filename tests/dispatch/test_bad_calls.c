@@ -60,6 +60,17 @@ Test(bad_calls, attribute_values) {
     REFUSED(tg_dispatch("times", &call), TG_ERR_ARGUMENT, "attribute level is given twice");
 }
 
+Test(bad_calls, a_float_that_is_not_finite_in_a_kernel) {
+    const double values[] = {INFINITY, -INFINITY, 1e39, -1e300};
+    for (size_t i = 0; i < sizeof values / sizeof *values; i++) {
+        call.attrs[0] = tg_float("weight_shift", values[i]);
+        REFUSED(tg_dispatch("rms_norm", &call), TG_ERR_ARGUMENT, "attribute weight_shift is",
+                "expected -3.4");
+        call.attrs[0] = tg_float("eps", values[i]);
+        REFUSED(tg_dispatch("rms_norm", &call), TG_ERR_ARGUMENT, "attribute eps is", "expected 0 to 3.4");
+    }
+}
+
 Test(bad_calls, missing_and_surplus_operands) {
     const tg_plan *cached;
     MUST(tg_plan_lookup("times", &call, &cached));

@@ -1,6 +1,7 @@
 /* What tg_register accepts, and what the registry then shows. */
 #include "fixture.h"
 
+#include <math.h>
 #include <string.h>
 
 static void reference(const tg_problem *p) { tg_set(p->out[0], 0, 1); }
@@ -95,6 +96,26 @@ Test(registry, a_bad_schema_is_refused) {
     REFUSED_WITH(op.attrs[1].type = TG_ATTR_NONE, "attribute rate has type 0");
     REFUSED_WITH(op.attrs[1].type = TG_ATTR_STR, "no choices");
     REFUSED_WITH(op.independent = "... K", "independent names \"K\"");
+}
+
+Test(registry, an_attribute_that_would_not_work_as_declared_is_refused) {
+    tg_attr_spec *rate = &op.attrs[1];
+    REFUSED_WITH(rate->min = 1, "attribute rate has min 1 and max 0");
+    REFUSED_WITH(rate->max = NAN, "attribute rate has min 0 and max nan");
+    REFUSED_WITH((rate->min = 1, rate->max = 2), "by default, attribute rate is 0; expected 1 to 2");
+    REFUSED_WITH(rate->fallback.f = NAN, "by default, attribute rate is NaN");
+    REFUSED_WITH(op.attrs[0].fallback.i = 2, "by default, attribute flip is 2");
+    REFUSED_WITH((*rate = (tg_attr_spec){"mode", TG_ATTR_STR, .fallback.s = "up", .choices = "down up"}),
+                 "attribute mode has a fallback");
+    REFUSED_WITH((rate->type = TG_ATTR_STR, rate->choices = "down, up"),
+                 "choices \"down, up\"; expected words");
+    for (const char *const *name = TG_LINES("a", "backend", "out", "stream", "want"); *name; name++)
+        REFUSED_WITH(rate->name = *name, *name, "two things in a call from Python");
+
+    *rate = (tg_attr_spec){"rate", TG_ATTR_FLOAT, .min = 1, .max = INFINITY, .required = true};
+    MUST(tg_register(&table));
+    tg_tensor b = F32(inputs, 2, 4), c = {0};
+    MUST(tg_infer("extra", &(tg_call){.in = {&x, &b}, .out = {&c}, .attrs = {tg_float("rate", INFINITY)}}));
 }
 
 Test(registry, a_bad_table_is_refused_whole) {

@@ -2,6 +2,7 @@
 #ifndef TILEGYM_OPS_COMMON_FAMILY_H
 #define TILEGYM_OPS_COMMON_FAMILY_H
 
+#include <float.h>
 #include <math.h>
 #include <tilegym/op.h>
 
@@ -16,7 +17,7 @@
 
 #define TGI_EPS_ATTR(default_value, added_to)                                                                \
     {                                                                                                        \
-        "eps", TG_ATTR_FLOAT, .fallback.f = (default_value), .max = INFINITY, .runtime = true,               \
+        "eps", TG_ATTR_FLOAT, .fallback.f = (default_value), .max = FLT_MAX, .runtime = true,                \
                               .doc = "Added to " added_to "."                                                \
     }
 
