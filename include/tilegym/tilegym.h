@@ -192,7 +192,8 @@ typedef struct tg_call {
 TG_API tg_status tg_dispatch(const char *op, const tg_call *call);
 
 /* Fills in each non-NULL output's shape, row-major strides, device and type. It keeps a type that is already
- * set if the op can produce it. No `data` is read or changed. */
+ * set if the op can produce it. An output that is an input's own tg_tensor is checked, and left as it is. No
+ * `data` is read or changed. */
 TG_API tg_status tg_infer(const char *op, const tg_call *call);
 
 /* ---- Plans: the fast path ---- */

@@ -155,6 +155,14 @@ static tg_status infer_output(const binder *binder, int slot, tg_tensor *output)
     return TG_OK;
 }
 
+/* An output that is also an input, as in place, is described already: it is only checked. */
+static bool needs_describing(const tg_call *call, int output) {
+    for (int input = 0; input < TG_MAX_INPUTS; input++)
+        if (call->in[input] == call->out[output])
+            return false;
+    return true;
+}
+
 /* With `inferred`, describes the outputs there and binds those, in place of the call's. */
 static tg_status bind_call(const tgi_schema *schema, const tg_call *call, tg_bound_problem *bound,
                            tg_tensor *inferred) {
@@ -164,11 +172,13 @@ static tg_status bind_call(const tgi_schema *schema, const tg_call *call, tg_bou
     for (int i = 0; i < schema->output_count; i++) {
         if (!call->out[i])
             continue;
-        if (inferred) {
-            inferred[i] = *call->out[i];
+        const tg_tensor *output = call->out[i];
+        if (inferred && needs_describing(call, i)) {
+            inferred[i] = *output;
             TGI_TRY(infer_output(&binder, TGI_FIRST_OUTPUT_SLOT + i, &inferred[i]));
+            output = &inferred[i];
         }
-        TGI_TRY(bind_operand(&binder, TGI_FIRST_OUTPUT_SLOT + i, inferred ? &inferred[i] : call->out[i]));
+        TGI_TRY(bind_operand(&binder, TGI_FIRST_OUTPUT_SLOT + i, output));
     }
     return schema->op->check ? schema->op->check(&bound->problem) : TG_OK;
 }
@@ -191,13 +201,8 @@ tg_status tg_infer(const char *op, const tg_call *call) {
     tg_bound_problem bound;
     tg_tensor inferred[TG_MAX_OUTPUTS] = {{0}};
     TGI_TRY(tgi_blame(op, bind_call(found->schema, call, &bound, inferred)));
-    for (int i = 0; i < TG_MAX_OUTPUTS; i++) {
-        /* An output that is also an input, as in place, is described already: its strides must stay. */
-        bool is_input = false;
-        for (int input = 0; input < TG_MAX_INPUTS; input++)
-            is_input |= call->in[input] == call->out[i];
-        if (call->out[i] && !is_input)
+    for (int i = 0; i < TG_MAX_OUTPUTS; i++)
+        if (call->out[i] && needs_describing(call, i))
             *call->out[i] = inferred[i];
-    }
     return TG_OK;
 }

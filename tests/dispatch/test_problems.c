@@ -117,6 +117,14 @@ Test(problems, inference_changes_neither_an_input_nor_a_refused_call) {
     cr_expect_eq(y.rank, 0);
 }
 
+Test(problems, inference_checks_an_output_that_is_an_input) {
+    tg_tensor row = F32(inputs, 4);
+    REFUSED(tg_infer("add", &(tg_call){.in = {&x, &row}, .out = {&row}}), TG_ERR_SHAPE,
+            "output y has shape [4]", "... = [2, 4]");
+    x.dtype = TG_F8E4M3;
+    REFUSED(tg_infer("times", &(tg_call){.in = {&x}, .out = {&x}}), TG_ERR_DTYPE, "output y is e4m3");
+}
+
 Test(problems, the_line_says_only_what_is_not_the_default) {
     x = TENSOR(inputs, TG_F16, 4);
     y = TENSOR(outputs, TG_F16, 4);
