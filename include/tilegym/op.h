@@ -169,6 +169,7 @@ enum { TG_PRIORITY_REFERENCE = 100, TG_PRIORITY_TILE = 200, TG_PRIORITY_HOPPER =
 typedef struct tg_benchmark {
     const char *op;
     const char *const *problems; /* as in tg_op.cases, but each runs only in the type and layout it names */
+    uint64_t reserved[4];
 } tg_benchmark;
 
 /* A kernel source or header, embedded by the build. */
@@ -197,7 +198,8 @@ struct tg_table {
 #define TG_OP(op_name, ...) const tg_op tgop_##op_name = {.name = #op_name, __VA_ARGS__}
 #define TG_IMPL(op_name, backend_name, ...)                                                                  \
     const tg_impl tgimpl_##op_name##__##backend_name = {.op = #op_name, .backend = #backend_name, __VA_ARGS__}
-#define TG_BENCHMARK(op_name, ...) const tg_benchmark tgbench_##op_name = {#op_name, TG_LINES(__VA_ARGS__)}
+#define TG_BENCHMARK(op_name, ...)                                                                           \
+    const tg_benchmark tgbench_##op_name = {.op = #op_name, .problems = TG_LINES(__VA_ARGS__)}
 
 /* One plan over tile kernels serves three backends. */
 #define TG_TILE_IMPL(op_name, ...)                                                                           \

@@ -129,6 +129,8 @@ static tg_status check_extras(const tgi_generation *next) {
             tgi_generation_unknown_op(next, name, TG_ERR_PLUGIN);
             return TGI_FAIL(TG_ERR_PLUGIN, "a benchmark is for an %s", tg_last_error());
         }
+        if (!TGI_RESERVED_IS_ZERO(*each))
+            return TGI_FAIL(TG_ERR_PLUGIN, "the benchmark of %s has reserved fields that are not zero", name);
     }
     for (const tg_source *const *each = next->table->sources; each && *each; each++)
         if (!(*each)->path || !(*each)->text)

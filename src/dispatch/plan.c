@@ -42,10 +42,24 @@ static tg_status add_operand(tg_plan *plan, int slot, const tg_tensor *given, co
     return TG_OK;
 }
 
+/* Plans divide by a GPU's figures. */
+static tg_status check_target(const tg_target *target) {
+    if (!TGI_RESERVED_IS_ZERO(target))
+        return TGI_FAIL(TG_ERR_ARGUMENT, "the target's reserved fields are not zero");
+    bool is_host = target->arch == 0;
+    if (is_host || (target->arch > 0 && target->sm_count > 0 && target->shared_bytes > 0))
+        return TG_OK;
+    return TGI_FAIL(TG_ERR_ARGUMENT,
+                    "the target has arch %d, sm_count %d and shared_bytes %d; expected all "
+                    "positive, as tg_describe_target gives them",
+                    target->arch, target->sm_count, target->shared_bytes);
+}
+
 static tg_status set_target(tg_plan *plan, const tg_target *described) {
     plan->device = tgi_problem_device(&plan->problem);
     if (!described)
         return tg_device_target(plan->device, &plan->target);
+    TGI_TRY(check_target(described));
     plan->is_described = true;
     plan->target = *described;
     plan->device = described->arch ? TG_CUDA(0) : TG_HOST;

@@ -152,6 +152,8 @@ static void make_matrix(tg_arg *view) {
 static tg_status resolve_arg(const tg_plan *plan, int index, tg_arg *arg) {
     char label[32];
     (void)snprintf(label, sizeof label, "argument %d", index);
+    if (!TGI_RESERVED_IS_ZERO(arg))
+        return TGI_FAIL(TG_ERR_ARGUMENT, "%s has reserved fields that are not zero", label);
     switch (arg->kind) {
     case TG_ARG_VIEW:
     case TG_ARG_POINTER:
@@ -221,8 +223,8 @@ static tg_status check_gpu_launch(const tg_launch *launch) {
 }
 
 static tg_status check_launch(const tg_launch *launch, bool on_host) {
-    if (!TGI_RESERVED_IS_ZERO(launch))
-        return TGI_FAIL(TG_ERR_ARGUMENT, "its launch has reserved fields that are not zero");
+    if (!TGI_RESERVED_IS_ZERO(launch) || !TGI_RESERVED_IS_ZERO(launch->kernel))
+        return TGI_FAIL(TG_ERR_ARGUMENT, "it or its launch has reserved fields that are not zero");
     bool negative = launch->blocks < 0 || launch->slices < 0;
     if (negative || launch->blocks > INT32_MAX || launch->slices > INT32_MAX)
         return TGI_FAIL(negative ? TG_ERR_ARGUMENT : TG_ERR_UNSUPPORTED,

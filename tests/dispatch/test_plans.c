@@ -73,6 +73,23 @@ Test(plans, a_described_plan_compiles_on_request_and_does_not_run) {
     REFUSED(tg_plan_run(plan, &call), TG_ERR_ARGUMENT, "does not run");
 }
 
+Test(plans, a_target_that_is_half_filled_in_is_refused) {
+    tg_target whole, target;
+    MUST(tg_describe_target("sm_90a", &whole));
+    int32_t *const fields[] = {&target.arch, &target.sm_count, &target.shared_bytes};
+    for (int i = 0; i < 3; i++) {
+        target = whole;
+        *fields[i] = -1;
+        REFUSED(tg_plan_describe("times", &call, &target, &plan), TG_ERR_ARGUMENT, " -1", "all positive");
+    }
+    target = (tg_target){.arch = 90};
+    REFUSED(tg_plan_describe("times", &call, &target, &plan), TG_ERR_ARGUMENT, "arch 90, sm_count 0");
+    whole.reserved[3] = 1;
+    REFUSED(tg_plan_describe("times", &call, &whole, &plan), TG_ERR_ARGUMENT, "target's reserved fields");
+    MUST(tg_plan_describe("times", &call, &(tg_target){0}, &plan));
+    cr_expect_str_eq(tg_plan_backend(plan), "even");
+}
+
 /* ---- Workspaces ---- */
 
 static void *workspace_seen;
@@ -184,6 +201,7 @@ ARG_MAKER(too_wide, VIEW_OF(tg_view(p->in[0]->data, TG_F32, TG_HOST, SHAPE(9))))
 ARG_MAKER(bad_narrowing, VIEW_OF(tg_narrow(p->in[0], 1, 2, 3)))
 ARG_MAKER(huge_scratch, VIEW_OF(tg_scratch(planner, TG_F32, SHAPE(INT64_MAX))))
 ARG_MAKER(misspelt_attr, tg_arg_attr("facter"))
+ARG_MAKER(of_a_later_version, (tg_arg){.kind = TG_ARG_INT, .reserved = {0, 1}})
 
 Test(plans, an_authors_bad_argument_is_caught) {
     make_arg = real_address;
@@ -198,7 +216,9 @@ Test(plans, an_authors_bad_argument_is_caught) {
     REFUSED(plan_by(record_carelessly, TG_CUDA(0)), TG_ERR_SHAPE, "a scratch tensor", "overflows");
     make_arg = misspelt_attr;
     REFUSED(plan_by(record_carelessly, TG_CUDA(0)), TG_ERR_NOT_FOUND, "\"facter\"; did you mean \"factor\"?");
-    cr_expect(plans_made == 5 && plans_destroyed == 5);
+    make_arg = of_a_later_version;
+    REFUSED(plan_by(record_carelessly, TG_CUDA(0)), TG_ERR_ARGUMENT, "argument 0 has reserved fields");
+    cr_expect(plans_made == 6 && plans_destroyed == 6);
 }
 
 Test(plans, an_authors_bad_launch_is_caught) {
@@ -212,6 +232,8 @@ Test(plans, an_authors_bad_launch_is_caught) {
     REFUSED(plan_by(record_carelessly, TG_CUDA(0)), TG_ERR_UNSUPPORTED, "2147483648 blocks");
     launch.blocks = -1;
     REFUSED(plan_by(record_carelessly, TG_CUDA(0)), TG_ERR_ARGUMENT, "-1 blocks");
+    compiled.reserved[0] = 1;
+    REFUSED(plan_by(record_carelessly, TG_CUDA(0)), TG_ERR_ARGUMENT, "kernel compiled", "reserved fields");
 }
 
 static tg_status find_no_library(void *state) {

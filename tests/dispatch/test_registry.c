@@ -130,6 +130,8 @@ Test(registry, a_bad_table_is_refused_whole) {
     REFUSED_WITH(impl.plan = NULL, "backend keen of op times has no plan");
     const tg_benchmark *benchmarks[] = {&(tg_benchmark){.op = "gone"}, NULL};
     REFUSED_WITH(table.benchmarks = benchmarks, "a benchmark is for an unknown op \"gone\"");
+    benchmarks[0] = &(tg_benchmark){.op = "extra", .reserved = {1}};
+    REFUSED_WITH(table.benchmarks = benchmarks, "the benchmark of extra has reserved fields");
     MUST(tg_register(&table));
 }
 
