@@ -241,7 +241,8 @@ typedef struct tg_table tg_table; /* see <tilegym/op.h> */
  * same table again does nothing. */
 TG_API tg_status tg_register(const tg_table *table);
 /* Loads a shared library and registers its table, or for a path that ends in .json, a manifest of imported
- * kernels. TILEGYM_PLUGINS, a colon list, names more to load. */
+ * kernels. A relative path starts at the working folder; nothing is searched for. Loading it again does
+ * nothing. TILEGYM_PLUGINS, a colon list, names more to load. */
 TG_API tg_status tg_load_plugin(const char *path);
 
 #ifdef __cplusplus

@@ -2,6 +2,7 @@
 #include "dispatch/plugin.h"
 
 #include <dlfcn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <tilegym/op.h>
@@ -49,7 +50,12 @@ tg_status tg_load_plugin(const char *path) {
     const char *suffix = strrchr(path, '.');
     if (suffix && strcmp(suffix, ".json") == 0)
         return tgi_manifest_load(path);
-    void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    /* Given a bare name, dlopen would search the system's folders in place of the working one. */
+    char *file = NULL;
+    if (asprintf(&file, "%s%s", strchr(path, '/') ? "" : "./", path) < 0)
+        return tg_fail(TG_ERR_OUT_OF_MEMORY, "no memory to load plugin %s", path);
+    void *handle = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+    free(file);
     if (!handle)
         return tg_fail(TG_ERR_PLUGIN, "plugin %s cannot be loaded: %s", path, dlerror());
     tg_status status = register_table(path, handle);

@@ -53,6 +53,14 @@ def test_plugins_from_the_environment(plugin_path: Path) -> None:
     assert run_python(code, TILEGYM_PLUGINS=str(plugin_path)) == "True"
 
 
+def test_a_plugin_in_the_working_folder(plugin_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.chdir(plugin_path.parent)
+    tilegym_c.load_plugin(Path(".", plugin_path.name))  # a Path drops its "./"
+    assert "probe_echo" in tilegym_c.ops()
+    with pytest.raises(tilegym_c.PluginError, match="cannot be loaded"):
+        tilegym_c.load_plugin("libm.so.6")
+
+
 def test_a_missing_plugin_in_the_environment_is_reported() -> None:
     code = "try: tilegym_c.ops()\nexcept tilegym_c.PluginError as error: print(error)"
     assert "absent.so" in run_python(code, TILEGYM_PLUGINS="./absent.so")
