@@ -103,7 +103,7 @@ static bool try_run(const request *self, const operand *leader, size_t *bytes_ne
     PyThreadState *thread = PyEval_SaveThread();
     const tg_plan *plan = NULL;
     tg_status status = tg_plan_lookup(self->op->name, &self->call, &plan);
-    size_t bytes = status == TG_OK ? tg_plan_workspace_size(plan) : 0;
+    size_t bytes = status == TG_OK && leader->library->lends_workspace ? tg_plan_workspace_size(plan) : 0;
     *bytes_needed = bytes > self->call.workspace_size ? bytes : 0;
     if (status == TG_OK && *bytes_needed == 0) {
         /* Not tg_plan_run: an op that dispatches other ops could evict the borrowed plan. */

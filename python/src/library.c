@@ -20,10 +20,10 @@ static const dlpack_exchange *usable_exchange(PyObject *capsule) {
 static const array_library *add_library(PyObject *type) {
     array_library library = {.type = type};
     PyObject *exchange = NULL, *parts = call_helper("adapter_parts", type);
-    int has_streams = 0;
+    int has_streams = 0, lends_workspace = 0;
     array_library *kept = NULL;
-    if (parts && PyArg_ParseTuple(parts, "OOOOOp", &exchange, &library.export, &library.current_stream,
-                                  &library.empty, &library.is_negated, &has_streams)) {
+    if (parts && PyArg_ParseTuple(parts, "OOOOOpp", &exchange, &library.export, &library.current_stream,
+                                  &library.empty, &library.is_negated, &has_streams, &lends_workspace)) {
         kept = PyMem_Malloc(sizeof *kept);
         if (!kept)
             PyErr_NoMemory();
@@ -35,6 +35,7 @@ static const array_library *add_library(PyObject *type) {
     Py_INCREF(type); /* `parts` is kept too: it owns the methods */
     library.exchange = usable_exchange(exchange);
     library.has_streams = has_streams;
+    library.lends_workspace = lends_workspace;
     library.next = known_libraries;
     *kept = library;
     return known_libraries = kept;

@@ -11,7 +11,7 @@ typedef struct array_library {
     const dlpack_exchange *exchange; /* if there is one, a call that allocates nothing runs no Python code */
     PyObject *export, *current_stream, *empty; /* the adapter's methods */
     PyObject *is_negated;                      /* None if no array of the library can be */
-    bool has_streams;
+    bool has_streams, lends_workspace;
     const struct array_library *next;
 } array_library;
 

@@ -179,6 +179,18 @@ static bool set_keyword(request *self, PyObject *keyword, PyObject *value) {
     return input < 0 ? refuse_keyword(self, keyword) : set_input(self, input, value);
 }
 
+/* An output that can only be in place, as a KV cache, is its input unless the caller names another. */
+static void default_to_in_place(request *self) {
+    for (int index = 0; index < self->output_count; index++) {
+        const tg_operand_spec *spec = &self->op->outputs[index];
+        if (!spec->in_place_only || !self->is_wanted[index] || self->out[index].array)
+            continue;
+        int input = find_operand(self->op->inputs, self->input_count, spec->in_place);
+        if (input >= 0)
+            self->out[index].array = Py_XNewRef(self->in[input].array);
+    }
+}
+
 bool request_parse(request *self, PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
     /* Field by field, because clearing every operand would show in the cost of a call. */
     self->call = (tg_call){0};
@@ -199,6 +211,7 @@ bool request_parse(request *self, PyObject *const *args, Py_ssize_t count, PyObj
     Py_ssize_t keyword_count = keywords ? PyTuple_Size(keywords) : 0;
     for (Py_ssize_t index = 0; ok && index < keyword_count; index++)
         ok = set_keyword(self, PyTuple_GetItem(keywords, index), args[count + index]);
+    default_to_in_place(self);
     return ok;
 }
 

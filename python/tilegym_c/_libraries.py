@@ -37,6 +37,7 @@ class Adapter:
     """Any DLPack array. Allocating needs the array API standard too."""
 
     has_streams = False  # so a call on a GPU waits for its result
+    lends_workspace = False  # it may have no way to make a writable array, so tilegym uses its own memory
     is_negated: object = None  # a function that tells if an array's memory holds its negatives
 
     def exchange_api(self, array_type: type) -> object:
@@ -64,14 +65,19 @@ class Adapter:
 
 
 class NumPyAdapter(Adapter):
+    lends_workspace = True
+
     def __init__(self, numpy: Any) -> None:
         self.numpy = numpy
 
     def export(self, array: Any, is_written: bool, stream: int) -> object:
-        if array.flags.writeable:
-            return array.__dlpack__()
-        if is_written:
+        if is_written and not array.flags.writeable:
             raise BufferError("the array is read-only")
+        try:  # For an input, asking for the flag first would warn of what broadcast_arrays gives.
+            return array.__dlpack__()
+        except (BufferError, TypeError):
+            if array.flags.writeable:
+                raise
         # NumPy before 2.1 exports no read-only array, so export an alias. It is only read.
         interface = array.__array_interface__
         writable = interface | {"data": (interface["data"][0], False)}
@@ -83,6 +89,7 @@ class NumPyAdapter(Adapter):
 
 class TorchAdapter(Adapter):
     has_streams = True
+    lends_workspace = True
 
     def __init__(self, torch: Any) -> None:
         self.torch = torch
@@ -112,6 +119,7 @@ class TorchAdapter(Adapter):
 
 class CuPyAdapter(Adapter):
     has_streams = True
+    lends_workspace = True
 
     def __init__(self, cupy: Any) -> None:
         self.cupy = cupy
@@ -153,7 +161,7 @@ def adapter_parts(array_type: type) -> tuple[object, ...]:
     adapter = _adapter(array_type)
     exchange = adapter.exchange_api(array_type)
     methods = adapter.export, adapter.current_stream, adapter.empty, adapter.is_negated
-    return exchange, *methods, adapter.has_streams
+    return exchange, *methods, adapter.has_streams, adapter.lends_workspace
 
 
 def stream_handle(stream: Any) -> int:

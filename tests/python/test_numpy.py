@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tilegym_c import dispatch
+from tilegym_c import ArgumentError, dispatch
 
 pytestmark = pytest.mark.usefixtures("probes")
 
@@ -138,3 +138,26 @@ def test_threads_get_their_own_answers() -> None:
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(quadrupled, range(200))) == list(range(0, 800, 4))
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_views_of_broadcast_arrays_are_read_without_a_warning() -> None:
+    column, row = np.broadcast_arrays(np.float32([[10], [20]]), np.float32([1, 2]))
+    assert dispatch("add", column, row).tolist() == [[11, 12], [21, 22]]
+
+
+def test_an_output_that_must_be_in_place_defaults_to_its_input() -> None:
+    token = np.float32([1, 2]).reshape(1, 1, 1, 2)
+    cos, sin = np.ones((2, 1), np.float32), np.zeros((2, 1), np.float32)
+    keys, values = np.zeros((2, 1, 1, 2, 2), np.float32)
+    inputs = token, 2 * token, 3 * token, cos, sin, keys, values, np.array([2])
+
+    q, new_keys, new_values = dispatch("rope_append", *inputs)
+    assert q is not token
+    assert new_keys is keys
+    assert new_values is values
+    assert (keys.ravel().tolist(), values.ravel().tolist()) == ([0, 0, 2, 4], [0, 0, 3, 6])
+
+    values.flags.writeable = False
+    with pytest.raises(ArgumentError, match="v_cache_out: the array is read-only"):
+        dispatch("rope_append", *inputs)

@@ -55,6 +55,12 @@ def test_dlpack_alone_is_enough_with_out() -> None:
         dispatch("add", x, x)
 
 
+@pytest.mark.usefixtures("probes")
+def test_dlpack_alone_is_enough_for_an_op_with_a_workspace() -> None:
+    y = dispatch("probe_workspace", OldArray([1, 2]), out=np.empty(2, np.float32), backend="cpu")
+    assert y.tolist() == [4, 8]
+
+
 @needs_dlpack_1
 def test_the_read_only_flag_is_honoured() -> None:
     x = StandardArray([1, 2])
