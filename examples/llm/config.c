@@ -28,8 +28,14 @@ static bool read_positive(const cJSON *json, const char *key, double *value) {
     return (*value > 0 && isfinite(*value)) || fail("%s must be a positive number", key);
 }
 
+/* An absent one is false. */
+static bool read_flag(const cJSON *json, const char *key, bool *value) {
+    *value = member_is_true(json, key);
+    return !member(json, key) || cJSON_IsBool(member(json, key)) || fail("%s must be true or false", key);
+}
+
 static bool read_architecture(const cJSON *json, config *c) {
-    bool is_qwen = member_is(json, "model_type", "qwen2");
+    bool is_qwen = member_is(json, "model_type", "qwen2"), slides = false;
     if (!is_qwen && !member_is(json, "model_type", "llama"))
         return fail("the architecture \"%s\" is not supported; model_type must be llama or qwen2",
                     string_member(json, "model_type"));
@@ -37,14 +43,13 @@ static bool read_architecture(const cJSON *json, config *c) {
         return fail("hidden_act \"%s\" is not supported; it must be silu", string_member(json, "hidden_act"));
     if (member(json, "quantization_config"))
         return fail("it has a quantization_config, and quantized weights are not supported");
-    if (is_qwen && member_is_true(json, "use_sliding_window"))
-        return fail("use_sliding_window is not supported");
-    c->tied_embeddings = member_is_true(json, "tie_word_embeddings");
-    c->output_bias = !is_qwen && member_is_true(json, "attention_bias");
+    bool has_flags = is_qwen ? read_flag(json, "use_sliding_window", &slides)
+                             : read_flag(json, "attention_bias", &c->output_bias) &&
+                                   read_flag(json, "mlp_bias", &c->mlp_bias);
     c->qkv_bias = is_qwen || c->output_bias;
-    c->mlp_bias = !is_qwen && member_is_true(json, "mlp_bias");
     c->context = is_qwen ? 32768 : 2048;
-    return true;
+    return has_flags && read_flag(json, "tie_word_embeddings", &c->tied_embeddings) &&
+           (!slides || fail("use_sliding_window is not supported"));
 }
 
 static bool read_sizes(const cJSON *json, config *c) {
@@ -68,8 +73,11 @@ static bool read_sizes(const cJSON *json, config *c) {
 
 static bool read_rope(const cJSON *json, config *c) {
     /* Version 5 of transformers moved both rope_theta and rope_scaling into rope_parameters. */
-    const cJSON *rope = member(json, member(json, "rope_scaling") ? "rope_scaling" : "rope_parameters");
+    const char *key = member(json, "rope_scaling") ? "rope_scaling" : "rope_parameters";
+    const cJSON *rope = member(json, key);
     const char *type = string_member(rope, member(rope, "rope_type") ? "rope_type" : "type");
+    if (rope && (!cJSON_IsObject(rope) || (!*type && member(rope, "factor"))))
+        return fail("%s must be an object with a rope_type", key);
     if (!read_positive(json, "rope_theta", &c->rope_theta) ||
         !read_positive(rope, "rope_theta", &c->rope_theta))
         return false;
@@ -92,9 +100,13 @@ static bool read_stop_tokens(const cJSON *json, config *c) {
     c->stop_count = cJSON_IsArray(ids) ? cJSON_GetArraySize(ids) : 1;
     if (c->stop_count > MAX_STOP_TOKENS)
         return fail("eos_token_id has more than %d tokens", MAX_STOP_TOKENS);
-    for (int i = 0; i < c->stop_count; i++) /* one that is no token stops nothing */
+    for (int i = 0; i < c->stop_count; i++) {
+        const cJSON *id = cJSON_IsArray(ids) ? cJSON_GetArrayItem(ids, i) : ids;
+        if (!cJSON_IsNumber(id))
+            return fail("eos_token_id must be a number, or a list of them");
         c->stop_tokens[i] =
-            whole_number(cJSON_IsArray(ids) ? cJSON_GetArrayItem(ids, i) : ids, MAX_VOCABULARY);
+            whole_number(id, MAX_VOCABULARY); /* one that is no token, such as -1, stops nothing */
+    }
     return true;
 }
 
@@ -104,11 +116,18 @@ static bool read_model(const cJSON *json, config *c) {
 }
 
 static bool read_generation(const cJSON *json, config *c) {
-    if (member_is_true(json, "do_sample"))
+    bool samples;
+    if (!read_flag(json, "do_sample", &samples))
+        return false;
+    if (samples)
         c->temperature = member(json, "temperature") ? cJSON_GetNumberValue(member(json, "temperature")) : 1;
     if (!(c->temperature >= 0))
         return fail("temperature must be a number, 0 or more");
-    return read_positive(json, "top_p", &c->top_p) && read_stop_tokens(json, c);
+    if (member(json, "top_p"))
+        c->top_p = cJSON_GetNumberValue(member(json, "top_p"));
+    if (!(c->top_p >= 0 && c->top_p <= 1))
+        return fail("top_p must be a number from 0 to 1");
+    return read_stop_tokens(json, c);
 }
 
 static bool read_file(const char *folder, const char *name, bool (*read)(const cJSON *, config *),

@@ -1,5 +1,6 @@
 #include "files.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -56,15 +57,24 @@ void unmap_file(span contents) {
         munmap((void *)contents.at, contents.size);
 }
 
+static size_t line_of(span text, const char *place) {
+    size_t line = 1;
+    for (const char *at = text.at; at < place; at++)
+        line += *at == '\n';
+    return line;
+}
+
 cJSON *parse_json(span text) {
-    const char *end = text.at;
-    cJSON *json = cJSON_ParseWithLengthOpts(text.at, text.size, &end, false);
-    if (cJSON_IsObject(json))
+    const char *rest = text.at, *end = text.at + text.size;
+    cJSON *json = cJSON_ParseWithLengthOpts(text.at, text.size, &rest, false);
+    while (json && rest < end && isspace((unsigned char)*rest))
+        rest++;
+    if (cJSON_IsObject(json) && rest == end)
         return json;
-    if (json)
+    if (json && rest == end)
         fail("expected a JSON object");
     else
-        fail("invalid JSON at byte %td of %zu", end - text.at, text.size);
+        fail("invalid JSON on line %zu, at byte %td of %zu", line_of(text, rest), rest - text.at, text.size);
     cJSON_Delete(json);
     return NULL;
 }
@@ -81,8 +91,11 @@ cJSON *read_json(const char *folder, const char *name) {
 }
 
 const cJSON *member(const cJSON *object, const char *key) {
-    const cJSON *item = cJSON_IsObject(object) ? cJSON_GetObjectItemCaseSensitive(object, key) : NULL;
-    return cJSON_IsNull(item) ? NULL : item;
+    const cJSON *last = NULL;
+    for (const cJSON *item = cJSON_IsObject(object) ? object->child : NULL; item; item = item->next)
+        if (strcmp(item->string, key) == 0)
+            last = item;
+    return cJSON_IsNull(last) ? NULL : last;
 }
 
 const char *string_member(const cJSON *object, const char *key) {

@@ -14,7 +14,8 @@ void unmap_file(span contents);
 cJSON *parse_json(span text);
 cJSON *read_json(const char *folder, const char *name);
 
-/* NULL if the member is absent or null, or `object` is no object. */
+/* NULL if the member is absent or null, or `object` is no object. Of two with one key the last counts, as in
+ * Python, where cJSON would take the first. */
 const cJSON *member(const cJSON *object, const char *key);
 /* "" unless it is a string. */
 const char *string_member(const cJSON *object, const char *key);

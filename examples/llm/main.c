@@ -92,6 +92,10 @@ static bool load_model(run *it) {
 
 static bool cannot_write(const char *path) { return fail("cannot write %s: %s", path, strerror(errno)); }
 
+static bool flush_output(void) {
+    return (fflush(stdout) == 0 && !ferror(stdout)) || cannot_write("the output");
+}
+
 static bool write_logits(run *it) {
     if (!it->logits)
         it->logits = fopen(it->o.logits_path, "wb");
@@ -112,7 +116,7 @@ static bool emit(run *it, int64_t token) {
         tokenizer_write(it->t, token, stdout);
     else if (!it->o.json)
         printf("%s%lld", it->r.output.count > 1 ? "," : "", (long long)token);
-    return (fflush(stdout) == 0 || cannot_write("the output")) && (!it->o.logits_path || write_logits(it));
+    return flush_output() && (!it->o.logits_path || write_logits(it));
 }
 
 static const char *reason_to_stop(const run *it, int64_t token) {
@@ -146,8 +150,7 @@ static bool generate(run *it) {
 static bool execute(run *it) {
     const options *o = &it->o;
     report *r = &it->r;
-    if (!(o->folder ? config_read(o->folder, &it->c) : config_synthetic(o->synthetic, &it->c)) ||
-        !load_tokenizer(it) || !make_prompt(it))
+    if ((o->folder && !config_read(o->folder, &it->c)) || !load_tokenizer(it) || !make_prompt(it))
         return false;
     r->device = tg_default_device();
     r->dtype = o->dtype ? o->dtype : r->device == TG_HOST ? TG_F32 : TG_BF16;
@@ -158,22 +161,25 @@ static bool execute(run *it) {
         report_json(r, it->t, stdout);
     else
         putchar('\n');
-    if (fflush(stdout) != 0)
-        return cannot_write("the output");
+    if (!flush_output())
+        return false;
     if (!o->json)
         report_summary(r, stderr);
     return true;
 }
 
+static bool print_usage(void) {
+    fputs(USAGE, stdout);
+    return flush_output();
+}
+
 int main(int count, char **words) {
     run it = {0};
     int status = EXIT_SUCCESS;
-    if (!options_parse(count, words, &it.o)) {
+    if (!options_parse(count, words, &it.o) || (it.o.synthetic && !config_synthetic(it.o.synthetic, &it.c))) {
         fprintf(stderr, "tilegym_llm: %s\n%s", failure(), USAGE);
         status = EXIT_USAGE;
-    } else if (it.o.help) {
-        fputs(USAGE, stdout);
-    } else if (!execute(&it)) {
+    } else if (!(it.o.help ? print_usage() : execute(&it))) {
         fprintf(stderr, "tilegym_llm: %s\n", failure());
         status = EXIT_FAILURE;
     }

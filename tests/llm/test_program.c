@@ -50,13 +50,13 @@ Test(llm, qwen2_in_shards_matches_transformers) {
 }
 
 Test(llm, stops_at_a_stop_token_or_the_end_of_the_context) {
-    const char *folder = write_tiny_model((tiny_model){.settings = "'eos_token_id':11,"});
+    const char *folder = write_tiny_model((tiny_model){.settings = "'eos_token_id':11"});
     write_json("generation_config.json", "{'eos_token_id':[9,2]}");
     const program_result *result = RUN(folder, PROMPT);
     EXPECT_OUTPUT(result, " bbbc\n");
     EXPECT_OUTPUT(result, "stopped by eos");
 
-    folder = write_tiny_model((tiny_model){.settings = "'max_position_embeddings':9,"});
+    folder = write_tiny_model((tiny_model){.settings = "'max_position_embeddings':9"});
     result = RUN(folder, PROMPT " --max-tokens 9223372036854775807");
     EXPECT_OUTPUT(result, " 3 new at");
     EXPECT_OUTPUT(result, "stopped by context");
@@ -93,14 +93,19 @@ Test(llm, a_bad_model_is_named) {
     } cases[] = {
         {{.left_out = "model.norm.weight"}, "model.safetensors has no tensor model.norm.weight"},
         {{.is_qwen = true, .left_out = "lm_head.weight"}, "index.json has no tensor lm_head.weight"},
-        {{.settings = "'intermediate_size':32,"}, "shape [24, 16], but config.json implies [32, 16]"},
-        {{.settings = "'model_type':'gpt2',"}, "the architecture \"gpt2\" is not supported"},
-        {{.settings = "'rope_scaling':{'type':'yarn'},"}, "\"yarn\" is not supported"},
-        {{.settings = "'num_attention_heads':0,"}, "num_attention_heads must be"},
-        {{.settings = "'num_key_value_heads':3,"}, "no multiple"},
-        {{.settings = "'vocab_size':8,"}, "token id 11, but the model's vocabulary ends at 7"},
-        {{.settings = "'max_position_embeddings':6,"}, "has 7 tokens, but the model's context is 6"},
+        {{.settings = "'intermediate_size':32"}, "shape [24, 16], but config.json implies [32, 16]"},
+        {{.settings = "'model_type':'gpt2'"}, "the architecture \"gpt2\" is not supported"},
+        {{.settings = "'rope_scaling':{'type':'yarn'}"}, "\"yarn\" is not supported"},
+        {{.settings = "'num_attention_heads':0"}, "num_attention_heads must be"},
+        {{.settings = "'num_key_value_heads':3"}, "no multiple"},
+        {{.settings = "'vocab_size':8"}, "token id 11, but the model's vocabulary ends at 7"},
+        {{.settings = "'max_position_embeddings':6"}, "has 7 tokens, but the model's context is 6"},
+        {{.settings = "'rope_scaling':{'factor':4}"}, "rope_scaling must be an object with a rope_type"},
+        {{.settings = "'rope_scaling':'llama3'"}, "rope_scaling must be an object"},
+        {{.settings = "'attention_bias':'true'"}, "attention_bias must be true or false"},
+        {{.settings = "'eos_token_id':['2']"}, "eos_token_id must be a number"},
         {{.settings = ","}, "config.json: invalid JSON"},
+        {{.settings = "'x':1}\n,'rope_theta':10"}, "config.json: invalid JSON on line 2"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         expect_failure(RUN(write_tiny_model(cases[i].model), PROMPT), 1, cases[i].reason);
@@ -120,13 +125,17 @@ Test(llm, a_bad_file_is_named) {
     expect_failure(RUN(folder, PROMPT), 1, "names no file in the same folder");
     write_json("tokenizer.json", "{'model':{'type':'Unigram'}}");
     expect_failure(RUN(folder, PROMPT), 1, "tokenizer.json: a Unigram model is not supported");
+    write_json("generation_config.json", "{'do_sample':1}");
+    expect_failure(RUN(folder, PROMPT), 1, "generation_config.json: do_sample must be true or false");
+    write_json("generation_config.json", "{'top_p':95}");
+    expect_failure(RUN(folder, PROMPT), 1, "generation_config.json: top_p must be a number from 0 to 1");
 }
 
 /* Over a petabyte of weights. */
 Test(llm, a_model_too_large_for_the_device_is_refused_at_once) {
     const char *folder = write_tiny_model((tiny_model){
         .settings =
-            "'num_hidden_layers':1000,'hidden_size':1000000,'intermediate_size':1000000,'head_dim':8,"});
+            "'num_hidden_layers':1000,'hidden_size':1000000,'intermediate_size':1000000,'head_dim':8"});
     expect_failure(RUN(folder, PROMPT), 1, "the model is too large for the device: it needs 12");
 }
 
@@ -138,5 +147,5 @@ Test(llm, a_bad_command_line_is_named) {
     expect_failure(RUN(folder, "--ids 1,-2"), 2, "not \"-2\"");
     expect_failure(RUN(folder, "--ids 1 --temperature nan"), 2, "--temperature takes a number");
     expect_failure(RUN(folder, "--ids 1 --max-tokens"), 2, "--max-tokens needs a value");
-    expect_failure(run_program("tilegym_llm --synthetic llama-2b"), 1, "expected llama-1b or llama-8b");
+    expect_failure(run_program("tilegym_llm --synthetic llama-2b"), 2, "expected llama-1b or llama-8b");
 }

@@ -5,16 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The settings come first, so they override. Token 3 is a space, and tokens 10 and 11 are the bytes of
+/* The settings come last, so they override. Token 3 is a space, and tokens 10 and 11 are the bytes of
  * U+00E9. */
 static tokenizer *make(const char *settings, const char *model_settings) {
     char json[2048];
     snprintf(json, sizeof json,
-             "{%s 'pre_tokenizer':{'type':'ByteLevel'},'model':{%s 'type':'BPE',"
+             "{'pre_tokenizer':{'type':'ByteLevel'},'model':{'type':'BPE',"
              "'vocab':{'a':0,'b':1,'c':2,'\\u0120':3,'bc':4,'ab':5,'aa':6,'\\u0120a':7,'1':8,'11':9,'\\u00c3'"
              ":10,'\\u00a9':11,'abc':12,'e':13},"
-             "'merges':['b c',['a','b'],'a a','\\u0120 a','1 1']}}",
-             settings, model_settings);
+             "'merges':['b c',['a','b'],'a a','\\u0120 a','1 1']%s%s}%s%s}",
+             *model_settings ? "," : "", model_settings, *settings ? "," : "", settings);
     return tokenizer_parse((span){with_double_quotes(json), strlen(json)});
 }
 
@@ -35,51 +35,51 @@ Test(tokenizer, merges_go_by_rank_and_then_from_the_left) {
     expect_tokens("", "", "abc", "0 4");
     expect_tokens("", "", "aaaaa", "6 6 0");
     expect_tokens("", "", "aab", "0 5");
-    expect_tokens("", "'ignore_merges':true,", "abc", "12");
+    expect_tokens("", "'ignore_merges':true", "abc", "12");
     expect_tokens("", "", "", "");
 }
 
 Test(tokenizer, merges_stay_within_words) {
     expect_tokens("", "", "a  a111", "0 3 7 9 8");
     expect_tokens("'pre_tokenizer':{'type':'Sequence','pretokenizers':[{'type':'Digits','individual_digits':"
-                  "true},{'type':'ByteLevel'}]},",
+                  "true},{'type':'ByteLevel'}]}",
                   "", "aa11", "6 8 8");
     expect_tokens("'pre_tokenizer':{'type':'Sequence','pretokenizers':[{'type':'Split','behavior':'Isolated',"
-                  "'pattern':{'Regex':'\\\\s|c*'}},{'type':'ByteLevel','use_regex':false}]},",
+                  "'pattern':{'Regex':'\\\\s|c*'}},{'type':'ByteLevel','use_regex':false}]}",
                   "", "abc aa", "5 2 3 6");
 }
 
 Test(tokenizer, the_longest_added_token_wins) {
-    expect_tokens("'added_tokens':[{'id':20,'content':'<a'},{'id':21,'content':'<a>'}],", "", "a<a>b<aa",
+    expect_tokens("'added_tokens':[{'id':20,'content':'<a'},{'id':21,'content':'<a>'}]", "", "a<a>b<aa",
                   "0 21 1 20 0");
 }
 
 Test(tokenizer, nfc_composes_accents) {
-    expect_tokens("'normalizer':{'type':'NFC'},", "", "e\xcc\x81", "10 11");
+    expect_tokens("'normalizer':{'type':'NFC'}", "", "e\xcc\x81", "10 11");
     expect_tokens("", "", "e\xcc\x81", "13");
 }
 
 Test(tokenizer, a_template_adds_its_tokens) {
     expect_tokens("'post_processor':{'type':'TemplateProcessing','single':[{'SpecialToken':{'id':'s'}},{'"
-                  "Sequence':{}}],'special_tokens':{'s':{'ids':[30]}}},",
+                  "Sequence':{}}],'special_tokens':{'s':{'ids':[30]}}}",
                   "", "b", "30 1");
 }
 
 Test(tokenizer, what_it_cannot_do_is_refused_by_name) {
     static const char *const cases[][3] = {
-        {"", "'type':'WordPiece',", "a WordPiece model is not supported"},
-        {"", "'byte_fallback':true,", "SentencePiece"},
-        {"", "'unk_token':'a',", "unk_token"},
-        {"", "'merges':['a z'],", "merge 0 makes \"az\""},
-        {"", "'merges':['ab'],", "merge 0 is no pair"},
-        {"", "'vocab':{'a':-1},", "the id of \"a\""},
-        {"'pre_tokenizer':null,", "", "no ByteLevel"},
-        {"'pre_tokenizer':{'type':'Metaspace'},", "", "Metaspace"},
-        {"'pre_tokenizer':{'type':'Split','behavior':'Isolated','pattern':{'Regex':'('}},", "",
+        {"", "'type':'WordPiece'", "a WordPiece model is not supported"},
+        {"", "'byte_fallback':true", "SentencePiece"},
+        {"", "'unk_token':'a'", "unk_token"},
+        {"", "'merges':['a z']", "merge 0 makes \"az\""},
+        {"", "'merges':['ab']", "merge 0 is no pair"},
+        {"", "'vocab':{'a':-1}", "the id of \"a\""},
+        {"'pre_tokenizer':null", "", "no ByteLevel"},
+        {"'pre_tokenizer':{'type':'Metaspace'}", "", "Metaspace"},
+        {"'pre_tokenizer':{'type':'Split','behavior':'Isolated','pattern':{'Regex':'('}}", "",
          "does not compile"},
-        {"'normalizer':{'type':'Lowercase'},", "", "Lowercase"},
-        {"'post_processor':{'type':'BertProcessing'},", "", "BertProcessing"},
-        {"'added_tokens':[{'id':1,'content':'x','lstrip':true}],", "", "lstrip"},
+        {"'normalizer':{'type':'Lowercase'}", "", "Lowercase"},
+        {"'post_processor':{'type':'BertProcessing'}", "", "BertProcessing"},
+        {"'added_tokens':[{'id':1,'content':'x','lstrip':true}]", "", "lstrip"},
         {"{", "", "invalid JSON"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {

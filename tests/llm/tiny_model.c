@@ -114,15 +114,16 @@ const char *write_tiny_model(tiny_model model) {
     remove_tiny_model();
     snprintf(folder, sizeof folder, "%s/tilegym-llm-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
     cr_assert_not_null(mkdtemp(folder));
-    write_json(
-        "config.json",
-        "{%s %s,'vocab_size':12,'hidden_size':16,'intermediate_size':24,'num_hidden_layers':2,"
-        "'num_attention_heads':2,'num_key_value_heads':1,'max_position_embeddings':24,'rms_norm_eps':0.01}",
-        model.settings ? model.settings : "",
-        model.is_qwen ? "'model_type':'qwen2','rope_parameters':{'rope_type':'default','rope_theta':50}"
-                      : "'model_type':'llama','tie_word_embeddings':true,'rope_theta':100,'rope_scaling':"
-                        "{'rope_type':'llama3','factor':4.0,'low_freq_factor':0.5,'high_freq_factor':2.0,"
-                        "'original_max_position_embeddings':16}");
+    write_json("config.json",
+               "{%s,'vocab_size':12,'hidden_size':16,'intermediate_size':24,'num_hidden_layers':2,"
+               "'num_attention_heads':2,'num_key_value_heads':1,'max_position_embeddings':24,'rms_norm_eps':"
+               "0.01%s%s}",
+               model.is_qwen
+                   ? "'model_type':'qwen2','rope_parameters':{'rope_type':'default','rope_theta':50}"
+                   : "'model_type':'llama','tie_word_embeddings':true,'rope_theta':100,'rope_scaling':"
+                     "{'rope_type':'llama3','factor':4.0,'low_freq_factor':0.5,'high_freq_factor':2.0,"
+                     "'original_max_position_embeddings':16}",
+               model.settings ? "," : "", model.settings ? model.settings : "");
     /* Tokens 6 and 7 are the two bytes of an e with an acute accent, and token 8 is a zero byte. */
     write_json(
         "tokenizer.json",

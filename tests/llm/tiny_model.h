@@ -8,8 +8,7 @@ enum { TINY_VOCABULARY = 12 };
 
 typedef struct tiny_model {
     bool is_qwen; /* with biases, a head of its own, and two shards; else Llama 3, tied, in one file */
-    const char
-        *settings; /* members that go first in config.json, where they override; each ends in a comma */
+    const char *settings; /* members that go last in config.json, where they override */
     const char *left_out; /* a tensor's name */
 } tiny_model;
 
