@@ -81,7 +81,8 @@ static const char *likely_cause(const tgh_findings *found, const tgh_case *item)
     if (found->wrong > 1 && found->transposed > found->wrong / 2)
         return "the output is transposed";
     if (found->nans == found->wrong && !item->operand[0].data)
-        return "NaN comes from outside an input, from the output's old contents, or from an earlier call";
+        return "NaN comes from outside an input, from the output's or the workspace's old contents, or from "
+               "an earlier call";
     if (found->wrong == 1 && found->compared > 1)
         return "a single element; look for an index that is off by one, or a race";
     if (found->zeros == found->wrong)

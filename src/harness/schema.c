@@ -92,4 +92,6 @@ int tgh_word_count(const char *words) {
     return count;
 }
 
+tgh_word tgh_listed_at(const char *list, int64_t index) { return word_at(list, index, ", "); }
+
 bool tgh_lists(const char *list, const char *name) { return !list || find_word(list, name, ", ") >= 0; }

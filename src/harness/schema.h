@@ -29,5 +29,6 @@ tgh_word tgh_word_at(const char *words, int64_t index); /* empty past the end */
 
 /* Whether a comma list holds a name. NULL holds all. */
 bool tgh_lists(const char *list, const char *name);
+tgh_word tgh_listed_at(const char *list, int64_t index); /* empty past the end */
 
 #endif

@@ -45,9 +45,9 @@ bool tgh_takes_all(const tg_impl *impl, const tg_target *target) {
 }
 
 /* The library's message has the problem, then a line for each backend. Here only one was asked. */
-tg_status tgh_keep_only_reason(tg_status status, const tg_impl *impl) {
+tg_status tgh_keep_only_reason(tg_status status, const char *backend) {
     char label[128];
-    int length = snprintf(label, sizeof label, "\n  %s: ", impl->backend);
+    int length = snprintf(label, sizeof label, "\n  %s: ", backend);
     const char *line = status == TG_ERR_UNSUPPORTED ? strstr(tg_last_error(), label) : NULL;
     return line ? tg_fail(status, "%s", line + length) : status;
 }
@@ -69,7 +69,7 @@ tg_status tgh_plan_for(const tgh_case *item, const tg_impl *impl, const tg_targe
     *plan = NULL;
     TGH_TRY(tgh_describe(item, target->arch ? TG_CUDA(0) : TG_HOST, &call));
     call.call.backend = impl->backend;
-    TGH_TRY(tgh_keep_only_reason(tg_plan_describe(item->op->name, &call.call, target, plan), impl));
+    TGH_TRY(tgh_keep_only_reason(tg_plan_describe(item->op->name, &call.call, target, plan), impl->backend));
     tg_status status = check_launches(*plan, impl);
     if (status != TG_OK) {
         tg_plan_destroy(*plan);
@@ -114,8 +114,8 @@ static tgh_outcome make_plan(rig *r) {
         return status == TG_ERR_UNSUPPORTED ? judge_decline(trial, &target) : TGH_FAILED;
     tgh_describe(trial->item, r->device, &r->call);
     r->call.call.backend = trial->impl->backend;
-    status =
-        tgh_keep_only_reason(tg_plan_create(trial->item->op->name, &r->call.call, &r->plan), trial->impl);
+    status = tgh_keep_only_reason(tg_plan_create(trial->item->op->name, &r->call.call, &r->plan),
+                                  trial->impl->backend);
     if (status != TG_OK)
         return status == TG_ERR_UNSUPPORTED && !tgh_lists("cpu,reference", trial->impl->backend) ? TGH_SKIPPED
                                                                                                  : TGH_FAILED;
@@ -132,9 +132,13 @@ static tg_status make_workspace(rig *r) {
     tgh_buffer_options options = {.copies = 1, .is_output = true, .ends_bare = r->trial->is_watched};
     TGH_TRY(tgh_buffer_create(&described, options, &r->workspace));
     TGH_TRY(tgh_alloc_like(&described, &r->workspace_values));
-    tgh_poison(&r->workspace_values);
     r->call.call.workspace = r->workspace.tensor.data;
     r->call.call.workspace_size = bytes;
+    return TG_OK;
+}
+
+static tg_status poison_workspace(const rig *r) {
+    tgh_poison(&r->workspace_values);
     return tgh_buffer_write(&r->workspace, 0, &r->workspace_values);
 }
 
@@ -216,9 +220,11 @@ static tg_status repeat(rig *r) {
 static tg_status run_and_verify(rig *r) {
     bool once = r->trial->is_watched || tgh_traits_of(r->trial->item).elements > REPEAT_LIMIT;
     if (!once) {
+        TGH_TRY(poison_workspace(r));
         TGH_TRY(tgh_operands_spoil(r->operands));
         TGH_TRY(run(r));
     }
+    TGH_TRY(poison_workspace(r)); /* a run may leave it as the next one needs it */
     TGH_TRY(tgh_operands_reset(r->operands, 0));
     TGH_TRY(run(r));
     TGH_TRY(verify(r));

@@ -31,7 +31,7 @@ static inline bool tgh_runs_on_host(const tg_impl *impl) { return impl->toolchai
 /* The backends that promise to take every valid call. */
 bool tgh_takes_all(const tg_impl *impl, const tg_target *target);
 /* Passes the status on. If it is the backend's decline, tg_last_error() becomes the bare reason. */
-tg_status tgh_keep_only_reason(tg_status status, const tg_impl *impl);
+tg_status tgh_keep_only_reason(tg_status status, const char *backend);
 /* tg_plan_describe for a case and one backend. After a decline, tg_last_error() is the bare reason. */
 tg_status tgh_plan_for(const tgh_case *item, const tg_impl *impl, const tg_target *target, tg_plan **plan);
 

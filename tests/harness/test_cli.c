@@ -57,6 +57,12 @@ Test(cli, a_check_that_only_skips_does_not_pass) {
     EXPECT_OUTPUT(result, "skipped");
 }
 
+Test(cli, a_named_backend_that_lacks_the_op_fails) {
+    const program_result *result = run_program("tilegym check softmax N=8 --backend cpu,hopper");
+    EXPECT_STATUS(result, 1);
+    EXPECT_OUTPUT(result, "hopper has none of these ops");
+}
+
 Test(cli, each_kernel_reaches_both_of_adds) {
     const program_result *result = run_program("tilegym check add --backend cpu --each-kernel --verbose");
     EXPECT_STATUS(result, 0);

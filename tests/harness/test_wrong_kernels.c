@@ -58,6 +58,7 @@ CAUGHT(add, writes_before_the_start, "y: was written 1 element before the start"
 CAUGHT(add, writes_between_rows, "in a gap that the strides skip")
 CAUGHT(add, edits_its_input, "input b: was changed at element 0")
 CAUGHT(add, trusts_its_workspace, "y[0]")
+CAUGHT(add, clears_its_workspace_late, "the workspace's old contents")
 CAUGHT(add, overruns_its_workspace, "the workspace was accessed 1 element past the end")
 CAUGHT(add, returns_previous_answer, "y[0]")
 CAUGHT(add, varies_between_runs, "the bits differ from run to run")
@@ -122,8 +123,9 @@ Test(trusted, right_kernels_pass_100_seeds) {
                               "rms_norm batch=1 N=3,700 weight=1 rstd=1",
                               "matmul M=1 N=1,33 K=520 c.dtype=f32 data=normal,offset"};
     for (size_t i = 0; i < sizeof problems / sizeof *problems; i++)
-        EXPECT_STATUS(run_program("tilegym check %s seed=%s --jobs 2 --backend cpu,right_with_truncation%s",
-                                  problems[i], seeds, tg_default_device() == TG_HOST ? "" : ",cuda"),
+        EXPECT_STATUS(run_program("tilegym check %s seed=%s --jobs 2 --backend cpu%s%s", problems[i], seeds,
+                                  strstr(problems[i], "matmul") ? ",right_with_truncation" : "",
+                                  tg_default_device() == TG_HOST ? "" : ",cuda"),
                       0);
 }
 

@@ -3,6 +3,7 @@
 #include "harness/check.h"
 #include "harness/pool.h"
 #include "harness/random.h"
+#include "harness/schema.h"
 #include <getopt.h>
 #include <string.h>
 
@@ -96,6 +97,26 @@ static int gather_cases(const request *r, int count, char **words, tgh_cases *ca
     return CLI_OK;
 }
 
+static bool has_an_op(const char *backend, const tgh_cases *cases) {
+    const tg_impl *impl;
+    for (size_t item = 0; item < cases->count; item++)
+        for (size_t i = 0; (impl = tg_impl_at(cases->at[item].op, i)); i++)
+            if (!strcmp(impl->backend, backend))
+                return true;
+    return false;
+}
+
+/* Such a backend would get no line in the summary, and the others' passes would seem to be its too. */
+static int require_backends(const char *list, const tgh_cases *cases) {
+    int status = CLI_OK;
+    tgh_word name;
+    for (int i = 0; *(name = tgh_listed_at(list, i)).text; i++)
+        if (!has_an_op(name.text, cases))
+            status = cli_fail(CLI_FAILED, "%s has none of these ops; `tilegym ops` lists each op's backends",
+                              name.text);
+    return status;
+}
+
 static int run(int argc, char **argv) {
     request r = {.check = {.backends = tgh_default_backends(),
                            .parts = TG_TEST_HOST | TG_TEST_GPU | TG_TEST_COMPILE,
@@ -107,6 +128,8 @@ static int run(int argc, char **argv) {
     int status = read_options(argc, argv, &r);
     if (status == CLI_OK)
         status = gather_cases(&r, argc - optind, argv + optind, &cases);
+    if (status == CLI_OK && r.check.needs_every_backend)
+        status = require_backends(r.check.backends, &cases);
     if (status == CLI_OK) {
         status = tgh_run_check(&r.check, &cases) == TG_TEST_PASSED ? CLI_OK : CLI_FAILED;
         puts(tg_last_error());

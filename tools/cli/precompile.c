@@ -2,12 +2,15 @@
  * folder. */
 #include "ceilings/ceilings.h"
 #include "cli.h"
+#include "harness/check.h"
 #include "harness/operands.h"
+#include "harness/pool.h"
+#include "harness/schema.h"
+#include "harness/trial.h"
 #include "problems_file.h"
 
 #include <getopt.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -39,15 +42,7 @@ typedef struct work {
 /* ---- Planning ---- */
 
 static bool is_asked_for(const tg_impl *impl, const char *list) {
-    if (impl->toolchain == TG_TOOLCHAIN_HOST)
-        return false;
-    if (!list)
-        return impl->priority > 0;
-    for (const char *name = list; *(name += strspn(name, ", ")); name += strcspn(name, ", "))
-        if (strcspn(name, ", ") == strlen(impl->backend) &&
-            !strncmp(name, impl->backend, strlen(impl->backend)))
-            return true;
-    return false;
+    return !tgh_runs_on_host(impl) && (list ? tgh_lists(list, impl->backend) : impl->priority > 0);
 }
 
 static bool is_listed(const work *todo, const char *key) {
@@ -151,7 +146,8 @@ static void *take_kernels(void *shared) {
 static int compile_all(work *todo, const options *given) {
     pthread_t helpers[MAX_JOBS];
     int started = 0;
-    while (started + 1 < given->jobs && pthread_create(&helpers[started], NULL, take_kernels, todo) == 0)
+    while (started + 1 < given->jobs && started < MAX_JOBS &&
+           pthread_create(&helpers[started], NULL, take_kernels, todo) == 0)
         started++;
     take_kernels(todo);
     for (int i = 0; i < started; i++)
@@ -201,20 +197,13 @@ static int parse_count(const char *option, const char *text, int most, int *coun
     return CLI_OK;
 }
 
-static int core_count(void) {
-    cpu_set_t cores;
-    int count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-    return count < MAX_JOBS ? count : MAX_JOBS;
-}
-
 static int parse_options(int argc, char **argv, options *given) {
     static const struct option known[] = {
         {"arch", required_argument, NULL, 'a'},   {"backend", required_argument, NULL, 'b'},
         {"output", required_argument, NULL, 'o'}, {"sm-count", required_argument, NULL, 's'},
         {"jobs", required_argument, NULL, 'j'},   {0}};
-    const char *chosen = getenv("TILEGYM_BACKEND");
-    *given = (options){
-        .arch = "", .folder = "", .backends = chosen && *chosen ? chosen : NULL, .jobs = core_count()};
+    *given =
+        (options){.arch = "", .folder = "", .backends = tgh_default_backends(), .jobs = tgh_core_count()};
     int status = CLI_OK;
     for (int letter; status == CLI_OK && (letter = getopt_long(argc, argv, "o:j:", known, NULL)) != -1;) {
         if (letter == 'a')

@@ -1,3 +1,4 @@
+#include "harness/trial.h"
 #include "runner.h"
 
 #include <math.h>
@@ -90,8 +91,8 @@ static void add_entries(bench_problem *problem, const bench_options *options, tg
                         const name_filter *filter) {
     const tg_impl *impl = NULL;
     for (size_t i = 0; (impl = tg_impl_at(problem->item.op, i)); i++) {
-        bool is_usual = (impl->toolchain == TG_TOOLCHAIN_HOST) == (device == TG_HOST) &&
-                        strcmp(impl->backend, "reference") != 0;
+        bool is_usual =
+            tgh_runs_on_host(impl) == (device == TG_HOST) && strcmp(impl->backend, "reference") != 0;
         if (options->backend_count ? names_backend(options, impl->backend) : is_usual)
             add_entry(problem, impl->backend, filter);
     }
@@ -154,14 +155,6 @@ tg_status choose_suite(const bench_options *options, const char *filter_text, be
 
 /* ---- Plans ---- */
 
-/* A refusal repeats the problem, and then gives each backend's reason on a line of its own. */
-static const char *reason_in(const char *refusal, const char *backend) {
-    char *label = new_text("\n  %s: ", backend);
-    const char *found = strstr(refusal, label), *reason = found ? found + strlen(label) : refusal;
-    free(label);
-    return reason;
-}
-
 static void plan_entry(bench_entry *entry, tg_device device) {
     tgh_call described;
     tg_status status = tgh_describe(&entry->problem->item, device, &described);
@@ -171,7 +164,8 @@ static void plan_entry(bench_entry *entry, tg_device device) {
     if (status != TG_OK) {
         entry->plan = NULL;
         entry->declined = status == TG_ERR_UNSUPPORTED;
-        entry->why_no_plan = new_text("%s", reason_in(tg_last_error(), entry->backend));
+        tgh_keep_only_reason(status, entry->backend);
+        entry->why_no_plan = new_text("%s", tg_last_error());
     }
 }
 

@@ -138,6 +138,8 @@ static void use_workspace(const tg_problem *p, const float *slot) {
     tg_set(p->out[0], 0, tg_get(p->out[0], 0) + *slot);
 }
 HOST_BACKEND(add, trusts_its_workspace, use_workspace(p, workspace));
+/* As a counter of arrivals does, which its last block resets for the next launch. */
+HOST_BACKEND(add, clears_its_workspace_late, use_workspace(p, workspace); *(float *)workspace = 0);
 HOST_BACKEND(add, overruns_its_workspace, add(of(p)); ((float *)workspace)[WORKSPACE_FLOATS] = 0);
 
 /* ---- From one run to the next ---- */

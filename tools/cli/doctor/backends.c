@@ -40,7 +40,7 @@ static tg_status run_and_check(const char *op, const char *backend, tg_device de
                         tg_fail(TG_ERR_RUNTIME, "%s gave a wrong answer: element [%d, %d] is %g, not %d", op,
                                 i / SIDE, i % SIDE, tg_get(&out.host, i), expected(i / SIDE, i % SIDE)));
     runner_release(&r);
-    return tgh_keep_only_reason(runner_verdict(&r), &(tg_impl){.backend = backend});
+    return tgh_keep_only_reason(runner_verdict(&r), backend);
 }
 
 tg_status doctor_multiply(const char *backend, tg_device device) {
