@@ -45,6 +45,13 @@ static tg_status train(ppo *trainer, long long iterations) {
     return TG_OK;
 }
 
+static int exit_status(bool is_fine) {
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return is_fine ? EXIT_SUCCESS : EXIT_FAILURE;
+    fputs("tilegym_ppo: could not write to standard output\n", stderr);
+    return EXIT_FAILURE;
+}
+
 int main(int argc, char **argv) {
     static const struct option options[] = {{"seed", required_argument, NULL, 's'},
                                             {"iterations", required_argument, NULL, 'i'},
@@ -56,7 +63,7 @@ int main(int argc, char **argv) {
     bool understood = true;
     for (int letter; understood && (letter = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
         if (letter == 'h')
-            return fputs(USAGE, stdout) < 0;
+            return exit_status(fputs(USAGE, stdout) >= 0);
         if (letter == 'd')
             dump = optarg;
         else if (letter == 's')
@@ -81,5 +88,5 @@ int main(int argc, char **argv) {
         fprintf(stderr, "tilegym_ppo: %s\n", tg_last_error());
     bool solved = status == TG_OK && ppo_is_solved(&trainer);
     ppo_destroy(&trainer);
-    return solved ? EXIT_SUCCESS : EXIT_FAILURE;
+    return exit_status(solved);
 }

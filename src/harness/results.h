@@ -73,7 +73,4 @@ typedef struct tgh_figure {
 tgh_figure tgh_figure_of(double value, const char *unit);
 tgh_figure tgh_rate_figure(tgh_standing standing);
 
-/* Replaces a file at once, so that no reader and no interruption finds half of it. */
-tg_status tgh_replace_file(const char *path, const char *text);
-
 #endif

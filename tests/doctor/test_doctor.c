@@ -1,6 +1,6 @@
 /* Each test works in a new folder, which stands for all of NVIDIA's libraries and starts with none. */
 #include "backends/jit/text.h"
-#include "harness/results.h"
+#include "harness/output_file.h"
 #include "harness/results_json.h"
 #include "support/program.h"
 

@@ -4,6 +4,7 @@
 
 #include <cJSON.h>
 #include <signal.h>
+#include <stdlib.h>
 
 static tgh_results results;
 
@@ -104,6 +105,21 @@ Test(bench, progress_goes_to_a_terminal_and_json_to_a_pipe) {
                  tg_last_error());
 }
 
+Test(bench, variables_give_defaults_and_notes_hide_nothing) {
+    setenv("BENCHMARK_OUT", "r.json", 1);
+    setenv("BENCHMARK_MIN_TIME", "0.001", 1);
+    setenv("BENCHMARK_LIST_TESTS", "true", 1);
+    cr_expect_str_eq(RUN("tilegym_bench", "--problem=probe N=8", "--backend=cpu").out,
+                     "probe dtype=f32 N=8/cpu\n");
+    outcome result =
+        RUN("tilegym_bench", "--problem=probe N=8", "--backend=cpu", "--benchmark_list_tests=false",
+            "--benchmark_context=tilegym_format=7,device=mine,Complete=yes");
+    EXPECT_IN(result.err, "the note \"device\" is left out");
+    read_results();
+    cr_expect(results.complete && results.count == 1);
+    cr_expect_str_eq(results.device, "cpu");
+}
+
 Test(bench, lists_a_plugins_problems_that_suit_the_cpu) {
     cr_expect_str_eq(BENCH("--benchmark_list_tests", "--benchmark_filter=^probe.*/cpu$").out,
                      "probe dtype=f32 N=64/cpu\nprobe dtype=f32 N=128/cpu\n");
@@ -123,6 +139,8 @@ Test(bench, bad_usage_is_named_and_writes_nothing) {
         {"--benchmark_filter=(", "filter"},
         {"--benchmark_min_time=-1", "\"-1\""},
         {"--benchmark_format=xml", "xml"},
+        {"--benchmark_repetitions=0", "not \"0\""},
+        {"--benchmark_repetitions=-1", "not \"-1\""},
     };
     write_text("r.json", "old");
     for (size_t i = 0; i < sizeof mistakes / sizeof *mistakes; i++) {

@@ -50,6 +50,16 @@ Test(compare, a_failure_in_the_new_run_fails) {
     EXPECT_IN(result.out, "1 same, 0 undecided, 1 broken; 1 only in the old run");
 }
 
+Test(compare, a_new_run_that_ended_before_an_entry_fails) {
+    write_result("old.json", "", STEADY "," ENTRY("N=2", "cuda", TIMED("1")));
+    write_text("new.json",
+               "{\"context\": {\"tilegym_format\": 1, \"complete\": false}, \"benchmarks\": [" STEADY "]}");
+    outcome result = RUN("tilegym", "compare", "old.json", "new.json");
+    cr_expect_eq(result.status, 1);
+    EXPECT_IN(result.err, "new.json ended early, and lacks 1 of");
+    cr_expect_eq(RUN("tilegym", "compare", "new.json", "old.json").status, 0);
+}
+
 Test(compare, comparing_nothing_is_no_pass) {
     outcome result = compare(STEADY, ENTRY("N=2", "cuda", TIMED("1")));
     cr_expect_eq(result.status, 1);

@@ -76,6 +76,9 @@ static int compare(const tgh_results *older, const tgh_results *newer, double th
     printf("%zu broken; %zu only in the old run, %zu only in the new\n", sum.broken, sum.only_old,
            sum.only_new);
     printf("geometric mean of the times: %+.1f%%\n", 100 * expm1(sum.log_ratios / (double)sum.compared));
+    if (!newer->complete && sum.only_old)
+        return cli_fail(CLI_FAILED, "%s ended early, and lacks %zu of the old run's entries", newer->path,
+                        sum.only_old);
     return sum.trends[TGH_SLOWER] || sum.broken ? CLI_FAILED : CLI_OK;
 }
 
@@ -107,7 +110,9 @@ const cli_command cli_compare = {
     .name = "compare",
     .arguments = "OLD NEW [--threshold PERCENT]",
     .summary = "Say which entries of two tilegym_bench results are faster, slower or the same",
-    .options = "  --threshold PERCENT  smaller changes count as the same; by default 3\n\n"
-               "The exit status is 1 if an entry is slower, has failed, or is now declined.\n",
+    .options =
+        "  --threshold PERCENT  smaller changes count as the same; by default 3\n\n"
+        "The exit status is 1 if an entry is slower, has failed, is now declined, or is missing from a\n"
+        "new run that did not finish.\n",
     .run = run,
 };

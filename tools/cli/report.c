@@ -1,5 +1,6 @@
 #include "report.h"
 #include "cli.h"
+#include "harness/output_file.h"
 
 #include <getopt.h>
 #include <stdlib.h>

@@ -35,6 +35,13 @@ void complain(const char *format, ...) {
     va_end(values);
 }
 
+bool finish_output(void) {
+    bool is_whole = fflush(stdout) == 0 && !ferror(stdout);
+    if (!is_whole)
+        complain("could not write to standard output");
+    return is_whole;
+}
+
 static void print_name(const bench_suite *suite, const bench_entry *entry) {
     size_t problem_width = 0, backend_width = 0;
     for (size_t i = 0; i < suite->entry_count; i++) {
@@ -54,7 +61,7 @@ void print_heading(const bench_suite *suite, const cJSON *context) {
     if (suite->device == TG_HOST)
         printf(" (%s)", tg_default_device_reason());
     for (size_t i = 0; i < sizeof facts / sizeof *facts; i++) {
-        const char *value = cJSON_GetStringValue(cJSON_GetObjectItem(context, facts[i]));
+        const char *value = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(context, facts[i]));
         if (value)
             printf(", %s %s", facts[i], value);
     }

@@ -53,8 +53,8 @@ static void add_identity(cJSON *object, const bench_entry *entry) {
     cJSON_AddStringToObject(object, "backend", entry->backend);
 }
 
-void describe_run(cJSON *document, const bench_suite *suite) {
-    cJSON *context = cJSON_GetObjectItem(document, "context");
+static cJSON *our_context(const bench_suite *suite) {
+    cJSON *context = must_have(cJSON_CreateObject());
     cJSON_AddNumberToObject(context, "tilegym_format", TGH_RESULTS_FORMAT);
     cJSON_AddStringToObject(context, "tilegym_version", tg_version());
     cJSON_AddStringToObject(context, "commit", TILEGYM_GIT_COMMIT);
@@ -70,7 +70,22 @@ void describe_run(cJSON *document, const bench_suite *suite) {
     cJSON *peaks = cJSON_AddObjectToObject(context, "ceiling_flops_per_second");
     for (const bench_peak *peak = suite->peaks; peak->arithmetic; peak++)
         cJSON_AddNumberToObject(peaks, peak->arithmetic, peak->flops);
+    return context;
+}
 
+/* Moves the members over. A note from --benchmark_context must not stand in for one of them. */
+static void merge_context(cJSON *context, cJSON *ours) {
+    for (cJSON *member; (member = cJSON_DetachItemFromArray(ours, 0));) {
+        if (cJSON_GetObjectItemCaseSensitive(context, member->string))
+            complain("warning: the note \"%s\" is left out, since a result has its own", member->string);
+        cJSON_DeleteItemFromObjectCaseSensitive(context, member->string);
+        cJSON_AddItemToObject(context, member->string, member);
+    }
+    cJSON_Delete(ours);
+}
+
+void describe_run(cJSON *document, const bench_suite *suite) {
+    merge_context(cJSON_GetObjectItem(document, "context"), our_context(suite));
     cJSON *declined = cJSON_AddArrayToObject(document, "declined");
     for (size_t i = 0; i < suite->entry_count; i++) {
         if (!suite->entries[i]->declined)

@@ -1,4 +1,5 @@
 #include "ceilings/ceilings.h"
+#include "harness/output_file.h"
 #include "runner.h"
 #include "shim.h"
 
@@ -7,7 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 static bench_options options;
 static bench_suite suite;
@@ -35,11 +35,9 @@ char *new_text(const char *format, ...) {
 
 /* ---- The result ---- */
 
-/* A file is replaced after every entry, so even a crash keeps what was finished. A pipe gets it once. */
+/* A file is replaced after every entry, so even a crash keeps what was finished. A stream gets it once. */
 static bool save(bool is_last) {
-    struct stat info;
-    bool to_file = options.out && (is_last || stat(options.out, &info) != 0 || S_ISREG(info.st_mode) ||
-                                   S_ISDIR(info.st_mode));
+    bool to_file = options.out && (is_last || !tgh_is_stream(options.out));
     bool to_stdout = is_last && options.display == DISPLAY_JSON;
     if (!to_file && !to_stdout)
         return true;
@@ -150,7 +148,8 @@ static int run_suite(void) {
 
     measure_ceilings(&suite);
     shim_run(&(shim_listener){on_start, on_runs, .uses_stock_display = options.display == DISPLAY_STOCK});
-    cJSON_ReplaceItemInObject(cJSON_GetObjectItem(document, "context"), "complete", cJSON_CreateTrue());
+    cJSON_ReplaceItemInObjectCaseSensitive(cJSON_GetObjectItem(document, "context"), "complete",
+                                           cJSON_CreateTrue());
     return save(true) && !has_failed ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
@@ -185,9 +184,5 @@ int main(int argc, char **argv) {
     free(registered);
     free_suite(&suite);
     tgh_cases_free(&options.problems);
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        complain("could not write to standard output");
-        return EXIT_FAILURE;
-    }
-    return status;
+    return finish_output() ? status : EXIT_FAILURE;
 }

@@ -1,6 +1,7 @@
 #include "runner.h"
 #include "shim.h"
 
+#include <ctype.h>
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,6 +9,7 @@
 
 static const tgh_budget default_budget = {.seconds = 0.105};
 static const double longest_budget = 3600;
+enum { MOST_REPETITIONS = 1000000 };
 
 static _Noreturn void exit_with_usage(void) {
     puts("usage: tilegym_bench [--problem LINE]... [--backend LIST] [--brief] [Google Benchmark's flags]\n\n"
@@ -21,7 +23,7 @@ static _Noreturn void exit_with_usage(void) {
          "  --benchmark_out=FILE      write JSON, for `tilegym compare` and `tilegym report`\n\n"
          "Exit status: 0 fine, 1 something failed, 2 bad usage. All of Google Benchmark's flags:\n");
     shim_print_flags();
-    exit(EXIT_SUCCESS);
+    exit(finish_output() ? EXIT_SUCCESS : EXIT_FAILURE);
 }
 
 static bool parse_seconds(const char *flag, const char *text, double *seconds) {
@@ -31,6 +33,15 @@ static bool parse_seconds(const char *flag, const char *text, double *seconds) {
         return true;
     complain("--%s takes 0 to %g seconds, not \"%s\"", flag, longest_budget, text);
     return false;
+}
+
+static bool parse_repetitions(const char *flag, const char *text, int *repetitions) {
+    uint64_t count = 0;
+    bool is_valid = tgh_parse_count(text, MOST_REPETITIONS, &count) == TG_OK && count > 0;
+    if (!is_valid)
+        complain("--%s takes 1 to %d, not \"%s\"", flag, MOST_REPETITIONS, text);
+    *repetitions = (int)count;
+    return is_valid;
 }
 
 static bool is_format(const char *flag, const char *text) {
@@ -61,7 +72,19 @@ static tg_status add_backends(char *list, bench_options *options) {
 }
 
 /* Of Google Benchmark's flags, we serve those that concern our own timing and our additions to its JSON. */
-enum { PROBLEM = 256, BACKEND, BRIEF, HELP, LIST, MIN_TIME, WARMUP_TIME, OUT, OUT_FORMAT, FORMAT };
+enum {
+    PROBLEM = 256,
+    BACKEND,
+    BRIEF,
+    HELP,
+    LIST,
+    MIN_TIME,
+    WARMUP_TIME,
+    REPETITIONS,
+    OUT,
+    OUT_FORMAT,
+    FORMAT
+};
 static const struct option flags[] = {
     {"problem", required_argument, NULL, PROBLEM},
     {"backend", required_argument, NULL, BACKEND},
@@ -70,6 +93,7 @@ static const struct option flags[] = {
     {"benchmark_list_tests", optional_argument, NULL, LIST},
     {"benchmark_min_time", required_argument, NULL, MIN_TIME},
     {"benchmark_min_warmup_time", required_argument, NULL, WARMUP_TIME},
+    {"benchmark_repetitions", required_argument, NULL, REPETITIONS},
     {"benchmark_out", required_argument, NULL, OUT},
     {"benchmark_out_format", required_argument, NULL, OUT_FORMAT},
     {"benchmark_format", required_argument, NULL, FORMAT},
@@ -92,6 +116,8 @@ static bool take_flag(const struct option *flag, char *value, bench_options *opt
         return parse_seconds(flag->name, value, &options->budget.seconds);
     case WARMUP_TIME:
         return parse_seconds(flag->name, value, &options->budget.warmup_seconds);
+    case REPETITIONS:
+        return parse_repetitions(flag->name, value, &options->repetitions);
     case OUT:
         options->out = *value ? value : NULL;
         return true;
@@ -109,7 +135,29 @@ static bool take_flag(const struct option *flag, char *value, bench_options *opt
     }
 }
 
-static bool pass_on(int count, char **words) {
+/* Google Benchmark takes a flag's default from the variable of that name in capitals. */
+static bool take_variables(bench_options *options) {
+    for (const struct option *flag = flags; flag->name; flag++) {
+        char name[64] = "";
+        for (size_t i = 0; flag->name[i]; i++)
+            name[i] = (char)toupper(flag->name[i]);
+        char *value = strstr(name, "BENCHMARK_") ? getenv(name) : NULL;
+        if (value && *value && !take_flag(flag, value, options))
+            return false;
+    }
+    return true;
+}
+
+enum { OWN_WORDS = 4 };
+
+/* It has read those variables too, so it is told to write no file and to list nothing. */
+static bool pass_on(int count, char **words, const bench_options *options) {
+    static char no_file[] = "--benchmark_out=", no_list[] = "--benchmark_list_tests=false",
+                csv[] = "--benchmark_format=csv", repetitions[64];
+    snprintf(repetitions, sizeof repetitions, "--benchmark_repetitions=%d", options->repetitions);
+    char *own[OWN_WORDS] = {no_file, no_list, repetitions, csv /* shown only for DISPLAY_STOCK */};
+    memcpy(words + count, own, sizeof own);
+    count += OWN_WORDS;
     shim_initialize(&count, words, exit_with_usage);
     if (count > 1)
         complain("cannot use \"%s\"; --help lists the flags and their values", words[1]);
@@ -117,13 +165,12 @@ static bool pass_on(int count, char **words) {
 }
 
 bool parse_options(int argc, char **argv, bench_options *options) {
-    static char csv_flag[] = "--benchmark_format=csv";
-    *options = (bench_options){.budget = default_budget};
-    char **others = must_have(calloc((size_t)argc + 2, sizeof *others));
+    *options = (bench_options){.budget = default_budget, .repetitions = 1};
+    char **others = must_have(calloc((size_t)argc + OWN_WORDS + 1, sizeof *others));
     int other_count = 0;
     others[other_count++] = argv[0];
 
-    bool is_valid = true;
+    bool is_valid = take_variables(options);
     opterr = 0;
     while (is_valid && optind < argc) {
         char *word = argv[optind];
@@ -137,9 +184,7 @@ bool parse_options(int argc, char **argv, bench_options *options) {
         else
             others[other_count++] = word;
     }
-    if (options->display == DISPLAY_STOCK)
-        others[other_count++] = csv_flag;
-    is_valid = is_valid && pass_on(other_count, others);
+    is_valid = is_valid && pass_on(other_count, others, options);
     free(others);
     return is_valid;
 }

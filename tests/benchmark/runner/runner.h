@@ -27,6 +27,7 @@ typedef struct bench_options {
     bool brief, only_lists;
     display_format display;
     tgh_budget budget;
+    int repetitions;
 } bench_options;
 
 /* False after bad usage, which it has reported. */
@@ -118,5 +119,7 @@ void print_entry(const bench_suite *suite, const bench_entry *entry, int repetit
 /* A line on stderr that the next one replaces; nothing unless stderr is a terminal. */
 void show_progress(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void clear_progress(void);
+/* Flushes stdout. False if any of it was lost, which it has reported. */
+bool finish_output(void);
 
 #endif

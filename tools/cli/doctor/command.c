@@ -3,8 +3,8 @@
 #include "doctor.h"
 
 #include "harness/case.h"
+#include "harness/output_file.h"
 #include "harness/pool.h"
-#include "harness/results.h"
 
 #include <getopt.h>
 #include <stdlib.h>
