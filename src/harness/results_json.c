@@ -13,7 +13,7 @@
 enum { MAX_VALUES = 8 << 20 };
 
 static tg_status too_large(void) {
-    return tg_fail(TG_ERR_IO, "it is over the limit of %d MB for a result file", TGH_RESULTS_MAX_BYTES >> 20);
+    return tg_fail(TG_ERR_IO, "it is over the limit of %d MB", TGH_RESULTS_MAX_BYTES >> 20);
 }
 
 static tg_status read_all(FILE *file, char **text, size_t *size) {
@@ -95,7 +95,7 @@ tg_status tgh_json_parse(const char *text, size_t size, cJSON **object) {
     if (start == end)
         return tg_fail(TG_ERR_IO, "it is empty");
     if (*start != '{')
-        return tg_fail(TG_ERR_IO, "it is not a result of tilegym_bench, which would be a JSON object");
+        return tg_fail(TG_ERR_IO, "it is not a JSON object: it does not begin with {");
     tg_status status = check_outline(start, end);
     if (status != TG_OK)
         return status;

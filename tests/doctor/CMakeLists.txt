@@ -6,5 +6,6 @@ target_link_libraries(stand_in_library PRIVATE m)
 tilegym_add_test(doctor SOURCES test_doctor.c test_calls.c ${PROJECT_SOURCE_DIR}/tools/cli/doctor/calls.c
                  ${PROJECT_SOURCE_DIR}/src/backends/jit/loader.c ${PROJECT_SOURCE_DIR}/src/backends/jit/text.c)
 target_include_directories(test_doctor PRIVATE ${PROJECT_SOURCE_DIR}/tools/cli)
+target_compile_definitions(test_doctor PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 target_link_libraries(test_doctor PRIVATE ppo_trainer)
 add_dependencies(test_doctor stand_in_library tilegym_cli)

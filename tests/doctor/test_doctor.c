@@ -153,6 +153,25 @@ Test(doctor, verify_reports_what_changed_came_and_went) {
                 "  cuBLAS was absent, and is 13.1.2\n");
 }
 
+/* Every later release must read this file, and keep its names and spellings, so it never changes. */
+Test(doctor, a_lock_file_of_version_1_still_opens) {
+    install("libcublas.so.13", "STAND_IN_CUBLAS", "13");
+    install("libcuda.so.1", "STAND_IN_DRIVER", "11");
+    setenv("LD_LIBRARY_PATH", folder, 1);
+    cr_assert_eq(symlink(FIXTURES "/lock_1.json", "stack.json"), 0);
+    const program_result *result = run_program("tilegym doctor --verify stack.json");
+    EXPECT_STATUS(result, 1);
+    EXPECT_OUTPUT(result, "  driver was 580.82.07, CUDA 13.0, and is ");
+    EXPECT_OUTPUT(result, "  NVRTC was 13.0, and is absent\n"
+                          "  cuBLAS was 13.1.0, and is 13.1.2\n"
+                          "  cuBLASLt was 13.1.0, and is absent\n"
+                          "  cuSPARSE was 12.6.3, and is absent\n"
+                          "  cuFFT was 12.0.0, and is absent\n"
+                          "  cuDNN was 9.19.0, and is absent\n"
+                          "  cuda:0 was NVIDIA H100 80GB HBM3, compute capability 9.0, and is absent\n");
+    cr_expect_null(strstr(result->output, "was absent"), "%s", result->output);
+}
+
 static void expect_refusal(const char *options, int status, const char *message) {
     const program_result *result = run_program("tilegym doctor %s", options);
     EXPECT_STATUS(result, status);
@@ -172,6 +191,8 @@ Test(doctor, bad_input_gets_a_clear_error) {
     expect_bad_lock("{", "bad.json: ");
     expect_bad_lock("{\"format\": \"tilegym-doctor\"}", "not a lock file");
     expect_bad_lock("{\"format\": \"tilegym-lock\", \"version\": 2}", "it has version 2");
+    expect_bad_lock("{\"format\": \"tilegym-lock\", \"version\": \"1\"}", "\"version\" is not the number 1");
+    expect_bad_lock("driver 580", "bad.json: it is not a JSON object");
     expect_bad_lock("{\"format\": \"tilegym-lock\", \"version\": 1, \"stack\": {\"cuFFT\": 12}}",
                     "\"cuFFT\" is not a string");
 }

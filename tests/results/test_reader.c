@@ -73,7 +73,7 @@ Test(reader, refuses_files_of_another_kind) {
     expect_refusal("missing.json", "No such file");
     expect_refusal(".", "Is a directory");
     expect_text_refused(" \n", "empty");
-    expect_text_refused("name,time\nadd,1\n", "not a result of tilegym_bench");
+    expect_text_refused("name,time\nadd,1\n", "not a JSON object");
     expect_text_refused("{\"context\": {}, \"benchmarks\": []}", "not a result of tilegym_bench");
     expect_text_refused("\xFF\xFE{", "UTF-16");
     expect_text_refused("{\n\"a\": 1,\n\"b\": oops}", "line 3 is not valid JSON");

@@ -40,8 +40,11 @@ static tg_status check(const cJSON *lock) {
     if (!format || strcmp(format, FORMAT) != 0)
         return tg_fail(TG_ERR_IO, "it is not a lock file: expected the format \"%s\"", FORMAT);
     double version = cJSON_GetNumberValue(cJSON_GetObjectItemCaseSensitive(lock, "version"));
+    if (version > VERSION)
+        return tg_fail(TG_ERR_IO, "it has version %g, and tilegym %s reads up to %d; use a newer tilegym",
+                       version, tg_version(), VERSION);
     if (version != VERSION)
-        return tg_fail(TG_ERR_IO, "it has version %g, and this tilegym reads version %d", version, VERSION);
+        return tg_fail(TG_ERR_IO, "its \"version\" is not the number %d", VERSION);
     if (!cJSON_IsObject(stack_of(lock)))
         return tg_fail(TG_ERR_IO, "it has no \"stack\" object");
     for (const cJSON *part = stack_of(lock)->child; part; part = part->next)
