@@ -26,6 +26,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_INTERPROCEDURAL_OPTIMIZATION OFF) # The static library is prelinked from machine code.
+set(CMAKE_UNITY_BUILD OFF) # Files repeat the names of static functions.
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra $<$<CONFIG:>:-O3>) # An embedding project may have no build type.

@@ -3,12 +3,7 @@
 pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
 
 file(GLOB sources CONFIGURE_DEPENDS tests/support/*.c)
-if(sources)
-  add_library(tilegym_test_support STATIC ${sources})
-else()
-  add_library(tilegym_test_support STATIC)
-  tilegym_add_table(tilegym_test_support SYMBOL support_placeholder DIRECTORY tests/support)
-endif()
+add_library(tilegym_test_support STATIC ${sources})
 target_include_directories(tilegym_test_support PUBLIC tests)
 target_link_libraries(tilegym_test_support PUBLIC tilegym_harness PkgConfig::CRITERION)
 

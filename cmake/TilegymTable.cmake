@@ -28,6 +28,9 @@ function(tilegym_add_table target)
     set(arg_NAME ${arg_SYMBOL})
   endif()
   cmake_path(ABSOLUTE_PATH arg_DIRECTORY NORMALIZE OUTPUT_VARIABLE root)
+  if(NOT IS_DIRECTORY ${root})
+    message(FATAL_ERROR "tilegym_add_table: there is no folder ${root}")
+  endif()
 
   set(patterns *.c *_tile.cc *_tile.h *.cu *.cuh)
   list(TRANSFORM patterns PREPEND ${root}/)
@@ -84,6 +87,7 @@ function(_tilegym_compile_ops objects target root)
   # Hidden, so that two tables may each have a kernel of one name.
   set_target_properties(${objects} PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden
                                               CXX_VISIBILITY_PRESET hidden)
+  set_target_properties(${objects} PROPERTIES UNITY_BUILD OFF) # Every op has a static `plan` of its own.
   target_compile_features(${objects} PRIVATE c_std_11)
   target_include_directories(${objects} PRIVATE ${root} $<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>)
   target_compile_definitions(${objects} PRIVATE $<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>)
