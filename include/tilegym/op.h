@@ -45,7 +45,7 @@ typedef struct tg_operand_spec {
     /* An output of which the op writes only a part, as of a cache. It must be the one input in `in_place`. A
      * check may still give the reference separate ones, so that copies the input first. */
     bool in_place_only;
-    uint64_t reserved[2];
+    uint64_t reserved[8];
 } tg_operand_spec;
 
 typedef struct tg_attr_spec {

@@ -192,7 +192,7 @@ typedef struct tg_callback {
     tg_status (*prepare)(void *state);
     void (*destroy)(void *state); /* optional; also called if recording or planning fails */
     void *state;
-    uint64_t reserved[2];
+    uint64_t reserved[4];
 } tg_callback;
 
 TG_API tg_status tg_record_callback(tg_planner *planner, const tg_callback *callback);
