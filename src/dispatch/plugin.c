@@ -2,10 +2,13 @@
 #include "dispatch/plugin.h"
 
 #include <dlfcn.h>
+#include <fcntl.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <tilegym/op.h>
+#include <unistd.h>
 
 #include "dispatch/engine.h"
 #include "dispatch/log.h"
@@ -44,12 +47,34 @@ static tg_status register_table(const char *path, void *handle) {
     return TG_OK;
 }
 
+/* dlopen maps a library's segments unread, so one that was copied in part would end the process by SIGBUS.
+ * Every other fault of the file is left for dlopen to name. */
+static bool is_cut_short(const char *path) {
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    uint64_t size = (uint64_t)lseek(file, 0, SEEK_END);
+    ElfW(Ehdr) header;
+    ElfW(Phdr) segment;
+    bool is_library = pread(file, &header, sizeof header, 0) == sizeof header &&
+                      memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_phentsize == sizeof segment;
+    bool is_cut = false;
+    for (size_t i = 0; is_library && !is_cut && i < header.e_phnum; i++)
+        is_cut = pread(file, &segment, sizeof segment, (off_t)(header.e_phoff + i * sizeof segment)) !=
+                     sizeof segment ||
+                 segment.p_offset + segment.p_filesz > size;
+    close(file);
+    return is_cut;
+}
+
 tg_status tg_load_plugin(const char *path) {
     if (!path || !*path)
         return tg_fail(TG_ERR_ARGUMENT, "tg_load_plugin needs a path, and got %s", path ? "\"\"" : "NULL");
     const char *suffix = strrchr(path, '.');
     if (suffix && strcmp(suffix, ".json") == 0)
         return tgi_manifest_load(path);
+    if (is_cut_short(path))
+        return tg_fail(TG_ERR_PLUGIN, "plugin %s cannot be loaded: the file is cut short", path);
     /* Given a bare name, dlopen would search the system's folders in place of the working one. */
     char *file = NULL;
     if (asprintf(&file, "%s%s", strchr(path, '/') ? "" : "./", path) < 0)

@@ -75,6 +75,13 @@ def test_files_that_are_no_plugins(tmp_path: Path) -> None:
         tilegym_c.load_plugin("a\0b")
 
 
+@pytest.mark.parametrize("size", [100, 6000])
+def test_a_plugin_that_was_copied_in_part(plugin_path: Path, tmp_path: Path, size: int) -> None:
+    (tmp_path / "part.so").write_bytes(plugin_path.read_bytes()[:size])
+    with pytest.raises(tilegym_c.PluginError, match="the file is cut short"):
+        tilegym_c.load_plugin(tmp_path / "part.so")
+
+
 def test_importing_needs_no_array_library() -> None:
     assert run_python("print({'numpy', 'torch', 'cupy'} & sys.modules.keys())") == "set()"
 
