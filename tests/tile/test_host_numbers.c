@@ -21,11 +21,6 @@ static void set_up(void) {
     }
 }
 
-static void set_up_portable(void) {
-    setenv("TILEGYM_CPU_PORTABLE", "1", 1);
-    set_up();
-}
-
 static tg_tensor matrix(const void *data, tg_dtype dtype) {
     return tg_view(data, dtype, TG_HOST, 2, (int64_t[]){ROWS, COLS});
 }
@@ -91,7 +86,24 @@ static void check_conversions(void) {
     }
 }
 
-Test(host_numbers, functions_are_within_three_ulps, .init = set_up) { check_functions(); }
-Test(host_numbers, portable_functions_are_too, .init = set_up_portable) { check_functions(); }
-Test(host_numbers, conversions_round_to_nearest_even, .init = set_up) { check_conversions(); }
-Test(host_numbers, portable_conversions_do_too, .init = set_up_portable) { check_conversions(); }
+/* Within each width, the backend takes the widest vectors that the CPU has. */
+#define TEST_VECTORS(bits)                                                                                   \
+    Test(host_numbers, functions_are_within_three_ulps_##bits, .init = set_up) {                             \
+        setenv("TILEGYM_CPU_VECTOR_BITS", #bits, 1);                                                         \
+        check_functions();                                                                                   \
+    }                                                                                                        \
+    Test(host_numbers, conversions_round_to_nearest_even_##bits, .init = set_up) {                           \
+        setenv("TILEGYM_CPU_VECTOR_BITS", #bits, 1);                                                         \
+        check_conversions();                                                                                 \
+    }
+
+TEST_VECTORS(128)
+TEST_VECTORS(256)
+TEST_VECTORS(512)
+
+Test(host_numbers, another_width_is_refused) {
+    setenv("TILEGYM_CPU_VECTOR_BITS", "avx2", 1);
+    tg_tensor x = matrix(inputs, TG_F32);
+    cr_expect_eq(tg_dispatch("relu", &(tg_call){.in = {&x}, .out = {&x}, .backend = "cpu"}), TG_ERR_ARGUMENT);
+    cr_expect(strstr(tg_last_error(), "must be 128, 256 or 512, not \"avx2\""), "%s", tg_last_error());
+}

@@ -23,20 +23,27 @@ static void *multiply(void *succeeded) {
     return NULL;
 }
 
-Test(host_threads, a_block_fits_a_stack_of_one_megabyte) {
-#if defined(__SANITIZE_ADDRESS__) || !defined(__OPTIMIZE__)
-    cr_skip_test("only an optimised build without AddressSanitizer reuses the stack of dead tiles");
-#endif
+static bool multiplies_on_a_stack_of(size_t bytes) {
     pthread_attr_t attributes;
     pthread_t thread;
     bool succeeded = false;
     pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, 1 << 20);
+    pthread_attr_setstacksize(&attributes, bytes);
     pthread_attr_setguardsize(&attributes, 1 << 20); /* a large frame would step over one page */
     cr_assert_eq(pthread_create(&thread, &attributes, multiply, &succeeded), 0);
     pthread_join(thread, NULL);
     pthread_attr_destroy(&attributes);
-    cr_expect(succeeded);
+    return succeeded;
+}
+
+Test(host_threads, a_thread_with_a_small_stack_can_call) { cr_expect(multiplies_on_a_stack_of(256 << 10)); }
+
+/* With this much, the blocks run on the thread's own stack. */
+Test(host_threads, a_block_fits_a_megabyte) {
+#if defined(__SANITIZE_ADDRESS__) || !defined(__OPTIMIZE__)
+    cr_skip_test("only an optimised build without AddressSanitizer reuses the stack of dead tiles");
+#endif
+    cr_expect(multiplies_on_a_stack_of((1 << 20) + (32 << 10)));
 }
 
 Test(host_threads, a_forked_child_does_not_wait_for_its_parents_threads) {

@@ -2,12 +2,15 @@
 #include "table.h"
 #include <stdlib.h>
 
+#define TEST_VECTORS(op, bits)                                                                               \
+    Test(op, vectors_of_##bits) {                                                                            \
+        setenv("TILEGYM_CPU_VECTOR_BITS", #bits, 1);                                                         \
+        TG_REPORT(tg_test_op(#op, TG_TEST_HOST));                                                            \
+    }
 #define TEST_PRIMITIVES(op)                                                                                  \
     TestSuite(op, .init = register_test_ops);                                                                \
-    Test(op, portable) {                                                                                     \
-        setenv("TILEGYM_CPU_PORTABLE", "1", 1);                                                              \
-        TG_REPORT(tg_test_op(#op, TG_TEST_HOST));                                                            \
-    }                                                                                                        \
+    TEST_VECTORS(op, 128)                                                                                    \
+    TEST_VECTORS(op, 256)                                                                                    \
     TG_TEST_OP(op)
 
 TEST_PRIMITIVES(tile_floats);
@@ -15,6 +18,11 @@ TEST_PRIMITIVES(tile_integers);
 TEST_PRIMITIVES(tile_places);
 TEST_PRIMITIVES(tile_folds);
 TEST_PRIMITIVES(tile_products);
+
+/* Only the host stores less than a whole tile. */
+Test(tile_padding, acts_as_if_it_were_stored, .init = register_test_ops) {
+    TG_REPORT(tg_test_op("tile_padding", TG_TEST_HOST));
+}
 
 Test(tile_places, known_answer) {
     TG_EXPECT("tile_places M=3 N=2",

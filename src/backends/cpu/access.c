@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "backends/cpu/block.h"
+#include "backends/cpu/cells.h"
 #include "tiling/tiling.h"
 
 static void note_fault(tg_host_block *block, tgi_fault_kind kind, const char *primitive,
@@ -77,37 +78,21 @@ static tgi_patch patch_at(tg_host_block *block, const char *primitive, const tg_
 /* A tile wholly past the edge is all padding, which a kernel over operands of two sizes relies on. Only the
  * far edges are masked, so a negative position is a fault. */
 tgi_patch tgi_tile_patch(tg_host_block *block, const char *primitive, const tg_host_view *view, int64_t i,
-                         int64_t j, const tg_host_tile *tile) {
+                         int64_t j, int64_t rows, int64_t cols) {
     int64_t row = 0, col = 0;
     if (!is_present(block, primitive, view))
         return (tgi_patch){0};
     if (i < 0)
-        note_fault(block, TGI_FAULT_TILE_ROW, primitive, view, i, tg_ceil_div(view->rows, tile->rows));
+        note_fault(block, TGI_FAULT_TILE_ROW, primitive, view, i, tg_ceil_div(view->rows, rows));
     if (j < 0)
-        note_fault(block, TGI_FAULT_TILE_COL, primitive, view, j, tg_ceil_div(view->cols, tile->cols));
-    if (__builtin_mul_overflow(i, tile->rows, &row) || __builtin_mul_overflow(j, tile->cols, &col) ||
+        note_fault(block, TGI_FAULT_TILE_COL, primitive, view, j, tg_ceil_div(view->cols, cols));
+    if (__builtin_mul_overflow(i, rows, &row) || __builtin_mul_overflow(j, cols, &col) ||
         !in_range(row, view->rows) || !in_range(col, view->cols))
         return (tgi_patch){0};
-    return patch_at(block, primitive, view, row, col, tile->rows, tile->cols);
+    return patch_at(block, primitive, view, row, col, rows, cols);
 }
 
 /* ---- Cells: floats, or int64_t for a view of integers ---- */
-
-static int64_t cell_size(const tg_host_view *view) { return tgi_holds_integers(view->dtype) ? 8 : 4; }
-
-static char *cell_at(const tg_host_tile *tile, int64_t row, int64_t col, int64_t size) {
-    return (char *)tile->cells + (row * tile->cols + col) * size;
-}
-
-static int64_t live_row(const tg_host_tile *tile, int64_t row) { return tgi_least(row, tile->live - 1); }
-
-/* Copies ever longer runs, so that a long stretch is filled at the speed of memcpy. */
-static void pad(char *cells, int64_t count, const void *padding, int64_t size) {
-    if (count > 0)
-        memcpy(cells, padding, (size_t)size);
-    for (int64_t done = 1; done < count; done *= 2)
-        memcpy(cells + done * size, cells, (size_t)(tgi_least(done, count - done) * size));
-}
 
 static void read_cells(tg_host_block *block, const tgi_patch *from, void *cells, int64_t pitch) {
     if (!tgi_holds_integers(from->dtype)) {
@@ -147,7 +132,7 @@ static void write_cells(tg_host_block *block, const tgi_patch *to, const void *c
 /* ---- By position ---- */
 
 void tg_host_element(tg_host_block *block, const tg_host_view *view, int64_t row, int64_t col, void *out) {
-    memset(out, 0, (size_t)cell_size(view));
+    memset(out, 0, tgi_holds_integers(view->dtype) ? sizeof(int64_t) : sizeof(float));
     if (!is_present(block, "element", view))
         return;
     if (!in_range(row, view->rows)) {
@@ -160,33 +145,29 @@ void tg_host_element(tg_host_block *block, const tg_host_view *view, int64_t row
     }
 }
 
-int32_t tg_host_load(tg_host_block *block, const tg_host_view *view, int64_t i, int64_t j,
-                     const void *padding, const tg_host_tile *out) {
-    int64_t size = cell_size(view);
-    tgi_patch patch = tgi_tile_patch(block, "load", view, i, j, out);
-    read_cells(block, &patch, out->cells, out->cols);
-    if (patch.rows > 0 && patch.cols < out->cols) {
-        char *margin = cell_at(out, 0, patch.cols, size);
-        pad(margin, out->cols - patch.cols, padding, size);
-        for (int64_t row = 1; row < patch.rows; row++)
-            memcpy(cell_at(out, row, patch.cols, size), margin, (size_t)((out->cols - patch.cols) * size));
-    }
-    if (patch.rows == out->rows)
-        return out->rows;
-    pad(cell_at(out, patch.rows, 0, size), out->cols, padding, size);
-    return (int32_t)patch.rows + 1;
+/* One more row and column than the view fills are live, to stand for all of the padding. */
+void tg_host_load(tg_host_block *block, const tg_host_view *view, int64_t i, int64_t j, const void *padding,
+                  tg_host_tile *out) {
+    tgi_patch patch = tgi_tile_patch(block, "load", view, i, j, out->rows, out->cols);
+    const int32_t width = tgi_width_for(out, patch.cols + 1);
+    tgi_set_live(out, tgi_least(patch.rows + 1, out->rows), width);
+    if (patch.cols < width) /* all at once is faster than each row's margin */
+        tgi_fill_cells(out, 0, 0, (int64_t)out->live_rows * width, padding);
+    else if (patch.rows < out->rows)
+        tgi_fill_cells(out, patch.rows, 0, width, padding);
+    read_cells(block, &patch, out->cells, width);
 }
 
-void tg_host_store(tg_host_block *block, const tg_host_view *view, int64_t i, int64_t j,
-                   const tg_host_tile *tile) {
-    tgi_patch patch = tgi_tile_patch(block, "store", view, i, j, tile);
+void tg_host_store(tg_host_block *block, const tg_host_view *view, int64_t i, int64_t j, tg_host_tile *tile) {
+    tgi_patch patch = tgi_tile_patch(block, "store", view, i, j, tile->rows, tile->cols);
     if (patch.rows == 0)
         return;
-    tgi_patch live = tgi_patch_part(&patch, 0, 0, tile->live, patch.cols);
-    write_cells(block, &live, tile->cells, tile->cols);
-    if (patch.rows > tile->live) {
-        tgi_patch repeats = tgi_patch_part(&patch, tile->live, 0, patch.rows, patch.cols);
-        write_cells(block, &repeats, cell_at(tile, tile->live - 1, 0, cell_size(view)), 0);
+    tg_host_widen(tile, patch.cols);
+    tgi_patch live = tgi_patch_part(&patch, 0, 0, tile->live_rows, patch.cols);
+    write_cells(block, &live, tile->cells, tile->live_cols);
+    if (patch.rows > live.rows) {
+        tgi_patch repeats = tgi_patch_part(&patch, live.rows, 0, patch.rows, patch.cols);
+        write_cells(block, &repeats, tgi_cell_at(tile, live.rows, 0), 0);
     }
 }
 
@@ -198,11 +179,11 @@ typedef struct index_row {
     int64_t width;
 } index_row;
 
-static index_row index_row_at(const tg_host_tile *rows, const tg_host_tile *cols, int64_t row,
-                              int64_t width) {
-    return (index_row){(const int64_t *)rows->cells + live_row(rows, row) * rows->cols,
-                       (const int64_t *)cols->cells + live_row(cols, row) * cols->cols, rows->cols > 1,
-                       cols->cols > 1, width};
+static index_row index_row_at(tg_host_tile *rows, tg_host_tile *cols, int64_t row, int64_t width) {
+    tg_host_widen(rows, width);
+    tg_host_widen(cols, width);
+    return (index_row){tgi_cell_at(rows, row, 0), tgi_cell_at(cols, row, 0), rows->cols > 1, cols->cols > 1,
+                       width};
 }
 
 static bool names_element(const tg_host_view *view, const index_row *indices, int64_t cell) {
@@ -229,35 +210,35 @@ static int64_t next_run(tg_host_block *block, const char *primitive, const tg_ho
     return end - first;
 }
 
-int32_t tg_host_gather(tg_host_block *block, const tg_host_view *view, const tg_host_tile *rows,
-                       const tg_host_tile *cols, const void *padding, const tg_host_tile *out) {
-    int64_t size = cell_size(view), live = tgi_most(rows->live, cols->live);
+void tg_host_gather(tg_host_block *block, const tg_host_view *view, tg_host_tile *rows, tg_host_tile *cols,
+                    const void *padding, tg_host_tile *out) {
+    tgi_set_live(out, tgi_most(rows->live_rows, cols->live_rows), out->cols);
     is_present(block, "gather", view);
-    for (int64_t row = 0; row < live; row++) {
+    for (int64_t row = 0; row < out->live_rows; row++) {
         index_row indices = index_row_at(rows, cols, row, out->cols);
         for (int64_t col = 0; col < out->cols;) {
             tgi_patch patch;
             int64_t length = next_run(block, "gather", view, &indices, col, &patch);
             if (patch.rows > 0)
-                read_cells(block, &patch, cell_at(out, row, col, size), out->cols);
+                read_cells(block, &patch, tgi_cell_at(out, row, col), out->cols);
             else
-                pad(cell_at(out, row, col, size), length, padding, size);
+                tgi_fill_cells(out, row, col, length, padding);
             col += length;
         }
     }
-    return (int32_t)live;
 }
 
-void tg_host_scatter(tg_host_block *block, const tg_host_view *view, const tg_host_tile *rows,
-                     const tg_host_tile *cols, const tg_host_tile *tile) {
-    int64_t size = cell_size(view), live = tgi_most(tgi_most(rows->live, cols->live), tile->live);
+void tg_host_scatter(tg_host_block *block, const tg_host_view *view, tg_host_tile *rows, tg_host_tile *cols,
+                     tg_host_tile *tile) {
+    int64_t live = tgi_most(tgi_most(rows->live_rows, cols->live_rows), tile->live_rows);
     is_present(block, "scatter", view);
+    tg_host_widen(tile, tile->cols);
     for (int64_t row = 0; row < live; row++) {
         index_row indices = index_row_at(rows, cols, row, tile->cols);
         for (int64_t col = 0; col < tile->cols;) {
             tgi_patch patch;
             int64_t length = next_run(block, "scatter", view, &indices, col, &patch);
-            write_cells(block, &patch, cell_at(tile, live_row(tile, row), col, size), tile->cols);
+            write_cells(block, &patch, tgi_cell_at(tile, row, col), tile->cols);
             col += length;
         }
     }

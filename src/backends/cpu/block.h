@@ -13,6 +13,7 @@ typedef enum tgi_fault_kind {
     TGI_FAULT_ROW_COUNT,
     TGI_FAULT_TILE_ROW,
     TGI_FAULT_TILE_COL,
+    TGI_FAULT_NO_STACK, /* no access: the blocks could not run */
 } tgi_fault_kind;
 
 /* An access that the language does not mask, and that a GPU would make. The host skips it. */
@@ -38,8 +39,9 @@ static inline bool tgi_holds_integers(tg_dtype dtype) {
     return dtype == TG_I32 || dtype == TG_I64 || dtype == TG_BOOL;
 }
 
-/* The part of the tile at (i, j) that is in the view: 0 x 0 if none is, or if to reach it is a fault. */
+/* The part of the rows x cols tile at (i, j) that is in the view: 0 x 0 if none is, or if to reach it is a
+ * fault. */
 tgi_patch tgi_tile_patch(tg_host_block *block, const char *primitive, const tg_host_view *view, int64_t i,
-                         int64_t j, const tg_host_tile *tile);
+                         int64_t j, int64_t rows, int64_t cols);
 
 #endif

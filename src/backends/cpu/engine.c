@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "backends/cpu/diagnose.h"
+#include "backends/cpu/stack.h"
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -69,7 +70,10 @@ static tg_status prepare(const tgi_step *step, tg_device device, const tg_target
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_for_forks);
 
-    tg_status status = tgi_check_host_arguments(step);
+    const tgi_routines *routines = NULL;
+    tg_status status = tgi_choose_routines(&routines);
+    if (status == TG_OK)
+        status = tgi_check_host_arguments(step);
     if (status != TG_OK)
         return status;
     host_step *host = calloc(1, sizeof *host);
@@ -78,8 +82,7 @@ static tg_status prepare(const tgi_step *step, tg_device device, const tg_target
                        sizeof *host);
     host->step = *step;
     host->step.args = memcpy(host->args, step->args, (size_t)step->arg_count * sizeof(tg_arg));
-    const tgi_routines *avx2 = switched_on("TILEGYM_CPU_PORTABLE") ? NULL : tgi_avx2_routines();
-    host->routines = avx2 ? avx2 : &tgi_portable_routines;
+    host->routines = routines;
     host->checked = switched_on("TILEGYM_CPU_CHECKS");
     host->small = is_small(step);
     host->total = step->launch.blocks * step->launch.slices;
@@ -128,13 +131,22 @@ static int64_t block_in_turn(const host_step *host, int64_t turn) {
     return (int64_t)(__extension__(__int128)(turn + 1) * host->shuffle_step % host->total);
 }
 
-/* Runs the blocks whose turns are `first` up to `end`, and returns the first fault among them. */
-static tgi_fault run_blocks(const host_step *host, const tgi_frame *frame, int64_t first, int64_t end) {
+/* The blocks whose turns are `first` up to `end`, and the first fault among them. */
+typedef struct turns {
+    const host_step *host;
+    const tgi_frame *frame;
+    int64_t first, end;
+    tgi_fault fault;
+} turns;
+
+static void *take_turns(void *argument) {
+    turns *own = argument;
+    const host_step *host = own->host;
     const tgi_step *step = &host->step;
     tg_host_arg args[TG_MAX_ARGS];
-    bind_arguments(step, frame, args);
+    bind_arguments(step, own->frame, args);
     tgi_block block = {{{0, -1}, host->routines != &tgi_portable_routines, args}, host->routines, {0}};
-    for (int64_t turn = first; turn < end; turn++) {
+    for (int64_t turn = own->first; turn < own->end; turn++) {
         int64_t number = block_in_turn(host, turn), slice = number / step->launch.blocks;
         if (slice != block.visible.index[1])
             for (int i = 0; i < step->arg_count; i++)
@@ -144,7 +156,13 @@ static tgi_fault run_blocks(const host_step *host, const tgi_frame *frame, int64
         block.visible.index[1] = slice;
         step->launch.kernel->host->run_block(&block.visible);
     }
-    return block.fault;
+    own->fault = block.fault;
+    return NULL;
+}
+
+static tgi_fault run_blocks(const host_step *host, const tgi_frame *frame, int64_t first, int64_t end) {
+    turns own = {host, frame, first, end, {0}};
+    return tgi_call_with_stack(take_turns, &own) ? own.fault : (tgi_fault){.kind = TGI_FAULT_NO_STACK};
 }
 
 /* The fault of the earliest turn wins, so the message does not depend on the number of threads. */
@@ -171,6 +189,10 @@ static tg_status run(const void *prepared, const tgi_frame *frame) {
     int threads = alone ? 1 : omp_get_max_threads();
     tgi_fault fault =
         threads > 1 ? run_in_parallel(host, frame, threads) : run_blocks(host, frame, 0, host->total);
+    if (fault.kind == TGI_FAULT_NO_STACK)
+        return tg_fail(TG_ERR_OUT_OF_MEMORY,
+                       "%s: under 1 MB of stack is left, and a thread with more cannot be made",
+                       host->step.op->name);
     return host->checked && fault.kind != TGI_FAULT_NONE ? tgi_fail_with_fault(&host->step, &fault) : TG_OK;
 }
 

@@ -23,9 +23,9 @@ typedef struct tgi_routines {
     void (*multiply)(const tgi_patch *a, tg_dtype a_type, const tgi_patch *b, float *sum, int64_t pitch);
 } tgi_routines;
 
-extern const tgi_routines tgi_portable_routines;
-/* NULL unless this CPU has AVX2, FMA and F16C. */
-const tgi_routines *tgi_avx2_routines(void);
+extern const tgi_routines tgi_portable_routines, tgi_avx2_routines, tgi_avx512_routines;
+/* The widest that this CPU has, and that TILEGYM_CPU_VECTOR_BITS allows. */
+tg_status tgi_choose_routines(const tgi_routines **routines);
 
 static inline int64_t tgi_least(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t tgi_most(int64_t a, int64_t b) { return a > b ? a : b; }

@@ -83,9 +83,7 @@ template <class Op, class Result, class A, class B> TILE_FN auto combine(const A
 template <int ROWS, int COLS>
 Tile<float, ROWS, COLS> apply(tg_host_function function, const Tile<float, ROWS, COLS> &x) {
     Tile<float, ROWS, COLS> out;
-    const tg_host_tile in = x.describe();
-    tg_host_apply(block, function, &in, out.cells);
-    out.live = x.live;
+    tg_host_apply(block, function, &x.layout, &out.layout);
     return out;
 }
 inline float apply(tg_host_function function, float x) { return apply(function, as_tile<float>(x)).cells[0]; }

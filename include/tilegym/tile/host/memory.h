@@ -46,25 +46,20 @@ template <class T> TILE_FN T element(const host::ViewOf<T> &view, Index row, Ind
 template <int ROWS, int COLS, class V>
 auto load(const V &view, Index i, Index j, typename V::Element padding = 0) {
     Tile<typename V::Element, ROWS, COLS> out;
-    const tg_host_tile room = out.describe();
-    out.live = tg_host_load(host::block, &view, i, j, &padding, &room);
+    tg_host_load(host::block, &view, i, j, &padding, &out.layout);
     return out;
 }
 
 template <class T, class X> void store(const host::ViewOf<T> &view, Index i, Index j, const X &tile) {
-    const auto &values = host::converted<T>(tile);
-    const tg_host_tile in = values.describe();
-    tg_host_store(host::block, &view, i, j, &in);
+    tg_host_store(host::block, &view, i, j, &host::converted<T>(tile).layout);
 }
 
 template <class V, class Rows, class Cols>
 auto gather(const V &view, const Rows &rows, const Cols &cols, typename V::Element padding = 0) {
     using Extents = host::Shape<decltype(host::as_tile<Index>(rows) + cols)>;
-    const auto &row_tile = host::as_tile<Index>(rows);
-    const auto &col_tile = host::as_tile<Index>(cols);
     Tile<typename V::Element, Extents::rows, Extents::cols> out;
-    const tg_host_tile at_rows = row_tile.describe(), at_cols = col_tile.describe(), room = out.describe();
-    out.live = tg_host_gather(host::block, &view, &at_rows, &at_cols, &padding, &room);
+    tg_host_gather(host::block, &view, &host::as_tile<Index>(rows).layout, &host::as_tile<Index>(cols).layout,
+                   &padding, &out.layout);
     return out;
 }
 
@@ -72,23 +67,17 @@ template <class T, class Rows, class Cols, class X>
 void scatter(const host::ViewOf<T> &view, const Rows &rows, const Cols &cols, const X &tile) {
     using Extents = host::Shape<decltype(host::as_tile<Index>(rows) + cols + cast<Index>(tile))>;
     const auto &values = host::converted<T>(tile);
-    if constexpr (host::Shape<X>::cols < Extents::cols) {
+    if constexpr (host::Shape<X>::cols < Extents::cols)
         scatter(view, rows, cols, host::broadcast<host::Shape<X>::rows, Extents::cols>(values));
-    } else {
-        const auto &row_tile = host::as_tile<Index>(rows);
-        const auto &col_tile = host::as_tile<Index>(cols);
-        const tg_host_tile at_rows = row_tile.describe(), at_cols = col_tile.describe(),
-                           in = values.describe();
-        tg_host_scatter(host::block, &view, &at_rows, &at_cols, &in);
-    }
+    else
+        tg_host_scatter(host::block, &view, &host::as_tile<Index>(rows).layout,
+                        &host::as_tile<Index>(cols).layout, &values.layout);
 }
 
 template <int ROWS, int COLS>
 Tile<float, ROWS, COLS> round_to(const View &view, const Tile<float, ROWS, COLS> &tile) {
     Tile<float, ROWS, COLS> out;
-    const tg_host_tile in = tile.describe();
-    tg_host_round_to(host::block, view.dtype, &in, out.cells);
-    out.live = tile.live;
+    tg_host_round_to(host::block, view.dtype, &tile.layout, &out.layout);
     return out;
 }
 

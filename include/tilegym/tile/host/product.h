@@ -20,10 +20,10 @@ template <int ROWS, int COLS, bool ACROSS> struct Stream {
 };
 
 template <int ROWS, int COLS> TILE_FN tg_host_factor factor(const Staged<ROWS, COLS> &tile) {
-    return {{nullptr, ROWS, COLS, 0}, &tile.view, tile.i, tile.j};
+    return {nullptr, &tile.view, tile.i, tile.j, ROWS, COLS};
 }
 template <int ROWS, int COLS> TILE_FN tg_host_factor factor(const Tile<float, ROWS, COLS> &tile) {
-    return {tile.describe(), nullptr, 0, 0};
+    return {&tile.layout, nullptr, 0, 0, ROWS, COLS};
 }
 
 } // namespace host
@@ -67,8 +67,7 @@ Tile<float, M, N> mma(const A &a, const host::Staged<K, N> &b, const Tile<float,
                   "mma multiplies an M x K tile, staged or of floats, by a staged K x N tile");
     Tile<float, M, N> out;
     const tg_host_factor left = host::factor(a), right = host::factor(b);
-    const tg_host_tile start = acc.describe();
-    out.live = tg_host_mma(host::block, &left, &right, &start, out.cells);
+    tg_host_mma(host::block, &left, &right, &acc.layout, &out.layout);
     return out;
 }
 

@@ -10,10 +10,11 @@ template <class Op, class T, int ROWS, int COLS>
 Tile<T, ROWS, 1> fold_rows([[maybe_unused]] tg_host_fold fold, const Tile<T, ROWS, COLS> &tile) {
     Tile<T, ROWS, 1> out;
     if constexpr (same<T, float>) {
-        const tg_host_tile in = tile.describe();
-        tg_host_fold_rows(block, fold, &in, out.cells);
+        tg_host_fold_rows(block, fold, &tile.layout, &out.layout);
     } else {
-        for (int row = 0; row < tile.live; ++row) {
+        tile.widen(COLS);
+        out.set_live(tile.height(), 1);
+        for (int row = 0; row < tile.height(); ++row) {
             const Cell<T> *cells = tile.row(row);
             Cell<T> total = cells[0];
             for (int col = 1; col < COLS; ++col)
@@ -21,7 +22,6 @@ Tile<T, ROWS, 1> fold_rows([[maybe_unused]] tg_host_fold fold, const Tile<T, ROW
             out.cells[row] = T(total);
         }
     }
-    out.live = tile.live;
     return out;
 }
 
@@ -29,9 +29,12 @@ template <class Op> struct FoldCols {
     template <class T, int ROWS, int COLS>
     static TILE_FN void run(Tile<T, 1, COLS> &out, const Tile<T, ROWS, COLS> &tile) {
         using Cells = Row<T, COLS>;
-        map_row<Identity, COLS>(out.cells, Cells(tile.row(0)));
+        constexpr int STEP = Tile<T, 1, COLS>::STEP;
+        const int width = tile.width();
+        out.set_live(1, width);
+        map_row<Identity, STEP>(width, out.cells, Cells(tile.row(0)));
         for (int row = 1; row < ROWS; ++row)
-            map_row<Op, COLS>(out.cells, Cells(out.cells), Cells(tile.row(row)));
+            map_row<Op, STEP>(width, out.cells, Cells(out.cells), Cells(tile.row(row)));
     }
 };
 
@@ -52,10 +55,10 @@ template <class X> TILE_FN auto col_max(const X &x) { return host::fold_cols<hos
 template <class T, int ROWS, int COLS> Tile<T, COLS, ROWS> transpose(const Tile<T, ROWS, COLS> &tile) {
     Tile<T, COLS, ROWS> out;
     if constexpr (host::same<T, float>) {
-        const tg_host_tile in = tile.describe();
-        out.live = tg_host_transpose(host::block, &in, out.cells);
+        tg_host_transpose(host::block, &tile.layout, &out.layout);
     } else {
-        out.live = COLS;
+        tile.widen(COLS);
+        out.set_live(COLS, ROWS);
         for (int row = 0; row < ROWS; ++row)
             for (int col = 0; col < COLS; ++col)
                 out.cells[col * ROWS + row] = tile.row(row)[col];

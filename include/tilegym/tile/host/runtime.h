@@ -48,18 +48,22 @@ typedef struct tg_host_kernel {
     uint64_t reserved[4];
 } tg_host_kernel;
 
-/* A row-major tile. Only its first `live` rows are stored: each later one repeats the last of those. Cells
- * are float, or int64_t for indices and for a view of integers. */
+enum { TG_HOST_COL_STEP = 8 };
+
+/* A tile stores only its live rows and columns, row-major and with no gaps. Each later row repeats the last
+ * live one, and so does each later column. So padding and constants cost little however large the tile. */
 typedef struct tg_host_tile {
-    void *cells;
-    int32_t rows, cols, live;
+    void *cells; /* with room for the whole tile: float, or int64_t for indices and for a view of integers */
+    int32_t rows, cols, cell_size;
+    int32_t live_rows, live_cols; /* the latter is `cols`, or a multiple of TG_HOST_COL_STEP */
 } tg_host_tile;
 
-/* A factor of a product: a tile of floats or, if `view` is set, the tile of that size at (i, j) of it. */
+/* A factor of a product: a tile of floats or, if that is NULL, the rows x cols tile at (i, j) of a view. */
 typedef struct tg_host_factor {
-    tg_host_tile tile;
+    tg_host_tile *tile;
     const tg_host_view *view;
     int64_t i, j;
+    int32_t rows, cols;
 } tg_host_factor;
 
 typedef enum tg_host_function {
@@ -74,27 +78,30 @@ typedef enum tg_host_function {
 
 typedef enum tg_host_fold { TG_HOST_SUM = 0, TG_HOST_MAX = 1, TG_HOST_MIN = 2 } tg_host_fold;
 
-/* The language's primitives of the same names. `out` has room for the whole result. Those that return a
- * number give the result's live rows; for the others it has as many as the input. */
+/* Stores at least `cols` columns of the tile, in place. Its value stays the same, so any primitive may do
+ * this to an input. */
+TG_API void tg_host_widen(tg_host_tile *tile, int64_t cols);
+
+/* The language's primitives of the same names. */
 TG_API void tg_host_slice(tg_host_view *view, int64_t index);
 TG_API void tg_host_row_range(tg_host_block *block, tg_host_view *view, int64_t first, int64_t count);
 TG_API void tg_host_element(tg_host_block *block, const tg_host_view *view, int64_t row, int64_t col,
                             void *out);
-TG_API int32_t tg_host_load(tg_host_block *block, const tg_host_view *view, int64_t i, int64_t j,
-                            const void *padding, const tg_host_tile *out);
+TG_API void tg_host_load(tg_host_block *block, const tg_host_view *view, int64_t i, int64_t j,
+                         const void *padding, tg_host_tile *out);
 TG_API void tg_host_store(tg_host_block *block, const tg_host_view *view, int64_t i, int64_t j,
-                          const tg_host_tile *tile);
-TG_API int32_t tg_host_gather(tg_host_block *block, const tg_host_view *view, const tg_host_tile *rows,
-                              const tg_host_tile *cols, const void *padding, const tg_host_tile *out);
-TG_API void tg_host_scatter(tg_host_block *block, const tg_host_view *view, const tg_host_tile *rows,
-                            const tg_host_tile *cols, const tg_host_tile *tile);
-TG_API void tg_host_round_to(tg_host_block *block, tg_dtype dtype, const tg_host_tile *tile, float *out);
-TG_API void tg_host_apply(tg_host_block *block, tg_host_function function, const tg_host_tile *tile,
-                          float *out);
-TG_API void tg_host_fold_rows(tg_host_block *block, tg_host_fold fold, const tg_host_tile *tile, float *out);
-TG_API int32_t tg_host_transpose(tg_host_block *block, const tg_host_tile *tile, float *out);
-TG_API int32_t tg_host_mma(tg_host_block *block, const tg_host_factor *a, const tg_host_factor *b,
-                           const tg_host_tile *acc, float *out);
+                          tg_host_tile *tile);
+TG_API void tg_host_gather(tg_host_block *block, const tg_host_view *view, tg_host_tile *rows,
+                           tg_host_tile *cols, const void *padding, tg_host_tile *out);
+TG_API void tg_host_scatter(tg_host_block *block, const tg_host_view *view, tg_host_tile *rows,
+                            tg_host_tile *cols, tg_host_tile *tile);
+TG_API void tg_host_round_to(tg_host_block *block, tg_dtype dtype, tg_host_tile *tile, tg_host_tile *out);
+TG_API void tg_host_apply(tg_host_block *block, tg_host_function function, tg_host_tile *tile,
+                          tg_host_tile *out);
+TG_API void tg_host_fold_rows(tg_host_block *block, tg_host_fold fold, tg_host_tile *tile, tg_host_tile *out);
+TG_API void tg_host_transpose(tg_host_block *block, tg_host_tile *tile, tg_host_tile *out);
+TG_API void tg_host_mma(tg_host_block *block, const tg_host_factor *a, const tg_host_factor *b,
+                        tg_host_tile *acc, tg_host_tile *out);
 
 #ifdef __cplusplus
 }

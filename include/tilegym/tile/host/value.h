@@ -8,9 +8,9 @@
 
 // Clang checks for overlap by itself, where GCC at -O2 would give up on the loop.
 #if defined(__clang__)
-#define TILE_HOST_INDEPENDENT
+#define TILE_HOST_VECTOR_LOOP
 #else
-#define TILE_HOST_INDEPENDENT _Pragma("GCC ivdep")
+#define TILE_HOST_VECTOR_LOOP _Pragma("GCC ivdep") _Pragma("GCC unroll 4")
 #endif
 
 namespace tile {
@@ -40,31 +40,41 @@ template <class... Rest> constexpr int largest(int first, Rest... rest) {
 
 } // namespace host
 
-// Only the first `live` rows are stored: each later row repeats the last of those. So the padding below a
-// view's edge costs one row however tall the tile is, and a constant costs one row too.
+// Only the live part is stored: see tg_host_tile. Widening that changes the members, but not the value.
 template <class T, int ROWS, int COLS> struct Tile {
     static_assert(ROWS > 0 && COLS > 0 && !(ROWS & (ROWS - 1)) && !(COLS & (COLS - 1)),
                   "a tile's extents are powers of two");
     using Cell = host::Cell<T>;
 
-    alignas(ROWS *COLS >= 8 ? 32 : alignof(Cell)) Cell cells[ROWS * COLS];
-    int live = 1;
+    static constexpr int STEP = COLS < TG_HOST_COL_STEP ? COLS : TG_HOST_COL_STEP;
+
+    alignas(ROWS *COLS >= 16 ? 64 : alignof(Cell)) mutable Cell cells[ROWS * COLS];
+    mutable tg_host_tile layout = {cells, ROWS, COLS, sizeof(Cell), 1, STEP};
 
     Tile() {} // NOLINT: filling the cells would cost as much as most operations
     Tile(const Tile &other) { *this = other; }
     Tile &operator=(const Tile &other) { // NOLINT(cert-oop54-cpp): memmove allows it
-        live = other.live;
+        set_live(other.height(), other.width());
         if constexpr (ROWS * COLS <= 16)
             __builtin_memmove(cells, other.cells, sizeof cells);
         else
-            __builtin_memmove(cells, other.cells, sizeof(Cell) * COLS * unsigned(live));
+            __builtin_memmove(cells, other.cells, sizeof(Cell) * unsigned(height() * width()));
         return *this;
     }
 
-    const Cell *row(int index) const {
-        return cells + Index(ROWS == 1 ? 0 : index < live ? index : live - 1) * COLS;
+    int height() const { return ROWS == 1 ? 1 : layout.live_rows; }
+    int width() const { return COLS == STEP ? COLS : layout.live_cols; }
+    void set_live(int rows, int cols) {
+        layout.live_rows = rows;
+        layout.live_cols = cols;
     }
-    tg_host_tile describe() const { return {const_cast<Cell *>(cells), ROWS, COLS, live}; }
+    void widen(int cols) const {
+        if (COLS > STEP && width() < cols)
+            tg_host_widen(&layout, cols);
+    }
+    const Cell *row(int index) const {
+        return cells + Index(index < height() ? index : height() - 1) * width();
+    }
 };
 
 namespace host {
@@ -109,19 +119,20 @@ template <class T> struct Row<T, 1> {
     TILE_FN Cell<T> operator[](int) const { return cell; }
 };
 
-template <class Op, int COLS, class Out, class... In> TILE_FN void map_row(Out *out, In... in) {
-    TILE_HOST_INDEPENDENT
-    for (int col = 0; col < COLS; ++col)
+template <class Op, int STEP, class Out, class... In> TILE_FN void map_row(int width, Out *out, In... in) {
+    TILE_HOST_VECTOR_LOOP
+    for (int col = 0; col < width / STEP * STEP; ++col)
         out[col] = Out(Op::of(in[col]...));
 }
 
 template <class Op> struct Map {
     template <class Out, class... In> static TILE_FN void run(Out &out, const In &...in) {
-        constexpr int COLS = Shape<Out>::cols;
-        const int live = out.live = Shape<Out>::rows == 1 ? 1 : largest(in.live...);
-        for (int row = 0; row < live; ++row)
-            map_row<Op, COLS>(out.cells + Index(row) * COLS,
-                              Row<Element<In>, Shape<In>::cols>(in.row(row))...);
+        const int height = largest(in.height()...), width = largest(Out::STEP, in.width()...);
+        out.set_live(height, width);
+        (in.widen(width), ...);
+        for (int row = 0; row < height; ++row)
+            map_row<Op, Out::STEP>(width, out.cells + Index(row) * width,
+                                   Row<Element<In>, Shape<In>::cols>(in.row(row))...);
     }
 };
 
@@ -170,7 +181,7 @@ template <int ROWS, int COLS, class X> Tile<Element<X>, ROWS, COLS> broadcast(co
 
 template <int ROWS, int COLS> Tile<Index, ROWS, COLS> count_up() {
     Tile<Index, ROWS, COLS> out;
-    out.live = ROWS;
+    out.set_live(ROWS, COLS);
     for (Index cell = 0; cell < Index(ROWS) * COLS; ++cell)
         out.cells[cell] = cell;
     return out;

@@ -12,22 +12,13 @@ INLINE floats fold_lanes(tg_host_fold fold, floats next, floats total) {
                                  : lesser_of(next, total);
 }
 
-INLINE float fold_one(tg_host_fold fold, float next, float total) {
-    if (fold == TG_HOST_SUM)
-        return next + total;
-    if (fold == TG_HOST_MAX)
-        return next > total ? next : total;
-    return next < total ? next : total;
-}
-
 INLINE float fold_chains(tg_host_fold fold, const floats chains[CHAINS]) {
     floats all =
         fold_lanes(fold, fold_lanes(fold, chains[0], chains[1]), fold_lanes(fold, chains[2], chains[3]));
-    float total = fold_one(fold, all[0], all[1]);
     UNROLLED
-    for (int lane = 2; lane < LANES; lane += 2)
-        total = fold_one(fold, fold_one(fold, all[lane], all[lane + 1]), total);
-    return total;
+    for (int distance = LANES / 2; distance > 0; distance /= 2)
+        all = fold_lanes(fold, swap_lanes(all, distance), all);
+    return all[0];
 }
 
 INLINE bool all_nan(const float *values, int64_t count) {
@@ -48,9 +39,12 @@ INLINE float fold_row(tg_host_fold fold, const float *row, int64_t count) {
     }
     for (; done + LANES <= count; done += LANES)
         chains[0] = fold_lanes(fold, get(row + done), chains[0]);
+    if (done < count) {
+        floats rest =
+            pick(LANE_NUMBERS < (int32_t)(count - done), get_some(row + done, count - done), splat(start));
+        chains[1] = fold_lanes(fold, rest, chains[1]);
+    }
     float total = fold_chains(fold, chains);
-    for (; done < count; done++)
-        total = fold_one(fold, row[done], total);
     return total == start && all_nan(row, count) ? NAN : total;
 }
 

@@ -8,24 +8,20 @@
 /* ln 2 in two parts. The first has so few bits that its product with an exponent is exact. */
 #define LN2_HIGH 0x1.62e4p-1f
 #define LN2_LOW 0x1.7f7d1cp-20f
-/* Adding this rounds a float to an integer, and leaves that integer in the low bits of the sum. */
-#define ROUNDER 0x1.8p23f
 
 /* x = exponent * ln 2 + rest, where |rest| is at most half of ln 2. */
 typedef struct reduced {
-    ints exponent;
-    floats rest;
+    floats exponent, rest;
 } reduced;
 
 INLINE floats clamp(floats x, float low, float high) {
     return lesser_of(splat(high), greater_of(splat(low), x));
 }
-INLINE ints integer_in(floats rounded) { return (ints)((bits)rounded - (bits)splat(ROUNDER)); }
 
 INLINE reduced reduce(floats x) {
-    floats rounded = multiply_add(x, splat(LOG2_E), splat(ROUNDER)), whole = rounded - ROUNDER;
+    floats whole = multiply_add(x, splat(LOG2_E), splat(ROUNDER)) - ROUNDER;
     floats rest = multiply_add(whole, splat(-LN2_LOW), multiply_add(whole, splat(-LN2_HIGH), x));
-    return (reduced){integer_in(rounded), rest};
+    return (reduced){whole, rest};
 }
 
 /* exp(r) - 1 for a reduced r, by its Taylor series. The terms go in pairs, which shortens the chain. */
@@ -36,25 +32,18 @@ INLINE floats expm1_series(floats r) {
     return multiply_add(sum, square, r);
 }
 
-/* Scales in two steps, so that the last one overflows or goes subnormal just when the answer does. */
-INLINE floats exp_of_reduced(reduced x) {
-    ints half = x.exponent >> 1;
-    floats scale = power_of_two(half);
-    return multiply_add(expm1_series(x.rest), scale, scale) * power_of_two(x.exponent - half);
-}
-
-INLINE reduced reduce_for_exp(floats x) { return reduce(clamp(x, -105, 89)); }
+INLINE floats exp_of_reduced(reduced x) { return scaled(1 + expm1_series(x.rest), x.exponent); }
 
 INLINE floats exp2_lanes(floats x) {
     x = clamp(x, -152, 129);
-    floats rounded = x + ROUNDER;
-    return exp_of_reduced((reduced){integer_in(rounded), (x - (rounded - ROUNDER)) * LN2});
+    floats whole = x + ROUNDER - ROUNDER;
+    return exp_of_reduced((reduced){whole, (x - whole) * LN2});
 }
 
 /* t / (t + 2) for t = exp(2x) - 1, which does not cancel near zero. */
 INLINE floats tanh_lanes(floats x) {
     reduced twice = reduce(2 * lesser_of(splat(10), magnitude_of(x)));
-    floats scale = power_of_two(twice.exponent);
+    floats scale = power_of_two(integer_of(twice.exponent));
     floats t = multiply_add(expm1_series(twice.rest), scale, scale - 1);
     return (floats)((bits)(t / (t + 2)) | sign_of(x));
 }
@@ -79,56 +68,67 @@ INLINE floats log_lanes(floats x) {
 
 INLINE floats rsqrt_lanes(floats x) { return 1 / square_root(x); }
 
-/* By Abramowitz and Stegun's formula 7.1.26. Past 12 the tail is dropped, before it turns subnormal and
- * slow. */
-INLINE floats normal_cdf_lanes(floats x) {
-    floats distance = lesser_of(splat(12), magnitude_of(x));
-    floats t = 1 / multiply_add(distance, splat(0.23164189f), splat(1));
+/* By Abramowitz and Stegun's formula 7.1.26: a tail of the distribution is this times the bell curve. Past 12
+ * it is dropped, before it turns subnormal and slow. */
+INLINE floats tail_over_bell(floats x) {
+    floats distance = magnitude_of(x), t = 1 / multiply_add(distance, splat(0.23164189f), splat(1));
     floats sum = multiply_add(t, splat(0.530702715f), splat(-0.726576014f));
     sum = multiply_add(multiply_add(sum, t, splat(0.710706871f)), t, splat(-0.142248368f));
     sum = multiply_add(sum, t, splat(0.127414796f));
-    reduced bell = reduce(-0.5f * distance * distance);
-    floats scale = t * sum * power_of_two(bell.exponent);
-    floats tail = pick(distance == 12, splat(0), multiply_add(expm1_series(bell.rest), scale, scale));
-    return pick(x < 0, tail, 1 - tail);
+    return pick(distance >= 12, splat(0), t * sum);
 }
 
-INLINE floats function_of(tg_host_function function, floats x) {
+/* A function's chain of instructions is longer than a core can overlap with the next vector's. So the busiest
+ * functions come in two halves, and each vector's first half runs a turn ahead. */
+typedef struct halfway {
+    floats x, factor;
+    reduced power;
+} halfway;
+
+INLINE halfway begin(tg_host_function function, floats x) {
+    if (function == TG_HOST_EXP)
+        return (halfway){.power = reduce(clamp(x, -105, 89))};
+    if (function == TG_HOST_NORMAL_CDF)
+        return (halfway){x, tail_over_bell(x), reduce(greater_of(splat(-72), -0.5f * x * x))};
+    return (halfway){.x = x};
+}
+
+INLINE floats conclude(tg_host_function function, halfway at) {
     switch (function) {
     case TG_HOST_EXP:
-        return exp_of_reduced(reduce_for_exp(x));
+        return exp_of_reduced(at.power);
     case TG_HOST_EXP2:
-        return exp2_lanes(x);
+        return exp2_lanes(at.x);
     case TG_HOST_LOG:
-        return log_lanes(x);
+        return log_lanes(at.x);
     case TG_HOST_SQRT:
-        return square_root(x);
+        return square_root(at.x);
     case TG_HOST_RSQRT:
-        return rsqrt_lanes(x);
-    case TG_HOST_NORMAL_CDF:
-        return normal_cdf_lanes(x);
+        return rsqrt_lanes(at.x);
+    case TG_HOST_NORMAL_CDF: {
+        floats tail = at.factor * exp_of_reduced(at.power);
+        return pick(at.x < 0, tail, 1 - tail);
+    }
     default:
-        return tanh_lanes(x);
+        return tanh_lanes(at.x);
     }
 }
 
-/* Most kernels spend their time here. Each vector is reduced a turn ahead, since one whole chain of
- * instructions is longer than a core can overlap with the next. Returns how many it has done. */
-static int64_t exp_of_most(const float *from, float *to, int64_t count) {
-    if (count < LANES)
-        return 0;
-    reduced next = reduce_for_exp(get(from));
-    int64_t done = 0;
-    for (; done + LANES <= count - LANES; done += LANES) {
-        reduced current = next;
-        next = reduce_for_exp(get(from + done + LANES));
-        put(to + done, exp_of_reduced(current));
+INLINE void apply_to_all(tg_host_function function, const float *from, float *to, int64_t count) {
+    halfway current = begin(function, get_up_to(from, count));
+    for (; count > LANES; count -= LANES, from += LANES, to += LANES) {
+        halfway next = begin(function, get_up_to(from + LANES, count - LANES));
+        put(to, conclude(function, current));
+        current = next;
     }
-    return done;
+    put_up_to(to, conclude(function, current), count);
 }
 
 static void apply_function(tg_host_function function, const float *from, float *to, int64_t count) {
-    int64_t done = function == TG_HOST_EXP ? exp_of_most(from, to, count) : 0;
-    for (; done < count; done += LANES)
-        put_up_to(to + done, function_of(function, get_up_to(from + done, count - done)), count - done);
+    if (function == TG_HOST_EXP)
+        apply_to_all(TG_HOST_EXP, from, to, count);
+    else if (function == TG_HOST_NORMAL_CDF)
+        apply_to_all(TG_HOST_NORMAL_CDF, from, to, count);
+    else
+        apply_to_all(function, from, to, count);
 }

@@ -30,3 +30,17 @@ INLINE bits sign_of(floats x) { return (bits)x & 0x80000000u; }
 INLINE floats magnitude_of(floats x) { return (floats)((bits)x & 0x7fffffffu); }
 INLINE ints is_nan(floats x) { return (ints)magnitude_of(x) > 0x7f800000; }
 INLINE floats power_of_two(ints exponent) { return (floats)(((bits)exponent + 127) << 23); }
+
+/* Adding this rounds a float to an integer, and leaves that integer in the low bits of the sum. */
+#define ROUNDER 0x1.8p23f
+INLINE ints integer_of(floats whole) { return (ints)((bits)(whole + ROUNDER) - (bits)splat(ROUNDER)); }
+
+/* A value under 2 that is scaled by less rounds to zero. That is decided by a mask, because a product that
+ * underflows takes many times as long, and every masked score and padded column would have one. */
+enum { LEAST_EXPONENT = -150 };
+
+/* The second step overflows or goes subnormal just when the answer does. */
+INLINE floats scaled_in_two_steps(floats x, floats exponent) {
+    ints whole = integer_of(exponent), half = whole >> 1;
+    return x * power_of_two(half) * pick(whole < LEAST_EXPONENT, splat(0), power_of_two(whole - half));
+}

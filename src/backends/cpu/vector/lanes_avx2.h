@@ -4,17 +4,20 @@
 #include <immintrin.h>
 
 /* A strip's sums take 12 of the 16 registers, enough to hide the latency of two FMA units. */
-enum { LANES = 8, STRIP_ROWS = 6 };
+enum { LANES = 8, STRIP_ROWS = 6, BAND_ROWS = 24 };
 
 #include "backends/cpu/vector/small_floats.h"
+
+#define LANE_NUMBERS ((ints){0, 1, 2, 3, 4, 5, 6, 7})
 
 INLINE floats multiply_add(floats a, floats b, floats c) { return _mm256_fmadd_ps(a, b, c); }
 INLINE floats greater_of(floats a, floats b) { return _mm256_max_ps(a, b); }
 INLINE floats lesser_of(floats a, floats b) { return _mm256_min_ps(a, b); }
 INLINE floats square_root(floats x) { return _mm256_sqrt_ps(x); }
+INLINE floats scaled(floats x, floats exponent) { return scaled_in_two_steps(x, exponent); }
 
 INLINE floats get_some(const float *from, int64_t count) {
-    return _mm256_maskload_ps(from, (__m256i)((ints){0, 1, 2, 3, 4, 5, 6, 7} < (int32_t)count));
+    return _mm256_maskload_ps(from, (__m256i)(LANE_NUMBERS < (int32_t)count));
 }
 /* A masked store is slower than this on AMD's cores. */
 INLINE void put_some(float *to, floats value, int64_t count) {
@@ -41,6 +44,10 @@ INLINE void put_bytes(void *to, bits value) {
 INLINE floats get_f16(const void *from) { return _mm256_cvtph_ps(_mm_loadu_si128(from)); }
 INLINE void put_f16(void *to, floats value) {
     _mm_storeu_si128(to, _mm256_cvtps_ph(value, _MM_FROUND_TO_NEAREST_INT));
+}
+
+INLINE floats swap_lanes(floats x, int distance) {
+    return _mm256_permutevar8x32_ps(x, (__m256i)(LANE_NUMBERS ^ distance));
 }
 
 /* Interleaves single lanes, then pairs, then halves. */

@@ -12,7 +12,6 @@ enum {
     PANEL_COLS = 2 * LANES,
     SLAB_COLS = 128,
     SLAB_DEPTH = 256,
-    BAND_ROWS = 24, /* whole strips, and whole squares for a transposed a */
     FEW_ROWS = 3,
     FEW_ROWS_DEPTH = 2048,
 };

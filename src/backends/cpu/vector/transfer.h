@@ -69,6 +69,10 @@ INLINE void read_row(tg_dtype dtype, const char *from, int64_t stride, float *to
     if (stride == size)
         for (; done + LANES <= count; done += LANES)
             put(to + done, get_typed(dtype, from + done * size));
+    if (stride == size && dtype == TG_F32 && done < count) {
+        put_some(to + done, get_some((const float *)from + done, count - done), count - done);
+        return;
+    }
     for (; done < count; done += BATCH) {
         char packed[(BATCH + LANES) * sizeof(float)], *end = packed;
         int64_t length = tgi_least(BATCH, count - done);
@@ -86,6 +90,10 @@ INLINE void write_row(tg_dtype dtype, char *to, int64_t stride, const float *fro
     if (stride == size)
         for (; done + LANES <= count; done += LANES)
             put_typed(dtype, to + done * size, get(from + done));
+    if (stride == size && dtype == TG_F32 && done < count) {
+        put_some((float *)to + done, get_some(from + done, count - done), count - done);
+        return;
+    }
     for (; done < count; done += BATCH) {
         char packed[BATCH * sizeof(float)];
         int64_t length = tgi_least(BATCH, count - done);

@@ -1,0 +1,27 @@
+/* The routines for AVX-512. Only they are compiled for it, so the library still starts on any x86-64. */
+#include "backends/cpu/routines.h"
+
+#if defined(__x86_64__)
+
+#include <immintrin.h>
+#include <math.h>
+#include <string.h>
+
+#if defined(__clang__)
+#pragma clang attribute push(__attribute__((target("avx512f,avx512dq,avx512bw,avx512vl,fma"))),              \
+                             apply_to = function)
+#else
+#pragma GCC target("avx512f,avx512dq,avx512bw,avx512vl,fma")
+#endif
+
+#include "backends/cpu/vector/lanes_avx512.h"
+
+#include "backends/cpu/vector/all.h"
+
+#if defined(__clang__)
+#pragma clang attribute pop
+#endif
+
+const tgi_routines tgi_avx512_routines = VECTOR_ROUTINES;
+
+#endif
