@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import tilegym_c
+from tilegym_c.importer.binding import Array, Scalar, row_major_requirements
 
 pytest.importorskip("triton")
 
@@ -97,7 +98,7 @@ def softmax(request, tmp_path_factory):
 def test_the_manifest_lists_the_cubins_arguments(rms_norm):
     aligned, general = json.loads(rms_norm.read_text())["kernels"]
     assert [" ".join(argument.values()) for argument in aligned["arguments"]] == [
-        *("pointer x", "pointer weight", "pointer y", "i32 x.stride[0]", "i32 N", "f32 eps", "null", "null")
+        *("pointer x", "pointer weight", "pointer y", "i64 x.stride[0]", "i32 N", "f32 eps", "null", "null")
     ]
     assert [kernel["operands"]["x"]["alignment"] for kernel in (aligned, general)] == [16, 1]
     assert (rms_norm.parent / aligned["cubin"]).read_bytes().startswith(b"\x7fELF")
@@ -121,6 +122,20 @@ def test_the_manifest_lists_the_cubins_arguments(rms_norm):
 )
 def test_the_library_declines_what_the_kernel_cannot_do(rms_norm, problem, verdict):
     assert verdict in explain(rms_norm, f"rms_norm {problem}")
+
+
+def test_a_stride_of_dx_is_not_taken_for_one_of_x():
+    x, dx = (Array(name, "f32", ("M", "N"), False, None) for name in ("x", "dx"))
+    assert row_major_requirements({"x": x, "dx": dx, "stride": Scalar("dx.stride[0]", "i32")}) == [
+        *("x.stride[0] == x.shape[1] * x.stride[1]", "x.stride[1] == 1", "dx.stride[1] == 1")
+    ]
+
+
+def test_a_file_that_exits_is_no_success(tmp_path):
+    (tmp_path / "script.py").write_text("raise SystemExit(0)\n")
+    result = python("import", tmp_path / "script.py", *SOFTMAX, "-o", tmp_path / "script.json")
+    assert result.returncode == 2
+    assert "script.py exits when it is imported" in result.stderr
 
 
 def test_the_example_takes_any_strides(softmax):

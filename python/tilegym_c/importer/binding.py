@@ -95,6 +95,19 @@ def arrays_of(variant: Variant) -> list[Array]:
     return list(dict.fromkeys(value for value in variant.values() if isinstance(value, Array)))
 
 
+def row_major_requirements(variant: Variant) -> list[str]:
+    """A kernel that takes pointers, and is not told a stride, must be taking it for the row-major one."""
+    expressions = [value.expression for value in variant.values() if isinstance(value, Scalar)]
+    told = {s for text in expressions for s in re.findall(r"\w+\.stride\[\d+\]", text.replace(" ", ""))}
+    found = []
+    for array in arrays_of(variant):
+        row_major = [*map(" * ".join, zip(array.shape[1:], array.strides[1:], strict=True)), "1"]
+        found += [
+            f"{s} == {dense}" for s, dense in zip(array.strides, row_major, strict=False) if s not in told
+        ]
+    return found
+
+
 class Binding:
     def __init__(
         self, op: Op, parameters: Mapping[str, bool], given: Mapping[str, str], batch_rank: int

@@ -87,7 +87,10 @@ def _find_kernel(path: Path, name: str | None) -> TritonCompiler | CuTileCompile
         raise UsageError(f"{path} is not a Python file")
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     sys.path.insert(0, str(path.parent))
-    spec.loader.exec_module(module)
+    try:
+        spec.loader.exec_module(module)
+    except SystemExit:
+        raise UsageError(f"{path} exits when it is imported") from None
     own = {key: value for key, value in vars(module).items() if not key.startswith("tg_")}
     kernels = {key: compiler for key, value in own.items() if (compiler := compiler_for(value))}
     launchable = {

@@ -5,7 +5,7 @@ import io
 from dataclasses import dataclass, field
 from typing import Any
 
-from .binding import Array, Constant, Scalar, UsageError, Variant, arrays_of
+from .binding import Array, Constant, Scalar, UsageError, Variant, arrays_of, row_major_requirements
 
 Argument = dict[str, str]  # as in the manifest
 
@@ -51,7 +51,7 @@ class _TritonSignature:
     """Collects Triton's description of the parameters, and the manifest's, side by side."""
 
     def __init__(self, variant: Variant) -> None:
-        self._arrays = arrays_of(variant)
+        self.variant, self._arrays = variant, arrays_of(variant)
         self.constants: dict[tuple[int, ...], object] = {}
         self.attrs: dict[tuple[int, ...], list[list[object]]] = {}
         self.arguments: list[Argument] = []
@@ -67,10 +67,11 @@ class _TritonSignature:
         return f"*{_TRITON_TYPES.get(array.dtype, array.dtype)}"
 
     def number(self, path: tuple[int, ...], expression: str, kind: str) -> str:
-        if any(array.is_unit_stride(expression) for array in self._arrays):
+        arrays = [] if kind == "f32" else self._arrays
+        if any(array.is_unit_stride(expression) for array in arrays):
             return self.constant(path, 1)
         self.arguments.append({"type": kind, "value": expression})
-        if (divisor := max(array.divisor(expression) for array in self._arrays)) > 1:
+        if (divisor := max((array.divisor(expression) for array in arrays), default=1)) > 1:
             self.attrs[path] = [["tt.divisibility", divisor]]
         return _TRITON_TYPES.get(kind, kind)
 
@@ -88,18 +89,17 @@ class TritonCompiler:
         return signature.pointer((index,), array)
 
     def _requires(self, variant: Variant) -> list[str]:
-        """A kernel that is not told a stride must be taking it for the row-major one."""
-        told = " ".join(value.expression for value in variant.values() if isinstance(value, Scalar)).replace(
-            " ", ""
-        )
-        found = []
-        for array in arrays_of(variant):
-            row_major = [*map(" * ".join, zip(array.shape[1:], array.strides[1:], strict=True)), "1"]
-            found += [
-                f"{s} == {dense}" for s, dense in zip(array.strides, row_major, strict=False) if s not in told
-            ]
-            found.append(_fits_32_bits(array))
-        return found
+        return [*row_major_requirements(variant), *map(_fits_32_bits, arrays_of(variant))]
+
+    def _scalar_type(self, index: int, value: Scalar) -> str:
+        """Where a parameter is annotated, that is its type in a launch from Python too."""
+        parameter = self._function.params[index]
+        kind = {"": value.type, "i32": "i32", "i64": "i64", "fp32": "f32"}.get(parameter.annotation_type)
+        if not kind:
+            raise UsageError(
+                f"{parameter.name} is {parameter.annotation_type}: a manifest passes i32, i64 and fp32"
+            )
+        return kind
 
     def _options(self, variant: Variant, settings: Settings) -> list[dict[str, int]]:
         """To try in turn, until the kernel's shared memory fits."""
@@ -116,7 +116,7 @@ class TritonCompiler:
             if isinstance(value, Array):
                 types[name] = self._array(signature, index, value, settings)
             elif isinstance(value, Scalar):
-                types[name] = signature.number((index,), value.expression, value.type)
+                types[name] = signature.number((index,), value.expression, self._scalar_type(index, value))
             else:
                 types[name] = signature.constant((index,), value.value)
         source = triton.compiler.ASTSource(self._function, types, signature.constants, signature.attrs)
@@ -149,7 +149,8 @@ class ConvertedCompiler(TritonCompiler):
         import triton.language as tl
 
         name = list(self.parameters)[index]
-        ordered = settings.in_place or name in self._kernel.ordered
+        is_shared = array.is_output and list(signature.variant.values()).count(array) > 1
+        ordered = settings.in_place or is_shared or name in self._kernel.ordered
         fits_tma = array.contiguous is not None and 2 <= array.rank <= 5 and array.multiple >= 4
         use_tma = (
             name in self._kernel.tma

@@ -5,7 +5,7 @@ import triton.language as tl
 
 
 @triton.jit
-def rms_norm(x, weight, out, row_stride, N, eps, BLOCK: tl.constexpr):
+def rms_norm(x, weight, out, row_stride: tl.int64, N, eps, BLOCK: tl.constexpr):
     row, cols = tl.program_id(0), tl.arange(0, BLOCK)
     values = tl.load(x + row * row_stride + cols, cols < N, 0).to(tl.float32)
     scale = 1 / tl.sqrt_rn(tl.sum(values * values) / N + eps)
