@@ -28,6 +28,14 @@ def tg_agree(result, expected):
     return torch.allclose(result, expected, rtol=tolerance, atol=tolerance * typical, equal_nan=True)
 
 
+def tg_scrambled(value, generator):
+    """Noise in place of a floating-point array. Integers stay, since they may be lengths or indices."""
+    if not (torch.is_tensor(value) and value.is_floating_point()):
+        return value
+    noise = torch.rand(value.shape, device=value.device, generator=generator)
+    return torch.empty_like(value).copy_(noise + 0.5)
+
+
 class tg_TunedKernel(tg_Kernel):
     """Tries `configs` on the first launch of each problem, and keeps the fastest.
 
@@ -55,22 +63,32 @@ class tg_TunedKernel(tg_Kernel):
         return super().run(grid, values | sizes, num_warps=config.num_warps, num_stages=config.num_stages)
 
     def choose(self, grid, values):
+        # On a warm-up with zeros, every tile size would agree.
+        device = next((value.device for value in values.values() if torch.is_tensor(value)), "cpu")
+        generator = torch.Generator(device)
+        noise = {name: tg_scrambled(value, generator) for name, value in values.items()}
+        agreeing = self.try_configs([None, *self.configs], grid, noise, lambda run: 0)
+        times = self.try_configs(agreeing, grid, values, tg_microseconds)
+        return min(times, key=times.get)
+
+    def try_configs(self, configs, grid, values, measure):
+        """Measures those that give the results of the first, which is None: the launch as written."""
         outputs = [values[name].detach() for name in self.writes if torch.is_tensor(values[name])]
-        before, expected, times = [output.clone() for output in outputs], None, {}
-        for config in [None, *self.configs]:
+        before, expected, measured = [output.clone() for output in outputs], None, {}
+        for config in configs:
             run = functools.partial(self.run_config, config, grid, values)
             try:
                 run()
                 expected = expected or [output.clone() for output in outputs]
                 if all(map(tg_agree, outputs, expected)):
-                    times[config] = tg_microseconds(run)
+                    measured[config] = measure(run)
             except triton.TritonError:
                 if config is None:
                     raise
             finally:
                 for output, saved in zip(outputs, before, strict=True):
                     output.data.copy_(saved)
-        return min(times, key=times.get)
+        return measured
 
 
 def tg_tuned_kernel(configs, **facts):
