@@ -18,11 +18,16 @@ from tilegym_c.importer.compilers import ConvertedCompiler, Settings  # noqa: E4
 
 
 def argument(name, described):
-    """An array is "f16[2]", or "f16[2]?" if it is not aligned. Other strings are scalars' types."""
+    """An array is "f16[2]", or "f16[2]?" if it is not aligned, and "=c" is the float32 output vector c.
+
+    Other strings are scalars' types.
+    """
     if isinstance(described, list):  # a constant that is a type
         return Constant(getattr(triton.language, described[0]))
     if not isinstance(described, str):
         return Constant(described)
+    if described.startswith("="):
+        return Array(described[1:], "f32", ("...",), True, 0)
     dtype, bracket, rest = described.partition("[")
     if not bracket:
         return Scalar(name, dtype)

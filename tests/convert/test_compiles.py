@@ -16,6 +16,7 @@ F32, F16, I32, OUT = "f32[1]", "f16[2]", "i32[1]", "f64[2]"
 KERNELS = {
     "add_by_load": ("elementwise", "add_by_load", [F32, F32, F32, 1024]),
     "add_by_gather": ("elementwise", "add_by_gather", [F32, F32, F32, 1024]),
+    "bound_twice": ("elementwise", "add_by_load", ["=c", F32, "=c", 1024]),
     "aligned": ("elementwise", "add_matrices", [F16, F16, F16, 32, 64]),
     "unaligned": ("elementwise", "add_matrices", ["f16[2]?"] * 3 + [32, 64]),
     "softmax": ("rows", "softmax_rows", ["bf16[2]", "bf16[2]", 4, 128]),
@@ -27,6 +28,9 @@ KERNELS = {
     "integers": ("traps", "integers", [I32, I32, OUT]),
     "floats": ("traps", "floats", [F32, F32, OUT]),
     "stays_half": ("traps", "stays_half", ["bf16[1]", OUT]),
+    "tiny_constants": ("traps", "tiny_constants", ["bf16[1]", "bf16[2]", 1e-12]),
+    "booleans": ("traps", "booleans", [I32, OUT, "i32"]),
+    "takes_tickets": ("traps", "takes_tickets", [I32, I32]),
     "reductions": ("traps", "reductions", ["f32[3]", OUT]),
     "shapes": ("traps", "shapes", ["f32[2]", OUT, "i32"]),
     "constants": ("traps", "constants", ["f32[2]", "bool[1]", OUT, 0.5, ["float16"]]),
@@ -73,6 +77,7 @@ def test_every_kernel_compiles(ptx):
     [
         ("add_by_load", r"ld\.global\.v4", "bar.sync"),
         ("add_by_gather", r"ld\.global\.v4", "bar.sync"),
+        ("bound_twice", r"bar\.sync", r"cp\.async"),
         ("aligned", r"cp\.async\.bulk\.tensor", r"ld\.global"),
         ("unaligned", r"ld\.global", r"cp\.async\.bulk"),
         ("softmax", r"ld\.global", r"cp\.async\.bulk\.tensor\S*\.shared::cl"),  # TMA cannot pad with -inf
@@ -86,3 +91,14 @@ def test_every_kernel_compiles(ptx):
 def test_instructions(ptx, title, present, absent):
     assert re.search(present, ptx[title])
     assert not re.search(absent, ptx[title])
+
+
+def test_tiny_constants_reach_bfloat16_whole(ptx):
+    for bits in (0x33D7, 0x3301, 0x2B8D, 0x3080):  # 1e-7, 3e-8, 1e-12 and 2**-30
+        assert re.search(rf"0x({bits:04X})+\b|\b({bits}|{bits * 0x10001})\b", ptx["tiny_constants"]), hex(
+            bits
+        )
+
+
+def test_a_loops_bound_is_evaluated_once(ptx):
+    assert len(re.findall(r"\batom\.", ptx["takes_tickets"])) == 1

@@ -1,7 +1,10 @@
 """Converted kernels against PyTorch."""
 
 import functools
+import itertools
 import math
+import runpy
+import types
 
 import pytest
 
@@ -16,9 +19,6 @@ assert_close = torch.testing.assert_close
 
 @pytest.fixture(scope="session")
 def converted(converted_file):
-    import runpy
-    import types
-
     return functools.cache(lambda *how: types.SimpleNamespace(**runpy.run_path(str(converted_file(*how)))))
 
 
@@ -103,6 +103,16 @@ def test_autotune_keeps_a_meaningful_tile_size_and_undoes_its_trials(converted, 
     assert torch.equal(out, 1 + x + x.view(8, 16).sum(1).repeat_interleave(16))
 
 
+def test_autotune_is_not_misled_by_a_warm_up_on_zeros(converted_file, stream):
+    traps = runpy.run_path(str(converted_file("traps", "--autotune")))
+    times = itertools.count(0, -1)  # each trial is faster than the last
+    traps["add_tile_sums"].__globals__["tg_microseconds"] = lambda run: next(times)
+    x, out = tensor(range(64)), tensor([0] * 64)
+    traps["add_tile_sums"](stream, torch.zeros_like(x), out, 16)
+    traps["add_tile_sums"](stream, x, out, 16)
+    assert torch.equal(out, x + x.view(4, 16).sum(1).repeat_interleave(16))
+
+
 @pytest.mark.parametrize(("window", "cap"), [(0, 0.0), (50, 0.0), (50, 2.0)])
 def test_attention(converted, stream, window, cap):
     q, k, v = (random(2, heads, 150, 32, dtype=torch.float16) for heads in (4, 2, 2))
@@ -144,6 +154,18 @@ def test_16_bit_arithmetic_is_not_widened(converted, stream, dtype):
     )
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, *DTYPES[2:]])
+def test_tiny_constants_keep_their_digits(converted, dtype):
+    x = tensor([1, -2] * 8, dtype)
+    expected = [x * tensor(1e-7, dtype), x.where(x > 0, 3e-8), torch.full_like(x, 1e-12), x * 2**-30 - x * x]
+    check_rows(converted("traps").tiny_constants, (x,), expected, 1e-12)
+
+
+def test_booleans_count_as_integers_and_integers_as_conditions(converted):
+    x = tensor(range(-8, 8), torch.int32)
+    check_rows(converted("traps").booleans, (x,), [-(x > 0).int(), x + 2, x - 8], 3)
+
+
 def test_reductions(converted, stream):
     x = torch.randint(-3, 4, (2, 4, 8), device=DEVICE).float()
     expected = [
@@ -166,6 +188,7 @@ def test_shapes(converted):
         t.reshape(2, 4, 4).permute(2, 0, 1),
         t * 10 + t[3, 1] + 2,
         t @ t[:4],
+        t - t[5, 1],
     ]
     check_rows(converted("traps", "--tma=all").shapes, (x,), expected, 1)
 
@@ -188,6 +211,12 @@ def test_order_with_a_middle_axis_of_one(converted, stream):
     x, y = random(8, 3, 12), random(12, 3, 8)
     converted("traps", "--tma=all").middle_axis[(3,)](x, y)
     assert torch.equal(y, x.permute(2, 1, 0) + 1)
+
+
+def test_an_unconverted_padding_mode_is_not_taken_for_zero(converted):
+    modes = pytest.importorskip("cuda.tile").PaddingMode
+    with pytest.raises(KeyError, match="neg_inf"):
+        converted("traps").tg_padding(modes.NEG_INF)
 
 
 def test_padding(converted):

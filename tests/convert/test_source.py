@@ -2,6 +2,7 @@
 
 import ast
 import re
+import resource
 import textwrap
 from pathlib import Path
 
@@ -74,6 +75,20 @@ def test_only_the_support_that_is_used_is_added(converted_file):
         ("for i in range(n):\n    return", 5, "return", "inside a loop"),
         ("for i in (1, 2):\n    pass", 4, "for i", "range"),
         ("i = 0\nfor i in range(n):\n    pass\nct.store(x, 0, i)", 5, "for i", "read on line 7"),
+        ("for i in range(n):\n    pass\ni += 1", 4, "for i", "read on line 6"),
+        ("for i in range(n):\n    pass\nif n > 3:\n    i = 0\nt = i", 4, "for i", "read on line 8"),
+        ("for i in range(n):\n    for i in range(n):\n        pass\n    t = i", 5, "for i", "read on line 7"),
+        ("i = 0\nwhile i < n:\n    for i in range(9):\n        pass", 6, "for i", "read on line 5"),
+        ("for j in range(n):\n    t = n\n    for n in range(9):\n        pass", 6, "for n", "read on line 5"),
+        (
+            "t = ct.load(x, 0, T, padding_mode=ct.PaddingMode.NEG_ZERO)",
+            4,
+            "ct.PaddingMode.NEG",
+            "no equivalent",
+        ),
+        ("t = ct.full(T, -0.0, ct.float32)", 4, "-0.0", "+0.0"),
+        ("h = 0x811C9DC5\nfor i in range(n):\n    h = h * 3", 4, "0x811C9DC5", "uint32"),
+        ("t = ct.where(n > 0, 2**32 - 1, 0)", 4, "2**32 - 1", "uint32"),
         ("while True:\n    pass", 4, "while True", "run-time condition"),
         ("t = n > 0 and ct.atomic_add(x, 0, 1) > 0", 4, "n > 0 and", "both sides"),
         ("t = [i for i in range(4)]", 4, "[i for", "no such expression"),
@@ -97,6 +112,8 @@ def test_refusals_name_the_file_line_and_construct(convert, body, line, construc
     [
         ("f(n)", "def f(a):\n    return f(a)", "recursion"),
         ("f(n)", "@cache\ndef f(a):\n    return a", "this decorator"),
+        ("f(x if T > 1 else n)", "def f(a):\n    ct.store(a, 0, 1)", "named directly"),
+        ("pass", "@ct.kernel\ndef other(num_ctas: int):\n    pass", "Triton's launcher"),
         ("t = LIMIT", "LIMIT = 1\nLIMIT = 2", "bound once"),
         ("pass", "def max(a):\n    pass", "needs the name `max`"),
         ("pass", "other = ct.kernel(k)", "on the host"),
@@ -147,6 +164,51 @@ def test_operands_keep_their_precedence(convert):
     assert "tg_floordiv(2 * (n - (n - 1)), -(-(T + 1) // 2))" in output
 
 
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("t = (n <  # low\n     0.5)", 'tg_compare(n, "<", 0.5)'),
+        ("t = n \\\n    >= 0.5", 'tg_compare(n, ">=", 0.5)'),
+        ("if(n + 1)//2 > 0:\n    pass", "if(tg_floordiv(n + 1, 2)) > 0:"),
+        ("t = not(n)", "not(tl.cast((n), tl.int1))"),
+        ("a, (b, c) = 1, (2, T)", "a: tl.constexpr = 1; b: tl.constexpr = 2; c: tl.constexpr = T"),
+        ("for i in range(n):\n    pass\ni = 0\nfor i in range(i):\n    t = i", "for i in range(i):"),
+        ("t = ct.load(x, 0, T) & 0xFFFFFFFF", "& 0xFFFFFFFF"),
+        ("half = T // 2\nt = n * half + 0.044715 * n", "t = n * half + 0.044715 * n"),
+        ("step = 1 / T\nn -= step", "n = tg_sub(n, step)"),
+    ],
+)
+def test_what_a_line_becomes(convert, body, expected):
+    assert expected in convert(kernel(body))[1]
+
+
+@pytest.mark.parametrize(
+    ("head", "encoding", "newline", "indent"),
+    [("", "utf-8-sig", "\r\n", "    "), ("# coding: latin-1\n", "latin-1", "\n", "\t")],
+)
+def test_a_files_encoding_and_layout_stay(tmp_path, head, encoding, newline, indent):
+    source, output = tmp_path / "kernels.py", tmp_path / "out.py"
+    text = head + kernel("t = n // 2  # moitié").replace("    ", indent)
+    source.write_text(text, encoding, newline=newline)
+    assert main(["convert", str(source), "-o", str(output)]) == 0
+    assert f"{newline}{indent}t = tg_floordiv(n, 2)  # moitié{newline}" in output.read_bytes().decode(
+        encoding
+    )
+    assert ast.parse(output.read_bytes()).body[-1].name == "k"
+
+
+def test_a_failed_run_leaves_the_old_output_whole(convert):
+    _, old, _ = convert(kernel("pass"))
+    assert convert(kernel("ct.printf('')"))[:2] == (1, old)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1000, limits[1]))  # as a full disk would
+    try:
+        outcome = convert(kernel("t = n // 2"))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert outcome[:2] == (1, old)
+
+
 def test_a_branch_on_a_constant_may_choose_a_shape(convert):
     _, output, _ = convert(kernel("if T > 4:\n    s = 4\nelse:\n    s = T\nt = ct.zeros((s,), ct.int32)"))
     assert output.count("s: tl.constexpr = ") == 2
@@ -160,6 +222,7 @@ def test_helpers_from_another_file(convert):
     status, output, errors = convert(kernel("t = plain(n)", "from tools import plain"))
     assert (status, output) == (1, None)
     assert "@ct.function" in errors
+    assert "ct.Constant[float]" in convert(kernel("t = grow(1e-9)", "from tools import grow"))[2]
     status, _, errors = convert(kernel("t = grow(n)", "from tools import grow"))
     assert status == 0
     assert "tools.py: convert that too" in errors

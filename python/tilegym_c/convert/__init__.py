@@ -5,5 +5,6 @@ functions.py  finds a device function's constants        checks.py    refuses wh
 analysis.py   ties those into a Program                  report.py    --analyze
 device.py     rewrites a kernel or helper                host.py      rewrites the file around them
 launches.py   what a launch must know                    autotune.py  --autotune
+constants.py  the values that a constant may have        loops.py     loop variables read too late
 prelude.py    copies what the output needs from support/
 """

@@ -10,6 +10,7 @@ import libcst as cst
 
 from . import table
 from .checks import check
+from .constants import may_lose_digits
 from .functions import Function, HelperCall, Kind, OpCall
 from .prelude import reserved_names
 from .source import Refusal, Source, code, is_cutile, walk
@@ -63,6 +64,10 @@ def uses(function: Function) -> list[Use]:
                 yield from visit([*path, call.callee], passed, looped)
 
     return list(visit([function], {name: p.name for name, p in function.parameters.items()}, False))
+
+
+def _arrays(function: Function) -> set[str]:
+    return {use.array for use in uses(function) if use.array}
 
 
 def _bind(parameters: Sequence[str], arguments: Sequence[cst.Arg]) -> dict[str, cst.BaseExpression]:
@@ -205,18 +210,33 @@ class Program:
                 kind, kinds = function.kind_of(value), call.callee.kinds
                 if call.callee.source is self.source:
                     kinds[name] = max(kind, kinds.get(name, kind))
-                elif kinds.get(name) == Kind.CONSTANT and kind != Kind.CONSTANT:
-                    function.refuse(value, f"`{name}` of `{call.callee.name}` is converted as a constant")
+                    call.callee.passed.setdefault(name, []).append((function, value))
+                elif name in call.callee.parameters:
+                    self._check_imported_parameter(function, call.callee, name, value)
+
+    def _check_imported_parameter(
+        self, caller: Function, helper: Function, name: str, value: cst.BaseExpression
+    ) -> None:
+        """The helper's file is converted by itself, and cannot see this call."""
+        if helper.kinds[name] == Kind.CONSTANT and not caller.is_constant(value):
+            caller.refuse(value, f"`{name}` of `{helper.name}` is converted as a constant")
+        if may_lose_digits(caller, value) and not may_lose_digits(helper, helper.parameters[name].name):
+            caller.refuse(value, f"mark `{name}` of `{helper.name}` as ct.Constant[float], or pass a tile")
 
     def _check_arrays_stay_put(self, function: Function) -> None:
         """Assigning an array, or returning it, would make run-time values of its type and layout."""
-        arrays = {use.array for use in uses(function)}
+        arrays = _arrays(function)
         for name in self.source.reads(function.node.body):
             holder = self.source.parent(name)
             if name.value in arrays and not isinstance(holder, cst.Attribute | cst.Arg | cst.Subscript):
                 function.refuse(
                     holder, f"the array `{name.value}` can only be passed on, not assigned or returned"
                 )
+        # A launch must know which of its arrays a helper writes.
+        for call in function.calls.values():
+            for parameter in _arrays(call.callee) & call.arguments.keys():
+                if not function.is_fixed_parameter(call.arguments[parameter]):
+                    function.refuse(call.arguments[parameter], "an array must be a parameter, named directly")
 
     def _kernel_named(self, node: cst.BaseExpression) -> Function | None:
         definition = self.source.definition(node) if isinstance(node, cst.Name) else None

@@ -3,7 +3,9 @@
 import libcst as cst
 
 from . import table
+from .constants import may_be_negative_zero, may_turn_unsigned
 from .functions import Function, Kind, OpCall
+from .loops import late_reads
 from .source import descendants, is_cutile, walk
 
 _STATEMENTS = (
@@ -24,6 +26,11 @@ def check(function: Function) -> None:
             function.refuse(node, reason)
     for call in function.ops.values():
         _check_arguments(function, call)
+    for loop, name in late_reads(function).items():
+        line = function.source.line(name)
+        function.refuse(
+            loop, f"`{name.value}` is read on line {line}, but has no value after a loop in Triton"
+        )
 
 
 def _check_signature(function: Function) -> None:
@@ -38,6 +45,8 @@ def _check_signature(function: Function) -> None:
                 decorator, "this decorator would change code that cannot be seen without running it"
             )
     for parameter in function.parameters.values():
+        if function.is_kernel and parameter.name.value in table.LAUNCHER_NAMES:
+            function.refuse(parameter.name, "Triton's launcher has its own use for this name; rename it")
         if parameter.default and (function.is_kernel or not _is_plain_literal(parameter.default)):
             function.refuse(
                 parameter, "only a helper's parameter may have a default: a number, a bool or None"
@@ -61,11 +70,39 @@ def _fault(function: Function, node: cst.CSTNode) -> str | None:
         return "Triton has no such statement"
     if isinstance(node, cst.BaseExpression) and not isinstance(node, _EXPRESSIONS):
         return "Triton has no such expression"
+    if reason := _number_fault(function, node):
+        return reason
     if isinstance(node, cst.Name | cst.Attribute):
         return _name_fault(function, node)
     if isinstance(node, cst.BaseExpression):
         return _expression_fault(function, node)
     return _statement_fault(function, node)
+
+
+def _number_fault(function: Function, node: cst.CSTNode) -> str | None:
+    if not isinstance(node, cst.BaseExpression):
+        return None
+    if isinstance(node, cst.Name) and not function.source.is_read(node):
+        return None
+    if isinstance(node, cst.Name | cst.UnaryOperation) and may_be_negative_zero(function, node):
+        return "Triton turns the constant -0.0 into +0.0"
+    if _gets_default_type(function, node) and may_turn_unsigned(function, node):
+        return "this constant would be uint32 in Triton, and is int64 in cuTile; give it a type with ct.full"
+    return None
+
+
+def _gets_default_type(function: Function, node: cst.BaseExpression) -> bool:
+    """Whether a constant here becomes a run-time value, with no tile to take its type from."""
+    holder = function.source.parent(node)
+    if isinstance(holder, cst.Assign | cst.AnnAssign):
+        target = holder.targets[0] if isinstance(holder, cst.Assign) else holder.target
+        return node is holder.value and any(n.value not in function.constants for n in walk(target, cst.Name))
+    if isinstance(holder, cst.IfExp):
+        return not function.is_constant(holder.test)
+    call = function.source.parent(holder) if isinstance(holder, cst.Arg) else None
+    if isinstance(call, cst.Call) and call in function.ops and function.ops[call].name == "where":
+        return all(function.is_constant(function.ops[call].arguments[name]) for name in "xy")
+    return isinstance(holder, cst.Return)
 
 
 def _name_fault(function: Function, node: cst.Name | cst.Attribute) -> str | None:
@@ -145,7 +182,12 @@ def _statement_fault(function: Function, node: cst.CSTNode) -> str | None:
     if isinstance(node, cst.While) and function.is_constant(node.test):
         return "Triton's `while` needs a run-time condition"
     if isinstance(node, cst.For):
-        return _loop_fault(function, node)
+        is_range = isinstance(node.iter, cst.Call) and source.full_name(node.iter.func) == "builtins.range"
+        return (
+            None
+            if is_range and isinstance(node.target, cst.Name)
+            else "only `for NAME in range(...)` converts"
+        )
     if isinstance(node, cst.Return):
         around = list(source.ancestors(node))
         if any(isinstance(loop, cst.For | cst.While) for loop in around[: around.index(function.node)]):
@@ -160,23 +202,6 @@ def _statement_fault(function: Function, node: cst.CSTNode) -> str | None:
         return "a declaration without a value"
     if isinstance(node, cst.Arg) and node.star:
         return "unpacked arguments hide which parameter gets what"
-    return None
-
-
-def _loop_fault(function: Function, loop: cst.For) -> str | None:
-    source = function.source
-    is_range = isinstance(loop.iter, cst.Call) and source.full_name(loop.iter.func) == "builtins.range"
-    if not is_range or not isinstance(loop.target, cst.Name):
-        return "only `for NAME in range(...)` converts"
-    name = loop.target.value
-    rebound = [source.line(t) for t in function.targets[name] if not isinstance(source.parent(t), cst.For)]
-    for read in source.reads(function.node.body):
-        if read.value != name or source.start(read) < source.end(loop):
-            continue
-        loops = [around for around in source.ancestors(read) if isinstance(around, cst.For)]
-        in_own_loop = any(around.target.deep_equals(loop.target) for around in loops)
-        if not in_own_loop and not any(source.end(loop)[0] < line < source.line(read) for line in rebound):
-            return f"`{name}` is read on line {source.line(read)}, but has no value after a loop in Triton"
     return None
 
 
@@ -197,7 +222,5 @@ def _check_arguments(function: Function, call: OpCall) -> None:
         ):
             function.refuse(value, "a tfloat32 tile can only be made by astype")
     array = call.arguments.get("array")
-    if array and not (
-        isinstance(array, cst.Name) and array.value in function.parameters.keys() - function.targets
-    ):
+    if array and not function.is_fixed_parameter(array):
         function.refuse(array, "an array must be a parameter, named directly")

@@ -1,7 +1,9 @@
 """python -m tilegym_c convert"""
 
 import argparse
+import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 
@@ -31,6 +33,20 @@ def _fail(message: str) -> int:
     return 1
 
 
+def _write(path: Path, data: bytes) -> None:
+    """A write that fails leaves the old file whole."""
+    if path.exists() and not path.is_file():  # such as /dev/stdout
+        path.write_bytes(data)
+        return
+    path = path.resolve()
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        draft = Path(folder, path.name)
+        draft.write_bytes(data)
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+
+
 def run(arguments: argparse.Namespace) -> int:
     try:
         import libcst
@@ -51,15 +67,17 @@ def run(arguments: argparse.Namespace) -> int:
         print(report(program))
         return 1 if program.refusals else 0
 
-    if output.exists() and output.samefile(path):
-        return _fail(f"{output} is the input file; choose another output")
+    if output.exists() and any(map(output.samefile, (path, *program.imports))):
+        return _fail(f"{output} is an input file; choose another output")
+    if not output.parent.is_dir():
+        return _fail(f"{output.parent} is not a folder")
     for refusal in program.refusals:
         print(refusal, file=sys.stderr)
     if program.host_refusals or (program.refusals and not arguments.partial):
         advice = "" if program.host_refusals else "; --partial writes the kernels that convert"
         return _fail(f"{output} was not written{advice}")
     options = Options(autotune=arguments.autotune, tma=arguments.tma)
-    output.write_bytes(rewrite(program, options))
+    _write(output, rewrite(program, options))
     for helpers in program.imports:
         print(f"{path} takes helpers from {helpers}: convert that too", file=sys.stderr)
     return 1 if program.refusals else 0

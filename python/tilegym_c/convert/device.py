@@ -6,10 +6,21 @@ from collections.abc import Mapping, Sequence
 import libcst as cst
 
 from . import table
+from .constants import may_be_float, may_lose_digits
 from .functions import Function, Kind, OpCall
 from .source import code, walk
 
 _CONSTEXPR = cst.Annotation(cst.parse_expression("tl.constexpr"))
+_RELATIONS: dict[type[cst.BaseCompOp], str] = {
+    cst.LessThan: "<",
+    cst.LessThanEqual: "<=",
+    cst.GreaterThan: ">",
+    cst.GreaterThanEqual: ">=",
+    cst.Equal: "==",
+    cst.NotEqual: "!=",
+    cst.Is: "is",
+    cst.IsNot: "is not",
+}
 _ATOMS = (cst.Name, cst.Attribute, cst.Call, cst.Subscript, cst.BaseNumber, cst.SimpleString)
 
 
@@ -88,9 +99,21 @@ class DeviceRewriter(cst.CSTTransformer):
 
     def on_leave(self, original_node: cst.CSTNodeT, updated_node: cst.CSTNodeT):  # type: ignore[no-untyped-def]
         result = super().on_leave(original_node, updated_node)
-        if isinstance(result, cst.BaseExpression):
-            self._updated[original_node] = result
-        return result
+        if not (isinstance(original_node, cst.BaseExpression) and isinstance(result, cst.BaseExpression)):
+            return result
+        node: cst.BaseExpression = result
+        if self._must_be_boolean(original_node) and self._function.may_be_number(original_node):
+            node = replacement(_fill("tl.cast({x}, tl.int1)", {"x": node}), original_node)
+        if self._source.touches_keyword(original_node) and code(node)[0].isalpha():
+            node = node.with_changes(lpar=[cst.LeftParen()], rpar=[cst.RightParen()])
+        self._updated[original_node] = node
+        return node
+
+    def _must_be_boolean(self, node: cst.CSTNode) -> bool:
+        """Unlike its `if`, Triton's `while`, `not`, `and` and `or` take no numbers."""
+        holder = self._source.parent(node)
+        is_negated = isinstance(holder, cst.UnaryOperation) and isinstance(holder.operator, cst.Not)
+        return is_negated or isinstance(holder, cst.While | cst.BooleanOperation)
 
     def leave_Name(self, original_node: cst.Name, updated_node: cst.Name) -> cst.BaseExpression:
         if not self._source.is_read(original_node) or self._function.is_local(original_node.value):
@@ -112,9 +135,11 @@ class DeviceRewriter(cst.CSTTransformer):
     def leave_Call(self, original_node: cst.Call, updated_node: cst.Call) -> cst.BaseExpression:
         call = self._function.ops.get(original_node)
         if not call:
-            return updated_node
+            return self._range(original_node, updated_node)
         op = self._translation(call)
         template = op.folded if op.folded and self._function.is_constant(original_node) else op.triton
+        if op.careful and self._needs_care(call):
+            template = op.careful
         values = {name: self._updated[value] for name, value in call.arguments.items()}
         if "{" in template:
             if "shape" in values and not isinstance(values["shape"], cst.Tuple):
@@ -125,6 +150,24 @@ class DeviceRewriter(cst.CSTTransformer):
             arguments = [cst.Arg(values["x"]), *arguments]
         return updated_node.with_changes(func=cst.parse_expression(template), args=arguments)
 
+    def _range(self, original: cst.Call, updated: cst.Call) -> cst.Call:
+        """Triton evaluates the `n` of `range(n)` twice."""
+        is_range = self._source.full_name(original.func) == "builtins.range"
+        if is_range and len(original.args) == 1 and self._function.may_write(original):
+            return updated.with_changes(args=[cst.Arg(cst.Integer("0")), *updated.args])
+        return updated
+
+    def _needs_care(self, call: OpCall) -> bool:
+        """Whether a constant that may lose digits may become a bfloat16."""
+        function, dtype = self._function, call.arguments.get("dtype")
+        known = table.VALUES.get(self._source.full_name(dtype) or "") if dtype else None
+        operands = [value for name, value in call.arguments.items() if name not in table.CONSTANT_PARAMETERS]
+        return (
+            known in (None, "tl.bfloat16")
+            and not function.is_constant(call.node)
+            and any(may_lose_digits(function, operand) for operand in operands)
+        )
+
     def _translation(self, call: OpCall) -> table.Op:
         if call.name == "astype" and self._uses_tf32:
             return table.ASTYPE_WITH_TF32
@@ -133,10 +176,26 @@ class DeviceRewriter(cst.CSTTransformer):
             return table.PLAIN_ARANGE
         return call.op
 
+    def leave_UnaryOperation(
+        self, original_node: cst.UnaryOperation, updated_node: cst.UnaryOperation
+    ) -> cst.BaseExpression:
+        if not isinstance(original_node.operator, cst.Minus) or self._function.is_constant(original_node):
+            return updated_node
+        return replacement(_call("tg_negative", updated_node.expression), original_node)
+
+    def _operator(self, operator: cst.CSTNode, *operands: cst.BaseExpression) -> str | None:
+        """The function to call, unless Triton's own operator will do."""
+        kind = type(operator).__name__.removesuffix("Assign")
+        name = table.OPERATORS.get(kind)
+        joins_tuples = any(isinstance(operand, cst.Tuple) for operand in operands)
+        if not joins_tuples and any(may_lose_digits(self._function, operand) for operand in operands):
+            name = name or table.CAREFUL_OPERATORS.get(kind)
+        return name and f"tg_{name}"
+
     def leave_BinaryOperation(
         self, original_node: cst.BinaryOperation, updated_node: cst.BinaryOperation
     ) -> cst.BaseExpression:
-        name = table.OPERATORS.get(type(original_node.operator).__name__)
+        name = self._operator(original_node.operator, original_node.left, original_node.right)
         if not name or self._function.is_constant(original_node):
             return updated_node
         return replacement(_call(name, updated_node.left, updated_node.right), original_node)
@@ -144,7 +203,7 @@ class DeviceRewriter(cst.CSTTransformer):
     def leave_AugAssign(
         self, original_node: cst.AugAssign, updated_node: cst.AugAssign
     ) -> cst.BaseSmallStatement:
-        name = table.OPERATORS.get(type(original_node.operator).__name__.removesuffix("Assign"))
+        name = self._operator(original_node.operator, original_node.value)
         if not name:
             return updated_node
         value = cst.parse_expression(_call(name, updated_node.target, updated_node.value))
@@ -155,7 +214,7 @@ class DeviceRewriter(cst.CSTTransformer):
     ) -> cst.BaseExpression:
         operands = [original_node.left, *(part.comparator for part in original_node.comparisons)]
         pairs = [
-            self._compare(left, code(part.operator).strip(), right)
+            self._compare(left, _RELATIONS[type(part.operator)], right)
             for left, part, right in zip(operands, original_node.comparisons, operands[1:], strict=False)
         ]
         if len(pairs) > 1:
@@ -164,8 +223,11 @@ class DeviceRewriter(cst.CSTTransformer):
 
     def _compare(self, left: cst.BaseExpression, relation: str, right: cst.BaseExpression) -> str:
         function, x, y = self._function, code(self._updated[left]), code(self._updated[right])
-        is_mixed = function.is_constant(left) != function.is_constant(right) and not relation.startswith("is")
-        if is_mixed and (function.may_be_float_constant(left) or function.may_be_float_constant(right)):
+        meets_float = any(
+            may_be_float(function, one) and not function.is_constant(other)
+            for one, other in ((left, right), (right, left))
+        )
+        if meets_float and not relation.startswith("is"):
             return f'tg_compare({x}, "{relation}", {y})'
         return f"{x} {relation} {y}"
 
@@ -180,24 +242,28 @@ class DeviceRewriter(cst.CSTTransformer):
     def leave_Assign(
         self, original_node: cst.Assign, updated_node: cst.Assign
     ) -> cst.BaseSmallStatement | cst.FlattenSentinel[cst.BaseSmallStatement]:
-        target, value = updated_node.targets[0].target, updated_node.value
-        constants = self._function.constants
-        if not any(name.value in constants for name in walk(target, cst.Name)):
-            return updated_node
+        return cst.FlattenSentinel(
+            self._assignments(updated_node.targets[0].target, updated_node.value) or [updated_node]
+        )
+
+    def _assignments(
+        self, target: cst.BaseExpression, value: cst.BaseExpression
+    ) -> list[cst.BaseSmallStatement]:
+        """One statement for each name, as an annotation needs, if any of them is a constant."""
+        if not any(name.value in self._function.constants for name in walk(target, cst.Name)):
+            return []
         if not isinstance(target, cst.Tuple):
-            return cst.AnnAssign(target, _CONSTEXPR, value)
+            assert isinstance(target, cst.Name)
+            return [cst.AnnAssign(target, _CONSTEXPR, value)]
         statements: list[cst.BaseSmallStatement] = []
-        for i, name in enumerate(walk(target, cst.Name)):  # an annotation takes one name
+        for i, element in enumerate(target.elements):
             is_written_out = isinstance(value, cst.Tuple) and len(value.elements) == len(target.elements)
             part = cst.parse_expression(_fill(f"{{x}}[{i}]", {"x": value}))
             part = value.elements[i].value if isinstance(value, cst.Tuple) and is_written_out else part
-            is_constant = name.value in constants
-            statements.append(
-                cst.AnnAssign(name, _CONSTEXPR, part)
-                if is_constant
-                else cst.Assign([cst.AssignTarget(name)], part)
-            )
-        return cst.FlattenSentinel(statements)
+            assert isinstance(element.value, cst.Name | cst.Tuple)
+            plain = cst.Assign([cst.AssignTarget(element.value)], part)
+            statements += self._assignments(element.value, part) or [plain]
+        return statements
 
     def leave_SimpleStatementLine(
         self, original_node: cst.SimpleStatementLine, updated_node: cst.SimpleStatementLine
@@ -206,9 +272,9 @@ class DeviceRewriter(cst.CSTTransformer):
         return updated_node.with_changes(leading_lines=lines)
 
 
-def _call(name: str, left: cst.BaseExpression, right: cst.BaseExpression) -> str:
-    operands = [
+def _call(function: str, *operands: cst.BaseExpression) -> str:
+    bare = [
         x if isinstance(x, cst.Tuple) or "#" in code(x) else x.with_changes(lpar=(), rpar=())
-        for x in (left, right)
+        for x in operands
     ]
-    return f"{table.OPS[name].triton}({code(operands[0])}, {code(operands[1])})"
+    return f"{function}({', '.join(map(code, bare))})"

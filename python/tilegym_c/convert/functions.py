@@ -9,7 +9,7 @@ from itertools import combinations
 import libcst as cst
 
 from . import table
-from .source import Refusal, Source, code, descendants, walk
+from .source import Refusal, Source, descendants, walk
 
 
 class Kind(IntEnum):
@@ -51,6 +51,7 @@ class Function:
     kinds: dict[str, Kind] = field(default_factory=dict)
     ops: dict[cst.Call, OpCall] = field(default_factory=dict)
     calls: dict[cst.Call, HelperCall] = field(default_factory=dict)
+    passed: dict[str, list[tuple[Function, cst.BaseExpression]]] = field(default_factory=dict)  # by callers
     constants: set[str] = field(default_factory=set)
     refusals: list[Refusal] = field(default_factory=list)
     also_on_host: bool = False
@@ -84,6 +85,9 @@ class Function:
     def is_local(self, name: str) -> bool:
         return name in self.parameters or name in self.targets
 
+    def is_fixed_parameter(self, node: cst.CSTNode) -> bool:
+        return isinstance(node, cst.Name) and node.value in self.parameters.keys() - self.targets
+
     def is_marked_constant(self, parameter: cst.Param) -> bool:
         annotation = parameter.annotation
         return bool(annotation and self.source.full_name(annotation.annotation) == "cuda.tile.Constant")
@@ -111,19 +115,26 @@ class Function:
             return name == "builtins.len" or (is_cast and all(self.is_constant(a.value) for a in node.args))
         return all(map(self.is_constant, node.children))
 
-    def may_be_float_constant(self, node: cst.CSTNode) -> bool:
-        """False where an expression is plainly a run-time value, an integer, or no number at all."""
-        if not self.is_constant(node):
+    def may_be_number(self, node: cst.CSTNode, seen: frozenset[str] = frozenset()) -> bool:
+        """Whether a condition may be a run-time number, and not a boolean."""
+        if self.is_constant(node) or isinstance(node, cst.Comparison | cst.BooleanOperation):
             return False
-        if isinstance(node, cst.Name) and node.value in self.parameters:
-            annotation = self.parameters[node.value].annotation
-            written = annotation and self.source.followed(annotation.annotation)
-            return not (written and code(written).endswith(("[int]", "[bool]")))
-        if isinstance(node, cst.Name):
-            return node.value not in ("True", "False", "None")
-        if isinstance(node, cst.Attribute):
-            return self.source.full_name(node) in table.VALUES
-        return isinstance(node, cst.Float | cst.Divide) or any(map(self.may_be_float_constant, node.children))
+        if isinstance(node, cst.UnaryOperation):
+            return not isinstance(node.operator, cst.Not)
+        if not isinstance(node, cst.Name):
+            return True
+        if parameter := self.parameters.get(node.value):  # a helper's may be a constant, and must stay one
+            annotation = parameter.annotation and self.source.full_name(parameter.annotation.annotation)
+            return self.is_kernel and annotation != "builtins.bool"
+        values = map(self.assigned_value, () if node.value in seen else self.targets[node.value])
+        return any(not value or self.may_be_number(value, seen | {node.value}) for value in values)
+
+    def may_write(self, node: cst.CSTNode) -> bool:
+        """Whether evaluating a piece of this function may change an array."""
+        calls = list(walk(node, cst.Call))
+        helpers = [f for call in calls if call in self.calls for f in self.calls[call].callee.reachable()]
+        reached = [*(self.ops.get(call) for call in calls), *(op for f in helpers for op in f.ops.values())]
+        return any(call and call.op.writes for call in reached)
 
     def find_constants(self) -> None:
         """Triton makes a run-time value of whatever is assigned, unless it is declared constant, once."""
@@ -134,9 +145,9 @@ class Function:
             self.constants |= found
 
     def assigned_value(self, target: cst.Name) -> cst.BaseExpression | None:
-        """The right side of the plain assignment, to a name or a flat tuple, that binds `target`."""
+        """The right side of the plain assignment, to a name or a tuple, that binds `target`."""
         holder = self.source.parent(target)
-        if isinstance(holder, cst.Element):
+        while isinstance(holder, cst.Element):
             holder = self.source.parent(self.source.parent(holder))
         if isinstance(holder, cst.AssignTarget):
             holder = self.source.parent(holder)

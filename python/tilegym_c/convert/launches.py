@@ -6,12 +6,10 @@ from .analysis import Use, uses
 from .functions import Function
 from .source import code
 
-_WRITES = ("store", "scatter", "atomic")
-
 
 def _is_ordered(accesses: list[Use], kernel_has_atomics: bool) -> bool:
     """Whether two threads of a block might touch one element, one of them writing."""
-    writes = [use for use in accesses if use.call.op.access in _WRITES]
+    writes = [use for use in accesses if use.call.op.writes]
     scatters_again = any(use.in_loop and use.call.op.access == "scatter" for use in writes)
     return bool(writes) and (len(accesses) > 1 or scatters_again or kernel_has_atomics)
 
@@ -52,7 +50,7 @@ def launch_facts(kernel: Function, tma: str) -> dict[str, object]:
     }
     has_atomics = any(use.call.op.access == "atomic" for use in reached)
     facts = {
-        "writes": [n for n, found in accesses.items() if any(use.call.op.access in _WRITES for use in found)],
+        "writes": [n for n, found in accesses.items() if any(use.call.op.writes for use in found)],
         "ordered": [name for name, found in accesses.items() if _is_ordered(found, has_atomics)],
         "tma": [name for name, found in accesses.items() if _may_use_tma(found, tma)],
         "tiles": list(dict.fromkeys(filter(None, (tile_shape(use, kernel) for use in reached)))),

@@ -55,6 +55,7 @@ class Source:
         self.path = path
         wrapper = metadata.MetadataWrapper(cst.parse_module(text), unsafe_skip_copy=True)
         self.module = wrapper.module
+        self._lines = re.split(r"\r\n?|\n", self.module.code)
         self._scopes = wrapper.resolve(metadata.ScopeProvider)
         self._positions = wrapper.resolve(metadata.PositionProvider)
         self._parents = wrapper.resolve(metadata.ParentNodeProvider)
@@ -65,11 +66,10 @@ class Source:
     def line(self, node: cst.CSTNode) -> int:
         return self._positions[node].start.line
 
-    def start(self, node: cst.CSTNode) -> tuple[int, int]:
-        return self.line(node), self._positions[node].start.column
-
-    def end(self, node: cst.CSTNode) -> tuple[int, int]:
-        return self._positions[node].end.line, self._positions[node].end.column
+    def touches_keyword(self, node: cst.CSTNode) -> bool:
+        """Whether no space parts an expression from the word before it, as in `return(a + b) / 2`."""
+        start = self._positions[node].start
+        return self._lines[start.line - 1][: start.column][-1:].isalpha()
 
     def parent(self, node: cst.CSTNode) -> cst.CSTNode:
         return self._parents[node]

@@ -1,6 +1,6 @@
 """What each name of cuTile becomes in Triton. Whatever is not listed here is refused."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 Access = Literal["load", "store", "gather", "scatter", "atomic", "measure"]
@@ -18,8 +18,13 @@ class Op:
     signature: str
     access: Access | None = None  # what it does with its first argument, an array
     folded: str | None = None  # the template for constant operands, whose result is a constant
+    careful: str | None = None  # the template for a constant operand that may lose digits: see constants.py
     defaults: dict[str, str] = field(default_factory=dict)  # for a template's optional parameters
     hints: tuple[str, ...] = ()  # keywords that permit a faster or less exact way, and are dropped
+
+    @property
+    def writes(self) -> bool:
+        return self.access in ("store", "scatter", "atomic")
 
     @property
     def parameters(self) -> list[str]:
@@ -41,9 +46,13 @@ _LATENCY = ("latency",)
 _ORDERING = "check_bounds? memory_order? memory_scope?"
 
 
-def _operator(symbol: str, hints: tuple[str, ...] = ()) -> Op:
+def _operator(symbol: str) -> Op:
     template = f"({{x}} {symbol} {{y}})"
-    return Op(template, "x y", folded=template, hints=hints)
+    return Op(template, "x y", folded=template)
+
+
+def _arithmetic(symbol: str, name: str) -> Op:
+    return replace(_operator(symbol), careful=f"tg_{name}({{x}}, {{y}})", hints=_ROUNDING)
 
 
 def _relation(symbol: str) -> Op:
@@ -72,12 +81,17 @@ OPS: dict[str, Op] = {
         for name in ("add", "max", "min", "and", "or", "xor", "xchg")
     },
     # Making tiles
-    "full": Op("tl.full({shape}, {fill_value}, {dtype})", "shape fill_value dtype"),
+    "full": Op(
+        "tl.full({shape}, {fill_value}, {dtype})",
+        "shape fill_value dtype",
+        careful="tl.full({shape}, tg_convert({fill_value}, {dtype}), {dtype})",
+    ),
     "zeros": Op("tl.full({shape}, 0, {dtype})", "shape dtype"),
     "ones": Op("tl.full({shape}, 1, {dtype})", "shape dtype"),
     "arange": Op(
         "(tl.arange(0, {size}).to({dtype}) * {step} + {start}).to({dtype})",
         "size dtype start? step?",
+        careful="tg_add(tg_mul(tl.arange(0, {size}).to({dtype}), {step}), {start}).to({dtype})",
         defaults={"start": "0", "step": "1"},
     ),
     # Types and shapes
@@ -100,9 +114,9 @@ OPS: dict[str, Op] = {
     },
     **{name: Op(f"tg_{name}", "x axis? reverse?", hints=_ROUNDING) for name in ("cumsum", "cumprod")},
     # Elementwise
-    "add": _operator("+", _ROUNDING),
-    "sub": _operator("-", _ROUNDING),
-    "mul": _operator("*", _ROUNDING),
+    "add": _arithmetic("+", "add"),
+    "sub": _arithmetic("-", "sub"),
+    "mul": _arithmetic("*", "mul"),
     "bitwise_and": _operator("&"),
     "bitwise_or": _operator("|"),
     "bitwise_xor": _operator("^"),
@@ -114,8 +128,8 @@ OPS: dict[str, Op] = {
     "less_equal": _relation("<="),
     "equal": _relation("=="),
     "not_equal": _relation("!="),
-    "bitwise_not": Op("(~{x})", "x"),
-    "negative": Op("(-{x})", "x", folded="(-{x})"),
+    "bitwise_not": Op("(~{x})", "x", folded="tg_inverted({x})"),
+    "negative": Op("tg_negative", "x", folded="(-{x})"),
     "abs": Op("tl.abs", "x", folded="max({x}, -{x})"),
     "truediv": Op("tg_truediv", "x y rounding_mode?", folded="({x} / {y})", hints=("flush_to_zero",)),
     "floordiv": Op("tg_floordiv", "x y", folded="({x} // {y})"),
@@ -125,7 +139,7 @@ OPS: dict[str, Op] = {
     "minimum": Op("tg_minimum", "x y propagate_nan?", folded="min({x}, {y})", hints=("flush_to_zero",)),
     "maximum": Op("tg_maximum", "x y propagate_nan?", folded="max({x}, {y})", hints=("flush_to_zero",)),
     "atan2": Op("tg_atan2", "x y"),
-    "where": Op("tl.where", "cond x y"),
+    "where": Op("tl.where", "cond x y", careful="tg_where({cond}, {x}, {y})"),
     "exp": Op("tg_exp", "x rounding_mode?"),
     **{name: Op(f"tg_{name}", "x", hints=_ROUNDING) for name in ("exp2", "sqrt", "rsqrt", "tanh")},
     **{
@@ -148,6 +162,7 @@ OPERATORS = {
     "Power": "pow",
     "MatrixMultiply": "matmul",
 }
+CAREFUL_OPERATORS = {"Add": "add", "Subtract": "sub", "Multiply": "mul"}  # the same too, but see Op.careful
 
 _DTYPES = {
     **{name: name for name in ("float16", "bfloat16", "float32", "float64")},
@@ -155,7 +170,7 @@ _DTYPES = {
     **{"bool": "int1", "bool_": "int1", "float8_e4m3fn": "float8e4nv", "float8_e5m2": "float8e5"},
 }
 _ENUMS = {
-    "PaddingMode": ("UNDETERMINED", "ZERO", "NEG_ZERO", "NAN", "POS_INF", "NEG_INF"),
+    "PaddingMode": ("UNDETERMINED", "ZERO", "NAN", "POS_INF", "NEG_INF"),
     "MemoryOrder": ("RELAXED", "ACQUIRE", "RELEASE", "ACQ_REL"),
     "MemoryScope": ("BLOCK", "DEVICE", "SYS"),
     "RoundingMode": ("RN", "FULL", "APPROX"),
@@ -193,6 +208,11 @@ HOST_TYPES = {
 RUN_TIME_ANNOTATIONS = {
     *("builtins.int", "builtins.float", "builtins.bool", "torch.Tensor"),
     *("cuda.tile.Array", "cuda.tile.Tile", "cuda.tile.Scalar"),
+}
+# Triton's launcher takes an argument with one of these names for an option, or overwrites it.
+LAUNCHER_NAMES = {
+    *("grid", "warmup", "device", "device_type", "stream", "backend", "options", "params", "specialization"),
+    *("num_warps", "num_ctas", "num_stages", "warp_size", "maxnreg", "debug", "arch", "launch_pdl"),
 }
 
 

@@ -27,6 +27,12 @@ def tg_is_number(value):
     return isinstance(value, int | float)
 
 
+@triton.constexpr_function
+def tg_inverted(constant):
+    """Python's ~True is -2."""
+    return not constant if isinstance(constant, bool) else ~constant
+
+
 @triton.jit
 def tg_convert(x, dtype):
     """tl.cast would round a constant to float32 on its way to float64."""
@@ -51,6 +57,38 @@ def tg_compare(x, relation, y):
     else:
         holds = a == b if relation == "==" else a != b
     return holds
+
+
+@triton.jit
+def tg_add(x, y):
+    """Triton's operators would keep six decimals of a constant that meets a bfloat16."""
+    a, b = tg_promote(x, y)
+    return a + b
+
+
+@triton.jit
+def tg_sub(x, y):
+    a, b = tg_promote(x, y)
+    return a - b
+
+
+@triton.jit
+def tg_mul(x, y):
+    a, b = tg_promote(x, y)
+    return a * b
+
+
+@triton.jit
+def tg_where(condition, x, y):
+    a, b = tg_promote(x, y)
+    return tl.where(condition, a, b)
+
+
+@triton.jit
+def tg_negative(x):
+    """In Triton's one bit, -True is True."""
+    tile = x
+    return -(tile.to(tl.int32) if tile.dtype == tl.int1 else tile)
 
 
 @triton.jit

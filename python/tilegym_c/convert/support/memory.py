@@ -6,7 +6,7 @@ import triton
 import triton.language as tl
 
 from .arithmetic import tg_convert
-from .shapes import tg_boxed, tg_item, tg_permute, tg_reshape, tg_shape
+from .shapes import tg_boxed, tg_extents, tg_item, tg_permute, tg_reshape, tg_shape
 
 
 @triton.constexpr_function
@@ -15,14 +15,6 @@ def tg_order(order, rank):
     if order is None or isinstance(order, str):
         return tuple(range(rank))[:: {None: 1, "C": 1, "F": -1}[order]]
     return tuple(range(rank)[axis] for axis in tg_shape(order))
-
-
-@triton.constexpr_function
-def tg_extents(shape, rank):
-    extents = tg_shape(shape) or (1,) * rank
-    if len(extents) != rank:
-        raise ValueError(f"a tile of shape {extents} does not suit an array of rank {rank}")
-    return extents
 
 
 @triton.constexpr_function
@@ -105,7 +97,10 @@ def tg_describe(array, index, extents, axes, box):
 
 @triton.constexpr_function
 def tg_padding(mode):
-    return {"neg_zero": -0.0, "nan": math.nan, "pos_inf": math.inf, "neg_inf": -math.inf}.get(mode)
+    """None for zero, which a descriptor gives too."""
+    if mode in (None, "undetermined", "zero"):
+        return None
+    return {"nan": math.nan, "pos_inf": math.inf, "neg_inf": -math.inf}[mode]
 
 
 @triton.jit

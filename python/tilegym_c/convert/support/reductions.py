@@ -33,12 +33,12 @@ def tg_sum(x, axis=None, keepdims=False):
 
 @triton.jit
 def tg_max(x, axis=None, keepdims=False):
-    return tg_reduce(x, axis, keepdims, tl.max)
+    return tg_reduce(tg_countable(x), axis, keepdims, tl.max)
 
 
 @triton.jit
 def tg_min(x, axis=None, keepdims=False):
-    return tg_reduce(x, axis, keepdims, tl.min)
+    return tg_reduce(tg_countable(x), axis, keepdims, tl.min)
 
 
 @triton.jit

@@ -24,6 +24,14 @@ def tg_shape(shape):
 
 
 @triton.constexpr_function
+def tg_extents(shape, rank):
+    extents = tg_shape(shape) or (1,) * rank
+    if len(extents) != rank:
+        raise ValueError(f"a tile of shape {extents} does not suit an array of rank {rank}")
+    return extents
+
+
+@triton.constexpr_function
 def tg_boxed(values):
     """`tg_boxed(values)[0]` turns a constant that holds a tuple into the tuple, as parts of tl need."""
     return (values,)
@@ -118,13 +126,13 @@ def tg_all_but(rank, axis):
 
 @triton.jit
 def tg_extract(x, index, shape):
-    extents: tl.constexpr = tg_shape(shape)
+    extents: tl.constexpr = tg_extents(shape, len(x.shape))
     for axis in tl.static_range(len(extents)):
         if x.shape[axis] != extents[axis]:
             picks = tg_item(index, axis) * extents[axis] + tl.arange(0, extents[axis])
             picks = tl.expand_dims(picks, tg_all_but(len(extents), axis))
             x = tl.gather(x, tl.broadcast_to(picks, tg_with_extent(x.shape, axis, extents[axis])), axis)
-    return x
+    return tg_reshape(x, shape)
 
 
 @triton.constexpr_function
