@@ -1,5 +1,6 @@
 /* Element types, and reading and writing one element in double. */
 #include "dispatch/error.h"
+#include "dispatch/tensor.h"
 
 #include <math.h>
 #include <string.h>
@@ -177,6 +178,11 @@ static inline int64_t offset_of(const tg_tensor *tensor, int axes, int64_t index
 static inline int64_t offset_at(const tg_tensor *tensor, int64_t row, int64_t col) {
     int last = tensor->rank - 1;
     return last < 0 ? 0 : offset_of(tensor, last, row) + col * tensor->stride[last];
+}
+
+void *tgi_address_of(const tg_tensor *tensor, int64_t index) {
+    return (char *)tensor->data +
+           offset_of(tensor, tensor->rank, index) * (int64_t)tg_dtype_size(tensor->dtype);
 }
 
 double tg_get(const tg_tensor *tensor, int64_t index) {

@@ -28,3 +28,12 @@ Test(copy, whatever_is_not_zero_is_true) {
     TG_EXPECT("copy dtype=i64 shape=3 y.dtype=bool", .in = {TG_VALUES(0, 256, 0x1p32)},
               .out = {TG_VALUES(0, 1, 1)});
 }
+
+Test(copy, in_place_keeps_an_i64_that_no_double_holds) {
+    for (const char *const *backend = (const char *[]){"reference", "cpu", NULL}; *backend; backend++) {
+        int64_t value = (INT64_C(1) << 53) + 1;
+        tg_tensor x = tg_view(&value, TG_I64, TG_HOST, 0, NULL);
+        cr_assert_eq(tg_dispatch("copy", &(tg_call){.in = {&x}, .out = {&x}, .backend = *backend}), TG_OK);
+        cr_expect_eq(value, (INT64_C(1) << 53) + 1, "%s", *backend);
+    }
+}

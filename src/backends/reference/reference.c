@@ -1,6 +1,9 @@
 /* The `reference` backend, which every op has: it calls tg_op.reference. */
 #include "dispatch/engine.h"
 #include "dispatch/error.h"
+#include "dispatch/tensor.h"
+
+#include <string.h>
 
 static bool is_overwritten(const tg_problem *problem, const tg_tensor *input) {
     for (int i = 0; i < TG_MAX_OUTPUTS; i++)
@@ -13,7 +16,7 @@ static tg_status copy_of(const tg_tensor *tensor, tg_tensor *copy) {
     *copy = tg_view(NULL, tensor->dtype, TG_HOST, tensor->rank, tensor->shape);
     TGI_TRY(tg_alloc(copy));
     for (int64_t i = 0, count = tg_element_count(tensor); i < count; i++)
-        tg_set(copy, i, tg_get(tensor, i));
+        memcpy(tgi_address_of(copy, i), tgi_address_of(tensor, i), tg_dtype_size(tensor->dtype));
     return TG_OK;
 }
 
