@@ -52,9 +52,10 @@ TG_OP(
               {"weight_decay", TG_ATTR_FLOAT, .fallback.f = 0.01, .max = FLT_MAX, .runtime = true,
                .doc = "Each step shrinks param by lr times this."}},
     .check = check, .reference = reference, .independent = "...",
-    .cases = TG_LINES(TGI_ELEMENTWISE_CASES("lr=2"),
-                      "shape=264 lr=2 lr_scale=1 beta1=0,0.5 beta2=0.9 eps=0.1 step.dtype=i64",
-                      "shape=264 lr=2 grad.dtype=bf16 m.dtype=f32"));
+    .cases =
+        TG_LINES(TGI_ELEMENTWISE_CASES("lr=2"),
+                 "shape=264 lr=2 lr_scale=1 beta1=0,0.5 beta2=0.9 eps=0.1 weight_decay=0.2 step.dtype=i64",
+                 "shape=264 lr=2 grad.dtype=bf16 m.dtype=f32"));
 
 TG_TILE_KERNEL(adamw);
 

@@ -86,28 +86,30 @@ static tg_tolerance error(const tg_problem *p, int output) {
     return tgi_attention_error(&rule, p->in[Q], p->in[K], p->in[V], tg_dim(p, "Tk"), output);
 }
 
-TG_OP(fmha_varlen,
-      .doc = "fmha over packed sequences: sequence b has rows cu_seqlens_q[b] to cu_seqlens_q[b+1] of q, and "
-             "the like of k and v. "
-             "The offsets must not decrease, and are clamped to the rows that there are. A row of q in no "
-             "sequence sees no key.",
-      .inputs = {{"q", "[Tq, Hq, D]", TG_FLOATS},
-                 {"k", "[Tk, Hkv, D]", .like = "q"},
-                 {"v", "[Tk, Hkv, Dv]", .like = "q"},
-                 {"cu_seqlens_q", "[B+1]", TG_INDICES, .fill = fill_starts},
-                 {"cu_seqlens_k", "[B+1]", TG_INDICES, .fill = fill_starts},
-                 {"sinks", "[Hq]", TG_TYPE(TG_F32), "q", .optional = true}},
-      .outputs = {{"o", "[Tq, Hq, Dv]", .like = "q"}, {"lse", "[Hq, Tq]", TG_TYPE(TG_F32), .optional = true}},
-      .attrs = {TGI_FMHA_ATTRS,
-                {"max_seqlen_q", TG_ATTR_INT, .max = 0x1p40,
-                 .doc = "The most queries in a sequence; 0 if unknown. It guides the order of the work, and "
-                        "never changes the result."}},
-      .check = tgi_check_fmha, .reference = reference, .independent = "Tq Hq", .error = error, .flops = flops,
-      .cases = TG_LINES("B=3 Tq=40 Tk=56 Hq=2 Hkv=1 D=40 Dv=32 causal=1 sinks=1 lse=1",
-                        "dtype=bf16 B=4,7 Tq=900 Tk=1300 Hq=4 Hkv=2 D=128 Dv=128 causal=0,1 max_seqlen_q=400",
-                        "dtype=f16 B=30 Tq=3000 Tk=2500 Hq=6 Hkv=6 D=64 Dv=64 causal=1 window=70 soft_cap=2 "
-                        "cu_seqlens_k.dtype=i64"),
-      .large_cases = TG_LINES("dtype=bf16 B=4096 Tq=131080 Tk=8192 Hq=128 Hkv=1 D=128 Dv=128"));
+TG_OP(
+    fmha_varlen,
+    .doc = "fmha over packed sequences: sequence b has rows cu_seqlens_q[b] to cu_seqlens_q[b+1] of q, and "
+           "the like of k and v. "
+           "The offsets must not decrease, and are clamped to the rows that there are. A row of q in no "
+           "sequence sees no key.",
+    .inputs = {{"q", "[Tq, Hq, D]", TG_FLOATS},
+               {"k", "[Tk, Hkv, D]", .like = "q"},
+               {"v", "[Tk, Hkv, Dv]", .like = "q"},
+               {"cu_seqlens_q", "[B+1]", TG_INDICES, .fill = fill_starts},
+               {"cu_seqlens_k", "[B+1]", TG_INDICES, .fill = fill_starts},
+               {"sinks", "[Hq]", TG_TYPE(TG_F32), "q", .optional = true}},
+    .outputs = {{"o", "[Tq, Hq, Dv]", .like = "q"}, {"lse", "[Hq, Tq]", TG_TYPE(TG_F32), .optional = true}},
+    .attrs = {TGI_FMHA_ATTRS,
+              {"max_seqlen_q", TG_ATTR_INT, .max = 0x1p40,
+               .doc = "The most queries in a sequence; 0 if unknown. It guides the order of the work, and "
+                      "never changes the result."}},
+    .check = tgi_check_fmha, .reference = reference, .independent = "Tq Hq", .error = error, .flops = flops,
+    .cases = TG_LINES("B=3 Tq=40 Tk=56 Hq=2 Hkv=1 D=40 Dv=32 causal=1 sinks=1 lse=1",
+                      "B=3 Tq=40 Tk=56 Hq=2 Hkv=1 D=40 Dv=32 causal=1 sinks=1 lse=1 align=top_left scale=0.3",
+                      "dtype=bf16 B=4,7 Tq=900 Tk=1300 Hq=4 Hkv=2 D=128 Dv=128 causal=0,1 max_seqlen_q=400",
+                      "dtype=f16 B=30 Tq=3000 Tk=2500 Hq=6 Hkv=6 D=64 Dv=64 causal=1 window=70 soft_cap=2 "
+                      "cu_seqlens_k.dtype=i64"),
+    .large_cases = TG_LINES("dtype=bf16 B=4096 Tq=131080 Tk=8192 Hq=128 Hkv=1 D=128 Dv=128"));
 
 /* [T, H, ...] as [1, H, T, ...]. */
 static tg_tensor as_batch(const tg_tensor *packed) {
