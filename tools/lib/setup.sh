@@ -54,7 +54,7 @@ install_requirements() {
     cmp -s "$wanted" "$installed" && return
     install_packages python3-venv
     [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
-    say "Installing $(grep -v '^#' "$wanted" | paste -sd ' ') into ${folder#"$PWD"/} with pip"
+    say "Installing $(sed -e '/^#/d' -e 's/ *#.*//' "$wanted" | paste -sd ' ') into ${folder#"$PWD"/} with pip"
     "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$wanted" ${2:+--upgrade --target "$2"}
     cp "$wanted" "$installed"
 }
