@@ -62,6 +62,12 @@ static tg_status try_everywhere(const tg_known_answer *answer, const tgh_cases *
 }
 
 tg_test_outcome tg_test_known_answer(const tg_known_answer *answer) {
+    for (size_t i = 0; i < sizeof answer->reserved / sizeof *answer->reserved; i++) {
+        if (answer->reserved[i]) {
+            tg_fail(TG_ERR_ARGUMENT, "the known answer's reserved fields are not zero");
+            return TG_TEST_FAILED;
+        }
+    }
     tgh_enable_cpu_checks();
     tgh_cases listed = {0}, cases = {0};
     bool passed = tgh_parse(answer->line, &listed) == TG_OK && tgh_in_every_type(&listed, &cases) == TG_OK &&

@@ -94,9 +94,9 @@ tg_test_outcome tgh_conclude(const tgh_check *check, tgh_tally *tallies, size_t 
         if (check->summary)
             print_tally(check->summary, tally);
     }
-    bool did_something = check->parts == TG_TEST_COMPILE ? compiled
-                         : total[TGH_SKIPPED]            ? exercised
-                                                         : total[TGH_PASSED];
+    bool did_something = check->parts == TG_TEST_COMPILE            ? compiled
+                         : total[TGH_SKIPPED] && !check->is_by_hand ? exercised
+                                                                    : total[TGH_PASSED];
     if (!did_something && !total[TGH_FAILED]) {
         tg_fail(TG_ERR_UNSUPPORTED, "nothing ran: %s", reason);
         return TG_TEST_SKIPPED;

@@ -6,7 +6,7 @@
 #include <float.h>
 #include <math.h>
 
-/* A row shorter than this says too little about the size of its answers. */
+/* A row with fewer finite answers than this says too little about their size. */
 enum { LONG_ROW = 32, EXTRA_DRAWS = 8 };
 
 bool tgh_accepts(tg_dtype dtype, double got, double want, double allowed) {
@@ -45,6 +45,23 @@ static bool is_unwritten(const tg_tensor *output, int64_t index, double got) {
     return could_be && tgh_is_poison(output, index);
 }
 
+static bool is_short(const double *want, int64_t cols) {
+    int64_t finite = 0;
+    for (int64_t col = 0; col < cols && finite < LONG_ROW; col++)
+        finite += isfinite(want[col]) != 0;
+    return finite < LONG_ROW;
+}
+
+static bool has_short_rows(const tgh_oracle *oracle, int output) {
+    for (int slice = 0; slice < oracle->slices; slice++) {
+        const tg_tensor *want = &oracle->answer[slice][output].want;
+        for (int64_t row = 0, rows = tg_rows(want), cols = tg_cols(want); row < rows; row++)
+            if (is_short((const double *)want->data + row * cols, cols))
+                return true;
+    }
+    return false;
+}
+
 /* Without `findings`, it stops at the first mistake. */
 static bool compare_slice(const tg_tensor *output, const tgh_answer *answer, double typical,
                           tgh_findings *findings) {
@@ -53,7 +70,8 @@ static bool compare_slice(const tg_tensor *output, const tgh_answer *answer, dou
     tg_tensor flat = tg_view(output->data, output->dtype, TG_HOST, 1, &count);
     for (int64_t row = 0; row < rows && cols > 0; row++) {
         const double *want = (const double *)answer->want.data + row * cols;
-        double row_size = cols < LONG_ROW ? typical : tgh_root_mean_square(want, cols);
+        double own_size = cols < LONG_ROW ? 0 : tgh_root_mean_square(want, cols);
+        double row_size = is_short(want, cols) ? fmax(own_size, typical) : own_size;
         int64_t index = index_in_whole(output, &answer->got, row);
         for (int64_t col = 0; col < cols; col++, index += step) {
             double got = tg_get(&flat, index), size = fabs(want[col]) > row_size ? fabs(want[col]) : row_size;
@@ -127,7 +145,7 @@ static tg_status verify_output(const tgh_operands *operands, int output) {
         return explain(operands, output, true);
     if (compare_slices(operands, output, NULL))
         return TG_OK;
-    if (tg_cols(values) < LONG_ROW) {
+    if (has_short_rows(operands->oracle, output)) {
         TGH_TRY(measure_typical_size(operands, output));
         if (compare_slices(operands, output, NULL))
             return TG_OK;

@@ -89,3 +89,7 @@ Test(cli, bad_usage_is_status_2) {
         EXPECT_OUTPUT(result, bad[i][1]);
     }
 }
+
+Test(cli, check_passes_an_empty_problem_that_was_asked_for) {
+    EXPECT_STATUS(run_program("tilegym check softmax N=0"), 0);
+}

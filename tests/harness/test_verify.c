@@ -41,6 +41,23 @@ Test(verify, copies_are_apart_and_a_reset_poisons_again) {
     tgh_cases_free(&cases);
 }
 
+/* Sums of 512 terms, of which all but a few meet a NaN. What is left is small by chance. */
+Test(verify, a_row_with_few_finite_answers_passes_when_right_and_fails_when_not) {
+    tgh_cases cases = {0};
+    tgh_operands *operands;
+    tgh_call call;
+    const char *line = "rms_norm_backward dtype=f32 batch=8x8x8 N=52 grad.data=nan dweight=1 seed=810907";
+    cr_assert_eq(tgh_parse(line, &cases), TG_OK);
+    cr_assert_eq(tgh_operands_create(cases.at, TG_HOST, 1, &operands), TG_OK, "%s", tg_last_error());
+    tgh_operands_call(operands, 0, &call);
+    cr_assert_eq(tg_dispatch("rms_norm_backward", &call.call), TG_OK, "%s", tg_last_error());
+    cr_expect_eq(tgh_verify(operands, 0, TGH_QUICK), TG_OK, "%s", tg_last_error());
+    tg_set(call.call.out[1], 38, tg_get(call.call.out[1], 38) + 1e-3);
+    cr_expect_eq(tgh_verify(operands, 0, TGH_QUICK), TG_ERR_RUNTIME);
+    tgh_operands_destroy(operands);
+    tgh_cases_free(&cases);
+}
+
 static void expect_failure(tg_known_answer answer, const char *reason) {
     cr_expect_eq(tg_test_known_answer(&answer), TG_TEST_FAILED);
     cr_expect(strstr(tg_last_error(), reason), "%s", tg_last_error());
@@ -52,4 +69,5 @@ Test(verify, a_known_answer_can_fail) {
     expect_failure((tg_known_answer){"softmax N=4", .in = {TG_VALUES(1, 2, 3)}},
                    "3 values do not fill the 4 elements of x");
     expect_failure((tg_known_answer){"rms_norm N=1", .out = {{0}, TG_VALUES(1)}}, "has no output 1");
+    expect_failure((tg_known_answer){"softmax N=1", .reserved = {1}}, "reserved fields are not zero");
 }
