@@ -63,6 +63,10 @@ static bool is_present(tg_host_block *block, const char *primitive, const tg_hos
     return view->present;
 }
 
+static tgi_patch whole_patch(const tg_host_view *view) {
+    return (tgi_patch){view->data, view->rows, view->cols, view->row_stride, view->col_stride, view->dtype};
+}
+
 /* At most `rows` x `cols` of the view, from an element that is in range. */
 static tgi_patch patch_at(tg_host_block *block, const char *primitive, const tg_host_view *view, int64_t row,
                           int64_t col, int64_t rows, int64_t cols) {
@@ -71,7 +75,7 @@ static tgi_patch patch_at(tg_host_block *block, const char *primitive, const tg_
                    tgi_slice_count(&view->source->tensor));
         return (tgi_patch){0};
     }
-    tgi_patch whole = {view->data, view->rows, view->cols, view->row_stride, view->col_stride, view->dtype};
+    tgi_patch whole = whole_patch(view);
     return tgi_patch_part(&whole, row, col, rows, cols);
 }
 
@@ -145,17 +149,33 @@ void tg_host_element(tg_host_block *block, const tg_host_view *view, int64_t row
     }
 }
 
+/* A CPU's own prefetcher follows one long run well, but not the short pieces of many rows. */
+static void prefetch_after(const tg_host_view *view, int64_t i, int64_t j, const tg_host_tile *tile) {
+    enum { LINE_BYTES = 64 };
+    const bool ends_rows = (j + 1) * tile->cols >= view->cols;
+    const int64_t row = (i + ends_rows) * tile->rows, col = ends_rows ? 0 : (j + 1) * tile->cols;
+    if (row >= view->rows || view->col_stride != (int64_t)tg_dtype_size(view->dtype))
+        return;
+    const tgi_patch whole = whole_patch(view),
+                    next = tgi_patch_part(&whole, row, col, tile->rows, tile->cols);
+    for (int64_t line = 0; line < next.rows; line++)
+        for (int64_t at = 0; at < next.cols * next.col_stride; at += LINE_BYTES)
+            __builtin_prefetch(next.data + line * next.row_stride + at);
+}
+
 /* One more row and column than the view fills are live, to stand for all of the padding. */
 void tg_host_load(tg_host_block *block, const tg_host_view *view, int64_t i, int64_t j, const void *padding,
                   tg_host_tile *out) {
     tgi_patch patch = tgi_tile_patch(block, "load", view, i, j, out->rows, out->cols);
     const int32_t width = tgi_width_for(out, patch.cols + 1);
     tgi_set_live(out, tgi_least(patch.rows + 1, out->rows), width);
-    if (patch.cols < width) /* all at once is faster than each row's margin */
-        tgi_fill_cells(out, 0, 0, (int64_t)out->live_rows * width, padding);
-    else if (patch.rows < out->rows)
+    if (patch.cols < width)
+        tgi_fill_last_step(out, padding);
+    if (patch.rows < out->rows)
         tgi_fill_cells(out, patch.rows, 0, width, padding);
     read_cells(block, &patch, out->cells, width);
+    if (patch.rows > 1)
+        prefetch_after(view, i, j, out);
 }
 
 void tg_host_store(tg_host_block *block, const tg_host_view *view, int64_t i, int64_t j, tg_host_tile *tile) {
@@ -165,6 +185,8 @@ void tg_host_store(tg_host_block *block, const tg_host_view *view, int64_t i, in
     tg_host_widen(tile, patch.cols);
     tgi_patch live = tgi_patch_part(&patch, 0, 0, tile->live_rows, patch.cols);
     write_cells(block, &live, tile->cells, tile->live_cols);
+    if (patch.rows > 1)
+        prefetch_after(view, i, j, tile);
     if (patch.rows > live.rows) {
         tgi_patch repeats = tgi_patch_part(&patch, live.rows, 0, patch.rows, patch.cols);
         write_cells(block, &repeats, tgi_cell_at(tile, live.rows, 0), 0);

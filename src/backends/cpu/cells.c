@@ -16,6 +16,16 @@ void tgi_fill_cells(const tg_host_tile *tile, int64_t row, int64_t col, int64_t 
         fill(tgi_cell_at(tile, row, col), count, value, sizeof(int64_t));
 }
 
+void tgi_fill_last_step(const tg_host_tile *tile, const void *value) {
+    const int64_t count = tgi_least(TG_HOST_COL_STEP, tile->cols), first = tile->live_cols - count;
+    for (int64_t row = 0; row < tile->live_rows; row++) {
+        if (count == TG_HOST_COL_STEP && tile->cell_size == sizeof(float)) /* needs no loop and no call */
+            fill(tgi_cell_at(tile, row, first), TG_HOST_COL_STEP, value, sizeof(float));
+        else
+            tgi_fill_cells(tile, row, first, count, value);
+    }
+}
+
 /* The last row moves first, so that none is overwritten before it has moved. */
 void tg_host_widen(tg_host_tile *tile, int64_t cols) {
     const int64_t before = tile->live_cols, row_bytes = before * tile->cell_size;

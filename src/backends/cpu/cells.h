@@ -22,5 +22,7 @@ static inline void *tgi_cell_at(const tg_host_tile *tile, int64_t row, int64_t c
 
 /* Sets `count` cells of a row to the value, from `col` on. The value may be one of the tile's cells. */
 void tgi_fill_cells(const tg_host_tile *tile, int64_t row, int64_t col, int64_t count, const void *value);
+/* Sets the last TG_HOST_COL_STEP live columns, or all if the tile has fewer. */
+void tgi_fill_last_step(const tg_host_tile *tile, const void *value);
 
 #endif
