@@ -42,18 +42,21 @@ static tg_status plan_search(tg_planner *planner, const tg_tensor *x, tg_arg ind
         TG_ARGS(tg_arg_view(x), indices, maxima, tg_arg_index_view(within_piece), tg_arg_int(piece_length)));
 }
 
-static tg_status plan(tg_planner *planner, const tg_problem *p) {
-    tg_arg y = tg_arg_column(p->out[0]), none = tg_arg_view(NULL);
-    tgi_pieces pieces;
-    if (!tgi_cut_rows(p->in[0], &pieces))
-        return plan_search(planner, p->in[0], y, none, NULL, 0);
-    tg_tensor indices = tgi_piece_results(planner, &pieces, TG_I64),
-              maxima = tgi_piece_results(planner, &pieces, TG_F32);
+static tg_status search_pieces(tg_planner *planner, const tgi_pieces *pieces, const tg_tensor *y) {
     tg_status status = TG_OK;
     for (int part = 0; part < 2 && status == TG_OK; part++)
-        status = plan_search(planner, &pieces.part[part], tgi_part_results(&indices, part),
-                             tgi_part_results(&maxima, part), NULL, 0);
-    return status == TG_OK ? plan_search(planner, &maxima, y, none, &indices, pieces.length) : status;
+        status = plan_search(planner, &pieces->part[part], tgi_part_results(&pieces->indices, part),
+                             tgi_part_results(&pieces->values, part), NULL, 0);
+    if (status != TG_OK)
+        return status;
+    return plan_search(planner, &pieces->values, tg_arg_column(y), tg_arg_view(NULL), &pieces->indices,
+                       pieces->length);
+}
+
+static tg_status plan(tg_planner *planner, const tg_problem *p) {
+    const tg_tensor *x = p->in[0], *y = p->out[0];
+    return tgi_cuts_rows(x) ? tgi_plan_pieces(planner, x, y, true, search_pieces)
+                            : plan_search(planner, x, tg_arg_column(y), tg_arg_view(NULL), NULL, 0);
 }
 
 TG_TILE_IMPL(argmax, .plan = plan);

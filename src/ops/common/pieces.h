@@ -6,15 +6,20 @@
 #include <tilegym/op.h>
 
 typedef struct tgi_pieces {
-    int64_t length, count; /* the last piece may be shorter */
-    tg_tensor part[2];     /* all pieces but the last, and the last: [..., pieces, their length] */
+    int64_t length, count;     /* the last piece may be shorter */
+    tg_tensor part[2];         /* all pieces but the last, and the last: [..., pieces, their length] */
+    tg_tensor values, indices; /* scratch for an f32, and if asked an i64, per piece: [..., count] */
 } tgi_pieces;
 
+/* Records the launches that reduce some rows to y[...]. */
+typedef tg_status tgi_reduce_pieces(tg_planner *planner, const tgi_pieces *pieces, const tg_tensor *y);
+
 /* False if the rows are better left whole. */
-bool tgi_cut_rows(const tg_tensor *x, tgi_pieces *pieces);
-/* Scratch for one value per piece: [..., count]. */
-tg_tensor tgi_piece_results(tg_planner *planner, const tgi_pieces *pieces, tg_dtype dtype);
-/* The column of such results that goes with pieces->part[part]. */
+bool tgi_cuts_rows(const tg_tensor *x);
+/* Calls `reduce` on as many rows at a time as a workspace of fixed size can serve. */
+tg_status tgi_plan_pieces(tg_planner *planner, const tg_tensor *x, const tg_tensor *y, bool with_indices,
+                          tgi_reduce_pieces *reduce);
+/* The column of `values` or `indices` that goes with pieces->part[part]. */
 tg_arg tgi_part_results(const tg_tensor *results, int part);
 
 #endif

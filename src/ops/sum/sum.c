@@ -22,15 +22,17 @@ static tg_status plan_sums(tg_planner *planner, const tg_tensor *x, tg_arg sums)
     return tg_plan_rows_holding(planner, &sum_rows_kernel, 0, TG_ARGS(tg_arg_view(x), sums));
 }
 
-static tg_status plan(tg_planner *planner, const tg_problem *p) {
-    tgi_pieces pieces;
-    if (!tgi_cut_rows(p->in[0], &pieces))
-        return plan_sums(planner, p->in[0], tg_arg_column(p->out[0]));
-    tg_tensor sums = tgi_piece_results(planner, &pieces, TG_F32);
+static tg_status sum_pieces(tg_planner *planner, const tgi_pieces *pieces, const tg_tensor *y) {
     tg_status status = TG_OK;
     for (int part = 0; part < 2 && status == TG_OK; part++)
-        status = plan_sums(planner, &pieces.part[part], tgi_part_results(&sums, part));
-    return status == TG_OK ? plan_sums(planner, &sums, tg_arg_column(p->out[0])) : status;
+        status = plan_sums(planner, &pieces->part[part], tgi_part_results(&pieces->values, part));
+    return status == TG_OK ? plan_sums(planner, &pieces->values, tg_arg_column(y)) : status;
+}
+
+static tg_status plan(tg_planner *planner, const tg_problem *p) {
+    const tg_tensor *x = p->in[0], *y = p->out[0];
+    return tgi_cuts_rows(x) ? tgi_plan_pieces(planner, x, y, false, sum_pieces)
+                            : plan_sums(planner, x, tg_arg_column(y));
 }
 
 TG_TILE_IMPL(sum, .plan = plan);
