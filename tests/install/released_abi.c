@@ -82,10 +82,10 @@ SIZE(tg_host_arg, 72);
 SIZE(tg_host_block, 32); AT(tg_host_block, index, 0); AT(tg_host_block, has_avx2, 16);
     AT(tg_host_block, args, 24);
 SIZE(tg_host_kernel, 144); AT(tg_host_kernel, run_block, 0); AT(tg_host_kernel, parameters, 8);
-SIZE(tg_host_tile, 24); AT(tg_host_tile, cells, 0); AT(tg_host_tile, rows, 8); AT(tg_host_tile, cols, 12);
-    AT(tg_host_tile, live, 16);
-SIZE(tg_host_factor, 48); AT(tg_host_factor, tile, 0); AT(tg_host_factor, view, 24);
-    AT(tg_host_factor, i, 32); AT(tg_host_factor, j, 40);
+SIZE(tg_host_tile, 32); AT(tg_host_tile, cells, 0); AT(tg_host_tile, rows, 8); AT(tg_host_tile, cols, 12);
+    AT(tg_host_tile, cell_size, 16); AT(tg_host_tile, live_rows, 20); AT(tg_host_tile, live_cols, 24);
+SIZE(tg_host_factor, 40); AT(tg_host_factor, tile, 0); AT(tg_host_factor, view, 8); AT(tg_host_factor, i, 16);
+    AT(tg_host_factor, j, 24); AT(tg_host_factor, rows, 32); AT(tg_host_factor, cols, 36);
 SIZE(tg_tuning_trial, 80); AT(tg_tuning_trial, backend, 0); AT(tg_tuning_trial, choice, 8);
     AT(tg_tuning_trial, config, 16); AT(tg_tuning_trial, fault, 24); AT(tg_tuning_trial, seconds, 32);
     AT(tg_tuning_trial, is_default, 40); AT(tg_tuning_trial, is_kept, 41);
@@ -112,7 +112,7 @@ VALUE(TG_HOST_END, 0); VALUE(TG_HOST_VIEW, 1); VALUE(TG_HOST_INDEX_VIEW, 2); VAL
     VALUE(TG_HOST_FLOAT, 4); VALUE(TG_HOST_CONST, 5);
 VALUE(TG_HOST_EXP, 0); VALUE(TG_HOST_EXP2, 1); VALUE(TG_HOST_LOG, 2); VALUE(TG_HOST_SQRT, 3);
     VALUE(TG_HOST_RSQRT, 4); VALUE(TG_HOST_TANH, 5); VALUE(TG_HOST_NORMAL_CDF, 6);
-VALUE(TG_HOST_SUM, 0); VALUE(TG_HOST_MAX, 1); VALUE(TG_HOST_MIN, 2);
+VALUE(TG_HOST_SUM, 0); VALUE(TG_HOST_MAX, 1); VALUE(TG_HOST_MIN, 2); VALUE(TG_HOST_COL_STEP, 8);
 VALUE(TG_HOST, 0); VALUE(TG_CUDA(0), 1); VALUE(TG_ABI_VERSION, 1); VALUE(TG_FLOATS, 14); VALUE(TG_FP8S, 48);
     VALUE(TG_INDICES, 192); VALUE(TG_MAX_RANK, 8); VALUE(TG_MAX_INPUTS, 12); VALUE(TG_MAX_OUTPUTS, 6);
     VALUE(TG_MAX_ATTRS, 12); VALUE(TG_MAX_DIMS, 16); VALUE(TG_MAX_ARGS, 24); VALUE(TG_MAX_TILE_SIZES, 8);
@@ -217,19 +217,20 @@ FUNCTION(tg_status, tg_plan_compile, const tg_plan *, size_t, tg_kernel_report *
 FUNCTION(void, tg_host_slice, tg_host_view *, int64_t);
 FUNCTION(void, tg_host_row_range, tg_host_block *, tg_host_view *, int64_t, int64_t);
 FUNCTION(void, tg_host_element, tg_host_block *, const tg_host_view *, int64_t, int64_t, void *);
-FUNCTION(int32_t, tg_host_load, tg_host_block *, const tg_host_view *, int64_t, int64_t, const void *,
-    const tg_host_tile *);
-FUNCTION(void, tg_host_store, tg_host_block *, const tg_host_view *, int64_t, int64_t, const tg_host_tile *);
-FUNCTION(int32_t, tg_host_gather, tg_host_block *, const tg_host_view *, const tg_host_tile *,
-    const tg_host_tile *, const void *, const tg_host_tile *);
-FUNCTION(void, tg_host_scatter, tg_host_block *, const tg_host_view *, const tg_host_tile *,
-    const tg_host_tile *, const tg_host_tile *);
-FUNCTION(void, tg_host_round_to, tg_host_block *, tg_dtype, const tg_host_tile *, float *);
-FUNCTION(void, tg_host_apply, tg_host_block *, tg_host_function, const tg_host_tile *, float *);
-FUNCTION(void, tg_host_fold_rows, tg_host_block *, tg_host_fold, const tg_host_tile *, float *);
-FUNCTION(int32_t, tg_host_transpose, tg_host_block *, const tg_host_tile *, float *);
-FUNCTION(int32_t, tg_host_mma, tg_host_block *, const tg_host_factor *, const tg_host_factor *,
-    const tg_host_tile *, float *);
+FUNCTION(void, tg_host_widen, tg_host_tile *, int64_t);
+FUNCTION(void, tg_host_load, tg_host_block *, const tg_host_view *, int64_t, int64_t, const void *,
+    tg_host_tile *);
+FUNCTION(void, tg_host_store, tg_host_block *, const tg_host_view *, int64_t, int64_t, tg_host_tile *);
+FUNCTION(void, tg_host_gather, tg_host_block *, const tg_host_view *, tg_host_tile *, tg_host_tile *,
+    const void *, tg_host_tile *);
+FUNCTION(void, tg_host_scatter, tg_host_block *, const tg_host_view *, tg_host_tile *, tg_host_tile *,
+    tg_host_tile *);
+FUNCTION(void, tg_host_round_to, tg_host_block *, tg_dtype, tg_host_tile *, tg_host_tile *);
+FUNCTION(void, tg_host_apply, tg_host_block *, tg_host_function, tg_host_tile *, tg_host_tile *);
+FUNCTION(void, tg_host_fold_rows, tg_host_block *, tg_host_fold, tg_host_tile *, tg_host_tile *);
+FUNCTION(void, tg_host_transpose, tg_host_block *, tg_host_tile *, tg_host_tile *);
+FUNCTION(void, tg_host_mma, tg_host_block *, const tg_host_factor *, const tg_host_factor *, tg_host_tile *,
+    tg_host_tile *);
 FUNCTION(tg_status, tg_tune, const char *, const tg_call *, const tg_tuning_options *);
 FUNCTION(tg_status, tg_tuning_file_check, char *, size_t);
 // clang-format on

@@ -107,8 +107,8 @@ TG_OP(
     .cases = TG_LINES("B=3 Tq=40 Tk=56 Hq=2 Hkv=1 D=40 Dv=32 causal=1 sinks=1 lse=1",
                       "B=3 Tq=40 Tk=56 Hq=2 Hkv=1 D=40 Dv=32 causal=1 sinks=1 lse=1 align=top_left scale=0.3",
                       "dtype=bf16 B=4,7 Tq=900 Tk=1300 Hq=4 Hkv=2 D=128 Dv=128 causal=0,1 max_seqlen_q=400",
-                      "dtype=f16 B=30 Tq=3000 Tk=2500 Hq=6 Hkv=6 D=64 Dv=64 causal=1 window=70 soft_cap=2 "
-                      "cu_seqlens_k.dtype=i64"),
+                      ("dtype=f16 B=30 Tq=3000 Tk=2500 Hq=6 Hkv=6 D=64 Dv=64 causal=1 window=70 soft_cap=2 "
+                       "cu_seqlens_k.dtype=i64")),
     .large_cases = TG_LINES("dtype=bf16 B=4096 Tq=131080 Tk=8192 Hq=128 Hkv=1 D=128 Dv=128"));
 
 /* [T, H, ...] as [1, H, T, ...]. */

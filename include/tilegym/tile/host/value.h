@@ -120,8 +120,9 @@ template <class T> struct Row<T, 1> {
 };
 
 template <class Op, int STEP, class Out, class... In> TILE_FN void map_row(int width, Out *out, In... in) {
+    const int end = width / STEP * STEP; // the same number, but the compiler sees that no remainder is left
     TILE_HOST_VECTOR_LOOP
-    for (int col = 0; col < width / STEP * STEP; ++col)
+    for (int col = 0; col < end; ++col)
         out[col] = Out(Op::of(in[col]...));
 }
 
