@@ -1,5 +1,6 @@
 #include <tilegym/expect.h>
 
+#include "dispatch/error.h"
 #include "harness/check.h"
 #include "harness/operands.h"
 #include "harness/pool.h"
@@ -62,11 +63,9 @@ static tg_status try_everywhere(const tg_known_answer *answer, const tgh_cases *
 }
 
 tg_test_outcome tg_test_known_answer(const tg_known_answer *answer) {
-    for (size_t i = 0; i < sizeof answer->reserved / sizeof *answer->reserved; i++) {
-        if (answer->reserved[i]) {
-            tg_fail(TG_ERR_ARGUMENT, "the known answer's reserved fields are not zero");
-            return TG_TEST_FAILED;
-        }
+    if (!TGI_RESERVED_IS_ZERO(answer)) {
+        tg_fail(TG_ERR_ARGUMENT, "the known answer's reserved fields are not zero");
+        return TG_TEST_FAILED;
     }
     tgh_enable_cpu_checks();
     tgh_cases listed = {0}, cases = {0};

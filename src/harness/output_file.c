@@ -1,5 +1,6 @@
 #include "harness/output_file.h"
 
+#include "dispatch/draft.h"
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
@@ -40,15 +41,11 @@ static bool write_in_place(const char *path, const char *text) {
 }
 
 static bool write_draft(const char *draft, const char *replaced, const char *text) {
-    unlink(draft); /* a killed process with our id may have left it */
-    FILE *file = fopen(draft, "wx");
+    FILE *file = tgi_open_draft(draft, replaced);
     if (!file)
         return false;
-    struct stat old;
-    if (stat(replaced, &old) == 0)
-        fchmod(fileno(file), old.st_mode & ACCESSPERMS);
-    bool written = put(file, text) && fsync(fileno(file)) == 0;
-    return fclose(file) == 0 && written;
+    bool written = put(file, text);
+    return tgi_close_draft(file) && written;
 }
 
 static bool write_and_rename(const char *path, const char *text) {

@@ -3,6 +3,7 @@
 #include "tuning/store.h"
 
 #include "backends/jit/cache_folder.h"
+#include "dispatch/draft.h"
 #include "dispatch/error.h"
 #include "dispatch/log.h"
 #include "tuning/format.h"
@@ -117,16 +118,11 @@ tg_status tg_tuning_file_check(char *path, size_t size) {
 
 /* False, with errno, on failure. */
 static bool write_new_file(const char *path, const char *replaced, const tgi_tuned_list *list) {
-    unlink(path); /* a writer that was killed may have left it */
-    FILE *file = fopen(path, "wxe");
+    FILE *file = tgi_open_draft(path, replaced);
     if (!file)
         return false;
-    struct stat old;
-    if (stat(replaced, &old) == 0)
-        fchmod(fileno(file), old.st_mode & ACCESSPERMS);
     tgi_tuning_print(file, list);
-    bool written = fflush(file) == 0 && !ferror(file) && fsync(fileno(file)) == 0;
-    return fclose(file) == 0 && written;
+    return tgi_close_draft(file);
 }
 
 static tg_status add_to_locked_file(const char *path, const tgi_tuned *entry) {
