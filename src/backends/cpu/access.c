@@ -201,9 +201,9 @@ typedef struct index_row {
     int64_t width;
 } index_row;
 
-static index_row index_row_at(tg_host_tile *rows, tg_host_tile *cols, int64_t row, int64_t width) {
-    tg_host_widen(rows, width);
-    tg_host_widen(cols, width);
+/* Both tiles are widened already. */
+static index_row index_row_at(const tg_host_tile *rows, const tg_host_tile *cols, int64_t row,
+                              int64_t width) {
     return (index_row){tgi_cell_at(rows, row, 0), tgi_cell_at(cols, row, 0), rows->cols > 1, cols->cols > 1,
                        width};
 }
@@ -236,6 +236,8 @@ void tg_host_gather(tg_host_block *block, const tg_host_view *view, tg_host_tile
                     const void *padding, tg_host_tile *out) {
     tgi_set_live(out, tgi_most(rows->live_rows, cols->live_rows), out->cols);
     is_present(block, "gather", view);
+    tg_host_widen(rows, out->cols);
+    tg_host_widen(cols, out->cols);
     for (int64_t row = 0; row < out->live_rows; row++) {
         index_row indices = index_row_at(rows, cols, row, out->cols);
         for (int64_t col = 0; col < out->cols;) {
@@ -254,6 +256,8 @@ void tg_host_scatter(tg_host_block *block, const tg_host_view *view, tg_host_til
                      tg_host_tile *tile) {
     int64_t live = tgi_most(tgi_most(rows->live_rows, cols->live_rows), tile->live_rows);
     is_present(block, "scatter", view);
+    tg_host_widen(rows, tile->cols);
+    tg_host_widen(cols, tile->cols);
     tg_host_widen(tile, tile->cols);
     for (int64_t row = 0; row < live; row++) {
         index_row indices = index_row_at(rows, cols, row, tile->cols);
