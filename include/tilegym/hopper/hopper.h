@@ -10,12 +10,14 @@
 
 namespace tile::hopper {
 
-// Thread 0 runs `set_up`, which initialises the rings; then the block splits into its two roles. In a
-// cluster, a thread block must outlive its peers' use of its shared memory: see Ring::drain and
-// leave_cluster.
-template <int PRODUCER_REGISTERS = THREADS == 384 ? 32 : 56, class SetUp, class Produce, class Consume>
+// Thread 0 runs `set_up`, which initialises the rings; then the block splits into its two roles. One thread
+// produces, or one in each of PRODUCERS warps, which call produce(n). In a cluster, a thread block must
+// outlive its peers' use of its shared memory: see Ring::drain and leave_cluster.
+template <int PRODUCER_REGISTERS = THREADS == 384 ? 32 : 56, int PRODUCERS = 1, class SetUp, class Produce,
+          class Consume>
 TILE_FN void specialise(SetUp set_up, Produce produce, Consume consume) {
     static_assert(TILE_PRODUCER_THREADS == 128, "the producer needs a warpgroup of its own");
+    static_assert(PRODUCERS <= 4, "each producer needs a warp of that warpgroup");
     // The producer hands its registers over. One consumer warpgroup has enough without.
     constexpr int CONSUMER_REGISTERS = (512 - PRODUCER_REGISTERS) * 128 / THREADS / 8 * 8;
     if (threadIdx.x == 0)
@@ -30,8 +32,12 @@ TILE_FN void specialise(SetUp set_up, Produce produce, Consume consume) {
     if (warpgroup() == THREADS / 128) {
         if constexpr (THREADS > 128)
             asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(PRODUCER_REGISTERS));
-        if (threadIdx.x == THREADS)
-            produce();
+        if (int producer = whole_warp() - WARPS; producer < PRODUCERS && is_elected()) {
+            if constexpr (requires { produce(0); })
+                produce(producer);
+            else
+                produce();
+        }
     } else {
         if constexpr (THREADS > 128)
             asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(CONSUMER_REGISTERS));

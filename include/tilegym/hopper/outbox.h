@@ -21,6 +21,11 @@ template <class V, int N>
 constexpr bool goes_by_tma = V::MAPPED &&V::ALIGNED &&V::ORDER == Order::rows &&
                              sizeof(typename V::Element) == 2 && N % 64 == 0;
 
+// Whether the copy engine may store the i-th M rows. It would not stop at the end of a range.
+template <int M, class V> TILE_FN bool is_whole(const V &view, Index i) {
+    return !V::RANGED || (i + 1) * M <= view.rows;
+}
+
 // Each warp has its own slots of one piece, and so needs no barrier with the others.
 template <int SLOTS = 2> class Outbox {
   public:
@@ -32,7 +37,7 @@ template <int SLOTS = 2> class Outbox {
     template <class V, int M, int N>
     TILE_FN void store(const V &view, Index i, Index j, const Tile<float, M, N> &tile) {
         if constexpr (goes_by_tma<V, N>) {
-            if (!V::RANGED || (i + 1) * M <= view.rows) { // the copy engine would not stop at a range's end
+            if (is_whole<M>(view, i)) {
                 TILE_UNROLL for (int n = 0; n < PIECES<M, N>; ++n) {
                     Piece<typename V::Element> piece;
                     piece.set(tile, n);
@@ -61,7 +66,7 @@ template <int SLOTS = 2> class Outbox {
         }
         fence_async_reads();
         __syncwarp();
-        if (lane() == 0)
+        if (is_elected())
             store_box(view, left + n % (N / 64) * 64, top + (n / (N / 64) * WARPS + warp()) * 16, slot.base);
     }
 
@@ -82,9 +87,21 @@ template <class V, int M, int N> class Backlog {
             pieces[n / ACROSS * (N / 64) + part * ACROSS + n % ACROSS]
                 .set(tile, n);
         view = to;
-        top = int(i) * M;
+        top = top_row(to) + int(i) * M;
         left = int(j) * N;
         sent = 0;
+    }
+    // Spreads the pieces, and the warps' turns, over the coming steps: a burst would hold up the loads.
+    TILE_FN void pace(int steps) {
+        gap = larger(1, smaller(steps / PIECES<M, N>, WARPS));
+        wait = whole_warp() * gap / WARPS;
+    }
+    // Once in each of those steps.
+    template <class Box> TILE_FN void tick(Box &outbox) {
+        if (wait-- == 0) {
+            send_next(outbox);
+            wait = gap - 1;
+        }
     }
     template <class Box> TILE_FN void send_next(Box &outbox) {
         if (sent >= PIECES<M, N>)
@@ -105,6 +122,7 @@ template <class V, int M, int N> class Backlog {
     Piece<typename V::Element> pieces[PIECES<M, N>];
     V view;
     int top, left, sent = PIECES<M, N>;
+    int gap, wait; // in steps
 };
 
 } // namespace tile::hopper

@@ -4,6 +4,19 @@
 
 namespace tile::hopper {
 
+// By shuffle, so that the compiler knows them to be the same across the warp.
+TILE_FN int whole_warp() { return __shfl_sync(0xffffffffu, warp(), 0); }
+TILE_FN int warpgroup() { return __shfl_sync(0xffffffffu, threadIdx.x / 128, 0); }
+
+// By a whole warp: true in one lane, always the same. Unless the compiler knows a thread to be alone in this
+// way, it wraps each copy that the thread starts in a loop over the lanes.
+TILE_FN bool is_elected() {
+    unsigned elected;
+    asm volatile("{\n.reg .pred own;\nelect.sync _|own, 0xffffffff;\nselp.u32 %0, 1, 0, own;\n}"
+                 : "=r"(elected));
+    return elected;
+}
+
 // An mbarrier. A phase ends when all its arrivals, and all the bytes expected, have come.
 struct Barrier {
     unsigned long long state;
@@ -56,10 +69,11 @@ template <int STAGES> struct Cursor {
 template <int STAGES, int PEERS = 1> struct Ring {
     Barrier filled[STAGES], freed[STAGES];
 
-    // By one thread, before a barrier over all who use the ring.
-    TILE_FN void init(int consumer_warps) {
+    // By one thread, before a barrier over all who use the ring. Every producer claims every stage, for its
+    // own bytes.
+    TILE_FN void init(int consumer_warps, int producers = 1) {
         TILE_UNROLL for (int stage = 0; stage < STAGES; ++stage) {
-            filled[stage].init(1);
+            filled[stage].init(producers);
             freed[stage].init(consumer_warps * PEERS);
         }
         asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");

@@ -20,14 +20,20 @@ template <class V> TILE_FN int map_coordinate(const V &view, int from_inside) {
     return axis < 0 || view.axis[axis].stride == 0 ? 0 : view.position[axis];
 }
 
-// A view whose loads are the first to leave the L2, since nothing will read them again.
-template <class V> struct ReadOnce : V { static constexpr bool ONCE = true; };
-template <class V> TILE_FN ReadOnce<V> read_once(const V &view) { return {view}; }
+// A view whose loads are the first to leave the L2, if `once` says that nothing will read them again. Any
+// policy, even evict_normal, doubles the requests between the L2's halves for data that is read many times.
+template <class V> struct ReadOnce : V { bool once; };
+template <class V> TILE_FN ReadOnce<V> read_once(const V &view, bool once = true) { return {view, once}; }
 
-template <class V> TILE_FN unsigned long long cache_policy() {
-    unsigned long long policy = 0;
-    if constexpr (requires { V::ONCE; })
-        asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+template <class V> TILE_FN bool is_read_once(const V &view) {
+    if constexpr (requires { view.once; })
+        return view.once;
+    else
+        return false;
+}
+TILE_FN unsigned long long evict_first() {
+    unsigned long long policy;
+    asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
     return policy;
 }
 
@@ -38,22 +44,24 @@ template <class V> TILE_FN unsigned long long cache_policy() {
 template <int PEERS, class V>
 TILE_FN void load_box(void *to, const V &view, int along, int line, Barrier &done,
                       int receivers = (1 << PEERS) - 1) {
-#define TILE_LOAD_BOX(rank, suffix, coordinates, mask)                                                       \
+#define TILE_LOAD_BOX(rank, coordinates, suffix, last, value)                                                \
     asm volatile("cp.async.bulk.tensor." rank ".shared::cluster.global.mbarrier::complete_tx::bytes" suffix  \
-                 " [%6], [%0, {" coordinates "}], [%7]" mask ";" ::TILE_MAP_COORDINATES(view, along, line),  \
-                 "r"(shared_address(to)), "r"(shared_address(&done)), "h"((unsigned short)receivers),        \
-                 "l"(cache_policy<V>())                                                                      \
+                 " [%6], [%0, {" coordinates "}], [%7]" last ";" ::TILE_MAP_COORDINATES(view, along, line),  \
+                 "r"(shared_address(to)), "r"(shared_address(&done)), value                                  \
                  : "memory")
-    if constexpr (V::AXES > 0 && PEERS == 1 && requires { V::ONCE; })
-        TILE_LOAD_BOX("5d", ".L2::cache_hint", "%1, %2, %3, %4, %5", ", %9");
-    else if constexpr (V::AXES == 0 && PEERS == 1)
-        TILE_LOAD_BOX("2d", "", "%1, %2", "");
-    else if constexpr (V::AXES == 0)
-        TILE_LOAD_BOX("2d", ".multicast::cluster", "%1, %2", ", %8");
-    else if constexpr (PEERS == 1)
-        TILE_LOAD_BOX("5d", "", "%1, %2, %3, %4, %5", "");
-    else
-        TILE_LOAD_BOX("5d", ".multicast::cluster", "%1, %2, %3, %4, %5", ", %8");
+#define TILE_LOAD_ANY_BOX(...)                                                                               \
+    if constexpr (PEERS > 1)                                                                                 \
+        TILE_LOAD_BOX(__VA_ARGS__, ".multicast::cluster", ", %8", "h"((unsigned short)receivers));           \
+    else if (is_read_once(view))                                                                             \
+        TILE_LOAD_BOX(__VA_ARGS__, ".L2::cache_hint", ", %8", "l"(evict_first()));                           \
+    else                                                                                                     \
+        TILE_LOAD_BOX(__VA_ARGS__, "", "", "n"(0))
+    if constexpr (V::AXES == 0) {
+        TILE_LOAD_ANY_BOX("2d", "%1, %2");
+    } else {
+        TILE_LOAD_ANY_BOX("5d", "%1, %2, %3, %4, %5");
+    }
+#undef TILE_LOAD_ANY_BOX
 #undef TILE_LOAD_BOX
 }
 

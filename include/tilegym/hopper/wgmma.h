@@ -1,11 +1,9 @@
 // Hopper's tensor cores: a warpgroup of four warps multiplies 64 rows at a time, asynchronously.
 #pragma once
+#include <tilegym/hopper/ring.h>
 #include <tilegym/tile/cuda/shared.h>
 
 namespace tile::hopper {
-
-// By shuffle, so that the compiler knows it to be the same across the warp.
-TILE_FN int warpgroup() { return __shfl_sync(0xffffffffu, threadIdx.x / 128, 0); }
 
 // One instruction covers 32 bytes of K.
 template <class T> constexpr int K_STEP = 32 / sizeof(T);
@@ -96,13 +94,17 @@ template <int PENDING, int M, int N> TILE_FN void await_products(Tile<float, M, 
     pin(sum);
 }
 
+// The first of this warpgroup's 64 rows in a strip. It takes a shuffle, which a tight loop does well to
+// hoist.
+TILE_FN int warpgroup_top() { return THREADS == 128 ? 0 : warpgroup() * 64; }
+
 // Starts sum += a * b, or sum = a * b unless `add`. `a` is a SharedTile or Fragments. Until await_products,
 // none of the three may be touched, except by the next product into the same sum.
 template <int M, int N, class A, class B>
-TILE_FN void start_product(Tile<float, M, N> &sum, const A &a, const B &b, bool add = true) {
+TILE_FN void start_product(Tile<float, M, N> &sum, const A &a, const B &b, bool add = true,
+                           int top = warpgroup_top()) {
     static_assert(THREADS % 128 == 0, "Hopper's tensor cores need whole warpgroups");
     using T = typename B::Element;
-    int top = THREADS == 128 ? 0 : warpgroup() * 64;
     pin(sum);
     asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
     TILE_UNROLL for (int k = 0; k < B::ROWS; k += K_STEP<T>) {
@@ -124,11 +126,11 @@ TILE_FN void start_product(Tile<float, M, N> &sum, const A &a, const B &b, bool 
 
 // sum += a * b for fp8, whose tensor-core sums keep only about 14 bits: each is short, and is added in f32.
 template <int M, int N, class A, class B>
-TILE_FN void add_fp8_product(Tile<float, M, N> &sum, const A &a, const B &b) {
+TILE_FN void add_fp8_product(Tile<float, M, N> &sum, const A &a, const B &b, int top = warpgroup_top()) {
     constexpr int STRIP = WARPS * 16;
     TILE_UNROLL for (int strip = 0; strip < M / STRIP; ++strip) {
         Tile<float, STRIP, N> part;
-        start_product(part, A{a.base + strip * STRIP * LINE_BYTES}, b, false);
+        start_product(part, A{a.base + strip * STRIP * LINE_BYTES}, b, false, top);
         await_products<0>(part);
         for_held<STRIP, N>([&](int r, int c) { sum.held[2 * strip + r][c] += part.held[r][c]; });
     }

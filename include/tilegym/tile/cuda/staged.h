@@ -68,17 +68,18 @@ template <class S, class Stream> TILE_FN void trim(const S &stage, const Stream 
     }
 }
 
-// Thread 0 doubles as the producer. It refills a stage one step after its own warp released it: by then the
-// other warpgroups have too, so it seldom waits, and they drift apart and keep the tensor cores busy in
-// turns.
+// A thread of warp 0 doubles as the producer. It refills a stage one step after its own warp released it: by
+// then the other warpgroups have too, so it seldom waits, and they drift apart and keep the tensor cores busy
+// in turns.
 template <class A, class B, class Body>
 TILE_FN void staged_by_tma(Index first, Index last, const A &a, const B &b, Body body) {
     using Pair = StagePair<typename A::Stage, typename B::Stage>;
     constexpr int AHEAD = STAGES > 2 ? STAGES - 1 : STAGES;
     __shared__ hopper::Ring<STAGES> ring;
     hopper::Cursor<STAGES> filling, reading;
+    bool produces = hopper::whole_warp() == 0;
     auto fetch = [&](Index k) {
-        if (threadIdx.x == 0 && k < last) {
+        if (produces && k < last && hopper::is_elected()) {
             Pair pair(filling.stage);
             hopper::Barrier &done = ring.claim(filling, Pair::BYTES);
             auto start = [&](auto stage, const auto &stream) {
