@@ -1,5 +1,6 @@
 // A block takes N query rows that share a KV head, and one split of their keys. decoding_hopper.cuh has the
-// pipeline. A tile of keys comes in pieces of k.BOX slots, none of which crosses a page.
+// pipeline. A tile of keys comes in pieces of k.BOX slots, none of which crosses a page, and each piece has a
+// producer.
 #include "fmha_decode/decoding_hopper.cuh"
 using namespace attention;
 
@@ -27,24 +28,20 @@ TILE_FN void fmha_decode_hopper(View q, View k, View v, IndexView page_table, In
                      int(tops.rows), int(tokens)};
     };
 
-    auto produce = [&] {
+    auto produce = [&](int producer) {
         Block block = find_block();
+        int line = producer * PIECE;
         block.for_steps([&](int key, Cursor<DEPTH> at) {
-            Index page[PIECES]; // read while the stage is still in use
-            TILE_UNROLL for (int n = 0; n < PIECES; ++n) {
-                int first = key + n * PIECE;
-                bool needed = first + PIECE > block.share.first && first < block.share.end;
-                page[n] = needed ? find_page(block.share, first / page_size, page_table) : -1;
-            }
-            Barrier &filled = ring.claim(at, Block::STAGE_BYTES);
-            TILE_UNROLL for (int n = 0; n < PIECES; ++n) {
-                // Past the end of a page, the copy engine touches no memory and gives zeros.
-                bool there = is_page(page[n], pages);
-                int index = there ? int(page[n]) : 0, head = int(block.share.head);
-                int slot = !there ? page_size : page_table ? (key + n * PIECE) % page_size : key;
-                load_piece(Block::keys(at.stage), n * PIECE, k, index, head, slot, filled);
-                load_piece(Block::values(at.stage), n * PIECE, v, index, head, slot, filled);
-            }
+            int first = key + line;
+            bool needed = first + PIECE > block.share.first && first < block.share.end;
+            Index page = needed ? find_page(block.share, first / page_size, page_table) : -1;
+            // Past the end of a page, the copy engine touches no memory and gives zeros.
+            bool there = is_page(page, pages);
+            int index = there ? int(page) : 0, head = int(block.share.head);
+            int slot = !there ? page_size : page_table ? first % page_size : first;
+            Barrier &filled = ring.claim(at, Block::STAGE_BYTES / PIECES);
+            load_piece(Block::keys(at.stage), line, k, index, head, slot, filled);
+            load_piece(Block::values(at.stage), line, v, index, head, slot, filled);
         });
     };
 
@@ -63,5 +60,6 @@ TILE_FN void fmha_decode_hopper(View q, View k, View v, IndexView page_table, In
         block.finish(softmax, sums, tops, totals, sinks, o, lse);
     };
 
-    specialise([&] { prefetch_map(k), prefetch_map(v), ring.init(WARPS); }, produce, consume);
+    specialise<56, PIECES>([&] { prefetch_map(k), prefetch_map(v), ring.init(WARPS, PIECES); }, produce,
+                           consume);
 }

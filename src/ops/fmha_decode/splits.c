@@ -16,11 +16,13 @@ static int64_t col_tiles(const tg_tensor *o, int cols) {
     return tg_cols(o) > cols ? tg_ceil_div(tg_cols(o), cols) : 1;
 }
 
-/* The quickest is one wave of equal blocks. Where the tiles do not make one, or the lengths may differ
- * widely, several waves of long splits keep the last blocks from leaving the memory idle for long. */
-static int64_t split_count(const tgi_decoding *d, int64_t tiles, int64_t wave) {
+/* The quickest is a last wave of equal blocks that keeps the memory busy, which takes `wave` of them. Where
+ * the tiles do not make one, or the lengths may differ widely, several waves of long splits keep the last
+ * blocks from leaving the memory idle for long. */
+static int64_t split_count(const tgi_decoding *d, int64_t tiles, int64_t wave, int64_t resident) {
     int64_t count = least(wave / tiles, d->keys / SHORTEST_SPLIT);
-    bool fills_wave = 4 * (wave / tiles) * tiles >= 3 * wave, ragged = d->kv_lens && d->o.shape[0] > 2;
+    int64_t last_wave = tiles <= wave ? wave / tiles * tiles : (tiles - 1) % resident + 1;
+    bool fills_wave = 4 * last_wave >= 3 * wave, ragged = d->kv_lens && d->o.shape[0] > 2;
     int64_t long_splits = least(WAVES * wave / tiles, d->keys / LONG_SPLIT);
     if ((ragged || !fills_wave) && long_splits > count)
         count = long_splits;
@@ -87,7 +89,9 @@ tg_status tgi_plan_splits(tg_planner *planner, const tgi_decoding *d, tgi_decodi
     int64_t sm_count = tg_planner_target(planner)->sm_count;
     int64_t tiles = d->o.shape[0] * d->kv_heads * tg_ceil_div(tgi_group_rows(d), tiling.launch.tile[0]) *
                     col_tiles(&d->o, tiling.cols);
-    int64_t splits = split_count(d, tiles, sm_count ? sm_count * tiling.busy_blocks : HOST_BLOCKS);
+    int64_t wave = sm_count ? sm_count * tiling.busy_blocks : HOST_BLOCKS,
+            resident = sm_count * tiling.launch.blocks_per_sm;
+    int64_t splits = split_count(d, tiles, wave, resident > wave ? resident : wave);
     partials parts;
     parts.sums = partial(planner, d, splits, tg_cols(&d->o));
     parts.tops = partial(planner, d, splits, 1);
