@@ -157,10 +157,29 @@ static void find_nvrtc(void) {
         tgi_format(why_missing, sizeof why_missing, "%s", tg_last_error());
 }
 
+enum { MOST_REGISTERS = 255 };
+
+/* Left to itself, ptxas may spill so that one more block fits an SM. A kernel's own bound overrides the flag.
+ */
+static void try_more_registers(const tgi_unit *unit, tgi_compiled *compiled) {
+    tgi_unit roomy = *unit;
+    roomy.flags[roomy.flag_count++] = "--ptxas-options=--minnctapersm=1";
+    tgi_compiled other = {0};
+    if (tgi_nvrtc_run(&cuda_nvrtc, &roomy, &other) == TG_OK && other.report.spill_bytes == 0) {
+        free(compiled->cubin.image);
+        *compiled = other;
+    } else {
+        free(other.cubin.image);
+    }
+}
+
 tg_status tgi_compile_cuda(const tgi_unit *unit, tgi_compiled *compiled) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, find_nvrtc);
     if (why_missing[0])
         return tg_fail(TG_ERR_UNSUPPORTED, "compiling %s", why_missing);
-    return tgi_nvrtc_run(&cuda_nvrtc, unit, compiled);
+    tg_status status = tgi_nvrtc_run(&cuda_nvrtc, unit, compiled);
+    if (status == TG_OK && compiled->report.spill_bytes > 0 && compiled->report.registers < MOST_REGISTERS)
+        try_more_registers(unit, compiled);
+    return status;
 }
