@@ -14,8 +14,8 @@ typedef struct product_tile {
 static const product_tile HOPPER_WIDE = {128, 256, 256, 4, 1}, HOPPER_SQUARE = {128, 128, 256, 3, 1},
                           SQUARE = {128, 128, 128, 3, 1}, SMALL = {64, 64, 128, 4, 1};
 
-/* Exact f32 is multiplied by threads, and this gives each an 8 x 16 patch, which reads the least. */
-static const product_tile TALL = {256, 64, 128, 2, 2};
+/* Exact f32 is multiplied by threads. The first gives each an 8 x 16 patch, which reads the least. */
+static const product_tile TALL = {256, 64, 128, 2, 2}, HALF_TALL = {128, 64, 128, 3, 1};
 
 static bool fills_gpu(const product_tile *tile, const tg_tensor *c, const tg_target *target) {
     int64_t rows = c->shape[c->rank - 2], cols = tg_cols(c);
@@ -40,6 +40,8 @@ static tile_list suitable_tiles(const tg_target *target, bool own_threads, const
         list.at[list.count++] = TALL;
     if (own_threads || size < 4)
         list.at[list.count++] = hopper || size == 1 ? HOPPER_SQUARE : SQUARE;
+    if (own_threads && size == 4)
+        list.at[list.count++] = HALF_TALL;
     if (size > 1) /* a line of fp8 is 128 elements, more than a small tile's side */
         list.at[list.count++] = SMALL;
     for (int i = 0; target->portable && i < list.count; i++)

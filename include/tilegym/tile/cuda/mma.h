@@ -96,13 +96,19 @@ TILE_FN void multiply_by_warps(Tile<float, M, N> &sum, const A &a, const B &b) {
     }
 }
 
-// Four steps along K, of one row of an operand.
-template <class S> TILE_FN Packet<float, 4> four_of(const S &tile, int row, int k) {
-    if constexpr (S::ROW_MAJOR && same<typename S::Element, float>)
-        return *reinterpret_cast<const Packet<float, 4> *>(tile.at(row, k));
-    else
-        return {{widen(*tile.at(row, k)), widen(*tile.at(row, k + 1)), widen(*tile.at(row, k + 2)),
-                 widen(*tile.at(row, k + 3))}};
+// Four steps along K, of the row of an operand that is `down` from `row`. Rows come in runs of RUN.
+template <int RUN, class S> TILE_FN Packet<float, 4> four_of(const S &tile, int row, int down, int k) {
+    using T = typename S::Element;
+    if constexpr (S::ROW_MAJOR && same<T, float>)
+        return *reinterpret_cast<const Packet<float, 4> *>(tile.near(row, k, down, 0));
+    Packet<float, 4> four;
+    TILE_UNROLL for (int step = 0; step < 4; ++step) {
+        constexpr int TOGETHER = S::ROW_MAJOR ? 1 : RUN;
+        auto run =
+            *reinterpret_cast<const Packet<T, TOGETHER> *>(tile.near(row, k, down - down % TOGETHER, step));
+        four.element[step] = run.get(down % TOGETHER);
+    }
+    return four;
 }
 
 template <int M, int N, class A, class B>
@@ -116,7 +122,8 @@ TILE_FN void multiply_by_threads(Tile<float, M, N> &sum, A a, const B &b) {
                     left[r].element[step] = __shfl_sync(0xffffffffu, a.held[r][step % 2], col / 2 % 4, 4);
                 }
             } else {
-                left[r] = four_of(a, first_row<M>() + row_step(r), k);
+                int carry = WARPS & (WARPS - 1) ? row_step(r - r % 2) : 0; // strips that `near` cannot reach
+                left[r] = four_of<1>(a, first_row<M>() + carry, row_step(r) - carry, k);
             }
         });
         // Several columns at a time, so that dependent operations lie far apart; and down and up the rows by
@@ -125,7 +132,7 @@ TILE_FN void multiply_by_threads(Tile<float, M, N> &sum, A a, const B &b) {
         for_held<1, N, GROUP>([&](int, int first) {
             Packet<float, 4> right[GROUP];
             TILE_UNROLL for (int n = 0; n < GROUP; ++n) right[n] =
-                four_of(b.transposed(), first_col<N>() + col_step(first + n), k);
+                four_of<2>(b.transposed(), first_col<N>(), col_step(first + n), k);
             TILE_UNROLL for (int step = 0; step < 4; ++step) {
                 TILE_UNROLL for (int n = 0; n < GROUP; ++n) {
                     for_held<M, 1>([&](int row, int) {
@@ -148,7 +155,8 @@ TILE_FN void multiply_by_threads(Tile<float, M, N> &sum, A a, const B &b) {
             });
         }
     } else {
-#pragma unroll(TILE_HOPPER ? 2 : 1) // elsewhere the copies take the registers for that
+        // A second step needs registers, which copies by threads and reads across lines both take.
+#pragma unroll(TILE_HOPPER &&A::ROW_MAJOR && !B::ROW_MAJOR ? 2 : 1)
         for (int k = 0; k < B::ROWS; k += 4)
             four_steps(k);
     }

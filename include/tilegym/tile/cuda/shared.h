@@ -37,6 +37,15 @@ template <class T, int ROWS_, int COLS_, bool ROW_MAJOR_> struct SharedTile {
                                      (within * unsigned(sizeof(T)) ^ line % 8 * 16));
     }
     TILE_FN T *at(int row, int col) const { return ROW_MAJOR ? in_line(row, col) : in_line(col, row); }
+    // at(row + down, col + across), for constant steps that carry no bit within eight lines of a panel. The
+    // compiler cannot tell that most such addresses differ only by a constant.
+    TILE_FN T *near(int row, int col, unsigned down, unsigned across) const {
+        unsigned lines = ROW_MAJOR ? down : across,
+                 step = unpermuted_offset(lines, ROW_MAJOR ? across : down);
+        unsigned chunk = step % LINE_BYTES / 16,
+                 from = unsigned(reinterpret_cast<char *>(at(row, col)) - base);
+        return reinterpret_cast<T *>(base + (from ^ (chunk ^ lines % 8) * 16) + (step - chunk * 16));
+    }
     TILE_FN SharedTile<T, COLS, ROWS, !ROW_MAJOR> transposed() const { return {base}; }
 };
 
