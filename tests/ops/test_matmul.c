@@ -27,6 +27,12 @@ Test(matmul, sums_in_f32) {
               .out = {TG_VALUES(4104)});
 }
 
+/* On Hopper, several thread blocks take part in each of these sums. */
+Test(matmul, every_step_of_a_shared_sum_counts_once) {
+    TG_EXPECT("matmul dtype=bf16 M=264 N=520 K=4104 c.dtype=f32", .in = {TG_VALUES(1, 2, 3), TG_VALUES(1)},
+              .out = {TG_VALUES(8208)});
+}
+
 Test(matmul, off_a_16_byte_boundary) {
     TG_EXPECT("matmul dtype=bf16 M=16 N=16 K=64 layout=misaligned", .in = {TG_VALUES(1, 2), TG_VALUES(1, -2)},
               .out = {TG_VALUES(96, -192)});

@@ -46,6 +46,34 @@ Test(products, all_that_is_offered_fits_in_shared_memory) {
     expect_all_to_fit("matmul dtype=bf16 M=8 N=4096 K=4096 trans_b=1", "hopper", "sm_90a");
 }
 
+/* Only a shared last wave gives a lone launch a workspace. */
+static size_t shared_bytes_of(const char *line) {
+    tg_plan *plan = plan_for(line, "hopper", "sm_90a", NULL);
+    size_t bytes = tg_plan_step_count(plan) == 1 ? tg_plan_workspace_size(plan) : 0;
+    tg_plan_destroy(plan);
+    return bytes;
+}
+
+/* If the model stops choosing that for them, the generated tests need other cases. */
+Test(products, the_cases_that_are_meant_to_share_a_last_wave_do) {
+    for (const char *const *line = TG_LINES("matmul dtype=bf16 M=264 N=520 K=4104 trans_b=1 bias=1",
+                                            "matmul dtype=bf16 M=2184 N=4360 K=1544",
+                                            "matmul dtype=e4m3 M=264 N=520 K=8208 trans_b=1",
+                                            "matmul dtype=f32 M=264 N=520 K=2052 trans_b=1 tf32=1");
+         *line; line++)
+        cr_expect_gt(shared_bytes_of(*line), 0, "%s", *line);
+}
+
+Test(products, a_shared_last_wave_takes_under_32_mb) {
+    for (int m = 104; m < 12000; m += 296) {
+        for (int n = 104; n < 12000; n += 424) {
+            char line[96];
+            snprintf(line, sizeof line, "matmul dtype=bf16 M=%d N=%d K=30008 trans_b=1", m, n);
+            cr_expect_lt(shared_bytes_of(line), 32000000, "%s", line);
+        }
+    }
+}
+
 static int rows_of_tile(const char *line, const char *arch) {
     tg_plan *plan = plan_for(line, "cuda", arch, NULL);
     int rows = tg_plan_launch(plan, 0)->tile[0];

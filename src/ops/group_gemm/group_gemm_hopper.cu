@@ -7,17 +7,18 @@ template <int M, int N, int K, int DOWN, int ACROSS, int DEPTH, int SLOTS>
 TILE_FN void group_gemm_hopper(View a, View b, View c, IndexView ends) {
     using Products =
         Pipeline<M, N, K, DOWN, ACROSS, DEPTH, SLOTS, decltype(a), decltype(b), Ranged<decltype(c)>>;
-    auto schedule = [&](auto visit) {
+    auto schedule = [&](bool consumes, auto visit) {
         Group group;
         for (Index n = bid();; n += block_count()) {
             group = find_group<M * DOWN, N * ACROSS>(group, n, ends, c);
             if (group.number > ends.cols)
                 break;
             auto rows = row_range(c, group.first_row, group.rows);
-            Place place = place_in_bands<M * DOWN, N * ACROSS>(rows, n - group.first_tile);
+            Place place = Products::place_in(rows, n - group.first_tile);
             if (group.number < ends.cols)
-                visit(row_range(a, group.first_row, group.rows), slice(b, group.number), rows, place);
-            else if (threadIdx.x < THREADS)
+                visit(row_range(a, group.first_row, group.rows), slice(b, group.number), rows, place,
+                      WholeTile());
+            else if (consumes)
                 store(rows, Products::own(place).row, Products::own(place).col, zeros<M, N>());
         }
     };

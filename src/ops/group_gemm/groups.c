@@ -34,7 +34,6 @@ tg_status tgi_plan_groups_hopper(tg_planner *planner, const tg_tensor *a, const 
     tgi_product_size size = tgi_product_size_of(a, &b);
     size.slices = size.slices < size.m ? size.slices : size.m;
     size.m = tg_ceil_div(size.m, size.slices);
-    size.may_split = false;
     size.in_groups = true;
     const tg_target *target = tg_planner_target(planner);
     tgi_hopper_launch made =

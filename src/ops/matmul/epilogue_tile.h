@@ -2,9 +2,6 @@
 #pragma once
 #include "common/activations_tile.h"
 
-// In the order of the `activation` attribute's choices.
-enum { NO_ACTIVATION, RELU, GELU, GELU_TANH, SILU };
-
 // The bias is a row, unless the product is `turned`: computed as its own transpose.
 template <int M, int N, class Rows, class Cols, class Bias>
 TILE_FN auto finish(tile::Tile<float, M, N> sum, tile::Index i, tile::Index j, const Rows &row_scale,
@@ -18,13 +15,5 @@ TILE_FN auto finish(tile::Tile<float, M, N> sum, tile::Index i, tile::Index j, c
         sum = sum + load<M, 1>(bias, i, 0);
     if (bias && !turned)
         sum = sum + load<1, N>(bias, 0, j);
-    if (function == RELU)
-        sum = relu(sum);
-    if (function == GELU)
-        sum = gelu(sum);
-    if (function == GELU_TANH)
-        sum = gelu_tanh(sum);
-    if (function == SILU)
-        sum = silu(sum);
-    return sum;
+    return activate(function, sum);
 }

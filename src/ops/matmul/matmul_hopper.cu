@@ -1,21 +1,26 @@
 // Persistent blocks, which take the tiles of every slice of c in turn. products_hopper.cuh has the pipeline.
 #include "matmul/epilogue_tile.h"
-#include "matmul/products_hopper.cuh"
+#include "matmul/last_wave_hopper.cuh"
 using namespace products;
 
 template <int M, int N, int K, int DOWN, int ACROSS, int DEPTH, int SLOTS>
 TILE_FN void matmul_hopper(View a, View b, View c, View row_scale, View col_scale, View bias,
-                           Const activation, Const turned, Index slices) {
+                           Const activation, Const turned, Index slices, View sums, IndexView flags,
+                           Index shared_tiles, Index pieces, Index piece_steps) {
     using Products = Pipeline<M, N, K, DOWN, ACROSS, DEPTH, SLOTS, decltype(a), decltype(b), decltype(c)>;
     auto per_slice = unsigned(tiles<M * DOWN>(c.rows) * tiles<N * ACROSS>(c.cols));
-    auto schedule = [&](auto visit) {
-        for (auto n = unsigned(bid()); n < per_slice * unsigned(slices); n += unsigned(block_count())) {
+    unsigned whole_tiles = per_slice * unsigned(slices) - unsigned(shared_tiles);
+    LastWave<decltype(sums), decltype(flags)> last_wave{
+        sums, flags, whole_tiles, unsigned(shared_tiles), int(pieces), int(piece_steps)};
+    auto schedule = [&](bool, auto visit) {
+        auto take = [&](unsigned n, const auto &turn) {
             unsigned s = c.AXES ? n / per_slice : 0;
-            visit(slice(a, s), slice(b, s), slice(c, s),
-                  place_in_bands<M * DOWN, N * ACROSS>(c, n - s * per_slice));
-            if (Products::SPLIT)
-                break;
-        }
+            visit(slice(a, s), slice(b, s), slice(c, s), Products::place_in(c, n - s * per_slice), turn);
+        };
+        if constexpr (Products::SPLIT)
+            take(unsigned(bid()), WholeTile());
+        else
+            last_wave.for_turns([&](const auto &turn) { take(turn.tile(), turn); });
     };
     auto finish_part = [&]<int WIDTH>(const Tile<float, M, WIDTH> &sum, Index i, Index j) {
         return finish<M, WIDTH>(sum, i, j, row_scale, col_scale, bias, activation, turned);

@@ -10,7 +10,7 @@ enum { LINE_BYTES = 128, PANEL_STEP = 256, MAX_PANEL_BYTES = 30 << 20 };
 static int64_t extent(const tg_tensor *t, int axis) { return t->shape[t->rank + axis]; }
 static int64_t slices(const tg_tensor *t) { return t->rank == 3 ? t->shape[0] : 1; }
 
-static tg_status record(tg_planner *planner, const tgi_product *p) {
+static tg_status record(tg_planner *planner, const tgi_product *p, bool has_panels) {
     /* The tensor cores take 64 rows but as few as 8 columns, so a short c is computed as its transpose. */
     bool turned = extent(&p->c, -2) <= TGI_NARROW_PRODUCT && extent(&p->c, -2) < extent(&p->c, -1);
     tg_tensor a = turned ? tg_swap_axes(&p->b, -1, -2) : p->a,
@@ -19,15 +19,22 @@ static tg_status record(tg_planner *planner, const tgi_product *p) {
     const tg_tensor *scale_a = tgi_if_present(&p->scale_a), *scale_b = tgi_if_present(&p->scale_b),
                     *bias = tgi_if_present(&p->bias);
     tgi_product_size size = tgi_product_size_of(&a, &b);
+    size.may_split = true;
+    size.may_share = !has_panels; /* those may have taken the workspace's room */
     const tg_target *target = tg_planner_target(planner);
     tgi_hopper_tiling tiling = tgi_hopper_tiling_for(planner, &size);
     tgi_hopper_launch made = tgi_hopper_launch_of(target, &size, tiling, &a, &b, &c);
     made.launch.kernel = &kernel;
+    int64_t rows = (int64_t)made.waves.shared_tiles * tiling.pieces * made.launch.cluster;
+    tg_tensor sums = tg_scratch(planner, TG_F32, 2, (int64_t[]){rows, (int64_t)tiling.m * tiling.n});
+    tg_tensor flags = tg_scratch(planner, TG_I64, 2, (int64_t[]){rows, made.launch.threads / 32});
     return tg_record(planner, &made.launch,
                      TG_ARGS(made.a, made.b, made.c, tg_arg_column(turned ? scale_b : scale_a),
                              tg_arg_view(turned ? scale_a : scale_b),
                              turned ? tg_arg_column(bias) : tg_arg_view(bias), tg_arg_const(p->activation),
-                             tg_arg_const(turned), tg_arg_int(size.slices)));
+                             tg_arg_const(turned), tg_arg_int(size.slices), tg_arg_view(rows ? &sums : NULL),
+                             tg_arg_index_view(rows ? &flags : NULL), tg_arg_int(made.waves.shared_tiles),
+                             tg_arg_int(tiling.pieces), tg_arg_int(made.waves.piece_steps)));
 }
 
 /* An operand, read in panels of whole rows of a, or whole columns of b. */
@@ -94,7 +101,7 @@ tg_status tgi_plan_product_hopper(tg_planner *planner, const tg_problem *problem
             piece.c = part(&rows, -1, col, b.length);
             piece.scale_b = part(&p.scale_b, -1, col, b.length);
             piece.bias = part(&p.bias, -1, col, b.length);
-            status = status == TG_OK ? record(planner, &piece) : status;
+            status = status == TG_OK ? record(planner, &piece, a.scratch.dtype || b.scratch.dtype) : status;
         }
     }
     return status;

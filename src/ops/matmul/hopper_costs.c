@@ -1,0 +1,107 @@
+#include "matmul/hopper_costs.h"
+
+#include <math.h>
+
+enum { LINE_BYTES = 128 };
+
+/* Rates per cycle, and costs in cycles, fitted to an H100's times on random shapes. A step is one line of K.
+ */
+static const double SUMS_PER_CYCLE = 32, SHORTEST_STEP = 310, SHORTEST_SHARED_STEP = 380,
+                    FP8_STEP_CYCLES = 80;
+static const double SM_LINES_PER_CYCLE = 0.51, SM_REQUESTS_PER_CYCLE = 0.47, L2_REQUESTS_PER_SM_CYCLE = 0.47;
+static const double DRAM_BYTES_PER_CYCLE = 2000, STRADDLING_REQUESTS = 0.8;
+/* Without multicast, many requests for the same line merge on their way to the L2. */
+static const double UNMERGED_REQUESTS = 0.55;
+static const double STORES_PER_CYCLE = 9.3, DEFERRED_STORES_PER_CYCLE = 30, DIRECT_STORES_PER_CYCLE = 7.6;
+static const double GIVEN_SUMS_PER_CYCLE = 7.5, GIVING_CYCLES = 1660, ADDED_SUMS_PER_CYCLE = 19,
+                    ADDING_CYCLES = 1550;
+static const double CLUSTER_CYCLES = 440, SPLIT_CYCLES = 3400;
+
+bool tgi_runs_along(const tg_tensor *t, int axis) {
+    bool row_major = t->stride[t->rank - 1] == 1 && tg_cols(t) > 1;
+    return axis == -1 ? row_major : !row_major && t->stride[t->rank - 2] == 1 && t->shape[t->rank - 2] > 1;
+}
+
+/* The L2 serves aligned blocks of 128 bytes, so a line that straddles two costs about twice as much. */
+static double requests_per_line(const tg_tensor *t) {
+    int64_t pitch = t->stride[t->rank - (tgi_runs_along(t, -2) ? 1 : 2)] * (int64_t)tg_dtype_size(t->dtype);
+    double straddling = 1 - (double)(1 << __builtin_ctzll((uint64_t)pitch | LINE_BYTES)) / LINE_BYTES;
+    return 1 + STRADDLING_REQUESTS * straddling;
+}
+
+tgi_product_size tgi_product_size_of(const tg_tensor *a, const tg_tensor *b) {
+    return (tgi_product_size){.m = a->shape[a->rank - 2],
+                              .n = tg_cols(b),
+                              .k = tg_cols(a),
+                              .slices = b->rank == 3 ? b->shape[0] : 1,
+                              .element_bytes = (int)tg_dtype_size(a->dtype),
+                              .b_along_k = tgi_runs_along(b, -2),
+                              .a_requests = requests_per_line(a),
+                              .b_requests = requests_per_line(b)};
+}
+
+/* Three things that go on at once slow each other where they are close. */
+static double overlapped(double a, double b, double c) {
+    return pow(pow(a, 8) + pow(b, 8) + pow(c, 8), 0.125);
+}
+
+static double step_cycles(const tgi_hopper_tiling *t, const tgi_product_size *size) {
+    double multiply = t->m * t->n / SUMS_PER_CYCLE + (size->element_bytes == 1 ? FP8_STEP_CYCLES : 0);
+    double requests = fmin(t->m, (double)size->m) * size->a_requests / t->across +
+                      fmin(t->n, (double)size->n) * size->b_requests / t->down;
+    return overlapped(fmax(multiply, t->down * t->across > 1 ? SHORTEST_SHARED_STEP : SHORTEST_STEP),
+                      requests / SM_REQUESTS_PER_CYCLE, (t->m + t->n) / SM_LINES_PER_CYCLE);
+}
+
+/* The whole product's, given those of its busiest cluster. All clusters share the L2 and the memory. */
+static double with_memory(double cycles, const tgi_hopper_tiling *t, const tgi_product_size *size,
+                          const tg_target *target) {
+    double m = (double)size->m, n = (double)size->n, k = (double)size->k;
+    double bytes = (double)size->slices * size->element_bytes;
+    double requests = (m * ceil(n / (t->n * t->across)) * size->a_requests +
+                       n * ceil(m / (t->m * t->down)) * size->b_requests) *
+                      k * bytes / LINE_BYTES * (t->down * t->across > 1 ? 1 : UNMERGED_REQUESTS);
+    return overlapped(cycles, requests / (L2_REQUESTS_PER_SM_CYCLE * target->sm_count),
+                      ((m + n) * k + m * n) * bytes / DRAM_BYTES_PER_CYCLE);
+}
+
+static double store_cycles(const tgi_hopper_tiling *t, const tgi_product_size *size, int64_t waves) {
+    double sums = t->m * t->n, last = sums / (t->slots ? STORES_PER_CYCLE : DIRECT_STORES_PER_CYCLE);
+    /* The largest tiles leave no registers for a Backlog. */
+    bool defers = t->slots && sums <= 128 * 256 && size->element_bytes == 2;
+    return last + (double)(waves - 1) * (defers ? sums / DEFERRED_STORES_PER_CYCLE : last);
+}
+
+/* Makes the pieces so long that the helpers end just before the owners want their sums. */
+static void share_last_wave(tgi_waves *waves, const tgi_hopper_tiling *t, double steps, double step) {
+    int64_t tiles = waves->tiles % waves->clusters, helpers = waves->clusters - tiles;
+    if (t->pieces == 0 || tiles == 0 || (t->pieces > 1 && tiles * t->pieces > helpers))
+        return;
+    double turns = (double)tg_ceil_div(tiles * t->pieces, helpers);
+    double giving = t->m * t->n / GIVEN_SUMS_PER_CYCLE + GIVING_CYCLES;
+    double piece_steps = floor((steps - turns * giving / step) / (turns + t->pieces));
+    if (piece_steps >= 1) {
+        waves->shared_tiles = (int)tiles;
+        waves->piece_steps = (int)piece_steps;
+    }
+}
+
+tgi_waves tgi_waves_of(const tgi_hopper_tiling *t, const tgi_product_size *size, const tg_target *target) {
+    /* A lone warpgroup has no other to hide its loop behind, so its stages are longer. */
+    int lines = t->m == 64 ? 2 : 1, cluster = tgi_cluster_size(t);
+    tgi_waves waves = {
+        .tiles = tg_ceil_div(size->m, (int64_t)t->m * t->down) *
+                 tg_ceil_div(size->n, (int64_t)t->n * t->across) * size->slices,
+        /* Clusters stay within a GPC, whose 16 or so SMs seldom divide evenly into larger ones. */
+        .clusters = (cluster > 2 ? target->sm_count * 10 / 11 : target->sm_count) / cluster,
+        .k_step = lines * LINE_BYTES / size->element_bytes,
+    };
+    int64_t count = tg_ceil_div(waves.tiles, waves.clusters);
+    double steps = ceil((double)size->k / waves.k_step / t->split), step = lines * step_cycles(t, size);
+    share_last_wave(&waves, t, steps, step);
+    double own_steps = (double)count * steps - t->pieces * waves.piece_steps;
+    waves.cycles = with_memory(own_steps * step, t, size, target) + store_cycles(t, size, count) +
+                   t->pieces * (t->m * t->n / ADDED_SUMS_PER_CYCLE + ADDING_CYCLES) +
+                   (t->split > 1 ? SPLIT_CYCLES : 0) + (cluster > 1 ? CLUSTER_CYCLES : 0);
+    return waves;
+}

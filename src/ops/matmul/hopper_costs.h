@@ -1,0 +1,41 @@
+/* What a product costs on products_hopper.cuh, by a model of the tensor cores, the L2 and the last wave. */
+#ifndef TILEGYM_OPS_MATMUL_HOPPER_COSTS_H
+#define TILEGYM_OPS_MATMUL_HOPPER_COSTS_H
+
+#include <tilegym/op.h>
+
+typedef struct tgi_product_size {
+    int64_t m, n, k, slices;
+    int element_bytes;
+    bool b_along_k; /* else b's tiles need whole lines along N */
+    bool may_split, may_share;
+    bool in_groups;                /* walking through them takes registers */
+    double a_requests, b_requests; /* to the L2, per line */
+} tgi_product_size;
+
+tgi_product_size tgi_product_size_of(const tg_tensor *a, const tg_tensor *b);
+/* Whether an operand's lines run along `axis`, which is -1 or -2. */
+bool tgi_runs_along(const tg_tensor *operand, int axis);
+
+typedef struct tgi_hopper_tiling {
+    int m, n;
+    int down, across, split; /* a cluster's thread blocks along M, N and K; the last goes with 1 x 1 */
+    int slots;               /* of each warp's Outbox; with none, c is stored from registers */
+    int pieces;              /* that each tile of the last wave gives away: see last_wave_hopper.cuh */
+} tgi_hopper_tiling;
+
+static inline int tgi_cluster_size(const tgi_hopper_tiling *t) { return t->down * t->across * t->split; }
+
+/* How a tiling's work falls on a GPU. */
+typedef struct tgi_waves {
+    int64_t tiles, clusters; /* a tile is a cluster's here, and that many clusters run at once */
+    int k_step;              /* elements of K per stage */
+    int shared_tiles;        /* 0, unless the tiling has pieces and the last wave has use for them */
+    int piece_steps;
+    double cycles;
+} tgi_waves;
+
+tgi_waves tgi_waves_of(const tgi_hopper_tiling *tiling, const tgi_product_size *size,
+                       const tg_target *target);
+
+#endif
