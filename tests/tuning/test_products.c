@@ -5,20 +5,30 @@
 
 TUNING_SUITE(products);
 
-static tg_plan *plan_for(const char *line, const char *backend, const char *arch, tgi_choices *choices) {
-    tgh_cases cases = {0};
-    tgh_call described;
+static tg_target described(const char *arch) {
     tg_target target;
-    ASSERT_OK(tgh_parse(line, &cases));
-    ASSERT_OK(tgh_describe(cases.at, TG_CUDA(0), &described));
     ASSERT_OK(tg_describe_target(arch, &target));
-    described.call.backend = backend;
-    tgi_plan_request request = {.call = &described.call, .target = &target, .choices = choices};
+    return target;
+}
+
+static tg_plan *plan_on(const char *line, const char *backend, const tg_target *target,
+                        tgi_choices *choices) {
+    tgh_cases cases = {0};
+    tgh_call made;
+    ASSERT_OK(tgh_parse(line, &cases));
+    ASSERT_OK(tgh_describe(cases.at, TG_CUDA(0), &made));
+    made.call.backend = backend;
+    tgi_plan_request request = {.call = &made.call, .target = target, .choices = choices};
     tg_plan *plan = NULL;
     ASSERT_OK(tgi_find_op("matmul", &request.op));
     ASSERT_OK(tgi_plan_make(&request, &plan));
     tgh_cases_free(&cases);
     return plan;
+}
+
+static tg_plan *plan_for(const char *line, const char *backend, const char *arch, tgi_choices *choices) {
+    tg_target target = described(arch);
+    return plan_on(line, backend, &target, choices);
 }
 
 static void expect_all_to_fit(const char *line, const char *backend, const char *arch) {
@@ -70,6 +80,19 @@ Test(products, a_shared_last_wave_takes_under_32_mb) {
             char line[96];
             snprintf(line, sizeof line, "matmul dtype=bf16 M=%d N=%d K=30008 trans_b=1", m, n);
             cr_expect_lt(shared_bytes_of(line), 32000000, "%s", line);
+        }
+    }
+}
+
+Test(products, no_cluster_is_larger_than_the_gpu) {
+    for (const char *const *line =
+             TG_LINES("matmul dtype=bf16 M=512 N=512 K=512", "matmul dtype=bf16 M=1 N=64 K=65536 trans_b=1");
+         *line; line++) {
+        tg_target target = described("sm_90a");
+        for (target.sm_count = 1; target.sm_count <= 16; target.sm_count++) {
+            tg_plan *plan = plan_on(*line, "hopper", &target, NULL);
+            cr_expect_leq(tg_plan_launch(plan, 0)->cluster, target.sm_count, "%s", *line);
+            tg_plan_destroy(plan);
         }
     }
 }

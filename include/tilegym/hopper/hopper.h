@@ -1,4 +1,4 @@
-// The skeleton of the hand-scheduled sm_90a kernels: one producer thread feeds rings of stages by TMA, while
+// The skeleton of the hand-scheduled sm_90a kernels: a producer thread feeds rings of stages by TMA, while
 // consumer warpgroups multiply. Launch with TG_MAP_MMA and 128 producer_threads. The consumers are the thread
 // map, so they may use the tile language, except for what needs a barrier over the block: column reductions,
 // transpose() and staged().

@@ -69,8 +69,7 @@ template <int STAGES> struct Cursor {
 template <int STAGES, int PEERS = 1> struct Ring {
     Barrier filled[STAGES], freed[STAGES];
 
-    // By one thread, before a barrier over all who use the ring. Every producer claims every stage, for its
-    // own bytes.
+    // By one thread, before a barrier over all who use the ring. Each producer claims its part of a stage.
     TILE_FN void init(int consumer_warps, int producers = 1) {
         TILE_UNROLL for (int stage = 0; stage < STAGES; ++stage) {
             filled[stage].init(producers);

@@ -22,7 +22,7 @@ template <class V> TILE_FN int map_coordinate(const V &view, int from_inside) {
 
 // A view whose loads are the first to leave the L2, if `once` says that nothing will read them again. Any
 // policy, even evict_normal, doubles the requests between the L2's halves for data that is read many times.
-template <class V> struct ReadOnce : V { bool once; };
+template <class V> struct ReadOnce : V { bool once = true; };
 template <class V> TILE_FN ReadOnce<V> read_once(const V &view, bool once = true) { return {view, once}; }
 
 template <class V> TILE_FN bool is_read_once(const V &view) {

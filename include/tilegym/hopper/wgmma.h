@@ -94,8 +94,7 @@ template <int PENDING, int M, int N> TILE_FN void await_products(Tile<float, M, 
     pin(sum);
 }
 
-// The first of this warpgroup's 64 rows in a strip. It takes a shuffle, which a tight loop does well to
-// hoist.
+// The first of this warpgroup's 64 rows in a strip. It takes a shuffle, so a tight loop should hoist it.
 TILE_FN int warpgroup_top() { return THREADS == 128 ? 0 : warpgroup() * 64; }
 
 // Starts sum += a * b, or sum = a * b unless `add`. `a` is a SharedTile or Fragments. Until await_products,

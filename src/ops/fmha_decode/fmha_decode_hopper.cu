@@ -1,6 +1,5 @@
 // A block takes N query rows that share a KV head, and one split of their keys. decoding_hopper.cuh has the
-// pipeline. A tile of keys comes in pieces of k.BOX slots, none of which crosses a page, and each piece has a
-// producer.
+// pipeline. A tile of keys comes in pieces of k.BOX slots, each within one page and from its own producer.
 #include "fmha_decode/decoding_hopper.cuh"
 using namespace attention;
 

@@ -7,7 +7,7 @@ template <int M, int N, int K, int DOWN, int ACROSS, int DEPTH, int SLOTS>
 TILE_FN void group_gemm_hopper(View a, View b, View c, IndexView ends) {
     using Products =
         Pipeline<M, N, K, DOWN, ACROSS, DEPTH, SLOTS, decltype(a), decltype(b), Ranged<decltype(c)>>;
-    auto schedule = [&](bool consumes, auto visit) {
+    auto schedule = [&](Role role, auto visit) {
         Group group;
         for (Index n = bid();; n += block_count()) {
             group = find_group<M * DOWN, N * ACROSS>(group, n, ends, c);
@@ -18,7 +18,7 @@ TILE_FN void group_gemm_hopper(View a, View b, View c, IndexView ends) {
             if (group.number < ends.cols)
                 visit(row_range(a, group.first_row, group.rows), slice(b, group.number), rows, place,
                       WholeTile());
-            else if (consumes)
+            else if (role == Role::consumer)
                 store(rows, Products::own(place).row, Products::own(place).col, zeros<M, N>());
         }
     };

@@ -4,8 +4,7 @@
 
 enum { LINE_BYTES = 128 };
 
-/* Rates per cycle, and costs in cycles, fitted to an H100's times on random shapes. A step is one line of K.
- */
+/* Rates and costs in an SM's cycles, fitted to an H100's times on random shapes. A step is one line of K. */
 static const double SUMS_PER_CYCLE = 32, SHORTEST_STEP = 310, SHORTEST_SHARED_STEP = 380,
                     FP8_STEP_CYCLES = 80;
 static const double SM_LINES_PER_CYCLE = 0.51, SM_REQUESTS_PER_CYCLE = 0.47, L2_REQUESTS_PER_SM_CYCLE = 0.47;
@@ -67,7 +66,7 @@ static double with_memory(double cycles, const tgi_hopper_tiling *t, const tgi_p
 
 static double store_cycles(const tgi_hopper_tiling *t, const tgi_product_size *size, int64_t waves) {
     double sums = t->m * t->n, last = sums / (t->slots ? STORES_PER_CYCLE : DIRECT_STORES_PER_CYCLE);
-    /* The largest tiles leave no registers for a Backlog. */
+    /* The largest tiles and fp8 leave no registers for a Backlog, and tf32's c is too wide for one. */
     bool defers = t->slots && sums <= 128 * 256 && size->element_bytes == 2;
     return last + (double)(waves - 1) * (defers ? sums / DEFERRED_STORES_PER_CYCLE : last);
 }
@@ -89,11 +88,12 @@ static void share_last_wave(tgi_waves *waves, const tgi_hopper_tiling *t, double
 tgi_waves tgi_waves_of(const tgi_hopper_tiling *t, const tgi_product_size *size, const tg_target *target) {
     /* A lone warpgroup has no other to hide its loop behind, so its stages are longer. */
     int lines = t->m == 64 ? 2 : 1, cluster = tgi_cluster_size(t);
+    /* Clusters stay within a GPC, whose 16 or so SMs seldom divide evenly into larger ones. */
+    int usable = cluster > 2 ? target->sm_count * 10 / 11 : target->sm_count;
     tgi_waves waves = {
         .tiles = tg_ceil_div(size->m, (int64_t)t->m * t->down) *
                  tg_ceil_div(size->n, (int64_t)t->n * t->across) * size->slices,
-        /* Clusters stay within a GPC, whose 16 or so SMs seldom divide evenly into larger ones. */
-        .clusters = (cluster > 2 ? target->sm_count * 10 / 11 : target->sm_count) / cluster,
+        .clusters = usable > cluster ? usable / cluster : 1,
         .k_step = lines * LINE_BYTES / size->element_bytes,
     };
     int64_t count = tg_ceil_div(waves.tiles, waves.clusters);

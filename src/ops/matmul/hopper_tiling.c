@@ -50,12 +50,13 @@ static bool is_possible(const tgi_hopper_tiling *t, const tgi_waves *waves, cons
 static int list_narrow(const tg_target *target, const tgi_product_size *size, tgi_hopper_tiling *list) {
     tgi_hopper_tiling t = {64, size->n <= 16 ? 16 : 32, 1, 1, .split = 1};
     tgi_waves waves = tgi_waves_of(&t, size, target);
-    while (t.split < 8 && waves.tiles * t.split * 10 < (int64_t)target->sm_count * 7 &&
+    int most = target->sm_count < 8 ? target->sm_count : 8;
+    while (2 * t.split <= most && waves.tiles * t.split * 10 < (int64_t)target->sm_count * 7 &&
            size->k >= (int64_t)8 * t.split * waves.k_step)
         t.split *= 2;
     list[0] = t;
     int count = 1;
-    for (t.split = 1; t.split <= 8 && size->k >= (int64_t)t.split * waves.k_step; t.split *= 2)
+    for (t.split = 1; t.split <= most && size->k >= (int64_t)t.split * waves.k_step; t.split *= 2)
         if (t.split != list[0].split)
             list[count++] = t;
     return count;
@@ -68,7 +69,7 @@ static int list_by_cost(const tg_target *target, const tgi_product_size *size, t
     for (size_t i = 0; i < sizeof TILINGS / sizeof *TILINGS; i++) {
         for (tgi_hopper_tiling t = TILINGS[i]; t.pieces <= MAX_PIECES; t.pieces++) {
             tgi_waves waves = tgi_waves_of(&t, size, target);
-            if (!is_possible(&t, &waves, size))
+            if (tgi_cluster_size(&t) > target->sm_count || !is_possible(&t, &waves, size))
                 continue;
             int place = count;
             for (; place > 0 && waves.cycles < cycles[place - 1]; place--) {
@@ -90,7 +91,8 @@ tgi_hopper_tiling tgi_hopper_tiling_for(tg_planner *planner, const tgi_product_s
     tg_config configs[OFFERED];
     for (int i = 0; i < count; i++)
         snprintf(configs[i].name, sizeof configs[i].name,
-                 list[i].pieces ? "%dx%d, cluster %dx%dx%d, last wave in %d" : "%dx%d, cluster %dx%dx%d",
+                 list[i].pieces ? "%dx%d, cluster %dx%dx%d, last wave shared %d ways"
+                                : "%dx%d, cluster %dx%dx%d",
                  list[i].m, list[i].n, list[i].down, list[i].across, list[i].split, list[i].pieces + 1);
     return list[tg_choose_config(planner, configs, count)];
 }

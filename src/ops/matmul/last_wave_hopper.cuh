@@ -2,7 +2,8 @@
 // stop short of K's end, and the others help: they multiply the rest in pieces, and pass their sums through
 // the workspace. An owner adds them in a fixed order.
 //
-// The helpers have the lower numbers and wait for no one, so all ends even if few blocks fit the GPU at once.
+// The helpers wait for no one, and have the lower numbers, which a GPU starts first. So all ends even if few
+// blocks fit at once.
 #pragma once
 #include "matmul/products_hopper.cuh"
 
@@ -35,24 +36,28 @@ class Flag {
 template <class Sums, class Flags> struct LastWave {
     Sums sums;
     Flags flags;
-    unsigned first, tiles; // of the last wave; none if nothing is shared
-    int pieces, steps;     // how many pieces a tile gives away, and of how many steps
+    unsigned first, tiles;   // the last wave follows `first` whole tiles; it has none if nothing is shared
+    int pieces, piece_steps; // what each of its tiles gives away
 
-    // A cluster's turns count up from its number. Those past `first` lie in the last wave.
+    TILE_FN unsigned helpers() const { return unsigned(block_count()) - tiles; }
+    TILE_FN bool is_helper() const { return Sums::PRESENT && bid() < helpers(); }
+
+    // A cluster's turns count up from its number. Those from `first` on lie in the last wave.
     struct Turn {
         const LastWave &wave;
         unsigned number;
 
         TILE_FN bool is_shared() const { return Sums::PRESENT && number >= wave.first; }
-        TILE_FN bool helps() const { return is_shared() && bid() < wave.helpers(); }
-        // Helpers count through every tile's piece 0, then every tile's piece 1.
+        TILE_FN bool helps() const { return is_shared() && wave.is_helper(); }
+        // Pieces are numbered through every tile's first, then every tile's second. This is the one that a
+        // helper makes, or the first that an owner adds.
         TILE_FN unsigned piece() const { return number - wave.first - (helps() ? 0 : wave.helpers()); }
         TILE_FN unsigned tile() const { return is_shared() ? wave.first + piece() % wave.tiles : number; }
 
         TILE_FN Steps steps(int count) const {
-            int owned = is_shared() ? count - wave.pieces * wave.steps : count;
-            int from = helps() ? owned + int(piece() / wave.tiles) * wave.steps : 0;
-            return {from, helps() ? from + wave.steps : owned};
+            int owned = is_shared() ? count - wave.pieces * wave.piece_steps : count;
+            int from = helps() ? owned + int(piece() / wave.tiles) * wave.piece_steps : 0;
+            return {from, helps() ? from + wave.piece_steps : owned};
         }
         template <int M, int N> TILE_FN bool complete(Tile<float, M, N> &sum) const {
             if (helps()) {
@@ -66,15 +71,17 @@ template <class Sums, class Flags> struct LastWave {
         }
     };
 
-    // Calls visit(turn) for each of this cluster's.
+    // Calls visit(turn) for each of this cluster's. In the last wave an owner has one, and the helpers take
+    // the pieces in turn.
     template <class Visit> TILE_FN void for_turns(Visit visit) const {
-        auto cluster = unsigned(bid()), clusters = unsigned(block_count());
-        unsigned end = first + (!sums ? 0 : cluster < helpers() ? tiles * pieces : clusters);
-        for (unsigned n = cluster; n < end; n += Turn{*this, n}.helps() ? helpers() : clusters)
-            visit(Turn{*this, n});
+        auto clusters = unsigned(block_count());
+        unsigned end = !sums ? first : first + (is_helper() ? tiles * pieces : clusters);
+        for (auto n = unsigned(bid()); n < end;) {
+            Turn turn{*this, n};
+            visit(turn);
+            n += turn.helps() ? helpers() : clusters;
+        }
     }
-
-    TILE_FN unsigned helpers() const { return unsigned(block_count()) - tiles; }
 
     template <int M, int N> TILE_FN void pass_on(const Tile<float, M, N> &sum, unsigned piece) const {
         for_quads<M, N>(piece, [&](Quad &quad, int r, int c) {

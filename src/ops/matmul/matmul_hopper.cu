@@ -12,7 +12,7 @@ TILE_FN void matmul_hopper(View a, View b, View c, View row_scale, View col_scal
     unsigned whole_tiles = per_slice * unsigned(slices) - unsigned(shared_tiles);
     LastWave<decltype(sums), decltype(flags)> last_wave{
         sums, flags, whole_tiles, unsigned(shared_tiles), int(pieces), int(piece_steps)};
-    auto schedule = [&](bool, auto visit) {
+    auto schedule = [&](Role, auto visit) {
         auto take = [&](unsigned n, const auto &turn) {
             unsigned s = c.AXES ? n / per_slice : 0;
             visit(slice(a, s), slice(b, s), slice(c, s), Products::place_in(c, n - s * per_slice), turn);

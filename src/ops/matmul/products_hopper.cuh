@@ -11,6 +11,8 @@ namespace products {
 using namespace tile;
 using namespace tile::hopper;
 
+enum class Role { producer, consumer };
+
 struct Steps {
     int first, last;
 };
@@ -82,9 +84,9 @@ struct Pipeline {
         }
     }
 
-    // schedule(consumes, visit) calls visit(a, b, c, place, turn) for each of this cluster's turns at a tile
-    // of M * DOWN x N * ACROSS; with SPLIT there is one. It runs in the producer and in the consumers, and is
-    // told which. Every thread block has a step or more to do. finish(sum, i, j) gives what to store.
+    // schedule(role, visit) calls visit(a, b, c, place, turn) for each of this cluster's turns at a tile of
+    // M * DOWN x N * ACROSS; with SPLIT there is one. Every thread block has a step or more to do.
+    // finish(sum, i, j) gives what to store.
     template <class Warm, class Schedule, class Finish>
     static TILE_FN void run(Warm warm_up, Schedule schedule, Finish finish) {
         __shared__ Ring<DEPTH, PEERS> ring;
@@ -97,57 +99,59 @@ struct Pipeline {
             int same_row = ((1 << PEERS) - 1) / ((1 << DOWN) - 1) << rank_down();
             bool backwards = false; // every other tile, to start on what the L2 still has of the last
             Cursor<DEPTH> at;
-            schedule(false, [&](const auto &a, const auto &b, const auto &c, Place place, const auto &turn) {
-                auto own_a = read_once(a, c.cols <= N * ACROSS);
-                auto own_b = read_once(b, c.rows <= M * DOWN);
-                auto [first, last] = own_steps(a.cols, turn);
-                for (int step = first; step < last; ++step, at.advance()) {
-                    int k = backwards ? first + last - 1 - step : step;
-                    Stage stage(at.stage);
-                    Barrier &filled = ring.claim(at, Stage::BYTES);
-                    load_tile<ACROSS>(stage.first, own_a, int(own(place).row) * M, k * K, filled,
-                                      rank_across(), same_row);
-                    load_tile<DOWN>(stage.second, own_b, k * K, int(own(place).col) * N, filled, rank_down(),
-                                    same_col);
-                }
-                backwards = !backwards;
-            });
+            schedule(Role::producer,
+                     [&](const auto &a, const auto &b, const auto &c, Place place, const auto &turn) {
+                         auto own_a = read_once(a, c.cols <= N * ACROSS);
+                         auto own_b = read_once(b, c.rows <= M * DOWN);
+                         auto [first, last] = own_steps(a.cols, turn);
+                         for (int step = first; step < last; ++step, at.advance()) {
+                             int k = backwards ? first + last - 1 - step : step;
+                             Stage stage(at.stage);
+                             Barrier &filled = ring.claim(at, Stage::BYTES);
+                             load_tile<ACROSS>(stage.first, own_a, int(own(place).row) * M, k * K, filled,
+                                               rank_across(), same_row);
+                             load_tile<DOWN>(stage.second, own_b, k * K, int(own(place).col) * N, filled,
+                                             rank_down(), same_col);
+                         }
+                         backwards = !backwards;
+                     });
             ring.drain(at);
         };
         auto consume = [&] {
             Outbox<SLOTS> outbox(dynamic_shared() + DEPTH * Stage::BYTES);
             Backlog<C, M, DEFERS ? N : 64> backlog;
             Cursor<DEPTH> at;
-            schedule(true, [&](const auto &a, const auto &, const auto &c, Place place, const auto &turn) {
-                auto [first, last] = own_steps(a.cols, turn);
-                auto [i, j] = own(place);
-                Tile<float, M, N> sum;
-                if constexpr (DEFERS)
-                    backlog.pace(last - first);
-                multiply(sum, ring, at, last - first, [&] {
-                    if constexpr (DEFERS)
-                        backlog.tick(outbox);
-                });
-                if constexpr (DEFERS)
-                    backlog.send_all(outbox);
-                if constexpr (SPLIT)
-                    if (!sum_over_cluster(sum, dynamic_shared()))
-                        return;
-                if (!turn.complete(sum))
-                    return;
-                constexpr int PARTS = SUM_REGISTERS <= 80 ? 1
-                                      : N % 128 == 0      ? 2
-                                                          : N / 64; // leaves registers for a bias
-                TILE_UNROLL for (int part = 0; part < PARTS; ++part) {
-                    auto result = finish(columns<N / PARTS>(sum, part), i, j * PARTS + part);
-                    if constexpr (!DEFERS)
-                        outbox.store(c, i, j * PARTS + part, result);
-                    else if (is_whole<M>(c, i))
-                        backlog.keep(c, i, j, part, result);
-                    else
-                        store(c, i, j * PARTS + part, result);
-                }
-            });
+            schedule(Role::consumer,
+                     [&](const auto &a, const auto &, const auto &c, Place place, const auto &turn) {
+                         auto [first, last] = own_steps(a.cols, turn);
+                         auto [i, j] = own(place);
+                         Tile<float, M, N> sum;
+                         if constexpr (DEFERS)
+                             backlog.pace(last - first);
+                         multiply(sum, ring, at, last - first, [&] {
+                             if constexpr (DEFERS)
+                                 backlog.tick(outbox);
+                         });
+                         if constexpr (DEFERS)
+                             backlog.send_all(outbox);
+                         if constexpr (SPLIT)
+                             if (!sum_over_cluster(sum, dynamic_shared()))
+                                 return;
+                         if (!turn.complete(sum))
+                             return;
+                         constexpr int PARTS = SUM_REGISTERS <= 80 ? 1
+                                               : N % 128 == 0      ? 2
+                                                                   : N / 64; // leaves registers for a bias
+                         TILE_UNROLL for (int part = 0; part < PARTS; ++part) {
+                             auto result = finish(columns<N / PARTS>(sum, part), i, j * PARTS + part);
+                             if constexpr (!DEFERS)
+                                 outbox.store(c, i, j * PARTS + part, result);
+                             else if (is_whole<M>(c, i))
+                                 backlog.keep(c, i, j, part, result);
+                             else
+                                 store(c, i, j * PARTS + part, result);
+                         }
+                     });
             if constexpr (DEFERS)
                 backlog.send_all(outbox);
             if constexpr (SPLIT)

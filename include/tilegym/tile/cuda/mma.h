@@ -96,14 +96,14 @@ TILE_FN void multiply_by_warps(Tile<float, M, N> &sum, const A &a, const B &b) {
     }
 }
 
-// Four steps along K, of the row of an operand that is `down` from `row`. Rows come in runs of RUN.
-template <int RUN, class S> TILE_FN Packet<float, 4> four_of(const S &tile, int row, int down, int k) {
+// Four steps along K, of an operand's row that is `down` from `row`. NEIGHBOURS rows may be read together.
+template <int NEIGHBOURS, class S> TILE_FN Packet<float, 4> four_of(const S &tile, int row, int down, int k) {
     using T = typename S::Element;
     if constexpr (S::ROW_MAJOR && same<T, float>)
         return *reinterpret_cast<const Packet<float, 4> *>(tile.near(row, k, down, 0));
     Packet<float, 4> four;
     TILE_UNROLL for (int step = 0; step < 4; ++step) {
-        constexpr int TOGETHER = S::ROW_MAJOR ? 1 : RUN;
+        constexpr int TOGETHER = S::ROW_MAJOR ? 1 : NEIGHBOURS;
         auto run =
             *reinterpret_cast<const Packet<T, TOGETHER> *>(tile.near(row, k, down - down % TOGETHER, step));
         four.element[step] = run.get(down % TOGETHER);
@@ -122,8 +122,9 @@ TILE_FN void multiply_by_threads(Tile<float, M, N> &sum, A a, const B &b) {
                     left[r].element[step] = __shfl_sync(0xffffffffu, a.held[r][step % 2], col / 2 % 4, 4);
                 }
             } else {
-                int carry = WARPS & (WARPS - 1) ? row_step(r - r % 2) : 0; // strips that `near` cannot reach
-                left[r] = four_of<1>(a, first_row<M>() + carry, row_step(r) - carry, k);
+                constexpr bool STRIPS_ARE_NEAR = (WARPS & (WARPS - 1)) == 0;
+                int strip = STRIPS_ARE_NEAR ? 0 : row_step(r - r % 2);
+                left[r] = four_of<1>(a, first_row<M>() + strip, row_step(r) - strip, k);
             }
         });
         // Several columns at a time, so that dependent operations lie far apart; and down and up the rows by

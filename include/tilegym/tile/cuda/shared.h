@@ -37,8 +37,9 @@ template <class T, int ROWS_, int COLS_, bool ROW_MAJOR_> struct SharedTile {
                                      (within * unsigned(sizeof(T)) ^ line % 8 * 16));
     }
     TILE_FN T *at(int row, int col) const { return ROW_MAJOR ? in_line(row, col) : in_line(col, row); }
-    // at(row + down, col + across), for constant steps that carry no bit within eight lines of a panel. The
-    // compiler cannot tell that most such addresses differ only by a constant.
+    // at(row + down, col + across), in a form that shows the compiler which addresses differ by a constant.
+    // The permutation is an XOR, so a step may have no bit in common with the place that it starts from:
+    // modulo 8 across the lines, and modulo PANEL_WIDTH along them.
     TILE_FN T *near(int row, int col, unsigned down, unsigned across) const {
         unsigned lines = ROW_MAJOR ? down : across,
                  step = unpermuted_offset(lines, ROW_MAJOR ? across : down);

@@ -68,9 +68,8 @@ template <class S, class Stream> TILE_FN void trim(const S &stage, const Stream 
     }
 }
 
-// A thread of warp 0 doubles as the producer. It refills a stage one step after its own warp released it: by
-// then the other warpgroups have too, so it seldom waits, and they drift apart and keep the tensor cores busy
-// in turns.
+// Warp 0 doubles as the producer. It refills a stage one step after it released it: by then the other
+// warpgroups have too, so it seldom waits, and they drift apart and keep the tensor cores busy in turns.
 template <class A, class B, class Body>
 TILE_FN void staged_by_tma(Index first, Index last, const A &a, const B &b, Body body) {
     using Pair = StagePair<typename A::Stage, typename B::Stage>;
