@@ -181,7 +181,7 @@ typedef struct tg_call {
     tg_attr attrs[TG_MAX_ATTRS] TG_ZERO;        /* in any order; entries without a name are skipped */
     const char *backend TG_ZERO; /* a comma list: only these, in this order; else TILEGYM_BACKEND */
     tg_stream stream TG_ZERO;
-    void *workspace TG_ZERO; /* scratch memory on the tensors' device, aligned to 256 bytes; any contents */
+    void *workspace TG_ZERO; /* scratch memory on the tensors' device, aligned to 256 bytes; not cleared */
     size_t workspace_size TG_ZERO;
     uint64_t reserved[8] TG_ZERO; /* must be zero */
 } tg_call;
