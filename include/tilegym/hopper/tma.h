@@ -20,8 +20,8 @@ template <class V> TILE_FN int map_coordinate(const V &view, int from_inside) {
     return axis < 0 || view.axis[axis].stride == 0 ? 0 : view.position[axis];
 }
 
-// A view whose loads are the first to leave the L2, if `once` says that nothing will read them again. Any
-// policy, even evict_normal, doubles the requests between the L2's halves for data that is read many times.
+// A view whose loads are the first to leave the L2, if `once` says that nothing will read them again. Other
+// loads carry no policy: evict_normal would nearly double the requests between the L2's halves.
 template <class V> struct ReadOnce : V { bool once = true; };
 template <class V> TILE_FN ReadOnce<V> read_once(const V &view, bool once = true) { return {view, once}; }
 
