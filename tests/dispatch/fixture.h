@@ -2,6 +2,8 @@
 #ifndef TILEGYM_TESTS_DISPATCH_FIXTURE_H
 #define TILEGYM_TESTS_DISPATCH_FIXTURE_H
 
+#include "support/must.h"
+
 #include <criterion/criterion.h>
 #include <tilegym/inspect.h>
 
@@ -33,7 +35,6 @@ extern tg_tensor x, y;
 extern tg_call call;
 void move_to(tg_device device);
 
-#define MUST(expression) cr_assert_eq(expression, TG_OK, "%s: %s", #expression, tg_last_error())
 /* The status is as expected, the message holds each piece of text, and `outputs` is untouched. */
 #define REFUSED(expression, status, ...)                                                                     \
     expect_refusal(#expression, __LINE__, expression, status, TG_LINES(__VA_ARGS__))

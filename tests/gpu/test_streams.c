@@ -1,4 +1,6 @@
 /* Streams, graphs, threads and memory on a real GPU. The data are small integers, so results are exact. */
+#include "support/must.h"
+
 #include <criterion/criterion.h>
 #include <pthread.h>
 #include <string.h>
@@ -12,7 +14,6 @@ Test(gpu, all) { cr_skip_test("this build has no CUDA"); }
 
 #include <cuda_runtime_api.h>
 
-#define MUST(expression) cr_assert_eq(expression, TG_OK, "%s: %s", #expression, tg_last_error())
 #define CUDA(expression)                                                                                     \
     cr_assert_eq(expression, cudaSuccess, "%s: %s", #expression, cudaGetErrorString(cudaGetLastError()))
 

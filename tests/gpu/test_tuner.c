@@ -1,10 +1,10 @@
 /* The tuner on a real GPU, where it also compares every configuration of a product with the default one. */
+#include "support/must.h"
+
 #include <criterion/criterion.h>
 #include <stdlib.h>
 #include <tilegym/op.h>
 #include <tilegym/tune.h>
-
-#define MUST(expression) cr_assert_eq(expression, TG_OK, "%s: %s", #expression, tg_last_error())
 
 static void set_up(void) {
     setenv("TILEGYM_TUNING_FILE", "none", 1);
