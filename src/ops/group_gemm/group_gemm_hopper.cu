@@ -14,14 +14,14 @@ TILE_FN void group_gemm_hopper(View a, View b, View c, IndexView ends) {
             if (group.number > ends.cols)
                 break;
             auto rows = row_range(c, group.first_row, group.rows);
-            Place place = Products::place_in(rows, n - group.first_tile);
-            if (group.number < ends.cols)
-                visit(row_range(a, group.first_row, group.rows), slice(b, group.number), rows, place,
-                      WholeTile());
-            else if (role == Role::consumer)
-                store(rows, Products::own(place).row, Products::own(place).col, zeros<M, N>());
+            if (group.number < ends.cols) {
+                visit(row_range(a, group.first_row, group.rows), slice(b, group.number), rows,
+                      n - group.first_tile, WholeTile());
+            } else if (role == Role::consumer) {
+                auto [i, j] = Products::place_in(rows, n - group.first_tile);
+                store(rows, i, j, zeros<M, N>());
+            }
         }
     };
-    Products::run([&] { prefetch_map(a), prefetch_map(b), prefetch_map(c); }, schedule,
-                  [](const auto &sum, Index, Index) { return sum; });
+    Products::run([&] { prefetch_map(a), prefetch_map(b), prefetch_map(c); }, schedule);
 }

@@ -1,5 +1,4 @@
 // Persistent blocks, which take the tiles of every slice of c in turn. products_hopper.cuh has the pipeline.
-#include "matmul/epilogue_tile.h"
 #include "matmul/last_wave_hopper.cuh"
 using namespace products;
 
@@ -15,15 +14,14 @@ TILE_FN void matmul_hopper(View a, View b, View c, View row_scale, View col_scal
     auto schedule = [&](Role, auto visit) {
         auto take = [&](unsigned n, const auto &turn) {
             unsigned s = c.AXES ? n / per_slice : 0;
-            visit(slice(a, s), slice(b, s), slice(c, s), Products::place_in(c, n - s * per_slice), turn);
+            visit(slice(a, s), slice(b, s), slice(c, s), n - s * per_slice, turn);
         };
         if constexpr (Products::SPLIT)
             take(unsigned(bid()), WholeTile());
         else
             last_wave.for_turns([&](const auto &turn) { take(turn.tile(), turn); });
     };
-    auto finish_part = [&]<int WIDTH>(const Tile<float, M, WIDTH> &sum, Index i, Index j) {
-        return finish<M, WIDTH>(sum, i, j, row_scale, col_scale, bias, activation, turned);
-    };
-    Products::run([&] { prefetch_map(a), prefetch_map(b), prefetch_map(c); }, schedule, finish_part);
+    Epilogue<activation.value, turned.value, decltype(row_scale), decltype(col_scale), decltype(bias)>
+        epilogue{row_scale, col_scale, bias};
+    Products::run([&] { prefetch_map(a), prefetch_map(b), prefetch_map(c); }, schedule, epilogue);
 }

@@ -31,6 +31,10 @@ struct b8 {
 template <class A, class B> constexpr bool same = false;
 template <class A> constexpr bool same<A, A> = true;
 
+template <bool FIRST, class A, class B> struct Choice { using Type = A; };
+template <class A, class B> struct Choice<false, A, B> { using Type = B; };
+template <bool FIRST, class A, class B> using Either = typename Choice<FIRST, A, B>::Type;
+
 template <int VALUE> struct Constant {
     static constexpr int value = VALUE;
     TILE_FN constexpr operator int() const { return VALUE; }

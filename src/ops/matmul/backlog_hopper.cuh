@@ -1,0 +1,100 @@
+// A finished tile waits in spare registers, and leaves a patch at a time between the steps of the next
+// product. So the tensor cores need not rest while it is stored, nor while a slow activation is applied.
+#pragma once
+#include <tilegym/hopper/hopper.h>
+
+namespace products {
+using namespace tile;
+using namespace tile::hopper;
+
+// For M x N tiles of a view V. The patches that find no room in REGISTERS leave at once.
+template <class V, int M, int N, int SLOTS, int REGISTERS, class Epilogue> class Backlog {
+    static constexpr int STRIP = WARPS * 16, STRIPS = M / STRIP, WIDTH = N % 64 == 0 ? 64 : N;
+    using Patch = Tile<float, STRIP, WIDTH>;
+
+    // A patch that is activated and rounded first takes half the room.
+    static constexpr bool ROUNDS = goes_by_tma<V, N> && !Epilogue::IS_SLOW;
+    using Waiting = Either<ROUNDS, Piece<typename V::Element>, Patch>;
+    static constexpr int PATCHES = STRIPS * (N / WIDTH);
+    static constexpr int KEPT = smaller(PATCHES, REGISTERS / (ROUNDS ? 16 : WIDTH / 2));
+
+  public:
+    TILE_FN explicit Backlog(char *outbox_memory) : outbox(outbox_memory) {}
+
+    // Takes over the `part`-th columns of tile (i, j), from the first part on. The tile before must be gone.
+    template <int COLS>
+    TILE_FN void take(const V &to, Index i, Index j, int part, const Tile<float, M, COLS> &sums) {
+        if (ROUNDS && !is_whole<M>(to, i))
+            return store(to, i, j * (N / COLS) + part, Epilogue::activate(sums));
+        view = to;
+        first = {i * STRIPS, j * (N / WIDTH)};
+        constexpr int COUNT = STRIPS * (COLS / WIDTH);
+        TILE_UNROLL for (int own = 0; own < COUNT; ++own) {
+            int n = part * COUNT + own;
+            if (n < PATCHES - KEPT)
+                send(n, put_aside(sums, own));
+            else
+                kept[n - (PATCHES - KEPT)] = put_aside(sums, own);
+        }
+        waiting = KEPT;
+    }
+
+    // Spreads the patches, and the warps' turns, over the coming steps: a burst would hold up the loads. But
+    // a warpgroup's product waits for all its warps, so those do slow work together.
+    TILE_FN void pace(int steps) {
+        gap = larger(1, smaller(steps / larger(KEPT, 1), WARPS));
+        wait = (Epilogue::IS_SLOW ? warpgroup() * 4 : whole_warp()) * gap / WARPS;
+    }
+    // Once in each of those steps.
+    TILE_FN void tick() {
+        if (KEPT > 0 && wait-- == 0 && waiting > 0) {
+            send_next();
+            wait = gap - 1;
+        }
+    }
+    TILE_FN void send_all() {
+#pragma unroll 1
+        while (KEPT > 0 && waiting > 0)
+            send_next();
+        TILE_UNROLL for (Waiting &gone : kept) gone = {}; // frees the registers
+    }
+
+  private:
+    // Patches count down, then across.
+    template <int COLS> static TILE_FN Waiting put_aside(const Tile<float, M, COLS> &sums, int n) {
+        Patch patch;
+        for_held<STRIP, WIDTH>([&](int r, int c) {
+            patch.held[r][c] = sums.held[n % STRIPS * 2 + r][n / STRIPS * patch.HELD_COLS + c];
+        });
+        if constexpr (ROUNDS) {
+            Waiting piece;
+            piece.set(Epilogue::activate(patch), 0);
+            return piece;
+        } else {
+            return patch;
+        }
+    }
+    TILE_FN void send(int n, const Waiting &patch) {
+        Index i = first.row + n % STRIPS, j = first.col + n / STRIPS;
+        if constexpr (ROUNDS)
+            outbox.template send<WIDTH>(view, top_row(view) + int(i) * STRIP, int(j) * WIDTH, 0, patch);
+        else
+            outbox.store(view, i, j, Epilogue::activate(patch));
+    }
+    TILE_FN void send_next() {
+        TILE_UNROLL for (int n = 0; n < KEPT; ++n) {
+            if (n == KEPT - waiting) // registers need constant indices
+                send(PATCHES - KEPT + n, kept[n]);
+        }
+        --waiting;
+    }
+
+    Outbox<SLOTS> outbox;
+    Waiting kept[larger(KEPT, 1)];
+    V view;
+    Place first; // in patches
+    int waiting = 0;
+    int gap, wait; // in steps
+};
+
+} // namespace products
