@@ -101,6 +101,7 @@ typedef struct tg_arg {
     tg_arg_kind kind;
     bool absent; /* a view or pointer of an optional operand that was left out */
     bool tf32;   /* mma() may round this staged f32 view to tf32 */
+    bool ragged; /* a hopper kernel gets a second tensor map, for this staged view's last lines */
     tg_tensor tensor;
     tg_value value;         /* a number, or an attribute's name */
     int32_t staged_tile[2]; /* rows and columns, if the view feeds a staged loop */

@@ -25,8 +25,8 @@ SIZE(tg_target, 56); AT(tg_target, arch, 0); AT(tg_target, sm_count, 4); AT(tg_t
 SIZE(tg_config, 64); AT(tg_config, name, 0);
 SIZE(tg_kernel, 88); AT(tg_kernel, name, 0); AT(tg_kernel, file, 8); AT(tg_kernel, host, 16);
     AT(tg_kernel, host_tile, 24);
-SIZE(tg_arg, 192); AT(tg_arg, kind, 0); AT(tg_arg, absent, 4); AT(tg_arg, tf32, 5); AT(tg_arg, tensor, 8);
-    AT(tg_arg, value, 160); AT(tg_arg, staged_tile, 168);
+SIZE(tg_arg, 192); AT(tg_arg, kind, 0); AT(tg_arg, absent, 4); AT(tg_arg, tf32, 5); AT(tg_arg, ragged, 6);
+    AT(tg_arg, tensor, 8); AT(tg_arg, value, 160); AT(tg_arg, staged_tile, 168);
 SIZE(tg_launch, 160); AT(tg_launch, kernel, 0); AT(tg_launch, tile, 8); AT(tg_launch, blocks, 40);
     AT(tg_launch, slices, 48); AT(tg_launch, map, 56); AT(tg_launch, threads, 60);
     AT(tg_launch, producer_threads, 64); AT(tg_launch, threads_per_row, 68); AT(tg_launch, run, 72);

@@ -9,9 +9,13 @@ namespace tile::hopper {
 // Orders this thread's writes to shared memory before reads by the copy engine or the tensor cores.
 TILE_FN void fence_async_reads() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
+template <class V> constexpr bool is_ragged = requires(V view) { view.edge_map; };
+
 template <class V> TILE_FN void prefetch_map(const V &view) {
     if constexpr (V::MAPPED)
         asm volatile("prefetch.tensormap [%0];" ::"l"(view.map) : "memory");
+    if constexpr (is_ragged<V>)
+        asm volatile("prefetch.tensormap [%0];" ::"l"(view.edge_map) : "memory");
 }
 
 // Maps have two axes, or five with the innermost leading axis third. A broadcast axis has extent 1 there.
@@ -94,12 +98,27 @@ template <int PENDING> TILE_FN void await_box_reads() {
     asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(PENDING) : "memory");
 }
 
-// Fills a stage from the element (row, col) on; S::BYTES arrive at `done`. With PEERS above 1, that many
-// thread blocks want the same tile: each fetches the `nth` share of the lines, and sends it to the ranks in
-// the mask `receivers`. By default that is the whole cluster.
+// The first `rows` x `cols` of a stage. The copy engine takes five times as long over a line outside the
+// view as over one inside, so a kernel that needs no zeros there does better to leave out what it can:
+// whole boxes and panels, and every line if the view is ragged. Those parts keep what they held.
+template <class S, class V> struct Wanted {
+    int lines, width;
+
+    TILE_FN Wanted(int rows = S::ROWS, int cols = S::COLS)
+        : lines(S::ROW_MAJOR ? rows : cols), width(S::ROW_MAJOR ? cols : rows) {}
+    TILE_FN int bytes() const {
+        constexpr int GRAIN = is_ragged<V> ? 1 : V::BOX;
+        return (lines + GRAIN - 1) / GRAIN * GRAIN * ((width + S::PANEL_WIDTH - 1) / S::PANEL_WIDTH) *
+               LINE_BYTES;
+    }
+};
+
+// Fills a stage from the element (row, col) on; wanted.bytes() arrive at `done`. With PEERS above 1, that
+// many thread blocks want the same tile: each fetches the `nth` share of the lines, and sends it to the ranks
+// in the mask `receivers`. By default that is the whole cluster.
 template <int PEERS = 1, class S, class V>
 TILE_FN void load_tile(const S &stage, const V &view, int row, int col, Barrier &done,
-                       int nth = cluster_rank(), int receivers = (1 << PEERS) - 1) {
+                       int nth = cluster_rank(), int receivers = (1 << PEERS) - 1, Wanted<S, V> wanted = {}) {
     constexpr int SHARE = S::LINES / PEERS;
     static_assert(SHARE % V::BOX == 0,
                   "tg_arg_staged must name this tile, or one thread block's share of it");
@@ -109,7 +128,12 @@ TILE_FN void load_tile(const S &stage, const V &view, int row, int col, Barrier 
     TILE_UNROLL for (int along = 0; along < S::WIDTH; along += S::PANEL_WIDTH) {
         TILE_UNROLL for (int line = 0; line < SHARE; line += V::BOX) {
             char *to = stage.base + S::unpermuted_offset(share + line, along);
-            load_box<PEERS>(to, view, first_along + along, first_line + share + line, done, receivers);
+            int lines_left = wanted.lines - share - line;
+            V from = view;
+            if constexpr (is_ragged<V>)
+                from.map = lines_left < V::BOX ? view.edge_map : view.map;
+            if (lines_left > 0 && along < wanted.width)
+                load_box<PEERS>(to, from, first_along + along, first_line + share + line, done, receivers);
         }
     }
 }

@@ -94,7 +94,7 @@ static tg_status prepare(const tgi_step *step, tg_device device, const tg_target
     configure(made, step, target, entry.shared_bytes);
     for (int i = 0; status == TG_OK && i < entry.map_count; i++) {
         made->map_words[i] = entry.maps[i].word;
-        status = tgi_tensor_map_encode(entry.maps[i].arg, &made->maps[i]);
+        status = tgi_tensor_map_encode(entry.maps[i].arg, entry.maps[i].box_lines, &made->maps[i]);
     }
     if (status == TG_OK)
         *prepared = made;

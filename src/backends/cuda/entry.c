@@ -47,6 +47,11 @@ static int add_address(writer *w, const tg_arg *arg) {
     return word;
 }
 
+static void add_map(writer *w, const tg_arg *arg, int address, int box_lines) {
+    fprintf(w->call, ", map%d", w->entry->map_count);
+    w->entry->maps[w->entry->map_count++] = (tgi_mapped_arg){arg, (int16_t)address, (int16_t)box_lines};
+}
+
 /* CUDA Tile feeds a loop by TMA only from a view with 32-bit extents and strides. */
 static bool takes_partitions(const writer *w, const tg_tensor *t) {
     return w->step->toolchain == TG_TOOLCHAIN_TILE_IR && w->target->arch >= 90 && tg_fits_tma(t) &&
@@ -71,7 +76,7 @@ static void write_view(writer *w, const tg_arg *arg) {
     }
     bool staged = arg->staged_tile[0] > 0;
     bool mapped = staged && w->step->toolchain == TG_TOOLCHAIN_NVRTC && w->target->arch == 90 &&
-                  w->entry->map_count < TGI_MAX_MAPS && tg_fits_tma(t);
+                  w->entry->map_count + arg->ragged < TGI_MAX_MAPS && tg_fits_tma(t);
     if (mapped)
         fprintf(w->call, "tile::with_map<%d>(", tgi_box_lines(arg));
     bool partitioned = staged && takes_partitions(w, t);
@@ -95,8 +100,10 @@ static void write_view(writer *w, const tg_arg *arg) {
     fputs(partitioned ? "))" : ")", w->call);
 
     if (mapped) {
-        fprintf(w->call, ", map%d)", w->entry->map_count);
-        w->entry->maps[w->entry->map_count++] = (tgi_mapped_arg){arg, (int16_t)address};
+        add_map(w, arg, address, tgi_box_lines(arg));
+        if (arg->ragged)
+            add_map(w, arg, address, tgi_edge_lines(arg));
+        fputs(")", w->call);
     }
 }
 

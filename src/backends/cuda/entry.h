@@ -19,6 +19,7 @@ typedef struct tgi_patch {
 typedef struct tgi_mapped_arg {
     const tg_arg *arg;
     int16_t word; /* its address */
+    int16_t box_lines;
 } tgi_mapped_arg;
 
 typedef struct tgi_entry {

@@ -14,7 +14,12 @@ int tgi_box_lines(const tg_arg *arg) {
     return lines < MAX_BOX_LINES ? lines : MAX_BOX_LINES;
 }
 
-tg_status tgi_tensor_map_encode(const tg_arg *arg, CUtensorMap *map) {
+int tgi_edge_lines(const tg_arg *arg) {
+    int64_t lines = arg->tensor.shape[arg->tensor.rank - (is_row_major(arg) ? 2 : 1)];
+    return (int)((lines - 1) % tgi_box_lines(arg)) + 1;
+}
+
+tg_status tgi_tensor_map_encode(const tg_arg *arg, int box_lines, CUtensorMap *map) {
     const tg_tensor *t = &arg->tensor;
     cuuint32_t size = (cuuint32_t)tg_dtype_size(t->dtype);
     int along = t->rank - (is_row_major(arg) ? 1 : 2), lines = t->rank - (is_row_major(arg) ? 2 : 1);
@@ -25,7 +30,7 @@ tg_status tgi_tensor_map_encode(const tg_arg *arg, CUtensorMap *map) {
         extents[n] = moves ? (cuuint64_t)t->shape[axis] : 1;
         strides[n] = moves ? (cuuint64_t)t->stride[axis] * size : LINE_BYTES; /* unused, but checked */
     }
-    const cuuint32_t box[MAP_RANK] = {LINE_BYTES / size, (cuuint32_t)tgi_box_lines(arg), 1, 1, 1};
+    const cuuint32_t box[MAP_RANK] = {LINE_BYTES / size, (cuuint32_t)box_lines, 1, 1, 1};
     const cuuint32_t steps[MAP_RANK] = {1, 1, 1, 1, 1};
     CUtensorMapDataType bits = size == 1   ? CU_TENSOR_MAP_DATA_TYPE_UINT8
                                : size == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16

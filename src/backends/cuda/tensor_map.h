@@ -7,7 +7,9 @@
 
 /* The lines of 128 bytes that one copy moves. */
 int tgi_box_lines(const tg_arg *arg);
+/* Those of a ragged view's last copy: what is left of it. */
+int tgi_edge_lines(const tg_arg *arg);
 /* For a view that tg_fits_tma. Each run puts in the address. */
-tg_status tgi_tensor_map_encode(const tg_arg *arg, CUtensorMap *map);
+tg_status tgi_tensor_map_encode(const tg_arg *arg, int box_lines, CUtensorMap *map);
 
 #endif

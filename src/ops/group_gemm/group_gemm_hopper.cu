@@ -23,5 +23,5 @@ TILE_FN void group_gemm_hopper(View a, View b, View c, IndexView ends) {
             }
         }
     };
-    Products::run([&] { prefetch_map(a), prefetch_map(b), prefetch_map(c); }, schedule);
+    Products::run(a, b, row_range(c, 0, c.rows), schedule);
 }

@@ -31,7 +31,7 @@ tg_status tgi_plan_groups_hopper(tg_planner *planner, const tg_tensor *a, const 
             planner,
             "needs the input's rows, and the weights' rows or columns, contiguous and 16-byte aligned");
     /* The groups' sizes are on the device, so the tiles are chosen for groups of the mean size. */
-    tgi_product_size size = tgi_product_size_of(a, &b);
+    tgi_product_size size = tgi_product_size_of(a, &b, c);
     size.slices = size.slices < size.m ? size.slices : size.m;
     size.m = tg_ceil_div(size.m, size.slices);
     size.in_groups = true;

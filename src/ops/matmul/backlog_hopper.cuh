@@ -9,7 +9,7 @@ using namespace tile::hopper;
 
 // For M x N tiles of a view V. The patches that find no room in REGISTERS leave at once.
 template <class V, int M, int N, int SLOTS, int REGISTERS, class Epilogue> class Backlog {
-    static constexpr int STRIP = WARPS * 16, STRIPS = M / STRIP, WIDTH = N % 64 == 0 ? 64 : N;
+    static constexpr int STRIP = WARPS * 16, STRIPS = M / STRIP, WIDTH = smaller(N & -N, 64);
     using Patch = Tile<float, STRIP, WIDTH>;
 
     // A patch that is activated and rounded first takes half the room.
@@ -19,13 +19,16 @@ template <class V, int M, int N, int SLOTS, int REGISTERS, class Epilogue> class
     static constexpr int KEPT = smaller(PATCHES, REGISTERS / (ROUNDS ? 16 : WIDTH / 2));
 
   public:
-    TILE_FN explicit Backlog(char *outbox_memory) : outbox(outbox_memory) {}
+    // Any view will do for a start: an unset pointer, carried round the loops, can crash NVRTC 13.0.
+    TILE_FN Backlog(const V &any, char *outbox_memory) : outbox(outbox_memory), view(any) {}
 
     // Takes over the `part`-th columns of tile (i, j), from the first part on. The tile before must be gone.
     template <int COLS>
     TILE_FN void take(const V &to, Index i, Index j, int part, const Tile<float, M, COLS> &sums) {
-        if (ROUNDS && !is_whole<M>(to, i))
-            return store(to, i, j * (N / COLS) + part, Epilogue::activate(sums));
+        if (ROUNDS && !is_whole<M>(to, i)) {
+            store(to, i, j * (N / COLS) + part, Epilogue::activate(sums));
+            return take_nothing();
+        }
         view = to;
         first = {i * STRIPS, j * (N / WIDTH)};
         constexpr int COUNT = STRIPS * (COLS / WIDTH);
@@ -36,7 +39,7 @@ template <class V, int M, int N, int SLOTS, int REGISTERS, class Epilogue> class
             else
                 kept[n - (PATCHES - KEPT)] = put_aside(sums, own);
         }
-        waiting = KEPT;
+        sent = 0;
     }
 
     // Spreads the patches, and the warps' turns, over the coming steps: a burst would hold up the loads. But
@@ -47,16 +50,24 @@ template <class V, int M, int N, int SLOTS, int REGISTERS, class Epilogue> class
     }
     // Once in each of those steps.
     TILE_FN void tick() {
-        if (KEPT > 0 && wait-- == 0 && waiting > 0) {
-            send_next();
+        if (KEPT > 0 && wait-- == 0 && sent < KEPT) {
+            send_kept([&](int n) { return n == sent; });
+            ++sent;
             wait = gap - 1;
         }
     }
     TILE_FN void send_all() {
-#pragma unroll 1
-        while (KEPT > 0 && waiting > 0)
-            send_next();
-        TILE_UNROLL for (Waiting &gone : kept) gone = {}; // frees the registers
+        if (sent < KEPT)
+            send_kept([&](int n) { return n >= sent; });
+        sent = KEPT;
+    }
+    // In place of take(). It shows the compiler that nothing in the registers is still needed.
+    TILE_FN void take_nothing() {
+        TILE_UNROLL for (Waiting &gone : kept) {
+            gone = {};
+            if constexpr (!ROUNDS)
+                pin(gone);
+        }
     }
 
   private:
@@ -71,6 +82,11 @@ template <class V, int M, int N, int SLOTS, int REGISTERS, class Epilogue> class
             piece.set(Epilogue::activate(patch), 0);
             return piece;
         } else {
+            // Adds -0. If the stores took the sums straight from the products, ptxas would serialise those.
+            for_held<STRIP, WIDTH>([&](int r, int c) {
+                if constexpr (!goes_by_tma<V, N>)
+                    asm volatile("add.f32 %0, %0, 0f80000000;" : "+f"(patch.held[r][c]));
+            });
             return patch;
         }
     }
@@ -81,19 +97,22 @@ template <class V, int M, int N, int SLOTS, int REGISTERS, class Epilogue> class
         else
             outbox.store(view, i, j, Epilogue::activate(patch));
     }
-    TILE_FN void send_next() {
+    // Registers need constant indices, so each is asked.
+    template <class Choose> TILE_FN void send_kept(Choose is_chosen) {
         TILE_UNROLL for (int n = 0; n < KEPT; ++n) {
-            if (n == KEPT - waiting) // registers need constant indices
+            if (is_chosen(n)) {
+                if constexpr (!ROUNDS)
+                    pin(kept[n]); // else its activation would begin ahead of the steps
                 send(PATCHES - KEPT + n, kept[n]);
+            }
         }
-        --waiting;
     }
 
     Outbox<SLOTS> outbox;
     Waiting kept[larger(KEPT, 1)];
     V view;
     Place first; // in patches
-    int waiting = 0;
+    int sent = KEPT;
     int gap, wait; // in steps
 };
 

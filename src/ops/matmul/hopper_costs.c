@@ -5,51 +5,51 @@
 enum { LINE_BYTES = 128 };
 
 /* Rates and costs in an SM's cycles, fitted to an H100's times on random shapes. A step is one line of K. */
-static const double SUMS_PER_CYCLE = 32, SHORTEST_STEP = 310, SHORTEST_SHARED_STEP = 380,
-                    FP8_STEP_CYCLES = 80;
-static const double SM_LINES_PER_CYCLE = 0.51, SM_REQUESTS_PER_CYCLE = 0.47, L2_REQUESTS_PER_SM_CYCLE = 0.47;
-static const double DRAM_BYTES_PER_CYCLE = 2000, STRADDLING_REQUESTS = 0.8;
-/* Without multicast, many requests for the same line merge on their way to the L2. */
-static const double UNMERGED_REQUESTS = 0.55;
-static const double STORES_PER_CYCLE = 9.3, DEFERRED_STORES_PER_CYCLE = 30, DIRECT_STORES_PER_CYCLE = 7.6;
-static const double GIVEN_SUMS_PER_CYCLE = 7.5, GIVING_CYCLES = 1660, ADDED_SUMS_PER_CYCLE = 19,
-                    ADDING_CYCLES = 1550;
-static const double CLUSTER_CYCLES = 440, SPLIT_CYCLES = 3400;
+static const double SUMS_PER_CYCLE = 32, FP8_STEP_CYCLES = 30;
+static const double SM_LINES_PER_CYCLE = 0.525, STRADDLING_LINES_PER_CYCLE = 0.27;
+static const double L2_LINES_PER_SM_CYCLE = 0.38, DRAM_BYTES_PER_CYCLE = 1780;
+/* Without multicast, some requests for the same line merge on their way to the L2. */
+static const double UNMERGED_REQUESTS = 0.77;
+static const double STORES_PER_CYCLE = 13.2, ROUNDED_PER_CYCLE = 54, PUT_ASIDE_PER_CYCLE = 20,
+                    SLOW_FINISH = 2;
+static const double GIVEN_SUMS_PER_CYCLE = 7.5, GIVING_CYCLES = 1660, ADDED_SUMS_PER_CYCLE = 15.6,
+                    ADDING_CYCLES = 1480;
+static const double TILE_CYCLES = 360, CLUSTER_CYCLES = 100, SPLIT_CYCLES = 3400;
 
 bool tgi_runs_along(const tg_tensor *t, int axis) {
     bool row_major = t->stride[t->rank - 1] == 1 && tg_cols(t) > 1;
     return axis == -1 ? row_major : !row_major && t->stride[t->rank - 2] == 1 && t->shape[t->rank - 2] > 1;
 }
 
-/* The L2 serves aligned blocks of 128 bytes, so a line that straddles two costs about twice as much. */
-static double requests_per_line(const tg_tensor *t) {
+/* The L2 serves aligned blocks of 128 bytes. The copy engine is slow to fetch a line that straddles two. */
+static double straddling_share(const tg_tensor *t) {
     int64_t pitch = t->stride[t->rank - (tgi_runs_along(t, -2) ? 1 : 2)] * (int64_t)tg_dtype_size(t->dtype);
-    double straddling = 1 - (double)(1 << __builtin_ctzll((uint64_t)pitch | LINE_BYTES)) / LINE_BYTES;
-    return 1 + STRADDLING_REQUESTS * straddling;
+    return 1 - (double)(1 << __builtin_ctzll((uint64_t)pitch | LINE_BYTES)) / LINE_BYTES;
 }
 
-tgi_product_size tgi_product_size_of(const tg_tensor *a, const tg_tensor *b) {
+tgi_product_size tgi_product_size_of(const tg_tensor *a, const tg_tensor *b, const tg_tensor *c) {
     return (tgi_product_size){.m = a->shape[a->rank - 2],
                               .n = tg_cols(b),
                               .k = tg_cols(a),
                               .slices = b->rank == 3 ? b->shape[0] : 1,
                               .element_bytes = (int)tg_dtype_size(a->dtype),
                               .b_along_k = tgi_runs_along(b, -2),
-                              .a_requests = requests_per_line(a),
-                              .b_requests = requests_per_line(b)};
+                              .slow_finish = tg_dtype_size(c->dtype) > 2 || !tg_fits_tma(c),
+                              .a_straddling = straddling_share(a),
+                              .b_straddling = straddling_share(b)};
 }
 
-/* Three things that go on at once slow each other where they are close. */
-static double overlapped(double a, double b, double c) {
-    return pow(pow(a, 8) + pow(b, 8) + pow(c, 8), 0.125);
+/* Two things that go on at once slow each other where they are close: the less, the higher `sharpness`. */
+static double overlapped(double a, double b, double sharpness) {
+    return pow(pow(a, sharpness) + pow(b, sharpness), 1 / sharpness);
 }
 
 static double step_cycles(const tgi_hopper_tiling *t, const tgi_product_size *size) {
     double multiply = t->m * t->n / SUMS_PER_CYCLE + (size->element_bytes == 1 ? FP8_STEP_CYCLES : 0);
-    double requests = fmin(t->m, (double)size->m) * size->a_requests / t->across +
-                      fmin(t->n, (double)size->n) * size->b_requests / t->down;
-    return overlapped(fmax(multiply, t->down * t->across > 1 ? SHORTEST_SHARED_STEP : SHORTEST_STEP),
-                      requests / SM_REQUESTS_PER_CYCLE, (t->m + t->n) / SM_LINES_PER_CYCLE);
+    double straddling = fmin(t->m, (double)size->m) * size->a_straddling / t->across +
+                        fmin(t->n, (double)size->n) * size->b_straddling / t->down;
+    double fetch = overlapped(straddling / STRADDLING_LINES_PER_CYCLE, (t->m + t->n) / SM_LINES_PER_CYCLE, 8);
+    return overlapped(multiply, fetch, 8);
 }
 
 /* The whole product's, given those of its busiest cluster. All clusters share the L2 and the memory. */
@@ -57,18 +57,22 @@ static double with_memory(double cycles, const tgi_hopper_tiling *t, const tgi_p
                           const tg_target *target) {
     double m = (double)size->m, n = (double)size->n, k = (double)size->k;
     double bytes = (double)size->slices * size->element_bytes;
-    double requests = (m * ceil(n / (t->n * t->across)) * size->a_requests +
-                       n * ceil(m / (t->m * t->down)) * size->b_requests) *
-                      k * bytes / LINE_BYTES * (t->down * t->across > 1 ? 1 : UNMERGED_REQUESTS);
-    return overlapped(cycles, requests / (L2_REQUESTS_PER_SM_CYCLE * target->sm_count),
-                      ((m + n) * k + m * n) * bytes / DRAM_BYTES_PER_CYCLE);
+    double lines = (m * ceil(n / (t->n * t->across)) + n * ceil(m / (t->m * t->down))) * k * bytes /
+                   LINE_BYTES * (t->down * t->across > 1 ? 1 : UNMERGED_REQUESTS);
+    cycles = overlapped(cycles, lines / (L2_LINES_PER_SM_CYCLE * target->sm_count), 8);
+    return overlapped(cycles, ((m + n) * k + m * n) * bytes / DRAM_BYTES_PER_CYCLE, 4);
 }
 
+/* What the tensor cores wait for: the last tile's stores, and of the others what the backlog cannot hold. */
 static double store_cycles(const tgi_hopper_tiling *t, const tgi_product_size *size, int64_t waves) {
-    double sums = t->m * t->n, last = sums / (t->slots ? STORES_PER_CYCLE : DIRECT_STORES_PER_CYCLE);
-    /* The largest tiles and fp8 leave no registers for a Backlog, and tf32's c is too wide for one. */
-    bool defers = t->slots && sums <= 128 * 256 && size->element_bytes == 2;
-    return last + (double)(waves - 1) * (defers ? sums / DEFERRED_STORES_PER_CYCLE : last);
+    bool rounds = t->slots && !size->slow_finish;
+    double sums = t->m * t->n,
+           room = size->element_bytes == 1 ? 0 : tgi_spare_registers(t) * tgi_consumers(t);
+    double kept = fmin(sums, rounds ? 2 * room : room);
+    double between =
+        kept / (rounds ? ROUNDED_PER_CYCLE : PUT_ASIDE_PER_CYCLE) + (sums - kept) / STORES_PER_CYCLE;
+    return (sums / STORES_PER_CYCLE + (double)(waves - 1) * (between + TILE_CYCLES)) *
+           (size->slow_finish ? SLOW_FINISH : 1);
 }
 
 /* Makes the pieces so long that the helpers end just before the owners want their sums. */

@@ -9,11 +9,12 @@ typedef struct tgi_product_size {
     int element_bytes;
     bool b_along_k; /* else b's tiles need whole lines along N */
     bool may_split, may_share;
-    bool in_groups;                /* walking through them takes registers */
-    double a_requests, b_requests; /* to the L2, per line */
+    bool in_groups;                    /* walking through them takes registers */
+    bool slow_finish;                  /* c's tiles wait unrounded: see backlog_hopper.cuh */
+    double a_straddling, b_straddling; /* the share of the lines that lie in two blocks of the L2 */
 } tgi_product_size;
 
-tgi_product_size tgi_product_size_of(const tg_tensor *a, const tg_tensor *b);
+tgi_product_size tgi_product_size_of(const tg_tensor *a, const tg_tensor *b, const tg_tensor *c);
 /* Whether an operand's lines run along `axis`, which is -1 or -2. */
 bool tgi_runs_along(const tg_tensor *operand, int axis);
 
@@ -25,6 +26,11 @@ typedef struct tgi_hopper_tiling {
 } tgi_hopper_tiling;
 
 static inline int tgi_cluster_size(const tgi_hopper_tiling *t) { return t->down * t->across * t->split; }
+static inline int tgi_consumers(const tgi_hopper_tiling *t) { return t->m == 256 ? 256 : 2 * t->m; }
+/* What a consumer's sums leave it for other tiles. */
+static inline int tgi_spare_registers(const tgi_hopper_tiling *t) {
+    return (tgi_consumers(t) > 256 ? 128 : 192) - t->m * t->n / tgi_consumers(t);
+}
 
 /* How a tiling's work falls on a GPU. */
 typedef struct tgi_waves {

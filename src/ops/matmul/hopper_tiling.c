@@ -4,18 +4,24 @@
 
 enum { SLOT_BYTES_PER_THREAD = 64, BARRIER_BYTES = 1024, MAX_DEPTH = 8, MAX_PIECES = 3, OFFERED = 12 };
 
-/* An outbox takes whole lines of c, and only the room that four stages or more leave. */
+/* The tiles and clusters that won most often on random shapes. An outbox takes whole lines of c, and only the
+ * room that four stages or more leave. */
 // clang-format off
 static const tgi_hopper_tiling TILINGS[] = {
-    {128, 256, 2, 1, 1, .slots = 2}, {128, 256, 2, 2, 1, .slots = 2}, {128, 256, 1, 1, 1, .slots = 2},
-    {256, 192, 1, 2, 1, .slots = 0}, {192, 192, 2, 1, 1, .slots = 1},
-    {256, 128, 1, 2, 1, .slots = 2}, {256, 128, 2, 1, 1, .slots = 2}, {256, 128, 2, 2, 1, .slots = 2},
-    {128, 192, 2, 1, 1, .slots = 3}, {128, 192, 2, 2, 1, .slots = 3}, {128, 192, 1, 1, 1, .slots = 3},
+    {128, 256, 2, 1, 1, .slots = 2}, {128, 256, 1, 2, 1, .slots = 2}, {128, 256, 2, 2, 1, .slots = 2},
+    {256, 128, 1, 2, 1, .slots = 2}, {192, 192, 2, 1, 1, .slots = 1}, {192, 192, 1, 2, 1, .slots = 1},
+    {192, 160, 1, 2, 1, .slots = 0}, {128, 224, 2, 1, 1, .slots = 0}, {128, 224, 1, 1, 1, .slots = 0},
+    {128, 192, 2, 1, 1, .slots = 3}, {128, 192, 2, 2, 1, .slots = 3},
+    {192, 128, 1, 2, 1, .slots = 2}, {192, 128, 2, 1, 1, .slots = 2}, {192, 128, 2, 2, 1, .slots = 2},
+    {128, 160, 2, 1, 1, .slots = 0}, {128, 160, 1, 1, 1, .slots = 0}, {192, 96, 1, 1, 1, .slots = 0},
     {128, 128, 2, 1, 1, .slots = 2}, {128, 128, 2, 2, 1, .slots = 2}, {128, 128, 1, 1, 1, .slots = 2},
-    {128, 96, 2, 2, 1, .slots = 0},  {64, 128, 2, 1, 1, .slots = 2},  {64, 128, 1, 1, 1, .slots = 2},
-    {64, 96, 2, 1, 1, .slots = 0},   {64, 64, 1, 1, 1, .slots = 2},   {64, 32, 1, 1, 1, .slots = 0},
-    {128, 256, 1, 1, 2, .slots = 2}, {128, 128, 1, 1, 2, .slots = 2}, {64, 128, 1, 1, 2, .slots = 2},
-    {64, 96, 1, 1, 2, .slots = 0},   {64, 64, 1, 1, 2, .slots = 2},   {64, 64, 1, 1, 4, .slots = 2},
+    {128, 96, 1, 2, 1, .slots = 0},  {128, 96, 2, 2, 1, .slots = 0},  {192, 64, 2, 2, 1, .slots = 2},
+    {64, 160, 2, 2, 1, .slots = 0},  {64, 128, 1, 1, 1, .slots = 2},  {64, 128, 2, 2, 1, .slots = 2},
+    {128, 64, 1, 1, 1, .slots = 2},  {128, 64, 2, 2, 1, .slots = 2},
+    {64, 96, 1, 2, 1, .slots = 0},   {64, 96, 2, 2, 1, .slots = 0},
+    {64, 64, 1, 1, 1, .slots = 2},   {64, 64, 2, 2, 1, .slots = 2},   {64, 32, 1, 1, 1, .slots = 0},
+    {128, 128, 1, 1, 2, .slots = 2}, {64, 128, 1, 1, 2, .slots = 2},
+    {64, 64, 1, 1, 2, .slots = 2},   {64, 64, 1, 1, 4, .slots = 2},
 };
 // clang-format on
 
@@ -32,17 +38,14 @@ bool tgi_hopper_reads(const tg_tensor *operand, int k_axis) {
     return tg_fits_tma(operand) && (tg_dtype_size(operand->dtype) == 2 || tgi_runs_along(operand, k_axis));
 }
 
-static int consumers(const tgi_hopper_tiling *t) { return t->m == 256 ? 256 : 2 * t->m; }
-
 static bool is_possible(const tgi_hopper_tiling *t, const tgi_waves *waves, const tgi_product_size *size) {
-    int sum_registers = t->m * t->n / consumers(t), spare = (consumers(t) == 384 ? 128 : 192) - sum_registers;
     bool splits =
         size->may_split && waves->tiles <= waves->clusters && size->k >= (int64_t)t->split * waves->k_step;
     bool shares = size->may_share && t->split == 1 && t->n > TGI_NARROW_PRODUCT && waves->shared_tiles > 0;
     bool has_peers_idle = (t->down > 1 && size->m <= t->m) || (t->across > 1 && size->n <= t->n);
     return !has_peers_idle && (t->n % 64 == 0 || size->b_along_k) && (t->split == 1 || splits) &&
-           (t->pieces == 0 || shares) && (!size->in_groups || spare > 0) &&
-           (size->element_bytes > 1 || t->n / 2 <= spare); /* see add_fp8_product */
+           (t->pieces == 0 || shares) && (!size->in_groups || tgi_consumers(t) <= 256) &&
+           (size->element_bytes > 1 || t->n / 2 <= tgi_spare_registers(t)); /* see add_up_in_f32 */
 }
 
 /* With so few columns the time goes into reading a, so what counts is that most SMs do. Then come the other
@@ -104,7 +107,7 @@ tgi_hopper_launch tgi_hopper_launch_of(const tg_target *target, const tgi_produc
     /* A narrow tile leaves room for a second block, of this kernel or the next, to keep the memory busy. */
     int blocks_per_sm = t.n <= TGI_NARROW_PRODUCT ? 2 : 1, k = waves.k_step;
     int stage_bytes = (t.m + t.n) * k * size->element_bytes,
-        outbox_bytes = consumers(&t) * t.slots * SLOT_BYTES_PER_THREAD;
+        outbox_bytes = tgi_consumers(&t) * t.slots * SLOT_BYTES_PER_THREAD;
     int room = (target->shared_bytes + BARRIER_BYTES) / blocks_per_sm - 2 * BARRIER_BYTES - outbox_bytes;
     int depth = room / stage_bytes < MAX_DEPTH ? room / stage_bytes : MAX_DEPTH;
     int64_t clusters = t.split > 1 ? waves.tiles : waves.clusters * blocks_per_sm;
@@ -115,7 +118,7 @@ tgi_hopper_launch tgi_hopper_launch_of(const tg_target *target, const tgi_produc
         .launch = {.tile = {t.m, t.n, k, t.down, t.across, depth, t.slots ? t.slots : 1},
                    .blocks = clusters,
                    .map = TG_MAP_MMA,
-                   .threads = consumers(&t),
+                   .threads = tgi_consumers(&t),
                    .producer_threads = 128,
                    .cluster = tgi_cluster_size(&t),
                    .blocks_per_sm = blocks_per_sm,
@@ -126,5 +129,7 @@ tgi_hopper_launch tgi_hopper_launch_of(const tg_target *target, const tgi_produc
         .waves = waves,
     };
     made.a.tf32 = made.b.tf32 = true;
+    made.a.ragged = tgi_runs_along(a, -1) && !size->in_groups;
+    made.b.ragged = size->b_along_k;
     return made;
 }

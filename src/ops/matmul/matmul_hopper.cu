@@ -23,5 +23,5 @@ TILE_FN void matmul_hopper(View a, View b, View c, View row_scale, View col_scal
     };
     Epilogue<activation.value, turned.value, decltype(row_scale), decltype(col_scale), decltype(bias)>
         epilogue{row_scale, col_scale, bias};
-    Products::run([&] { prefetch_map(a), prefetch_map(b), prefetch_map(c); }, schedule, epilogue);
+    Products::run(a, b, c, schedule, epilogue);
 }

@@ -1,4 +1,5 @@
 /* Plans matmul_hopper.cu. An operand that the copy engine cannot read is first copied to one that it can. */
+#include "common/activation_kinds_tile.h"
 #include "matmul/hopper_tiling.h"
 #include "matmul/product.h"
 
@@ -18,7 +19,8 @@ static tg_status record(tg_planner *planner, const tgi_product *p, bool has_pane
     tg_tensor c = turned ? tg_swap_axes(&p->c, -1, -2) : p->c;
     const tg_tensor *scale_a = tgi_if_present(&p->scale_a), *scale_b = tgi_if_present(&p->scale_b),
                     *bias = tgi_if_present(&p->bias);
-    tgi_product_size size = tgi_product_size_of(&a, &b);
+    tgi_product_size size = tgi_product_size_of(&a, &b, &c);
+    size.slow_finish |= p->activation > TGI_RELU;
     size.may_split = true;
     size.may_share = !has_panels; /* those may have taken the workspace's room */
     const tg_target *target = tg_planner_target(planner);

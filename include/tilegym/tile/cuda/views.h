@@ -74,6 +74,14 @@ template <int BOX, class V> TILE_FN Mapped<V, BOX> with_map(V view, const Tensor
     return {view, &map};
 }
 
+// With a second map, whose copies move only the lines that are left after the last whole box.
+template <class V> struct Ragged : V { const TensorMap *edge_map; };
+
+template <int BOX, class V>
+TILE_FN Ragged<Mapped<V, BOX>> with_map(V view, const TensorMap &map, const TensorMap &edge_map) {
+    return {{view, &map}, &edge_map};
+}
+
 // Some rows of a view. The copy engine sees the whole view, so it must be told where they begin, and it does
 // not stop where they end.
 template <class V> struct Ranged : V {
