@@ -32,16 +32,34 @@ static void expect_no_fault(const tg_tuning_trial *trial, void *count) {
     ++*(int *)count;
 }
 
+typedef struct product {
+    int64_t m, n, k;
+    bool trans_b;
+    const char *activation; /* with a bias, unless NULL */
+    tg_dtype result;
+} product;
+
+/* Each has ragged edges. Together they are offered nearly every tile and cluster. */
+static const product PRODUCTS[] = {
+    {264, 520, 4104, false, NULL, TG_BF16},   {1288, 1288, 4104, false, NULL, TG_BF16},
+    {2184, 4360, 1544, false, NULL, TG_BF16}, {2184, 4360, 1536, true, "silu", TG_BF16},
+    {1353, 2088, 1024, true, "relu", TG_F32}, {329, 3080, 2048, true, NULL, TG_BF16},
+    {137, 1544, 1032, true, "gelu", TG_BF16},
+};
+
 Test(tuner, every_configuration_of_a_product_gives_the_same_answer) {
-    static const int64_t shapes[][3] = {{264, 520, 4104}, {1288, 1288, 4104}, {2184, 4360, 1544}};
     tg_device device = tg_default_device();
-    for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++) {
-        int64_t m = shapes[i][0], n = shapes[i][1], k = shapes[i][2];
-        tg_tensor a = filled(device, TG_BF16, m, k, 0), b = filled(device, TG_BF16, k, n, 0),
-                  c = filled(device, TG_BF16, m, n, 0);
+    for (const product *p = PRODUCTS; p < PRODUCTS + sizeof PRODUCTS / sizeof *PRODUCTS; p++) {
+        tg_tensor a = filled(device, TG_BF16, p->m, p->k, 0), c = filled(device, p->result, p->m, p->n, 0);
+        tg_tensor b = filled(device, TG_BF16, p->trans_b ? p->n : p->k, p->trans_b ? p->k : p->n, 0);
+        tg_tensor bias = tg_view(b.data, TG_BF16, device, 1, &p->n); /* the tuner makes its own data */
+        tg_call call = {.in = {&a, &b, p->activation ? &bias : NULL},
+                        .out = {&c},
+                        .attrs = {tg_bool("trans_b", p->trans_b),
+                                  tg_str("activation", p->activation ? p->activation : "none")}};
         int trials = 0;
-        MUST(tg_tune("matmul", &(tg_call){.in = {&a, &b}, .out = {&c}},
-                     &(tg_tuning_options){.seconds = 90, .visit = expect_no_fault, .context = &trials}));
+        MUST(tg_tune("matmul", &call,
+                     &(tg_tuning_options){.seconds = 30, .visit = expect_no_fault, .context = &trials}));
         cr_expect_gt(trials, 1);
         tg_free(&a), tg_free(&b), tg_free(&c);
     }

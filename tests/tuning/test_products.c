@@ -20,7 +20,7 @@ static tg_plan *plan_on(const char *line, const char *backend, const tg_target *
     made.call.backend = backend;
     tgi_plan_request request = {.call = &made.call, .target = target, .choices = choices};
     tg_plan *plan = NULL;
-    ASSERT_OK(tgi_find_op("matmul", &request.op));
+    ASSERT_OK(tgi_find_op(cases.at->op->name, &request.op));
     ASSERT_OK(tgi_plan_make(&request, &plan));
     tgh_cases_free(&cases);
     return plan;
@@ -66,12 +66,27 @@ static size_t shared_bytes_of(const char *line) {
 
 /* If the model stops choosing that for them, the generated tests need other cases. */
 Test(products, the_cases_that_are_meant_to_share_a_last_wave_do) {
-    for (const char *const *line = TG_LINES("matmul dtype=bf16 M=264 N=520 K=4104 trans_b=1 bias=1",
-                                            "matmul dtype=bf16 M=2184 N=4360 K=1544",
-                                            "matmul dtype=e4m3 M=264 N=520 K=8208 trans_b=1",
-                                            "matmul dtype=f32 M=264 N=520 K=2052 trans_b=1 tf32=1");
+    for (const char *const *line = TG_LINES(
+             "matmul dtype=bf16 M=264 N=520 K=4104 trans_b=1 bias=1",
+             "matmul dtype=bf16 M=2184 N=4360 K=1544", "matmul dtype=e4m3 M=264 N=520 K=8208 trans_b=1",
+             "bmm dtype=bf16 B=3 M=136 N=264 K=8200", "matmul dtype=f32 M=264 N=520 K=2052 trans_b=1 tf32=1");
          *line; line++)
         cr_expect_gt(shared_bytes_of(*line), 0, "%s", *line);
+}
+
+/* Only then does a tile wait in the backlog while another is multiplied. */
+Test(products, the_cases_that_are_meant_to_give_a_block_several_tiles_do) {
+    for (const char *const *line =
+             TG_LINES("matmul dtype=bf16 M=2184 N=4360 K=144 bias=1 activation=gelu_tanh",
+                      "matmul dtype=bf16 M=2184 N=4360 K=144 trans_b=1 bias=1 activation=gelu_tanh",
+                      "matmul dtype=bf16 M=2184 N=4360 K=520 bias.dtype=f32 c.dtype=f32");
+         *line; line++) {
+        tg_plan *plan = plan_for(*line, "hopper", "sm_90a", NULL);
+        const tg_launch *launch = tg_plan_launch(plan, 0);
+        cr_expect_lt(2 * launch->blocks * launch->cluster * launch->tile[0] * launch->tile[1], 2184 * 4360,
+                     "%s", *line);
+        tg_plan_destroy(plan);
+    }
 }
 
 Test(products, a_shared_last_wave_takes_under_32_mb) {

@@ -101,7 +101,11 @@ template <int PENDING> TILE_FN void await_box_reads() {
 // The first `rows` x `cols` of a stage. The copy engine takes five times as long over a line outside the
 // view as over one inside, so a kernel that needs no zeros there does better to leave out what it can:
 // whole boxes and panels, and every line if the view is ragged. Those parts keep what they held.
+//
+// A ragged view's tiles must begin at multiples of BOX, and want all their lines up to the view's end. Else
+// other bytes arrive than were expected, and the kernel hangs.
 template <class S, class V> struct Wanted {
+    static_assert(!(is_ragged<V> && V::RANGED), "the edge map fits only the end of the whole view");
     int lines, width;
 
     TILE_FN Wanted(int rows = S::ROWS, int cols = S::COLS)

@@ -7,9 +7,11 @@ namespace products {
 using namespace tile;
 using namespace tile::hopper;
 
+TILE_FN constexpr int patch_width(int cols) { return cols % 64 == 0 ? 64 : cols % 32 == 0 ? 32 : cols; }
+
 // For M x N tiles of a view V. The patches that find no room in REGISTERS leave at once.
 template <class V, int M, int N, int SLOTS, int REGISTERS, class Epilogue> class Backlog {
-    static constexpr int STRIP = WARPS * 16, STRIPS = M / STRIP, WIDTH = smaller(N & -N, 64);
+    static constexpr int STRIP = WARPS * 16, STRIPS = M / STRIP, WIDTH = patch_width(N);
     using Patch = Tile<float, STRIP, WIDTH>;
 
     // A patch that is activated and rounded first takes half the room.
@@ -19,7 +21,7 @@ template <class V, int M, int N, int SLOTS, int REGISTERS, class Epilogue> class
     static constexpr int KEPT = smaller(PATCHES, REGISTERS / (ROUNDS ? 16 : WIDTH / 2));
 
   public:
-    // Any view will do for a start: an unset pointer, carried round the loops, can crash NVRTC 13.0.
+    // Any view will do for a start: an unset pointer, carried from tile to tile, can crash NVRTC 13.0.
     TILE_FN Backlog(const V &any, char *outbox_memory) : outbox(outbox_memory), view(any) {}
 
     // Takes over the `part`-th columns of tile (i, j), from the first part on. The tile before must be gone.
@@ -83,10 +85,10 @@ template <class V, int M, int N, int SLOTS, int REGISTERS, class Epilogue> class
             return piece;
         } else {
             // Adds -0. If the stores took the sums straight from the products, ptxas would serialise those.
-            for_held<STRIP, WIDTH>([&](int r, int c) {
-                if constexpr (!goes_by_tma<V, N>)
+            if constexpr (!goes_by_tma<V, N>)
+                for_held<STRIP, WIDTH>([&](int r, int c) {
                     asm volatile("add.f32 %0, %0, 0f80000000;" : "+f"(patch.held[r][c]));
-            });
+                });
             return patch;
         }
     }

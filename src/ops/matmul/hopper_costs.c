@@ -27,6 +27,11 @@ static double straddling_share(const tg_tensor *t) {
     return 1 - (double)(1 << __builtin_ctzll((uint64_t)pitch | LINE_BYTES)) / LINE_BYTES;
 }
 
+/* As in <tilegym/hopper/outbox.h>. */
+static bool goes_by_tma(const tg_tensor *c) {
+    return tg_dtype_size(c->dtype) == 2 && tg_fits_tma(c) && tgi_runs_along(c, -1) && tg_cols(c) % 8 == 0;
+}
+
 tgi_product_size tgi_product_size_of(const tg_tensor *a, const tg_tensor *b, const tg_tensor *c) {
     return (tgi_product_size){.m = a->shape[a->rank - 2],
                               .n = tg_cols(b),
@@ -34,7 +39,7 @@ tgi_product_size tgi_product_size_of(const tg_tensor *a, const tg_tensor *b, con
                               .slices = b->rank == 3 ? b->shape[0] : 1,
                               .element_bytes = (int)tg_dtype_size(a->dtype),
                               .b_along_k = tgi_runs_along(b, -2),
-                              .slow_finish = tg_dtype_size(c->dtype) > 2 || !tg_fits_tma(c),
+                              .slow_finish = !goes_by_tma(c),
                               .a_straddling = straddling_share(a),
                               .b_straddling = straddling_share(b)};
 }

@@ -27,7 +27,7 @@ typedef struct tgi_hopper_tiling {
 
 static inline int tgi_cluster_size(const tgi_hopper_tiling *t) { return t->down * t->across * t->split; }
 static inline int tgi_consumers(const tgi_hopper_tiling *t) { return t->m == 256 ? 256 : 2 * t->m; }
-/* What a consumer's sums leave it for other tiles. */
+/* What a consumer's sums leave it for other tiles: SPARE in products_hopper.cuh. */
 static inline int tgi_spare_registers(const tgi_hopper_tiling *t) {
     return (tgi_consumers(t) > 256 ? 128 : 192) - t->m * t->n / tgi_consumers(t);
 }

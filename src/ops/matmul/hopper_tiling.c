@@ -129,6 +129,7 @@ tgi_hopper_launch tgi_hopper_launch_of(const tg_target *target, const tgi_produc
         .waves = waves,
     };
     made.a.tf32 = made.b.tf32 = true;
+    /* Only lines across K may be left out, and a group ends wherever it likes. */
     made.a.ragged = tgi_runs_along(a, -1) && !size->in_groups;
     made.b.ragged = size->b_along_k;
     return made;

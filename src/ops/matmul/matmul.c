@@ -57,7 +57,7 @@ TG_OP(matmul,
           "dtype=e4m3 M=136 N=264 K=272 trans_b=1 b.dtype=e5m2 bias.dtype=f32 scale_a.shape=scalar scale_b=1",
           "dtype=f32 M=16,264 N=136 K=200 trans_b=0,1 tf32=1", "dtype=f32 M=1032 N=1000 K=72 trans_a=0,1",
           /* On Hopper, a block has several tiles of these, which wait unrounded. */
-          "dtype=bf16 M=2184 N=4360,4361 K=144 trans_b=1 bias=1 activation=gelu_tanh",
+          "dtype=bf16 M=2184 N=4360,4361 K=144 trans_b=0,1 bias=1 activation=gelu_tanh",
           "dtype=bf16 M=2184 N=4360 K=520 bias.dtype=f32 c.dtype=f32",
           /* On Hopper, these share their last wave. */
           "dtype=bf16 M=264 N=520,521 K=4104 trans_b=1 bias=1", "dtype=bf16 M=2184 N=4360 K=1544",

@@ -14,10 +14,10 @@ template <class Stage, int DEPTH, int PEERS> class Multiplier {
     TILE_FN explicit Multiplier(Ring<DEPTH, PEERS> &ring) : ring(ring) {}
 
     // Sums the products of the next stages, and leaves the last one running. meanwhile(k) is called under the
-    // k-th; for fp8 only with 0.
+    // k-th. fp8 has no such time to spare: it calls meanwhile(0) first, and leaves nothing running.
     template <int M, int N, class Meanwhile>
     TILE_FN void start(Tile<float, M, N> &sum, int steps, Meanwhile meanwhile) {
-        __builtin_assume(steps > 0); // on a path round the loop, ptxas would serialise the products
+        __builtin_assume(steps > 0); // if the loop could be skipped, ptxas would serialise the products
         int top = warpgroup_top();
         if constexpr (IS_FP8) {
             meanwhile(0);
@@ -59,7 +59,7 @@ template <class Stage, int DEPTH, int PEERS> class Multiplier {
                 await_products<0>(part);
                 if (STRIPS == 1 && k > 0) // one product is too short to hide both this and the next wait
                     ring.release(at.before());
-                add_part_to((strip + STRIPS - 1) % STRIPS);
+                add_part_to((strip + STRIPS - 1) % STRIPS); // the strip before; at first, zeros
                 start_product(part, stage.first, stage.second, false, top + strip * STRIP);
                 if (STRIPS > 1 && strip == 0 && k > 0)
                     ring.release(at.before());

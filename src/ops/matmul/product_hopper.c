@@ -20,7 +20,7 @@ static tg_status record(tg_planner *planner, const tgi_product *p, bool has_pane
     const tg_tensor *scale_a = tgi_if_present(&p->scale_a), *scale_b = tgi_if_present(&p->scale_b),
                     *bias = tgi_if_present(&p->bias);
     tgi_product_size size = tgi_product_size_of(&a, &b, &c);
-    size.slow_finish |= p->activation > TGI_RELU;
+    size.slow_finish |= p->activation > TGI_RELU; /* Epilogue::IS_SLOW */
     size.may_split = true;
     size.may_share = !has_panels; /* those may have taken the workspace's room */
     const tg_target *target = tg_planner_target(planner);

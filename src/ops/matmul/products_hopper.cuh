@@ -42,7 +42,8 @@ class Pipeline {
             prefetch_map(a), prefetch_map(b), prefetch_map(c);
             ring.init(WARPS);
         };
-        // Slices and groups take the producer's registers, and an epilogue the consumers'.
+        // The consumers get what the producer leaves: 160 registers for three warpgroups, else 232. That
+        // falls to 224 where the producer has slices or groups to find, and they have no epilogue.
         constexpr int PRODUCER_REGISTERS = THREADS == 384 ? 32 : C::AXES > 0 || C::RANGED ? 56 : 40;
         specialise<PRODUCER_REGISTERS>(
             set_up, [&] { produce(ring, schedule); }, [&] { consume(ring, c, schedule, epilogue); });
@@ -97,7 +98,7 @@ class Pipeline {
         // What the sums leave for a backlog. fp8 needs those registers for its partial sums.
         constexpr int SPARE = multiplier.IS_FP8 ? 0 : (THREADS > 256 ? 128 : 192) - SUM_REGISTERS;
         // A tile is finished in parts, which leaves registers for its scales and bias.
-        constexpr int PARTS = SUM_REGISTERS <= 80 ? 1 : N % 128 == 0 ? 2 : N / (N & -N);
+        constexpr int PARTS = SUM_REGISTERS <= 80 ? 1 : N % 128 == 0 ? 2 : N / patch_width(N);
         char *outbox = dynamic_shared() + DEPTH * Stage::BYTES;
         Backlog<C, M, N, SLOTS, SPLIT ? 0 : SPARE, Finish> backlog(whole, outbox);
 
