@@ -62,9 +62,6 @@ template <int STAGES> struct Cursor {
             lap ^= 1;
         }
     }
-    TILE_FN Cursor before() const {
-        return stage == 0 ? Cursor{STAGES - 1, lap ^ 1} : Cursor{stage - 1, lap};
-    }
 };
 
 // With PEERS above 1, the producers of a cluster write into each other's stages, so a stage is free only when

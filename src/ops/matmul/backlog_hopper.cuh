@@ -44,19 +44,18 @@ template <class V, int M, int N, int SLOTS, int REGISTERS, class Epilogue> class
         sent = 0;
     }
 
-    // Spreads the patches, and the warps' turns, over the coming steps: a burst would hold up the loads. But
-    // a warpgroup's product waits for all its warps, so those do slow work together.
-    TILE_FN void pace(int steps) {
-        gap = larger(1, smaller(steps / larger(KEPT, 1), WARPS));
-        wait = (Epilogue::IS_SLOW ? warpgroup() * 4 : whole_warp()) * gap / WARPS;
-    }
-    // Once in each of those steps.
-    TILE_FN void tick() {
-        if (KEPT > 0 && wait-- == 0 && sent < KEPT) {
-            send_kept([&](int n) { return n == sent; });
-            ++sent;
-            wait = gap - 1;
-        }
+    // After `begun` of a product's steps: sends the patch that is due, and gives the steps until the next is.
+    // The patches, and the warps' turns, are spread out, since a burst would hold up the loads. But a
+    // warpgroup's product waits for all its warps, so those do slow work together.
+    TILE_FN int send_due(int begun, int steps) {
+        if (KEPT == 0 || sent == KEPT)
+            return steps;
+        int gap = larger(1, smaller(steps / larger(KEPT, 1), WARPS));
+        int delay = (Epilogue::IS_SLOW ? warpgroup() * 4 : whole_warp()) * gap / WARPS;
+        if (begun == 1 && delay > 0)
+            return delay;
+        send_kept([&](int n) { return n == sent; });
+        return ++sent == KEPT ? steps : gap;
     }
     TILE_FN void send_all() {
         if (sent < KEPT)
@@ -115,7 +114,6 @@ template <class V, int M, int N, int SLOTS, int REGISTERS, class Epilogue> class
     V view;
     Place first; // in patches
     int sent = KEPT;
-    int gap, wait; // in steps
 };
 
 } // namespace products

@@ -106,11 +106,10 @@ class Pipeline {
             auto [first, last] = own_steps(a.cols, turn);
             Place place;
             Tile<float, M, N> sum;
-            backlog.pace(last - first);
-            multiplier.start(sum, last - first, [&](int k) {
-                if (k == 0) // its divisions are slow
+            multiplier.start(sum, last - first, [&, steps = last - first](int begun) {
+                if (begun == 1) // its divisions are slow
                     place = place_in(c, n);
-                backlog.tick();
+                return backlog.send_due(begun, steps);
             });
             backlog.send_all();
             auto adjust = epilogue.template prepare<N, SPARE>(place.row, place.col);
