@@ -2,19 +2,18 @@
 
 #include <math.h>
 
-enum { LINE_BYTES = 128 };
+enum { LINE_BYTES = 128, SLOT_BYTES_PER_THREAD = 64, BARRIER_BYTES = 1024, MAX_DEPTH = 8 };
 
 /* Rates and costs in an SM's cycles, fitted to an H100's times on random shapes. A step is one line of K. */
 static const double SUMS_PER_CYCLE = 32, FP8_STEP_CYCLES = 30;
-static const double SM_LINES_PER_CYCLE = 0.525, STRADDLING_LINES_PER_CYCLE = 0.27;
-static const double L2_LINES_PER_SM_CYCLE = 0.38, DRAM_BYTES_PER_CYCLE = 1780;
+static const double SM_LINES_PER_CYCLE = 0.546, STRADDLING_LINES_PER_CYCLE = 0.258, FETCH_LATENCY = 1510;
+static const double L2_LINES_PER_SM_CYCLE = 0.386, DRAM_BYTES_PER_CYCLE = 1870;
 /* Without multicast, some requests for the same line merge on their way to the L2. */
-static const double UNMERGED_REQUESTS = 0.77;
-static const double STORES_PER_CYCLE = 13.2, ROUNDED_PER_CYCLE = 54, PUT_ASIDE_PER_CYCLE = 20,
-                    SLOW_FINISH = 2;
-static const double GIVEN_SUMS_PER_CYCLE = 7.5, GIVING_CYCLES = 1660, ADDED_SUMS_PER_CYCLE = 15.6,
-                    ADDING_CYCLES = 1480;
-static const double TILE_CYCLES = 360, CLUSTER_CYCLES = 100, SPLIT_CYCLES = 3400;
+static const double UNMERGED_REQUESTS = 0.78;
+static const double STORES_PER_CYCLE = 12.8, ROUNDED_PER_CYCLE = 123, PUT_ASIDE_PER_CYCLE = 16.7;
+static const double GIVEN_SUMS_PER_CYCLE = 7.5, GIVING_CYCLES = 1660;
+static const double ADDED_SUMS_PER_SM_CYCLE = 5.6, ADDING_CYCLES = 1570;
+static const double TILE_CYCLES = 630, CLUSTER_CYCLES = 140, SPLIT_CYCLES = 3540, SLOW_FINISH = 2;
 
 bool tgi_runs_along(const tg_tensor *t, int axis) {
     bool row_major = t->stride[t->rank - 1] == 1 && tg_cols(t) > 1;
@@ -94,6 +93,21 @@ static void share_last_wave(tgi_waves *waves, const tgi_hopper_tiling *t, double
     }
 }
 
+static void fit_ring(tgi_waves *waves, const tgi_hopper_tiling *t, int lines, const tg_target *target) {
+    /* A narrow tile leaves room for a second block, of this kernel or the next, to keep the memory busy. */
+    waves->blocks_per_sm = t->n <= TGI_NARROW_PRODUCT ? 2 : 1;
+    int stage = (t->m + t->n) * lines * LINE_BYTES,
+        outbox = tgi_consumers(t) * t->slots * SLOT_BYTES_PER_THREAD;
+    int room = (target->shared_bytes + BARRIER_BYTES) / waves->blocks_per_sm - 2 * BARRIER_BYTES - outbox;
+    waves->depth = room / stage < MAX_DEPTH ? room / stage : MAX_DEPTH;
+    waves->shared_bytes = waves->depth * stage + outbox;
+}
+
+static double adding_cycles(const tgi_waves *waves, const tgi_hopper_tiling *t, const tg_target *target) {
+    double sums = (double)waves->shared_tiles * tgi_cluster_size(t) * t->m * t->n;
+    return t->pieces * (sums / (ADDED_SUMS_PER_SM_CYCLE * target->sm_count) + ADDING_CYCLES);
+}
+
 tgi_waves tgi_waves_of(const tgi_hopper_tiling *t, const tgi_product_size *size, const tg_target *target) {
     /* A lone warpgroup has no other to hide its loop behind, so its stages are longer. */
     int lines = t->m == 64 ? 2 : 1, cluster = tgi_cluster_size(t);
@@ -105,12 +119,14 @@ tgi_waves tgi_waves_of(const tgi_hopper_tiling *t, const tgi_product_size *size,
         .clusters = usable > cluster ? usable / cluster : 1,
         .k_step = lines * LINE_BYTES / size->element_bytes,
     };
+    fit_ring(&waves, t, lines, target);
     int64_t count = tg_ceil_div(waves.tiles, waves.clusters);
-    double steps = ceil((double)size->k / waves.k_step / t->split), step = lines * step_cycles(t, size);
+    double steps = ceil((double)size->k / waves.k_step / t->split);
+    double step = overlapped(lines * step_cycles(t, size), FETCH_LATENCY / fmax(waves.depth - 1, 1), 8);
     share_last_wave(&waves, t, steps, step);
     double own_steps = (double)count * steps - t->pieces * waves.piece_steps;
     waves.cycles = with_memory(own_steps * step, t, size, target) + store_cycles(t, size, count) +
-                   t->pieces * (t->m * t->n / ADDED_SUMS_PER_CYCLE + ADDING_CYCLES) +
-                   (t->split > 1 ? SPLIT_CYCLES : 0) + (cluster > 1 ? CLUSTER_CYCLES : 0);
+                   adding_cycles(&waves, t, target) + (t->split > 1 ? SPLIT_CYCLES : 0) +
+                   (cluster > 1 ? CLUSTER_CYCLES : 0);
     return waves;
 }

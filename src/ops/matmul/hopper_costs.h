@@ -4,6 +4,9 @@
 
 #include <tilegym/op.h>
 
+/* A product with no more columns than this gets the narrow tiles. */
+enum { TGI_NARROW_PRODUCT = 32 };
+
 typedef struct tgi_product_size {
     int64_t m, n, k, slices;
     int element_bytes;
@@ -36,7 +39,9 @@ static inline int tgi_spare_registers(const tgi_hopper_tiling *t) {
 typedef struct tgi_waves {
     int64_t tiles, clusters; /* a tile is a cluster's here, and that many clusters run at once */
     int k_step;              /* elements of K per stage */
-    int shared_tiles;        /* 0, unless the tiling has pieces and the last wave has use for them */
+    int depth;               /* of the ring */
+    int shared_bytes, blocks_per_sm;
+    int shared_tiles; /* 0, unless the tiling has pieces and the last wave has use for them */
     int piece_steps;
     double cycles;
 } tgi_waves;

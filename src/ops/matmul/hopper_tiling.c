@@ -2,25 +2,27 @@
 
 #include <stdio.h>
 
-enum { SLOT_BYTES_PER_THREAD = 64, BARRIER_BYTES = 1024, MAX_DEPTH = 8, MAX_PIECES = 3, OFFERED = 12 };
+enum { MAX_PIECES = 3, OFFERED = 12 };
 
 /* The tiles and clusters that won most often on random shapes. An outbox takes whole lines of c, and only the
  * room that four stages or more leave. */
 // clang-format off
 static const tgi_hopper_tiling TILINGS[] = {
     {128, 256, 2, 1, 1, .slots = 2}, {128, 256, 1, 2, 1, .slots = 2}, {128, 256, 2, 2, 1, .slots = 2},
-    {256, 128, 1, 2, 1, .slots = 2}, {192, 192, 2, 1, 1, .slots = 1}, {192, 192, 1, 2, 1, .slots = 1},
-    {192, 160, 1, 2, 1, .slots = 0}, {128, 224, 2, 1, 1, .slots = 0}, {128, 224, 1, 1, 1, .slots = 0},
+    {128, 256, 1, 1, 1, .slots = 2}, {256, 128, 1, 2, 1, .slots = 2}, {256, 128, 2, 1, 1, .slots = 2},
+    {192, 192, 2, 1, 1, .slots = 1}, {192, 192, 1, 2, 1, .slots = 1},
+    {192, 160, 1, 2, 1, .slots = 0}, {192, 160, 2, 2, 1, .slots = 0},
+    {128, 224, 2, 1, 1, .slots = 0}, {128, 224, 1, 2, 1, .slots = 0},
     {128, 192, 2, 1, 1, .slots = 3}, {128, 192, 2, 2, 1, .slots = 3},
-    {192, 128, 1, 2, 1, .slots = 2}, {192, 128, 2, 1, 1, .slots = 2}, {192, 128, 2, 2, 1, .slots = 2},
-    {128, 160, 2, 1, 1, .slots = 0}, {128, 160, 1, 1, 1, .slots = 0}, {192, 96, 1, 1, 1, .slots = 0},
+    {192, 128, 2, 1, 1, .slots = 2}, {192, 128, 1, 2, 1, .slots = 2},
+    {128, 160, 2, 1, 1, .slots = 0}, {128, 160, 1, 2, 1, .slots = 0}, {128, 160, 2, 2, 1, .slots = 0},
+    {192, 96, 1, 1, 1, .slots = 0},  {192, 64, 1, 1, 1, .slots = 2},  {192, 64, 2, 2, 1, .slots = 2},
     {128, 128, 2, 1, 1, .slots = 2}, {128, 128, 2, 2, 1, .slots = 2}, {128, 128, 1, 1, 1, .slots = 2},
-    {128, 96, 1, 2, 1, .slots = 0},  {128, 96, 2, 2, 1, .slots = 0},  {192, 64, 2, 2, 1, .slots = 2},
-    {64, 160, 2, 2, 1, .slots = 0},  {64, 128, 1, 1, 1, .slots = 2},  {64, 128, 2, 2, 1, .slots = 2},
-    {128, 64, 1, 1, 1, .slots = 2},  {128, 64, 2, 2, 1, .slots = 2},
-    {64, 96, 1, 2, 1, .slots = 0},   {64, 96, 2, 2, 1, .slots = 0},
-    {64, 64, 1, 1, 1, .slots = 2},   {64, 64, 2, 2, 1, .slots = 2},   {64, 32, 1, 1, 1, .slots = 0},
-    {128, 128, 1, 1, 2, .slots = 2}, {64, 128, 1, 1, 2, .slots = 2},
+    {128, 96, 2, 1, 1, .slots = 0},  {128, 96, 2, 2, 1, .slots = 0},  {128, 96, 1, 1, 1, .slots = 0},
+    {128, 64, 2, 1, 1, .slots = 2},  {128, 64, 2, 2, 1, .slots = 2},  {64, 128, 1, 1, 1, .slots = 2},
+    {64, 96, 2, 1, 1, .slots = 0},   {64, 96, 2, 2, 1, .slots = 0},
+    {64, 64, 1, 1, 1, .slots = 2},   {64, 64, 2, 2, 1, .slots = 2},
+    {64, 32, 1, 1, 1, .slots = 0},   {64, 32, 2, 2, 1, .slots = 0},
     {64, 64, 1, 1, 2, .slots = 2},   {64, 64, 1, 1, 4, .slots = 2},
 };
 // clang-format on
@@ -104,25 +106,20 @@ tgi_hopper_launch tgi_hopper_launch_of(const tg_target *target, const tgi_produc
                                        tgi_hopper_tiling t, const tg_tensor *a, const tg_tensor *b,
                                        const tg_tensor *c) {
     tgi_waves waves = tgi_waves_of(&t, size, target);
-    /* A narrow tile leaves room for a second block, of this kernel or the next, to keep the memory busy. */
-    int blocks_per_sm = t.n <= TGI_NARROW_PRODUCT ? 2 : 1, k = waves.k_step;
-    int stage_bytes = (t.m + t.n) * k * size->element_bytes,
-        outbox_bytes = tgi_consumers(&t) * t.slots * SLOT_BYTES_PER_THREAD;
-    int room = (target->shared_bytes + BARRIER_BYTES) / blocks_per_sm - 2 * BARRIER_BYTES - outbox_bytes;
-    int depth = room / stage_bytes < MAX_DEPTH ? room / stage_bytes : MAX_DEPTH;
-    int64_t clusters = t.split > 1 ? waves.tiles : waves.clusters * blocks_per_sm;
+    int k = waves.k_step;
+    int64_t clusters = t.split > 1 ? waves.tiles : waves.clusters * waves.blocks_per_sm;
     if (waves.shared_tiles == 0) /* as many waves, with fewer SMs drawing power */
         clusters = tg_ceil_div(waves.tiles, tg_ceil_div(waves.tiles, clusters));
     /* A thread block fetches its share of a tile's lines, whichever way those run. */
     tgi_hopper_launch made = {
-        .launch = {.tile = {t.m, t.n, k, t.down, t.across, depth, t.slots ? t.slots : 1},
+        .launch = {.tile = {t.m, t.n, k, t.down, t.across, waves.depth, t.slots ? t.slots : 1},
                    .blocks = clusters,
                    .map = TG_MAP_MMA,
                    .threads = tgi_consumers(&t),
                    .producer_threads = 128,
                    .cluster = tgi_cluster_size(&t),
-                   .blocks_per_sm = blocks_per_sm,
-                   .shared_bytes = depth * stage_bytes + outbox_bytes},
+                   .blocks_per_sm = waves.blocks_per_sm,
+                   .shared_bytes = waves.shared_bytes},
         .a = tg_arg_staged(a, t.m / t.across, k / t.across),
         .b = tg_arg_staged(b, k / t.down, t.n / t.down),
         .c = t.slots ? tg_arg_staged(c, 16, 64) : tg_arg_view(c),

@@ -4,9 +4,6 @@
 
 #include "matmul/hopper_costs.h"
 
-/* A product with no more columns than this gets the narrow tiles. */
-enum { TGI_NARROW_PRODUCT = 32 };
-
 /* TG_OK, or a decline. */
 tg_status tgi_hopper_accepts(tg_planner *planner, tg_dtype dtype, bool tf32);
 /* Whether the pipeline can read an operand as it is; `k_axis` is -1 for a, and -2 for b. */
