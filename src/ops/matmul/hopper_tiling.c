@@ -47,7 +47,7 @@ static bool is_possible(const tgi_hopper_tiling *t, const tgi_waves *waves, cons
     bool has_peers_idle = (t->down > 1 && size->m <= t->m) || (t->across > 1 && size->n <= t->n);
     return !has_peers_idle && (t->n % 64 == 0 || size->b_along_k) && (t->split == 1 || splits) &&
            (t->pieces == 0 || shares) && (!size->in_groups || tgi_consumers(t) <= 256) &&
-           (size->element_bytes > 1 || t->n / 2 <= tgi_spare_registers(t)); /* see add_up_in_f32 */
+           (size->element_bytes > 1 || t->n / 2 <= tgi_spare_registers(t)); /* see add_fp8_product */
 }
 
 /* With so few columns the time goes into reading a, so what counts is that most SMs do. Then come the other

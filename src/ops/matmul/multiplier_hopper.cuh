@@ -47,32 +47,38 @@ template <class Stage, int DEPTH, int PEERS> class Multiplier {
     }
 
   private:
-    // The tensor cores keep only about 14 bits of an fp8 sum, so each strip's product with a stage is added
-    // in f32. While one warpgroup adds, another's product runs. That leaves no time for more, so the ring is
-    // attended to under the warpgroup's own products.
+    // fp8 goes by add_fp8_product. While one warpgroup adds, another's product runs.
     template <int M, int N> TILE_FN void add_up_in_f32(Tile<float, M, N> &sum, int steps, int top) {
-        constexpr int STRIP = WARPS * 16, STRIPS = M / STRIP;
+        sum = zeros<M, N>();
+        for (int k = 0; k < steps; ++k, at.advance()) {
+            Stage stage(at.stage);
+            ring.await(at);
+            add_fp8_product(sum, stage.first, stage.second, top);
+            ring.release(at);
+        }
+    }
+    // With two strips, the ring can be attended to under the warpgroup's own products: the release under the
+    // upper one, and the next wait under the lower one.
+    static constexpr int STRIP = WARPS * 16;
+    template <int N> TILE_FN void add_up_in_f32(Tile<float, 2 * STRIP, N> &sum, int steps, int top) {
         auto part = zeros<STRIP, N>();
         auto add_part_to = [&](int strip) {
+            await_products<0>(part);
             for_held<STRIP, N>([&](int r, int c) { sum.held[2 * strip + r][c] += part.held[r][c]; });
         };
-        sum = zeros<M, N>();
+        sum = zeros<2 * STRIP, N>();
         for (int k = 0; k < steps; ++k, before = at, at.advance()) {
             Stage stage(at.stage);
             ring.await(at);
-            TILE_UNROLL for (int strip = 0; strip < STRIPS; ++strip) {
-                await_products<0>(part);
-                if (STRIPS == 1 && k > 0) // one product is too short to hide both this and the next wait
-                    ring.release(before);
-                add_part_to((strip + STRIPS - 1) % STRIPS); // the strip before; at first, zeros
-                start_product(part, stage.first, stage.second, false, top + strip * STRIP);
-                if (STRIPS > 1 && strip == 0 && k > 0)
-                    ring.release(before);
-            }
+            add_part_to(1); // of the step before; at first, zeros
+            start_product(part, stage.first, stage.second, false, top);
+            if (k > 0)
+                ring.release(before);
+            add_part_to(0);
+            start_product(part, stage.first, stage.second, false, top + STRIP);
         }
-        await_products<0>(part);
+        add_part_to(1);
         ring.release(before);
-        add_part_to(STRIPS - 1);
     }
 
     Ring<DEPTH, PEERS> &ring;
