@@ -1,4 +1,4 @@
-// Stores 16-bit results through shared memory, so that the copy engine writes them while the next product
+// Stores results through shared memory, so that the copy engine writes them while the next product
 // runs. The plan passes the view by tg_arg_staged(tensor, 16, 64); any other view is stored from registers.
 #pragma once
 #include <tilegym/hopper/tma.h>
@@ -17,9 +17,10 @@ template <class T> struct Piece {
 };
 template <int M, int N> constexpr int PIECES = M / (WARPS * 16) * (N / 64);
 
+template <class V> constexpr bool takes_boxes = V::MAPPED &&V::ALIGNED &&V::ORDER == Order::rows;
+// An f32 view takes boxes too, of 16 x 32.
 template <class V, int N>
-constexpr bool goes_by_tma = V::MAPPED &&V::ALIGNED &&V::ORDER == Order::rows &&
-                             sizeof(typename V::Element) == 2 && N % 64 == 0;
+constexpr bool goes_in_pieces = takes_boxes<V> && sizeof(typename V::Element) == 2 && N % 64 == 0;
 
 // Whether the copy engine may store the i-th M rows. It would not stop at the end of a range.
 template <int M, class V> TILE_FN bool is_whole(const V &view, Index i) {
@@ -36,7 +37,7 @@ template <int SLOTS = 2> class Outbox {
 
     template <class V, int M, int N>
     TILE_FN void store(const V &view, Index i, Index j, const Tile<float, M, N> &tile) {
-        if constexpr (goes_by_tma<V, N>) {
+        if constexpr (goes_in_pieces<V, N>) {
             if (is_whole<M>(view, i)) {
                 TILE_UNROLL for (int n = 0; n < PIECES<M, N>; ++n) {
                     Piece<typename V::Element> piece;
@@ -45,6 +46,9 @@ template <int SLOTS = 2> class Outbox {
                 }
                 return;
             }
+        } else if constexpr (takes_boxes<V> && same<typename V::Element, float> && N % 32 == 0) {
+            if (is_whole<M>(view, i))
+                return send_f32(view, top_row(view) + int(i) * M, int(j) * N, tile);
         }
         tile::store(view, i, j, tile);
     }
@@ -52,10 +56,7 @@ template <int SLOTS = 2> class Outbox {
     // Sends piece n of a tile that is N wide, and begins at the element (top, left) of the whole view.
     template <int N, class V, class T>
     TILE_FN void send(const V &view, int top, int left, int n, const Piece<T> &piece) {
-        SharedTile<T, 16, 64, true> slot{slots + turn * SLOT_BYTES};
-        turn = turn + 1 == SLOTS ? 0 : turn + 1;
-        await_box_reads<SLOTS - 1>();
-        __syncwarp();
+        SharedTile<T, 16, 64, true> slot{claim_slot()};
         TILE_UNROLL for (int pair = 0; pair < 8; pair += 2) {
             asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};"
                          :
@@ -64,13 +65,39 @@ template <int SLOTS = 2> class Outbox {
                            "r"(piece.upper.pair[pair + 1]), "r"(piece.lower.pair[pair + 1])
                          : "memory");
         }
-        fence_async_reads();
-        __syncwarp();
-        if (is_elected())
-            store_box(view, left + n % (N / 64) * 64, top + (n / (N / 64) * WARPS + warp()) * 16, slot.base);
+        post(slot.base, view, top + n / (N / 64) * WARPS * 16, left + n % (N / 64) * 64);
     }
 
   private:
+    template <class V, int M, int N>
+    TILE_FN void send_f32(const V &view, int top, int left, const Tile<float, M, N> &tile) {
+        for_held<M, N, 8>([&](int r, int c) {
+            if (r % 2 == 1)
+                return;
+            SharedTile<float, 16, 32, true> slot{claim_slot()};
+            TILE_UNROLL for (int n = 0; n < 8; ++n) {
+                float *to = slot.near(lane() / 4, lane() % 4 * 2, n % 2 * 8, n / 2 * 8);
+                reinterpret_cast<Packet<float, 2> *>(to)->set(&tile.held[r + n % 2][c + n / 2 * 2]);
+            }
+            post(slot.base, view, top + row_step(r), left + col_step(c));
+        });
+    }
+
+    TILE_FN char *claim_slot() {
+        char *slot = slots + turn * SLOT_BYTES;
+        turn = turn + 1 == SLOTS ? 0 : turn + 1;
+        await_box_reads<SLOTS - 1>();
+        __syncwarp();
+        return slot;
+    }
+    // `top` is the first warp's row.
+    template <class V> TILE_FN void post(const char *slot, const V &view, int top, int left) {
+        fence_async_reads();
+        __syncwarp();
+        if (is_elected())
+            store_box(view, left, top + warp() * 16, slot);
+    }
+
     char *slots;
     int turn = 0;
 };

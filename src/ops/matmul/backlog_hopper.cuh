@@ -15,7 +15,7 @@ template <class V, int M, int N, int SLOTS, int REGISTERS, class Epilogue> class
     using Patch = Tile<float, STRIP, WIDTH>;
 
     // A patch that is activated and rounded first takes half the room.
-    static constexpr bool ROUNDS = goes_by_tma<V, N> && !Epilogue::IS_SLOW;
+    static constexpr bool ROUNDS = goes_in_pieces<V, N> && !Epilogue::IS_SLOW;
     using Waiting = Either<ROUNDS, Piece<typename V::Element>, Patch>;
     static constexpr int PATCHES = STRIPS * (N / WIDTH);
     static constexpr int KEPT = smaller(PATCHES, REGISTERS / (ROUNDS ? 16 : WIDTH / 2));
@@ -84,7 +84,7 @@ template <class V, int M, int N, int SLOTS, int REGISTERS, class Epilogue> class
             return piece;
         } else {
             // Adds -0. If the stores took the sums straight from the products, ptxas would serialise those.
-            if constexpr (!goes_by_tma<V, N>)
+            if constexpr (!goes_in_pieces<V, N>)
                 for_held<STRIP, WIDTH>([&](int r, int c) {
                     asm volatile("add.f32 %0, %0, 0f80000000;" : "+f"(patch.held[r][c]));
                 });

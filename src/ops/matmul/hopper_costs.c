@@ -27,7 +27,7 @@ static double straddling_share(const tg_tensor *t) {
 }
 
 /* As in <tilegym/hopper/outbox.h>. */
-static bool goes_by_tma(const tg_tensor *c) {
+static bool goes_in_pieces(const tg_tensor *c) {
     return tg_dtype_size(c->dtype) == 2 && tg_fits_tma(c) && tgi_runs_along(c, -1) && tg_cols(c) % 8 == 0;
 }
 
@@ -38,7 +38,7 @@ tgi_product_size tgi_product_size_of(const tg_tensor *a, const tg_tensor *b, con
                               .slices = b->rank == 3 ? b->shape[0] : 1,
                               .element_bytes = (int)tg_dtype_size(a->dtype),
                               .b_along_k = tgi_runs_along(b, -2),
-                              .slow_finish = !goes_by_tma(c),
+                              .slow_finish = !goes_in_pieces(c),
                               .a_straddling = straddling_share(a),
                               .b_straddling = straddling_share(b)};
 }
