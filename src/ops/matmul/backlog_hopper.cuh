@@ -18,7 +18,9 @@ template <class V, int M, int N, int SLOTS, int REGISTERS, class Epilogue> class
     static constexpr bool ROUNDS = goes_in_pieces<V, N> && !Epilogue::IS_SLOW;
     using Waiting = Either<ROUNDS, Piece<typename V::Element>, Patch>;
     static constexpr int PATCHES = STRIPS * (N / WIDTH);
-    static constexpr int KEPT = smaller(PATCHES, REGISTERS / (ROUNDS ? 16 : WIDTH / 2));
+    // An unrounded patch at the end of a range is stored from registers, which takes some for addresses.
+    static constexpr int ROOM = V::RANGED && !ROUNDS ? larger(REGISTERS - 32, 0) : REGISTERS;
+    static constexpr int KEPT = smaller(PATCHES, ROOM / (ROUNDS ? 16 : WIDTH / 2));
 
   public:
     // Any view will do for a start: an unset pointer, carried from tile to tile, can crash NVRTC 13.0.
