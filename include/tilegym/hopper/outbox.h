@@ -65,7 +65,8 @@ template <int SLOTS = 2> class Outbox {
                            "r"(piece.upper.pair[pair + 1]), "r"(piece.lower.pair[pair + 1])
                          : "memory");
         }
-        post(slot.base, view, top + n / (N / 64) * WARPS * 16, left + n % (N / 64) * 64);
+        if (is_sender())
+            store_box(view, left + n % (N / 64) * 64, top + (n / (N / 64) * WARPS + warp()) * 16, slot.base);
     }
 
   private:
@@ -79,7 +80,8 @@ template <int SLOTS = 2> class Outbox {
                 float *to = slot.near(lane() / 4, lane() % 4 * 2, n % 2 * 8, n / 2 * 8);
                 reinterpret_cast<Packet<float, 2> *>(to)->set(&tile.held[r + n % 2][c + n / 2 * 2]);
             }
-            post(slot.base, view, top + row_step(r), left + col_step(c));
+            if (is_sender())
+                store_box(view, left + col_step(c), top + row_step(r) + warp() * 16, slot.base);
         });
     }
 
@@ -90,12 +92,11 @@ template <int SLOTS = 2> class Outbox {
         __syncwarp();
         return slot;
     }
-    // `top` is the first warp's row.
-    template <class V> TILE_FN void post(const char *slot, const V &view, int top, int left) {
+    // By the whole warp, once it has filled a slot. True in the lane that is to send it.
+    static TILE_FN bool is_sender() {
         fence_async_reads();
         __syncwarp();
-        if (is_elected())
-            store_box(view, left, top + warp() * 16, slot);
+        return is_elected();
     }
 
     char *slots;
