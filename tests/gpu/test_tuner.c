@@ -59,7 +59,7 @@ Test(tuner, every_configuration_of_a_product_gives_the_same_answer) {
                                   tg_str("activation", p->activation ? p->activation : "none")}};
         int trials = 0;
         MUST(tg_tune("matmul", &call,
-                     &(tg_tuning_options){.seconds = 30, .visit = expect_no_fault, .context = &trials}));
+                     &(tg_tuning_options){.seconds = 90, .visit = expect_no_fault, .context = &trials}));
         cr_expect_gt(trials, 1);
         tg_free(&a), tg_free(&b), tg_free(&c);
     }
