@@ -15,7 +15,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT TILEGYM_SANITIZE)
 endif()
 option(TILEGYM_PYTHON "Build the Python binding, if Python's headers are found" ${python_by_default})
 set(TILEGYM_CUDA AUTO CACHE STRING "Build the GPU backends: ON, OFF, or AUTO if the CUDA runtime is found")
-set(TILEGYM_OPS "" CACHE STRING "The folders of src/ops to build, as a list; empty means all")
+set(TILEGYM_OPS "" CACHE STRING "The ops, or folders of src/ops, to build, as a list; empty means all")
 set(TILEGYM_SANITIZE "" CACHE STRING "Sanitizers: address,undefined or thread")
 
 include(cmake/Settings.cmake)

@@ -4,12 +4,12 @@ add_library(tilegym_internal INTERFACE)
 target_include_directories(tilegym_internal INTERFACE include src)
 target_link_libraries(tilegym_internal INTERFACE tilegym_cuda)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
-     src/dispatch/*.c src/backends/*.c src/tiling/*.c src/tuning/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.c)
+list(FILTER sources EXCLUDE REGEX "^src/(ops|harness)/")
 if(TILEGYM_HAS_CUDA)
-  list(FILTER sources EXCLUDE REGEX ^src/backends/no_cuda/)
+  list(FILTER sources EXCLUDE REGEX /no_cuda/)
 else()
-  list(FILTER sources EXCLUDE REGEX ^src/backends/cuda/)
+  list(FILTER sources EXCLUDE REGEX /cuda/)
 endif()
 add_library(tilegym_objects OBJECT ${sources})
 target_link_libraries(tilegym_objects PRIVATE tilegym_internal)
@@ -34,7 +34,7 @@ list(FILTER device_headers EXCLUDE REGEX ^include/tilegym/tile/host/)
 add_library(tilegym_builtins OBJECT)
 target_link_libraries(tilegym_builtins PRIVATE tilegym_internal)
 tilegym_add_table(tilegym_builtins SYMBOL tgi_builtin_table NAME tilegym DIRECTORY src/ops
-                  MATCH "^(${chosen_ops})/" HEADER_ROOT include HEADERS ${device_headers})
+                  MATCH "^(${chosen_folders})/" HEADER_ROOT include HEADERS ${device_headers})
 # objcopy, below, cannot make a GNU-unique symbol local.
 target_compile_options(tilegym_builtins PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-gnu-unique>)
 if(TILEGYM_HAS_CUDA) # An op inherits its target's include folders, but not which of them are the system's.

@@ -1,4 +1,5 @@
-# Each folder tests/NAME/ with test_*.c files becomes the Criterion program test_NAME.
+# Each folder NAME with test_*.c files, at any depth below tests/, becomes the Criterion program test_NAME, by
+# its own CMakeLists.txt if it has one. All of tests/ops is one program.
 
 pkg_check_modules(CRITERION REQUIRED IMPORTED_TARGET criterion)
 
@@ -7,43 +8,43 @@ add_library(tilegym_test_support STATIC ${sources})
 target_include_directories(tilegym_test_support PUBLIC tests)
 target_link_libraries(tilegym_test_support PUBLIC tilegym_harness PkgConfig::CRITERION)
 
-# tilegym_add_test(<name> [STATIC] SOURCES <file>...)
+# tilegym_add_test(<name> [STATIC] [FOLDER <folder>] SOURCES <file>...)
 #
 # Builds test_<name>. With STATIC it links the library's objects, and may call their internals. The ops below
-# tests/<name>/ops/ become its table <name>_test_table.
+# <folder>/ops/, by default the current folder's, become its table <name>_test_table.
 function(tilegym_add_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg STATIC "" SOURCES)
+  cmake_parse_arguments(PARSE_ARGV 1 arg STATIC FOLDER SOURCES)
   add_executable(test_${name} ${arg_SOURCES})
   target_link_libraries(test_${name} PRIVATE tilegym_test_support tilegym_harness
                                              $<IF:$<BOOL:${arg_STATIC}>,tilegym_unsealed,tilegym>)
-  set(ops ${PROJECT_SOURCE_DIR}/tests/${name}/ops)
-  if(IS_DIRECTORY ${ops})
+  file(GLOB ops CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${arg_FOLDER}/ops)
+  if(ops)
     tilegym_add_table(test_${name} SYMBOL ${name}_test_table DIRECTORY ${ops})
   endif()
 endfunction()
 
-set(tests_of_internals dispatch jit)
-file(GLOB folders CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/tests tests/*)
-list(REMOVE_ITEM folders benchmark) # It is a tool.
-foreach(name IN LISTS folders)
-  file(GLOB own_rules CONFIGURE_DEPENDS tests/${name}/CMakeLists.txt)
-  file(GLOB tests CONFIGURE_DEPENDS tests/${name}/test_*.c)
-  file(GLOB sources CONFIGURE_DEPENDS tests/${name}/*.c)
-  list(FILTER sources EXCLUDE REGEX "/fuzz_[^/]*$")
-  file(GLOB ops CONFIGURE_DEPENDS tests/${name}/ops) # Only so that a new one is noticed.
-  if(own_rules)
-    add_subdirectory(tests/${name})
-  elseif(tests AND name IN_LIST tests_of_internals)
-    tilegym_add_test(${name} STATIC SOURCES ${sources})
-  elseif(tests)
-    tilegym_add_test(${name} SOURCES ${sources})
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS tests/ops/*.c)
+tilegym_add_test(ops SOURCES ${sources})
+
+file(GLOB_RECURSE folders CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} tests/test_*.c tests/CMakeLists.txt)
+list(FILTER folders EXCLUDE REGEX "^tests/(ops|project)/") # tests/project holds projects of their own.
+list(TRANSFORM folders REPLACE "/[^/]+$" "")
+list(REMOVE_DUPLICATES folders)
+foreach(folder IN LISTS folders)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  else()
+    cmake_path(GET folder FILENAME name)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+    list(FILTER sources EXCLUDE REGEX "/fuzz_[^/]*$")
+    tilegym_add_test(${name} FOLDER ${folder} SOURCES ${sources})
   endif()
 endforeach()
 
-# Each tests/NAME/fuzz_X.c becomes the libFuzzer program fuzz_X. Other builds only compile it.
-file(GLOB fuzzers CONFIGURE_DEPENDS tests/*/fuzz_*.c)
+# Each fuzz_X.c becomes the libFuzzer program fuzz_X. Other builds only compile it.
+file(GLOB_RECURSE fuzzers CONFIGURE_DEPENDS tests/fuzz_*.c)
 if(NOT TARGET llm_readers)
-  list(FILTER fuzzers EXCLUDE REGEX "/tests/llm/[^/]*$")
+  list(FILTER fuzzers EXCLUDE REGEX "/tests/examples/llm/[^/]*$")
 endif()
 add_custom_target(fuzzers)
 foreach(source IN LISTS fuzzers)

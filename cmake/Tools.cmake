@@ -2,10 +2,11 @@
 
 add_subdirectory(examples/ppo) # It is the doctor's workload too.
 
-file(GLOB sources CONFIGURE_DEPENDS tools/cli/*.c tools/cli/doctor/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS tools/cli/*.c)
 # The doctor must look for libraries just as libtilegym does.
-add_executable(tilegym_cli ${sources} src/backends/jit/loader.c src/backends/jit/text.c)
+add_executable(tilegym_cli ${sources} src/base/loader.c src/base/files.c)
 set_target_properties(tilegym_cli PROPERTIES OUTPUT_NAME tilegym)
+target_include_directories(tilegym_cli PRIVATE tools/cli)
 target_link_libraries(tilegym_cli PRIVATE tilegym_harness tilegym ppo_trainer)
 
 set(commit_header ${PROJECT_BINARY_DIR}/generated/tilegym_commit.h)
@@ -14,4 +15,4 @@ add_custom_target(tilegym_commit
           -P ${CMAKE_CURRENT_LIST_DIR}/WriteCommit.cmake
   BYPRODUCTS ${commit_header} COMMENT "Noting the git commit" VERBATIM)
 
-add_subdirectory(tests/benchmark)
+add_subdirectory(tools/bench)

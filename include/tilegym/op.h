@@ -174,7 +174,7 @@ typedef struct tg_benchmark {
 
 /* A kernel source or header, embedded by the build. */
 typedef struct tg_source {
-    const char *path; /* as #include and tg_kernel.file spell it: "softmax/softmax_tile.cc" */
+    const char *path; /* as #include and tg_kernel.file spell it: "rows/softmax/softmax_tile.cc" */
     const char *text;
 } tg_source;
 

@@ -2,7 +2,7 @@
 
 python python/benchmarks/converted.py FOLDER
 
-FOLDER holds matmul.py and attention.py of tests/convert/fixtures, converted. Other conversions of them, such
+FOLDER holds matmul.py and attention.py of tests/python/convert/fixtures, converted. Other conversions of them, such
 as matmul_tma_none.py, are timed too.
 """
 

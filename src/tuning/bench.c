@@ -3,11 +3,11 @@
  * output never shares memory with an input here, so every run sees the same inputs. */
 #include "tuning/bench.h"
 
-#include "backends/jit/process.h"
-#include "dispatch/attrs.h"
-#include "dispatch/bind.h"
-#include "dispatch/error.h"
-#include "dispatch/memory.h"
+#include "base/error.h"
+#include "base/process.h"
+#include "dispatch/problem/bind.h"
+#include "dispatch/schema/attrs.h"
+#include "dispatch/tensor/memory.h"
 #include "tuning/values.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef TILEGYM_TUNING_BENCH_H
 #define TILEGYM_TUNING_BENCH_H
 
-#include "dispatch/plan.h"
+#include "dispatch/plan/plan.h"
 
 typedef struct tgi_bench tgi_bench;
 

@@ -1,8 +1,8 @@
 #include "tuning/entry.h"
 
-#include "backends/jit/text.h"
 #include "backends/jit/unit.h"
-#include "dispatch/error.h"
+#include "base/error.h"
+#include "base/files.h"
 
 #include <stdlib.h>
 #include <string.h>

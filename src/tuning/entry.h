@@ -2,8 +2,8 @@
 #ifndef TILEGYM_TUNING_ENTRY_H
 #define TILEGYM_TUNING_ENTRY_H
 
-#include "backends/jit/sha256.h"
-#include "dispatch/plan.h"
+#include "base/sha256.h"
+#include "dispatch/plan/plan.h"
 
 typedef struct tgi_tuning_key {
     char gpu[256]; /* as tg_device_name has it; empty for a described GPU, which any name matches */

@@ -1,8 +1,8 @@
 #include "tuning/format.h"
 
-#include "backends/jit/text.h"
-#include "backends/manifest/json.h"
-#include "dispatch/error.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/json.h"
 
 #include <string.h>
 

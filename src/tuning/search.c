@@ -2,9 +2,9 @@
  * checked, and timed in turns so that all meet the same clocks and temperature. */
 #include "tuning/search.h"
 
-#include "backends/jit/process.h"
-#include "backends/jit/text.h"
-#include "dispatch/error.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/process.h"
 #include "tuning/bench.h"
 
 #include <math.h>

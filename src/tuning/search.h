@@ -2,7 +2,7 @@
 #ifndef TILEGYM_TUNING_SEARCH_H
 #define TILEGYM_TUNING_SEARCH_H
 
-#include "dispatch/plan.h"
+#include "dispatch/plan/plan.h"
 
 #include <tilegym/tune.h>
 

@@ -3,9 +3,9 @@
 #include "tuning/store.h"
 
 #include "backends/jit/cache_folder.h"
-#include "dispatch/draft.h"
-#include "dispatch/error.h"
-#include "dispatch/log.h"
+#include "base/draft.h"
+#include "base/error.h"
+#include "base/log.h"
 #include "tuning/format.h"
 
 #include <errno.h>

@@ -1,9 +1,9 @@
 /* The two ways in: tg_tune, and planning, which uses what was tuned and under TILEGYM_TUNE tunes the rest. */
-#include "backends/jit/text.h"
-#include "dispatch/bind.h"
-#include "dispatch/error.h"
-#include "dispatch/gpu.h"
-#include "dispatch/log.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "dispatch/problem/bind.h"
+#include "gpu/gpu.h"
 #include "tuning/search.h"
 #include "tuning/store.h"
 

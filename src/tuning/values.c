@@ -1,8 +1,8 @@
 #include "tuning/values.h"
 
-#include "dispatch/error.h"
-#include "dispatch/registry.h"
-#include "dispatch/tensor.h"
+#include "base/error.h"
+#include "dispatch/registry/registry.h"
+#include "dispatch/tensor/tensor.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "fake_gpu.h"
 
-#include "dispatch/gpu.h"
+#include "gpu/gpu.h"
 
 #include <criterion/criterion.h>
 #include <stdio.h>

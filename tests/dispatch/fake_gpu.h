@@ -1,9 +1,10 @@
 /* A double for dispatch/gpu.h and the GPU engine, linked in place of the library's. Its memory is the host's.
- * With it, dispatch's handling of GPUs is tested alike on every machine; tests/gpu has the real thing. */
+ * With it, dispatch's handling of GPUs is tested alike on every machine; tests/dispatch/gpu has the real
+ * thing. */
 #ifndef TILEGYM_TESTS_DISPATCH_FAKE_GPU_H
 #define TILEGYM_TESTS_DISPATCH_FAKE_GPU_H
 
-#include "dispatch/engine.h"
+#include "dispatch/plan/engine.h"
 
 typedef struct fake_gpus {
     /* What a test sets. */

@@ -1,5 +1,5 @@
 /* The plan cache: its key, its bound, and its use of the heap. */
-#include "dispatch/cache.h"
+#include "dispatch/run/cache.h"
 #include "fixture.h"
 #include "heap.h"
 

@@ -1,5 +1,5 @@
 /* Outputs that share memory: what is allowed, and the exact tests against brute force. */
-#include "dispatch/overlap.h"
+#include "dispatch/tensor/overlap.h"
 #include "fixture.h"
 
 #include <string.h>

@@ -1,5 +1,5 @@
-#include "harness/operands.h"
-#include "harness/random.h"
+#include "harness/cases/random.h"
+#include "harness/operands/operands.h"
 #include <criterion/criterion.h>
 #include <string.h>
 

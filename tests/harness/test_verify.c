@@ -1,4 +1,4 @@
-#include "harness/verify.h"
+#include "harness/judge/verify.h"
 #include <criterion/criterion.h>
 #include <math.h>
 #include <string.h>

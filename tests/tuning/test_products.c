@@ -1,5 +1,5 @@
 /* What the matrix products offer, on described GPUs. */
-#include "harness/operands.h"
+#include "harness/operands/operands.h"
 #include "tuning.h"
 #include "tuning/store.h"
 
@@ -138,7 +138,7 @@ Test(products, the_source_covers_the_headers_that_a_kernel_includes) {
     tg_plan *plan = plan_for("matmul M=64 N=64 K=64", "cuda", "sm_80", NULL);
     tgi_tuning_key before, after;
     ASSERT_OK(tgi_hash_sources(plan, &before));
-    tg_source edited = {"softmax/softmax_tile.cc", "// edited"};
+    tg_source edited = {"rows/softmax/softmax_tile.cc", "// edited"};
     plan->steps[0].recorded.table = &(tg_table){.sources = (const tg_source *[]){&edited, NULL}};
     ASSERT_OK(tgi_hash_sources(plan, &after));
     cr_expect_str_eq(before.source, after.source);

@@ -1,6 +1,6 @@
 /* What the tuner picks, and when it runs. */
-#include "../dispatch/fake_gpu.h"
-#include "dispatch/text.h"
+#include "base/text.h"
+#include "dispatch/fake_gpu.h"
 #include "tuning.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 #ifndef TILEGYM_TESTS_TUNING_TUNING_H
 #define TILEGYM_TESTS_TUNING_TUNING_H
 
-#include "../jit/sandbox.h"
+#include "backends/jit/sandbox.h"
 #include "ops/twice.h"
 #include "tuning/format.h"
 

@@ -1,9 +1,9 @@
 #include "cli.h"
 
-#include "harness/check.h"
-#include "harness/pool.h"
-#include "harness/random.h"
-#include "harness/schema.h"
+#include "harness/cases/random.h"
+#include "harness/cases/schema.h"
+#include "harness/run/check.h"
+#include "harness/run/pool.h"
 #include <getopt.h>
 #include <string.h>
 

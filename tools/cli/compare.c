@@ -1,5 +1,5 @@
 #include "cli.h"
-#include "harness/results.h"
+#include "harness/results/results.h"
 
 #include <getopt.h>
 #include <math.h>

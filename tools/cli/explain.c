@@ -1,8 +1,8 @@
 #include "cli.h"
 
-#include "harness/check.h"
-#include "harness/operands.h"
-#include "harness/trial.h"
+#include "harness/operands/operands.h"
+#include "harness/run/check.h"
+#include "harness/run/trial.h"
 #include <getopt.h>
 #include <inttypes.h>
 

@@ -1,6 +1,6 @@
 #include "cli.h"
 
-#include "harness/case.h"
+#include "harness/cases/case.h"
 #include "harness/text.h"
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "cli.h"
 
-#include "harness/schema.h"
+#include "harness/cases/schema.h"
 #include "harness/text.h"
 #include <cJSON.h>
 #include <errno.h>

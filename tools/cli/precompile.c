@@ -2,11 +2,11 @@
  * folder. */
 #include "ceilings/ceilings.h"
 #include "cli.h"
-#include "harness/check.h"
-#include "harness/operands.h"
-#include "harness/pool.h"
-#include "harness/schema.h"
-#include "harness/trial.h"
+#include "harness/cases/schema.h"
+#include "harness/operands/operands.h"
+#include "harness/run/check.h"
+#include "harness/run/pool.h"
+#include "harness/run/trial.h"
 #include "problems_file.h"
 
 #include <getopt.h>

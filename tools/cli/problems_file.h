@@ -3,7 +3,7 @@
 #ifndef TILEGYM_CLI_PROBLEMS_FILE_H
 #define TILEGYM_CLI_PROBLEMS_FILE_H
 
-#include "harness/case.h"
+#include "harness/cases/case.h"
 
 /* Appends the file's cases; "-" is standard input. Prints every fault with its line, and returns an exit
  * status. */

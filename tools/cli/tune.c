@@ -1,6 +1,6 @@
 /* tilegym tune: tg_tune for each problem, with a table of what it found. */
 #include "cli.h"
-#include "harness/operands.h"
+#include "harness/operands/operands.h"
 #include "problems_file.h"
 
 #include <getopt.h>

@@ -3,7 +3,7 @@
 #define TILEGYM_BACKENDS_CPU_DIAGNOSE_H
 
 #include "backends/cpu/block.h"
-#include "dispatch/engine.h"
+#include "dispatch/plan/engine.h"
 
 /* Fails unless the step's kernel is compiled for the host and takes the arguments that the plan passes. */
 tg_status tgi_check_host_arguments(const tgi_step *step);

@@ -1,6 +1,6 @@
 #include "backends/cublas/lt.h"
-#include "backends/jit/loader.h"
-#include "dispatch/log.h"
+#include "base/loader.h"
+#include "base/log.h"
 
 #include <pthread.h>
 #include <stdio.h>

@@ -1,8 +1,8 @@
 /* Runs recorded launches on a GPU. All that does not depend on a run's addresses is done in prepare(). */
-#include "backends/cuda/driver.h"
 #include "backends/cuda/entry.h"
 #include "backends/cuda/modules.h"
 #include "backends/cuda/tensor_map.h"
+#include "gpu/cuda/driver.h"
 
 #include <stdlib.h>
 #include <string.h>

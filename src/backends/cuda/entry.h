@@ -6,7 +6,7 @@
 #define TILEGYM_BACKENDS_CUDA_ENTRY_H
 
 #include "backends/jit/jit.h"
-#include "dispatch/engine.h"
+#include "dispatch/plan/engine.h"
 
 enum { TGI_MAX_WORDS = TG_MAX_ARGS * (1 + 2 * TG_MAX_RANK) + 1, TGI_MAX_MAPS = 8 };
 

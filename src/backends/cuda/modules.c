@@ -1,7 +1,7 @@
 #include "backends/cuda/modules.h"
 
-#include "backends/cuda/driver.h"
-#include "dispatch/gpu.h"
+#include "gpu/cuda/driver.h"
+#include "gpu/gpu.h"
 
 #include <pthread.h>
 #include <search.h>

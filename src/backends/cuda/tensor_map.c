@@ -1,6 +1,6 @@
 #include "backends/cuda/tensor_map.h"
 
-#include "backends/cuda/driver.h"
+#include "gpu/cuda/driver.h"
 #include "tiling/layout.h"
 
 enum { LINE_BYTES = 128, MAX_BOX_LINES = 256, MAP_RANK = 5 };

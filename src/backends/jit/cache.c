@@ -2,7 +2,7 @@
 #include "backends/jit/cache.h"
 
 #include "backends/jit/cache_folder.h"
-#include "dispatch/log.h"
+#include "base/log.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 #ifndef TILEGYM_BACKENDS_JIT_CACHE_FOLDER_H
 #define TILEGYM_BACKENDS_JIT_CACHE_FOLDER_H
 
-#include "backends/jit/sha256.h"
-#include "backends/jit/text.h"
+#include "base/files.h"
+#include "base/sha256.h"
 
 #include <sys/stat.h>
 #include <tilegym/cache.h>

@@ -2,9 +2,9 @@
 
 #include "backends/jit/cache.h"
 #include "backends/jit/nvrtc.h"
-#include "backends/jit/process.h"
 #include "backends/jit/tile_ir.h"
-#include "dispatch/log.h"
+#include "base/log.h"
+#include "base/process.h"
 
 #include <pthread.h>
 #include <stdlib.h>

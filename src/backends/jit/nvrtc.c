@@ -1,8 +1,8 @@
 #include "backends/jit/nvrtc.h"
 
-#include "backends/jit/loader.h"
-#include "backends/jit/text.h"
-#include "dispatch/log.h"
+#include "base/files.h"
+#include "base/loader.h"
+#include "base/log.h"
 
 #include <ctype.h>
 #include <dlfcn.h>

@@ -1,10 +1,10 @@
 #include "backends/jit/tile_ir.h"
 
-#include "backends/jit/loader.h"
 #include "backends/jit/nvrtc.h"
-#include "backends/jit/process.h"
-#include "backends/jit/text.h"
-#include "dispatch/log.h"
+#include "base/files.h"
+#include "base/loader.h"
+#include "base/log.h"
+#include "base/process.h"
 
 #include <elf.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "backends/jit/unit.h"
 
-#include "backends/jit/text.h"
+#include "base/files.h"
 
 #include <string.h>
 

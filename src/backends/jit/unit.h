@@ -3,7 +3,7 @@
 #define TILEGYM_BACKENDS_JIT_UNIT_H
 
 #include "backends/jit/jit.h"
-#include "backends/jit/sha256.h"
+#include "base/sha256.h"
 
 enum { TGI_MAX_HEADERS = 256, TGI_MAX_FLAGS = 12 };
 

@@ -1,9 +1,9 @@
 /* Evaluates while it parses, by precedence climbing. */
 #include "backends/manifest/expression.h"
 
-#include "dispatch/error.h"
-#include "dispatch/tensor.h"
-#include "dispatch/text.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "dispatch/tensor/tensor.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -3,7 +3,7 @@
 #ifndef TILEGYM_BACKENDS_MANIFEST_EXPRESSION_H
 #define TILEGYM_BACKENDS_MANIFEST_EXPRESSION_H
 
-#include "dispatch/engine.h"
+#include "dispatch/plan/engine.h"
 
 enum { TGI_BOUND_SLOTS = TG_MAX_INPUTS + TG_MAX_OUTPUTS };
 

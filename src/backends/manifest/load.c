@@ -1,8 +1,8 @@
 /* From a manifest's path to a registered backend. */
-#include "backends/jit/text.h"
 #include "backends/manifest/manifest.h"
-#include "dispatch/error.h"
-#include "dispatch/log.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/log.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -2,9 +2,9 @@
 #ifndef TILEGYM_BACKENDS_MANIFEST_H
 #define TILEGYM_BACKENDS_MANIFEST_H
 
-#include "backends/jit/sha256.h"
 #include "backends/manifest/expression.h"
-#include "backends/manifest/json.h"
+#include "base/json.h"
+#include "base/sha256.h"
 
 enum { TGI_MAX_PARAMETERS = 128, TGI_MAX_REQUIREMENTS = 128, TGI_GRID_AXES = 3 };
 

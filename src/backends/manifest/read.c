@@ -1,7 +1,7 @@
 /* From a manifest's text to a tgi_manifest. Plans trust what passes here. */
 #include "backends/manifest/manifest.h"
-#include "dispatch/error.h"
-#include "dispatch/text.h"
+#include "base/error.h"
+#include "base/text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* The `reference` backend, which every op has: it calls tg_op.reference. */
-#include "dispatch/engine.h"
-#include "dispatch/error.h"
-#include "dispatch/tensor.h"
+#include "base/error.h"
+#include "dispatch/plan/engine.h"
+#include "dispatch/tensor/tensor.h"
 
 #include <string.h>
 

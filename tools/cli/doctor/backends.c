@@ -1,7 +1,7 @@
 /* Probes that go through tg_dispatch: a first kernel, and a product on each backend. */
 #include "doctor.h"
 
-#include "harness/trial.h"
+#include "harness/run/trial.h"
 #include "runner.h"
 
 #include <string.h>

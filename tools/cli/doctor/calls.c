@@ -3,7 +3,7 @@
  * process. */
 #include "calls.h"
 
-#include "backends/jit/loader.h"
+#include "base/loader.h"
 #include "runner.h"
 
 #include <math.h>

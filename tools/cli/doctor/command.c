@@ -2,9 +2,9 @@
 #include "../cli.h"
 #include "doctor.h"
 
-#include "harness/case.h"
-#include "harness/output_file.h"
-#include "harness/pool.h"
+#include "harness/cases/case.h"
+#include "harness/results/output_file.h"
+#include "harness/run/pool.h"
 
 #include <getopt.h>
 #include <stdlib.h>

@@ -1,8 +1,8 @@
 /* Runs the probes: the driver's alone, then all the others at once, then the workload. */
 #include "doctor.h"
 
-#include "backends/jit/text.h"
-#include "harness/pool.h"
+#include "base/files.h"
+#include "harness/run/pool.h"
 #include "harness/text.h"
 
 #include <dlfcn.h>

@@ -1,8 +1,8 @@
 /* Probes of NVIDIA's libraries: find a copy as libtilegym would, ask its version, and put it to work. */
 #include "calls.h"
 
-#include "backends/jit/loader.h"
-#include "backends/jit/text.h"
+#include "base/files.h"
+#include "base/loader.h"
 #include "harness/text.h"
 
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* A lock file names each part of the stack that is there, with its version. */
 #include "doctor.h"
 
-#include "harness/results_json.h"
+#include "harness/results/json.h"
 
 #include <stdlib.h>
 #include <string.h>

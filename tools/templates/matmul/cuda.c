@@ -2,7 +2,7 @@
 
 enum { THREADS = 256 };
 
-static const tg_kernel kernel = {.name = "OP_NAME_BACKEND_NAME", .file = "OP_NAME/OP_NAME_BACKEND_NAME.cu"};
+static const tg_kernel kernel = {.name = "OP_NAME_BACKEND_NAME", .file = "OP_FOLDER/OP_NAME_BACKEND_NAME.cu"};
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
     const tg_tensor *a = p->in[0], *b = p->in[1], *c = p->out[0];

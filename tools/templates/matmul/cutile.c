@@ -1,6 +1,6 @@
 #include <tilegym/op.h>
 
-static const tg_kernel kernel = {.name = "OP_NAME_BACKEND_NAME", .file = "OP_NAME/OP_NAME_BACKEND_NAME.cu"};
+static const tg_kernel kernel = {.name = "OP_NAME_BACKEND_NAME", .file = "OP_FOLDER/OP_NAME_BACKEND_NAME.cu"};
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
     return tg_plan_product(planner, &kernel,

@@ -1,0 +1,82 @@
+/* A plan: the call that it was made for, and the steps that a backend recorded for it. */
+#ifndef TILEGYM_DISPATCH_PLAN_PLAN_H
+#define TILEGYM_DISPATCH_PLAN_PLAN_H
+
+#include "dispatch/plan/choices.h"
+#include "dispatch/registry/registry.h"
+#include "dispatch/tensor/tensor.h"
+
+typedef struct tgi_plan_operand {
+    int slot;
+    uint32_t in_place;     /* slots of the inputs that this output may be, given the same address */
+    bool in_place_only;    /* it must be that input */
+    uintptr_t misaligned;  /* address bits that must be zero */
+    tgi_span span;         /* `end` is 0 if it is empty */
+    tg_tensor given, seen; /* as the caller describes it, and as the op sees it; with stand-in addresses */
+} tgi_plan_operand;
+
+typedef struct tgi_plan_step {
+    const tgi_engine *engine; /* NULL for a callback */
+    void *prepared;
+    bool is_prepared;
+    tgi_step recorded;
+    tg_callback callback;
+} tgi_plan_step;
+
+struct tg_plan {
+    const tgi_schema *schema;
+    char *backend_list; /* that was asked for; NULL for the default order */
+    const char *backend;
+    tg_device device;
+    bool is_described; /* made for a target, not a device: it does not run */
+    size_t workspace_size;
+    size_t step_count;
+    tgi_plan_step *steps;
+    tg_target target;
+    tg_problem problem; /* points at the operands' `seen` */
+    int holders;        /* for the cache: see cache.c */
+    uint32_t present;   /* a bit for each operand's slot */
+    int input_count, operand_count;
+    tgi_plan_operand operands[]; /* those present, by slot */
+};
+
+typedef struct tgi_plan_request {
+    const tgi_registered_op *op;
+    const tg_call *call;
+    const tg_target *target; /* NULL for the tensors' device */
+    bool has_real_data;      /* the pointers are those of a run, so it is worth asking whose they are */
+    tgi_choices *choices;    /* the tuner's, to try them; NULL for the tuned ones */
+} tgi_plan_request;
+
+/* Messages name the op. */
+tg_status tgi_plan_make(const tgi_plan_request *request, tg_plan **plan);
+/* Asks backends in order until one records its steps in the plan. `problem` is for messages. */
+tg_status tgi_choose_backend(const tgi_plan_request *request, const tg_problem *problem, tg_plan *plan);
+/* Runs the backend's plan(). After a failure, the plan may hold steps to drop. */
+tg_status tgi_record_steps(const tgi_backend *backend, tgi_choices *choices, tg_plan *plan);
+/* The same with the configurations that tuning has found, or finds now. src/tuning implements it. */
+tg_status tgi_record_tuned_steps(const tgi_plan_request *request, const tgi_backend *backend, tg_plan *plan);
+void tgi_drop_steps(tg_plan *plan);
+/* The table of the backend that is planning. */
+const tg_table *tgi_planner_table(const tg_planner *planner);
+
+/* Whether the call is the planned one, apart from its pointers, stream, workspace and run-time attributes.
+ * `attr` is the call's, resolved. */
+bool tgi_plan_matches(const tg_plan *plan, const tg_call *call, const tg_value *attr);
+/* Fails with the first difference that tgi_plan_matches found. */
+tg_status tgi_plan_mismatch(const tg_plan *plan, const tg_call *call, const tg_value *attr);
+/* Fails for an address that is not aligned to the element's size, or as planned. */
+tg_status tgi_misaligned(const tg_plan *plan, const tgi_plan_operand *operand, const void *data);
+
+/* Checks a matching call's pointers, and runs the steps. With `may_borrow`, the call needs no workspace. */
+tg_status tgi_plan_execute(const tg_plan *plan, const tg_call *call, const tg_value *attr, bool may_borrow);
+/* Its two halves, for a graph. The first checks the operands' pointers and puts them in the frame; the second
+ * needs the rest of the frame too, and the plan's device current. */
+tg_status tgi_plan_take_pointers(const tg_plan *plan, const tg_call *call, tgi_frame *frame);
+tg_status tgi_plan_run_steps(const tg_plan *plan, const tgi_frame *frame);
+
+static inline const char *tgi_operand_label(const tg_plan *plan, const tgi_plan_operand *operand) {
+    return plan->schema->operands[operand->slot].label;
+}
+
+#endif

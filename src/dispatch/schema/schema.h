@@ -1,0 +1,53 @@
+/* An op's declaration, checked and parsed once, when it is registered. */
+#ifndef TILEGYM_DISPATCH_SCHEMA_SCHEMA_H
+#define TILEGYM_DISPATCH_SCHEMA_SCHEMA_H
+
+#include "base/text.h"
+#include "dispatch/plan/engine.h"
+
+/* Operands go by slot, as in engine.h: the inputs' places, then the outputs'. */
+enum { TGI_OPERAND_SLOTS = TGI_WORKSPACE_SLOT, TGI_MAX_NAME = 48 };
+
+static inline bool tgi_is_output(int slot) { return slot >= TGI_FIRST_OUTPUT_SLOT; }
+
+/* The operand in a slot of a tg_call or a tg_problem, or NULL. */
+#define TGI_OPERAND(holder, slot)                                                                            \
+    (tgi_is_output(slot) ? (const tg_tensor *)(holder)->out[(slot)-TGI_FIRST_OUTPUT_SLOT]                    \
+                         : (holder)->in[slot])
+
+typedef struct tgi_operand_schema {
+    const tg_operand_spec *spec; /* NULL in a slot that the op does not use */
+    tg_pattern pattern, other_pattern;
+    uint32_t other_input;         /* the bit of the input that brings other_pattern, or 0 */
+    int like;                     /* a slot, or -1 */
+    int transposed_by;            /* an attribute's index, or -1 */
+    uint32_t in_place;            /* a bit for each input's slot */
+    char label[TGI_MAX_NAME + 8]; /* "input x" */
+} tgi_operand_schema;
+
+/* `inputs` has a bit for each that the call has. */
+static inline const tg_pattern *tgi_pattern_given(const tgi_operand_schema *operand, uint32_t inputs) {
+    return inputs & operand->other_input ? &operand->other_pattern : &operand->pattern;
+}
+
+typedef struct tgi_schema {
+    const tg_op *op;
+    int input_count, output_count, attr_count, dim_count;
+    uint32_t runtime_attrs, required_attrs; /* a bit for each index */
+    tg_value defaults[TG_MAX_ATTRS];        /* as in tg_problem.attr */
+    tgi_operand_schema operands[TGI_OPERAND_SLOTS];
+    char dim_names[TG_MAX_DIMS][TGI_MAX_NAME];
+} tgi_schema;
+
+/* TG_ERR_PLUGIN, with what is wrong, for a declaration that breaks the rules of <tilegym/op.h>. */
+tg_status tgi_schema_parse(const tg_op *op, tgi_schema *schema);
+
+/* -1 for a name that the op does not have. */
+int tgi_dim_index(const tgi_schema *schema, tgi_word name);
+
+/* ---- Types, given the operands in earlier slots ---- */
+
+uint32_t tgi_allowed_types(const tgi_schema *schema, const tg_problem *problem, int slot);
+tg_dtype tgi_default_type(const tgi_schema *schema, const tg_problem *problem, int slot);
+
+#endif

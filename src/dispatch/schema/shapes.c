@@ -1,0 +1,150 @@
+#include "dispatch/schema/shapes.h"
+
+#include "base/error.h"
+#include "dispatch/tensor/tensor.h"
+
+#include <string.h>
+
+static const tg_pattern *pattern_of(const tgi_shapes *shapes, int slot) {
+    return tgi_pattern_given(&shapes->schema->operands[slot], shapes->inputs);
+}
+
+static int64_t extent_value(const tg_problem *problem, tg_extent extent) {
+    return (extent.index < 0 ? 0 : problem->dim[extent.index] * extent.scale) + extent.offset;
+}
+
+static bool is_known(const tgi_shapes *shapes, tg_extent extent) {
+    return extent.index < 0 || shapes->dim_source[extent.index];
+}
+
+/* "input b has shape [5, 3]; expected [K, N], where K = 4 from input a". `fault` is the extent that does not
+ * fit; without one, the rank or the batch is at fault. */
+static tg_status mismatch(const tgi_shapes *shapes, int slot, const tg_tensor *tensor,
+                          const tg_extent *fault) {
+    const tgi_operand_schema *operand = &shapes->schema->operands[slot];
+    const tg_problem *problem = shapes->problem;
+    char text[4 * sizeof(tgi_phrase)] = "";
+    tgi_writer writer = {.buffer = text, .size = sizeof text};
+
+    if (operand->transposed_by >= 0 && problem->attr[operand->transposed_by].i && tensor->rank >= 2) {
+        tg_tensor given = tg_swap_axes(tensor, -1, -2);
+        tgi_write(&writer, "%s, which %s makes ", tgi_shape_phrase(&given).text,
+                  operand->spec->transposed_by);
+    }
+    tgi_write(&writer, "%s; expected %s%s", tgi_shape_phrase(tensor).text,
+              operand->spec->broadcast ? "one that broadcasts to " : "", pattern_of(shapes, slot)->text);
+    if (fault && fault->index >= 0 && shapes->dim_source[fault->index])
+        tgi_write(&writer, ", where %s = %lld from %s", shapes->schema->dim_names[fault->index],
+                  (long long)problem->dim[fault->index], shapes->dim_source[fault->index]->label);
+    if (!fault && operand->pattern.has_batch && shapes->batch_source)
+        tgi_write(&writer, ", where ... = %s from %s",
+                  tgi_list_phrase(problem->batch_rank, problem->batch).text, shapes->batch_source->label);
+    return TGI_FAIL(TG_ERR_SHAPE, "%s has shape %s", operand->label, text);
+}
+
+/* Checks a known extent, or solves for an unknown one. */
+static bool match_extent(tgi_shapes *shapes, int slot, tg_extent extent, int64_t value) {
+    if (is_known(shapes, extent))
+        return extent_value(shapes->problem, extent) == value;
+    if (value < extent.offset || (value - extent.offset) % extent.scale != 0)
+        return false;
+    shapes->problem->dim[extent.index] = (value - extent.offset) / extent.scale;
+    shapes->dim_source[extent.index] = &shapes->schema->operands[slot];
+    return true;
+}
+
+static bool match_batch(tgi_shapes *shapes, int slot, int rank, const int64_t *shape) {
+    tg_problem *problem = shapes->problem;
+    size_t bytes = (size_t)rank * sizeof *shape;
+    if (shapes->batch_source)
+        return rank == problem->batch_rank && memcmp(problem->batch, shape, bytes) == 0;
+    shapes->batch_source = &shapes->schema->operands[slot];
+    problem->batch_rank = rank;
+    memcpy(problem->batch, shape, bytes);
+    return true;
+}
+
+tg_status tgi_shapes_match(tgi_shapes *shapes, int slot, const tg_tensor *tensor) {
+    const tg_pattern *pattern = pattern_of(shapes, slot);
+    int leading = tensor->rank - pattern->rank;
+    if (leading < 0 ||
+        (pattern->has_batch ? !match_batch(shapes, slot, leading, tensor->shape) : leading > 0))
+        return mismatch(shapes, slot, tensor, NULL);
+    for (int axis = 0; axis < pattern->rank; axis++)
+        if (!match_extent(shapes, slot, pattern->axis[axis], tensor->shape[leading + axis]))
+            return mismatch(shapes, slot, tensor, &pattern->axis[axis]);
+    return TG_OK;
+}
+
+/* NumPy's rule: axes line up at the right, and 1 or a missing axis fits anything. */
+static bool broadcast_batch(tgi_shapes *shapes, int slot, int rank, const int64_t *shape) {
+    tg_problem *problem = shapes->problem;
+    if (!shapes->batch_source) {
+        shapes->batch_can_grow = true;
+        return match_batch(shapes, slot, rank, shape);
+    }
+    int joint_rank = rank > problem->batch_rank ? rank : problem->batch_rank;
+    int64_t joint[TG_MAX_RANK] = {0};
+    for (int back = 1; back <= joint_rank; back++) {
+        int64_t known = back <= problem->batch_rank ? problem->batch[problem->batch_rank - back] : 1;
+        int64_t given = back <= rank ? shape[rank - back] : 1;
+        if (known != given && known != 1 && given != 1)
+            return false;
+        joint[joint_rank - back] = known == 1 ? given : known;
+    }
+    if (match_batch(shapes, slot, joint_rank, joint))
+        return true;
+    if (!shapes->batch_can_grow)
+        return false;
+    shapes->batch_source = NULL;
+    return match_batch(shapes, slot, joint_rank, joint);
+}
+
+tg_status tgi_shapes_match_broadcast(tgi_shapes *shapes, int slot, const tg_tensor *tensor) {
+    const tg_pattern *pattern = pattern_of(shapes, slot);
+    int leading = tensor->rank - pattern->rank;
+    if (pattern->has_batch ? !broadcast_batch(shapes, slot, leading > 0 ? leading : 0, tensor->shape)
+                           : leading > 0)
+        return mismatch(shapes, slot, tensor, NULL);
+    for (int axis = leading < 0 ? -leading : 0; axis < pattern->rank; axis++) {
+        int64_t value = tensor->shape[leading + axis];
+        if (value != 1 && !match_extent(shapes, slot, pattern->axis[axis], value))
+            return mismatch(shapes, slot, tensor, &pattern->axis[axis]);
+    }
+    return TG_OK;
+}
+
+tg_status tgi_shapes_infer(const tgi_shapes *shapes, int slot, tg_tensor *tensor) {
+    const tgi_operand_schema *operand = &shapes->schema->operands[slot];
+    const tg_pattern *pattern = pattern_of(shapes, slot);
+    int leading = pattern->has_batch ? shapes->problem->batch_rank : 0;
+    if (leading + pattern->rank > TG_MAX_RANK)
+        return TGI_FAIL(TG_ERR_SHAPE, "%s would have rank %d; the limit is %d", operand->label,
+                        leading + pattern->rank, TG_MAX_RANK);
+    bool known = !pattern->has_batch || shapes->batch_source;
+    tensor->rank = leading + pattern->rank;
+    memcpy(tensor->shape, shapes->problem->batch, (size_t)leading * sizeof *tensor->shape);
+    for (int axis = 0; axis < pattern->rank; axis++) {
+        known &= is_known(shapes, pattern->axis[axis]);
+        tensor->shape[leading + axis] = extent_value(shapes->problem, pattern->axis[axis]);
+    }
+    if (!known)
+        return TGI_FAIL(TG_ERR_SHAPE, "the inputs do not determine the shape %s of %s", pattern->text,
+                        operand->label);
+    return tgi_check_shape(tensor, operand->label);
+}
+
+tg_status tgi_shapes_expand(tgi_shapes *shapes, int slot, tg_tensor *tensor) {
+    const tg_pattern *pattern = pattern_of(shapes, slot);
+    for (const tg_extent *extent = pattern->axis; extent < pattern->axis + pattern->rank; extent++)
+        if (!is_known(shapes, *extent) && !match_extent(shapes, slot, *extent, 1))
+            return mismatch(shapes, slot, tensor, extent);
+
+    tg_tensor given = *tensor;
+    TGI_TRY(tgi_shapes_infer(shapes, slot, tensor));
+    for (int axis = 0; axis < tensor->rank; axis++) {
+        int from = axis - (tensor->rank - given.rank);
+        tensor->stride[axis] = from >= 0 && given.shape[from] == tensor->shape[axis] ? given.stride[from] : 0;
+    }
+    return TG_OK;
+}

@@ -1,0 +1,133 @@
+#include "harness/cases/case.h"
+
+#include "harness/cases/schema.h"
+#include "harness/text.h"
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+const char *const tgh_layout_names[TGH_LAYOUTS] = {
+    "contiguous", "padded", "strided", "misaligned", "permuted", "reversed", "flipped", "gapped", "far"};
+const char *const tgh_data_names[TGH_DATA_KINDS] = {"normal", "small",  "wide", "offset",
+                                                    "masked", "lowest", "inf",  "nan"};
+
+tg_dtype tgh_dtype(const tgh_case *item, int operand) {
+    const tg_operand_spec *spec = tgh_spec(item->op, operand);
+    if (operand == 0)
+        return item->dtype;
+    if (item->operand[operand].dtype)
+        return item->operand[operand].dtype;
+    if (!spec->like)
+        return tgh_first_type(spec->types);
+    tg_dtype like = tgh_dtype(item, tgh_find_operand(item->op, spec->like));
+    return (TG_TYPE(like) & TG_FP8S) && !(spec->types & TG_FP8S) ? TG_BF16 : like;
+}
+
+double tgh_work(const tg_problem *problem) {
+    double elements = 0;
+    for (int i = 0; i < TGH_OPERANDS; i++) {
+        const tg_tensor *tensor = tgh_tensor(problem, i);
+        elements += tensor ? (double)tg_element_count(tensor) : 0;
+    }
+    return fmax(elements, problem->op->flops ? problem->op->flops(problem) / 2 : 0);
+}
+
+tg_status tgh_cases_add(tgh_cases *cases, const tgh_case *item) {
+    if (cases->count == cases->capacity) {
+        size_t capacity = cases->capacity ? 2 * cases->capacity : 16;
+        tgh_case *grown = realloc(cases->at, capacity * sizeof *grown);
+        if (!grown)
+            return tg_fail(TG_ERR_OUT_OF_MEMORY, "no memory for %zu cases", capacity);
+        cases->at = grown;
+        cases->capacity = capacity;
+    }
+    cases->at[cases->count++] = *item;
+    return TG_OK;
+}
+
+void tgh_cases_free(tgh_cases *cases) {
+    free(cases->at);
+    *cases = (tgh_cases){0};
+}
+
+extern const tg_table tgh_benchmark_table; /* made by the build */
+
+tg_status tgh_benchmark_cases(const tg_op *op, tgh_cases *cases) {
+    TGH_TRY(tg_register(&tgh_benchmark_table));
+    const tg_table *table;
+    for (size_t i = 0; (table = tg_table_at(i)); i++)
+        for (const tg_benchmark *const *entry = table->benchmarks; entry && *entry; entry++)
+            if (!strcmp((*entry)->op, op->name))
+                TGH_TRY(tgh_parse_lines(op, (*entry)->problems, cases));
+    return TG_OK;
+}
+
+static void append_shape(tgh_text line, const tgh_shape *shape) {
+    if (shape->rank == 0)
+        tgh_append(line, "scalar");
+    for (int axis = 0; axis < shape->rank; axis++)
+        tgh_append(line, "%s%" PRId64, axis ? "x" : "", shape->extent[axis]);
+}
+
+static void append_attr(tgh_text line, const tg_attr_spec *spec, tg_value value) {
+    if (spec->type == TG_ATTR_STR) {
+        tgh_append(line, " %s=%s", spec->name, tgh_word_at(spec->choices, value.i).text);
+    } else if (spec->type == TG_ATTR_FLOAT) {
+        char brief[32];
+        snprintf(brief, sizeof brief, "%g", value.f);
+        tgh_append(line, " %s=%.*g", spec->name, strtod(brief, NULL) == value.f ? 6 : 17, value.f);
+    } else {
+        tgh_append(line, " %s=%" PRId64, spec->name, value.i);
+    }
+}
+
+/* The layout that all operands share, or contiguous. */
+static tgh_layout common_layout(const tgh_case *item) {
+    for (int i = 1; i < TGH_OPERANDS; i++)
+        if (item->operand[i].present && item->operand[i].layout != item->operand[0].layout)
+            return TGH_CONTIGUOUS;
+    return tgh_find_attr(item->op, "layout") < 0 ? item->operand[0].layout : TGH_CONTIGUOUS;
+}
+
+static void append_operand(tgh_text line, const tgh_case *item, int index) {
+    const tgh_operand *operand = &item->operand[index];
+    const tg_operand_spec *spec = tgh_spec(item->op, index);
+    if (spec->optional)
+        tgh_append(line, " %s=1", spec->name);
+    if (operand->dtype)
+        tgh_append(line, " %s.dtype=%s", spec->name, tg_dtype_name(operand->dtype));
+    if (operand->has_shape) {
+        tgh_append(line, " %s.shape=", spec->name);
+        append_shape(line, &operand->shape);
+    }
+    if (operand->layout != common_layout(item))
+        tgh_append(line, " %s.layout=%s", spec->name, tgh_layout_names[operand->layout]);
+    if (operand->data)
+        tgh_append(line, " %s.data=%s", spec->name, tgh_data_names[operand->data]);
+    if (operand->is_in_place && !spec->in_place_only)
+        tgh_append(line, " %s.in_place=%s", spec->name, item->op->inputs[operand->overwrites].name);
+}
+
+tgh_line tgh_format(const tgh_case *item) {
+    const tg_op *op = item->op;
+    tgh_line result = {""};
+    tgh_text line = TGH_TEXT(result.text);
+    tgh_append(line, "%s dtype=%s", op->name, tg_dtype_name(item->dtype));
+    if (item->batch.rank) {
+        tgh_append(line, " %s=", tgh_batch_key(op));
+        append_shape(line, &item->batch);
+    }
+    for (int i = 0; i < tgh_dim_count(op); i++)
+        tgh_append(line, " %s=%" PRId64, tg_dim_name(op, (size_t)i), item->dim[i]);
+    for (int i = 0; i < TG_MAX_ATTRS; i++)
+        if (item->has_attr[i])
+            append_attr(line, &op->attrs[i], item->attr[i]);
+    for (int i = 0; i < TGH_OPERANDS; i++)
+        if (item->operand[i].present)
+            append_operand(line, item, i);
+    if (common_layout(item))
+        tgh_append(line, " layout=%s", tgh_layout_names[common_layout(item)]);
+    if (item->seed)
+        tgh_append(line, " %s=%" PRIu64, tgh_find_attr(op, "seed") < 0 ? "seed" : "data_seed", item->seed);
+    return result;
+}

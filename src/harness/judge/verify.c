@@ -1,0 +1,181 @@
+#include "harness/judge/verify.h"
+
+#include "harness/judge/findings.h"
+#include "harness/operands/data.h"
+#include "harness/operands/store.h"
+#include <float.h>
+#include <math.h>
+
+/* A row with fewer finite answers than this says too little about their size. */
+enum { LONG_ROW = 32, EXTRA_DRAWS = 8 };
+
+bool tgh_accepts(tg_dtype dtype, double got, double want, double allowed) {
+    if (got == want || (isnan(got) && isnan(want)))
+        return true;
+    if (!tgh_is_float(dtype))
+        return false;
+    if (isinf(want))
+        allowed = 0;
+    if (fabs(got - want) <= allowed)
+        return true;
+    double low = tgh_round(dtype, want - allowed), high = tgh_round(dtype, want + allowed);
+    if (isnan(low) || isnan(high)) /* e4m3 overflows to NaN */
+        return isnan(got) || got >= low || got <= high;
+    return low <= got && got <= high;
+}
+
+/* Where an element of a slice lies in the whole output. */
+static int64_t index_in_whole(const tg_tensor *whole, const tg_tensor *slice, int64_t row) {
+    int64_t index = ((char *)slice->data - (char *)whole->data) / (int64_t)tg_dtype_size(whole->dtype);
+    for (int axis = slice->rank - 2; axis >= 0; row /= slice->shape[axis--])
+        index += row % slice->shape[axis] * slice->stride[axis];
+    return index;
+}
+
+static bool is_mirrored(const tgh_answer *answer, int64_t row, int64_t col, const tgh_mistake *mistake) {
+    if (col >= tg_rows(&answer->want) || row >= tg_cols(&answer->want))
+        return false;
+    // NOLINTNEXTLINE(readability-suspicious-call-argument)
+    return tgh_accepts(answer->got.dtype, mistake->got, tg_get_at(&answer->want, col, row), mistake->allowed);
+}
+
+/* An 8-bit type has too few NaNs to set one aside. */
+static bool is_unwritten(const tg_tensor *output, int64_t index, double got) {
+    bool could_be = !tgh_is_float(output->dtype) || (isnan(got) && tg_dtype_size(output->dtype) > 1);
+    return could_be && tgh_is_poison(output, index);
+}
+
+static bool is_short(const double *want, int64_t cols) {
+    int64_t finite = 0;
+    for (int64_t col = 0; col < cols && finite < LONG_ROW; col++)
+        finite += isfinite(want[col]) != 0;
+    return finite < LONG_ROW;
+}
+
+static bool has_short_rows(const tgh_oracle *oracle, int output) {
+    for (int slice = 0; slice < oracle->slices; slice++) {
+        const tg_tensor *want = &oracle->answer[slice][output].want;
+        for (int64_t row = 0, rows = tg_rows(want), cols = tg_cols(want); row < rows; row++)
+            if (is_short((const double *)want->data + row * cols, cols))
+                return true;
+    }
+    return false;
+}
+
+/* Without `findings`, it stops at the first mistake. */
+static bool compare_slice(const tg_tensor *output, const tgh_answer *answer, double typical,
+                          tgh_findings *findings) {
+    int64_t rows = tg_rows(&answer->want), cols = tg_cols(&answer->want), count = tg_element_count(output);
+    int64_t step = answer->got.rank ? answer->got.stride[answer->got.rank - 1] : 1;
+    tg_tensor flat = tg_view(output->data, output->dtype, TG_HOST, 1, &count);
+    for (int64_t row = 0; row < rows && cols > 0; row++) {
+        const double *want = (const double *)answer->want.data + row * cols;
+        double own_size = cols < LONG_ROW ? 0 : tgh_root_mean_square(want, cols);
+        double row_size = is_short(want, cols) ? fmax(own_size, typical) : own_size;
+        int64_t index = index_in_whole(output, &answer->got, row);
+        for (int64_t col = 0; col < cols; col++, index += step) {
+            double got = tg_get(&flat, index), size = fabs(want[col]) > row_size ? fabs(want[col]) : row_size;
+            /* GPUs flush what is below FLT_MIN to zero. */
+            double allowed = answer->tolerance.relative * size + answer->tolerance.absolute + FLT_MIN;
+            bool unwritten = is_unwritten(output, index, got);
+            if (findings)
+                tgh_findings_count(findings, index);
+            if (!unwritten && tgh_accepts(output->dtype, got, want[col], allowed))
+                continue;
+            if (!findings)
+                return false;
+            tgh_mistake mistake = {index, got, want[col], allowed, size, .is_unwritten = unwritten};
+            mistake.is_transposed = is_mirrored(answer, row, col, &mistake);
+            tgh_findings_add(findings, &mistake);
+        }
+    }
+    return true;
+}
+
+static bool compare_slices(const tgh_operands *operands, int output, tgh_findings *findings) {
+    const tgh_oracle *oracle = operands->oracle;
+    for (int slice = 0; slice < oracle->slices; slice++)
+        if (!compare_slice(&operands->values[TGH_FIRST_OUTPUT + output], &oracle->answer[slice][output],
+                           oracle->typical[output], findings))
+            return false;
+    return true;
+}
+
+/* A few answers can all be small by chance, while the terms that cancelled in them were not. So before short
+ * rows are found wrong, their typical size is measured on other data too. */
+static tg_status measure_typical_size(const tgh_operands *operands, int output) {
+    double sizes[EXTRA_DRAWS];
+    tgh_case item = operands->item;
+    for (int draw = 0; draw < EXTRA_DRAWS; draw++) {
+        item.seed++;
+        tgh_operands *other;
+        TGH_TRY(tgh_values_create(&item, &other));
+        tg_status status =
+            tgh_oracle_ask(other->oracle, &other->bound.problem, TGH_QUICK / EXTRA_DRAWS, item.seed);
+        sizes[draw] = other->oracle->typical[output];
+        tgh_operands_destroy(other);
+        TGH_TRY(status);
+    }
+    double *typical = &operands->oracle->typical[output];
+    *typical = fmax(*typical, tgh_root_mean_square(sizes, EXTRA_DRAWS));
+    return TG_OK;
+}
+
+static tg_status explain(const tgh_operands *operands, int output, bool by_poison) {
+    const tg_tensor *values = &operands->values[TGH_FIRST_OUTPUT + output];
+    tgh_findings findings;
+    tgh_findings_start(&findings, values);
+    if (by_poison) {
+        for (int64_t index = -1; (index = tgh_find_poison(values, index + 1)) >= 0;)
+            tgh_findings_add(
+                &findings,
+                &(tgh_mistake){.index = index, .got = NAN, .is_unwritten = true, .is_unsampled = true});
+        findings.compared = tg_element_count(values);
+    } else {
+        compare_slices(operands, output, &findings);
+    }
+    char text[TGH_LINE_SIZE] = "";
+    tgh_findings_explain(&findings, &operands->item, TGH_FIRST_OUTPUT + output, TGH_TEXT(text));
+    return tg_fail(TG_ERR_RUNTIME, "%s", text);
+}
+
+static tg_status verify_output(const tgh_operands *operands, int output) {
+    const tg_tensor *values = &operands->values[TGH_FIRST_OUTPUT + output];
+    if (!operands->oracle->is_whole && tg_dtype_size(values->dtype) > 1 && tgh_find_poison(values, 0) >= 0)
+        return explain(operands, output, true);
+    if (compare_slices(operands, output, NULL))
+        return TG_OK;
+    if (has_short_rows(operands->oracle, output)) {
+        TGH_TRY(measure_typical_size(operands, output));
+        if (compare_slices(operands, output, NULL))
+            return TG_OK;
+    }
+    return explain(operands, output, false);
+}
+
+tg_status tgh_verify(const tgh_operands *operands, size_t copy, int64_t effort) {
+    TGH_TRY(tgh_operands_collect(operands, copy));
+    if (operands->oracle->effort < effort)
+        TGH_TRY(tgh_oracle_ask(operands->oracle, &operands->bound.problem, effort, operands->item.seed));
+    for (int output = 0; output < TG_MAX_OUTPUTS; output++)
+        if (operands->bound.problem.out[output])
+            TGH_TRY(verify_output(operands, output));
+    return TG_OK;
+}
+
+tg_status tgh_verify_known(const tgh_operands *operands, const tg_known_answer *answer) {
+    TGH_TRY(tgh_operands_collect(operands, 0));
+    for (int output = 0; output < TG_MAX_OUTPUTS; output++) {
+        const tg_tensor *values = &operands->values[TGH_FIRST_OUTPUT + output];
+        tg_values known = answer->out[output];
+        for (int64_t index = 0; known.count && index < tg_element_count(values); index++) {
+            double got = tg_get(values, index), want = known.at[(size_t)index % known.count];
+            bool unwritten = is_unwritten(values, index, got);
+            if (unwritten || !tgh_accepts(values->dtype, got, want, answer->tolerance))
+                return tg_fail(TG_ERR_RUNTIME, "element %lld of %s is %.9g%s, expected %.9g",
+                               (long long)index, operands->item.op->outputs[output].name, got,
+                               unwritten ? " (not written)" : "", want);
+        }
+    }
+    return TG_OK;
+}

@@ -1,0 +1,27 @@
+/* Inside tgh_operands: the values on the host, and their buffers on the device. */
+#ifndef TILEGYM_HARNESS_OPERANDS_STORE_H
+#define TILEGYM_HARNESS_OPERANDS_STORE_H
+
+#include "harness/operands/buffer.h"
+#include "harness/operands/oracle.h"
+
+struct tgh_operands {
+    tgh_case item;
+    tg_device device;
+    /* Contiguous on the host: the inputs as they were made, and the outputs as they were last collected. */
+    tg_tensor values[TGH_OPERANDS];
+    tg_bound_problem bound;          /* of `values` */
+    tgh_buffer buffer[TGH_OPERANDS]; /* an output in place has none */
+    tgh_oracle *oracle;              /* empty until a result is verified */
+};
+
+/* Makes the values but no buffers, which is all that the reference needs. */
+tg_status tgh_values_create(const tgh_case *item, tgh_operands **operands);
+/* Adds the buffers. They hold nothing until a reset. */
+tg_status tgh_buffers_create(tgh_operands *operands, tg_device device, size_t copies, bool ends_bare);
+/* A reset with poison in place of the float inputs. */
+tg_status tgh_operands_spoil(tgh_operands *operands);
+/* Reads the outputs into `values`. Fails if a guard or an input has changed. */
+tg_status tgh_operands_collect(const tgh_operands *operands, size_t copy);
+
+#endif

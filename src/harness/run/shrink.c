@@ -1,0 +1,49 @@
+#include "harness/run/shrink.h"
+
+#include "harness/cases/random.h"
+#include "harness/run/pool.h"
+#include "harness/run/trial.h"
+#include <stdio.h>
+
+enum { MAX_TRIES = 300 };
+
+/* Shared, so that the search goes on where a crash left it. */
+typedef struct search {
+    const tg_impl *impl;
+    tgh_failure smallest;
+    tgh_case candidate;
+    int next, fruitless;
+} search;
+
+/* The simplification that worked comes next again: halving an extent often works many times. */
+static void accept(void *context, size_t job, const char *why) {
+    (void)job;
+    search *s = context;
+    s->smallest.item = s->candidate;
+    snprintf(s->smallest.why, sizeof s->smallest.why, "%s", why);
+    s->next--;
+    s->fruitless = 0;
+}
+
+static bool try_next(void *context, size_t job) {
+    search *s = context;
+    do {
+        if (s->fruitless++ >= TGH_SIMPLIFICATIONS)
+            return true;
+        s->candidate = s->smallest.item;
+    } while (!tgh_simplify(&s->candidate, s->next++ % TGH_SIMPLIFICATIONS));
+    if (tgh_try(&(tgh_trial){.item = &s->candidate, .impl = s->impl}) == TGH_FAILED)
+        accept(s, job, tg_last_error());
+    return tg_synchronize(tgh_device_for(s->impl), NULL) == TG_OK;
+}
+
+tg_status tgh_shrink(const tg_impl *impl, unsigned seconds, tgh_failure *failure) {
+    search *s = tgh_share(sizeof *s);
+    if (!s)
+        return TG_ERR_OUT_OF_MEMORY;
+    *s = (search){.impl = impl, .smallest = *failure};
+    tg_status status = tgh_pool_run(&(tgh_pool){MAX_TRIES, 1, seconds, s, try_next, accept});
+    *failure = s->smallest;
+    tgh_unshare(s, sizeof *s);
+    return status;
+}

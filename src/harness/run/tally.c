@@ -1,0 +1,107 @@
+#include "harness/run/tally.h"
+
+#include "harness/operands/operands.h"
+#include "harness/text.h"
+#include <unistd.h>
+
+static const char *const outcome_names[TGH_OUTCOMES] = {"passed", "FAILED", "declined", "skipped"};
+
+/* One write, so that the workers' reports do not interleave. */
+static void print_whole(FILE *to, const char *text) {
+    fflush(to);
+    dprintf(fileno(to), "%s%s", isatty(fileno(to)) ? "\r\033[K" : "", text);
+}
+
+static void print_report(FILE *to, const char *title, const tg_impl *impl, const tgh_case *item,
+                         const char *why) {
+    char text[4 * TGH_LINE_SIZE] = "";
+    tgh_line line = item ? tgh_format(item) : (tgh_line){""};
+    tgh_append(TGH_TEXT(text), "%s: tilegym check %s --backend %s\n", title, item ? line.text : impl->op,
+               impl->backend);
+    while (*why) {
+        size_t length = strcspn(why, "\n");
+        tgh_append(TGH_TEXT(text), "    %.*s\n", (int)length, why);
+        why += length + (why[length] == '\n');
+    }
+    print_whole(to, text);
+}
+
+void tgh_print_failure(FILE *to, const char *title, const tg_impl *impl, const tgh_failure *failure) {
+    print_report(to, title, impl, &failure->item, failure->why);
+}
+
+void tgh_record(const tgh_check *check, tgh_tally *tally, const tgh_case *item, const char *arch,
+                tgh_outcome outcome, const char *why) {
+    int earlier = tally->count[outcome]++;
+    if (outcome == TGH_FAILED && earlier == 0 && item && !arch) {
+        tally->first_failure.item = *item;
+        snprintf(tally->first_failure.why, sizeof tally->first_failure.why, "%s", why);
+    }
+    if (outcome == TGH_SKIPPED && !atomic_exchange(&tally->has_reason, true))
+        snprintf(tally->reason, sizeof tally->reason, "%.*s", (int)strcspn(why, "\n"), why);
+    bool explains = check->verbose || (outcome == TGH_DECLINED && check->is_by_hand && check->backends);
+    if (explains || (outcome == TGH_FAILED && earlier < TGH_MAX_FAILURES)) {
+        char title[64];
+        snprintf(title, sizeof title, "%s%s%s", outcome_names[outcome], arch ? " for " : "",
+                 arch ? arch : "");
+        print_report(check->failures, title, tally->impl, item, outcome == TGH_PASSED ? "" : why);
+    }
+    if (outcome == TGH_PASSED && !tgh_traits_of(item).is_empty)
+        tally->exercised++;
+}
+
+static void print_tally(FILE *to, const tgh_tally *tally) {
+    fprintf(to, "%-22s %-10s", tally->op->name, tally->impl->backend);
+    const char *separator = " ";
+    for (int outcome = 0; outcome < TGH_OUTCOMES; outcome++) {
+        if (tally->count[outcome] || (outcome == TGH_PASSED && !tally->count[TGH_SKIPPED])) {
+            fprintf(to, "%s%d %s", separator, tally->count[outcome], outcome_names[outcome]);
+            separator = ", ";
+        }
+    }
+    if (tally->has_reason)
+        fprintf(to, " (%s)", tally->reason);
+    if (tally->left_out)
+        fprintf(to, ", %d not tried after that", tally->left_out);
+    if (tally->compiled)
+        fprintf(to, ", %d kernel%s compiled", tally->compiled, tally->compiled == 1 ? "" : "s");
+    fputc('\n', to);
+}
+
+/* A skip excuses a backend, unless it was asked for by name. Cases given by hand may suit only some. */
+static bool ran_nothing(const tgh_check *check, const tgh_tally *tally) {
+    if (tally->count[TGH_FAILED] || tally->exercised || tally->compiled)
+        return false;
+    if (tally->count[TGH_SKIPPED])
+        return check->needs_every_backend;
+    return check->is_by_hand ? check->needs_every_backend && !tally->count[TGH_PASSED] : !tally->accepted;
+}
+
+tg_test_outcome tgh_conclude(const tgh_check *check, tgh_tally *tallies, size_t count) {
+    int total[TGH_OUTCOMES] = {0}, compiled = 0, exercised = 0;
+    const char *reason = "no backend that was asked takes these cases";
+    for (tgh_tally *tally = tallies; tally < tallies + count; tally++)
+        if (ran_nothing(check, tally))
+            tgh_record(check, tally, NULL, NULL, TGH_FAILED, "the backend ran no case");
+    if (check->summary)
+        print_whole(check->summary, "");
+    for (const tgh_tally *tally = tallies; tally < tallies + count; tally++) {
+        for (int outcome = 0; outcome < TGH_OUTCOMES; outcome++)
+            total[outcome] += tally->count[outcome];
+        compiled += tally->compiled;
+        exercised += tally->exercised;
+        reason = tally->has_reason ? tally->reason : reason;
+        if (check->summary)
+            print_tally(check->summary, tally);
+    }
+    bool did_something = check->parts == TG_TEST_COMPILE            ? compiled
+                         : total[TGH_SKIPPED] && !check->is_by_hand ? exercised
+                                                                    : total[TGH_PASSED];
+    if (!did_something && !total[TGH_FAILED]) {
+        tg_fail(TG_ERR_UNSUPPORTED, "nothing ran: %s", reason);
+        return TG_TEST_SKIPPED;
+    }
+    tg_fail(TG_ERR_RUNTIME, "%d passed, %d failed, %d declined, %d skipped", total[TGH_PASSED],
+            total[TGH_FAILED], total[TGH_DECLINED], total[TGH_SKIPPED]);
+    return total[TGH_FAILED] ? TG_TEST_FAILED : TG_TEST_PASSED;
+}

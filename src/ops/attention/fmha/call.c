@@ -1,0 +1,107 @@
+#include "attention/fmha/call.h"
+
+#include <string.h>
+
+void tgi_fill_kv_lens(const tg_problem *p, const tg_tensor *kv_lens, uint64_t seed) {
+    tgi_fill_lengths(kv_lens, tg_dim(p, "Sk"), seed);
+}
+
+double tgi_fmha_pairs(const tg_problem *p) {
+    tgi_scoring rule = tgi_scoring_of(p);
+    return (double)tg_dim(p, "B") * (double)tg_dim(p, "Hq") *
+           tgi_visible_pairs(&rule, tg_dim(p, "Sq"), tg_dim(p, "Sk"));
+}
+
+int64_t tgi_whole_row(const tg_problem *p, const char *heads, const char *rows, int64_t row) {
+    int64_t slice = row / tg_dim(p, rows), batch = tgi_in_whole(p, "B", slice / tg_dim(p, heads));
+    int64_t head = tgi_in_whole(p, heads, slice % tg_dim(p, heads));
+    return (batch * tg_dim(tg_whole(p), heads) + head) * tg_dim(tg_whole(p), rows) +
+           tgi_in_whole(p, rows, row % tg_dim(p, rows));
+}
+
+tg_tensor tgi_grouped(const tg_problem *p, const tg_tensor *tensor) {
+    if (!tensor)
+        return (tg_tensor){0};
+    int64_t kv_heads = tg_dim(p, "Hkv"), group = kv_heads ? tg_dim(p, "Hq") / kv_heads : 0;
+    const int64_t *shape = tensor->shape, *stride = tensor->stride;
+    bool is_shared = shape[1] == kv_heads, has_cols = tensor->rank == 4;
+    return (tg_tensor){.data = tensor->data,
+                       .dtype = tensor->dtype,
+                       .device = tensor->device,
+                       .rank = 5,
+                       .shape = {shape[0], kv_heads, group, shape[2], has_cols ? shape[3] : 1},
+                       .stride = {stride[0], is_shared ? stride[1] : stride[1] * group,
+                                  is_shared ? 0 : stride[1], stride[2], has_cols ? stride[3] : 1}};
+}
+
+tgi_fmha tgi_fmha_of(const tg_problem *p, const tg_tensor *const *qkv, const tg_tensor *o,
+                     const tg_tensor *lse) {
+    return (tgi_fmha){.q = tgi_grouped(p, qkv[0]),
+                      .k = tgi_grouped(p, qkv[1]),
+                      .v = tgi_grouped(p, qkv[2]),
+                      .o = tgi_grouped(p, o),
+                      .lse = tgi_grouped(p, lse),
+                      .longest = qkv[1]->shape[2],
+                      .rule = tgi_scoring_of(p)};
+}
+
+bool tgi_has_readable_rows(const tg_tensor *grouped) {
+    return grouped->stride[4] == 1 && grouped->shape[4] > 1 && tg_fits_tma(grouped);
+}
+
+int tgi_head_tile(const tg_tensor *tensor) {
+    return tg_cols(tensor) <= 64 ? 64 : tg_cols(tensor) <= 128 ? 128 : 256;
+}
+
+tg_launch tgi_fmha_tile_launch(const tg_planner *planner, const tg_kernel *kernel, const tgi_fmha *f,
+                               bool holds_two, int most_n) {
+    tg_launch launch = {.kernel = kernel};
+    if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST) {
+        memcpy(launch.tile, kernel->host_tile, sizeof launch.tile);
+        return launch;
+    }
+    const tg_target *target = tg_planner_target(planner);
+    int size = (int)tg_dtype_size(f->q.dtype), d = tgi_head_tile(&f->q), dv = tgi_head_tile(&f->v);
+    /* Exact f32 needs no whole warpgroup, and its unrolled products are slow to compile. */
+    int m = size == 4 ? 32 : 64, n = size == 4 ? 16 : most_n, stages = 2;
+    int held_bytes = m * (holds_two ? d + dv : d) * size;
+    while (n > 32 / size && held_bytes + stages * n * (d + dv) * size >= target->shared_bytes)
+        n /= 2;
+    memcpy(launch.tile, (int32_t[]){m, n, d, dv}, 4 * sizeof *launch.tile);
+    if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC) {
+        launch.map = TG_MAP_MMA;
+        launch.threads = 2 * m;
+        launch.stages = stages;
+        launch.shared_bytes = held_bytes;
+        launch.blocks_per_sm = 1;
+    }
+    return launch;
+}
+
+TG_TILE_KERNEL(fmha);
+
+/* On Hopper, two warpgroups that share wider tiles of k and v beat blocks of one, unless the heads are
+ * narrow. */
+static bool takes_wide_tiles(const tg_planner *planner, const tgi_fmha *f) {
+    return tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC && tg_planner_target(planner)->arch == 90 &&
+           f->q.dtype != TG_F32 && tg_cols(&f->q) > 64 && !f->mask.dtype && tgi_has_readable_rows(&f->k) &&
+           tgi_has_readable_rows(&f->v);
+}
+
+tg_status tgi_plan_fmha_tiles(tg_planner *planner, const tgi_fmha *f) {
+    tg_launch launch = tgi_fmha_tile_launch(planner, &fmha_kernel, f, false,
+                                            tg_cols(&f->v) > 128 || f->mask.dtype ? 32 : 64);
+    if (takes_wide_tiles(planner, f)) {
+        launch.tile[0] *= 2, launch.threads *= 2, launch.shared_bytes *= 2;
+        launch.tile[1] = launch.tile[2] + launch.tile[3] > 256 ? 64 : 128;
+    }
+    int m = launch.tile[0], n = launch.tile[1], d = launch.tile[2], dv = launch.tile[3];
+    launch.blocks = tgi_query_tiles(f, m);
+    launch.slices = f->q.shape[0] * tgi_heads(f);
+    return tg_record(planner, &launch,
+                     TG_ARGS(tg_arg_view(&f->q), tg_arg_staged(&f->k, n, d), tg_arg_staged(&f->v, n, dv),
+                             tg_arg_view(&f->o), tg_arg_view(tgi_present(&f->lse)), TGI_MASK_ARGS(&f->mask),
+                             tg_arg_view(f->sinks), tg_arg_index_view(f->kv_lens),
+                             tg_arg_index_view(f->q_starts), tg_arg_index_view(f->k_starts),
+                             tg_arg_int(tgi_heads(f)), TGI_SCORING_ARGS(f->rule), tg_arg_int(launch.blocks)));
+}

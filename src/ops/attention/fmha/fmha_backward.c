@@ -1,0 +1,216 @@
+/* With weights w = exp(score - lse) and delta = grad.o, a score's gradient is w * (grad.v - delta). */
+#include "attention/fmha/backward.h"
+
+#include <math.h>
+
+enum { MAX_HEAD_SIZE = 256, MOST_EXACT_FILL = 1 << 21, LONG_ROW = 32 };
+
+/* One query of the whole problem. */
+typedef struct query {
+    const tg_tensor *const *in;
+    const tgi_scoring *rule;
+    int64_t row, first_key_row; /* in q, and in k */
+    tgi_range seen;
+    tg_tensor q, grad;
+} query;
+
+static query query_at(const tg_problem *whole, const tgi_scoring *rule, int64_t row) {
+    const tg_tensor *const *in = whole->in;
+    int64_t heads = in[TGI_Q]->shape[1], queries = in[TGI_Q]->shape[2], capacity = in[TGI_K]->shape[2];
+    int64_t slice = row / queries, keys = tgi_key_count(in[TGI_KV_LENS], slice / heads, capacity);
+    return (query){in,
+                   rule,
+                   row,
+                   slice / (heads / in[TGI_K]->shape[1]) * capacity,
+                   tgi_visible_keys(rule, row % queries, queries, keys),
+                   tgi_line(in[TGI_Q], row),
+                   tgi_line(in[TGI_GRAD], row)};
+}
+
+static double delta_of(const query *at) {
+    tg_tensor o = tgi_line(at->in[TGI_O], at->row);
+    return tgi_dot(&at->grad, &o);
+}
+
+static double weight_of(const query *at, double score) {
+    return score == -INFINITY ? 0 : exp(score - tg_get(at->in[TGI_LSE], at->row));
+}
+
+typedef struct pair {
+    double weight, dot_gradient; /* the latter is that of q.k */
+} pair;
+
+static pair pair_of(const query *at, int64_t key, double delta) {
+    tg_tensor k = tgi_line(at->in[TGI_K], at->first_key_row + key),
+              v = tgi_line(at->in[TGI_V], at->first_key_row + key);
+    double score = tgi_score(at->rule, tgi_dot(&at->q, &k)), cap = at->rule->soft_cap;
+    double weight = weight_of(at, tgi_masked(score, at->in[TGI_MASK], at->row, key));
+    double slope = at->rule->scale * (cap > 0 ? 1 - score / cap * score / cap : 1);
+    return (pair){weight, weight * (tgi_dot(&at->grad, &v) - delta) * slope};
+}
+
+static void add_line(double *sum, double factor, const tg_tensor *line) {
+    for (int64_t i = 0; i < line->shape[0]; i++)
+        sum[i] += factor * tg_get(line, i);
+}
+
+static void set_line(const tg_tensor *tensor, int64_t row, const double *values) {
+    for (int64_t i = 0; i < tg_cols(tensor); i++)
+        tg_set_at(tensor, row, i, values[i]);
+}
+
+static void reference_dq(const tg_problem *p, const tgi_scoring *rule) {
+    for (int64_t row = 0; row < tg_rows(p->out[TGI_DQ]); row++) {
+        query at = query_at(tg_whole(p), rule, tgi_whole_row(p, "Hq", "Sq", row));
+        double sum[MAX_HEAD_SIZE] = {0}, delta = delta_of(&at);
+        for (int64_t key = at.seen.first; key < at.seen.end; key++) {
+            tg_tensor k = tgi_line(at.in[TGI_K], at.first_key_row + key);
+            add_line(sum, pair_of(&at, key, delta).dot_gradient, &k);
+        }
+        set_line(p->out[TGI_DQ], row, sum);
+    }
+}
+
+static void reference_dk_dv(const tg_problem *p, const tgi_scoring *rule) {
+    const tg_problem *whole = tg_whole(p);
+    for (int64_t row = 0; row < tg_rows(p->out[TGI_DK]); row++) {
+        int64_t key_row = tgi_whole_row(p, "Hkv", "Sk", row), capacity = tg_dim(whole, "Sk"),
+                key = key_row % capacity;
+        int64_t queries = tg_dim(whole, "Hq") / tg_dim(whole, "Hkv") * tg_dim(whole, "Sq");
+        double dk[MAX_HEAD_SIZE] = {0}, dv[MAX_HEAD_SIZE] = {0};
+        for (int64_t n = 0; n < queries; n++) {
+            query at = query_at(whole, rule, key_row / capacity * queries + n);
+            if (key < at.seen.first || key >= at.seen.end)
+                continue;
+            pair both = pair_of(&at, key, delta_of(&at));
+            add_line(dk, both.dot_gradient, &at.q);
+            add_line(dv, both.weight, &at.grad);
+        }
+        set_line(p->out[TGI_DK], row, dk);
+        set_line(p->out[TGI_DV], row, dv);
+    }
+}
+
+static void reference_dsinks(const tg_problem *p, const tgi_scoring *rule) {
+    const tg_problem *whole = tg_whole(p);
+    int64_t batches = tg_dim(whole, "B"), heads = tg_dim(whole, "Hq"), queries = tg_dim(whole, "Sq");
+    for (int64_t index = 0; index < tg_dim(p, "Hq"); index++) {
+        int64_t head = tgi_in_whole(p, "Hq", index);
+        double sum = 0;
+        for (int64_t n = 0; n < batches * queries; n++) {
+            query at = query_at(whole, rule, (n / queries * heads + head) * queries + n % queries);
+            sum -= weight_of(&at, tg_get(whole->in[TGI_SINKS], head)) * delta_of(&at);
+        }
+        tg_set(p->out[TGI_DSINKS], index, sum);
+    }
+}
+
+static void reference(const tg_problem *p) {
+    tgi_scoring rule = tgi_scoring_of(p);
+    reference_dq(p, &rule);
+    reference_dk_dv(p, &rule);
+    if (p->out[TGI_DSINKS])
+        reference_dsinks(p, &rule);
+}
+
+static tg_status check(const tg_problem *p) {
+    if (p->out[TGI_DSINKS] && !p->in[TGI_SINKS])
+        return tg_fail(TG_ERR_ARGUMENT, "output dsinks needs input sinks");
+    return tgi_check_fmha(p);
+}
+
+static double flops(const tg_problem *p) {
+    return 2 * tgi_fmha_pairs(p) * (double)(3 * tg_dim(p, "D") + 2 * tg_dim(p, "Dv"));
+}
+
+/* The true lse if that is quick, and else what normal data would give: the formulas hold for any lse and
+ * o. */
+static void fill_lse(const tg_problem *p, const tg_tensor *lse, uint64_t seed) {
+    (void)seed;
+    tgi_scoring rule = tgi_scoring_of(p);
+    bool exact = flops(p) < 10.0 * MOST_EXACT_FILL;
+    const tg_tensor no_values = {.rank = 1};
+    for (int64_t row = 0; row < tg_element_count(lse); row++) {
+        query at = query_at(p, &rule, row);
+        tgi_attention_row sum = tgi_row_start(p->in[TGI_SINKS], row / lse->shape[2] % lse->shape[1]);
+        for (int64_t key = at.seen.first; exact && key < at.seen.end; key++) {
+            tg_tensor k = tgi_line(p->in[TGI_K], at.first_key_row + key);
+            tgi_row_add(&sum, tgi_masked(tgi_score(&rule, tgi_dot(&at.q, &k)), p->in[TGI_MASK], row, key),
+                        &no_values);
+        }
+        if (!exact)
+            tgi_row_add(&sum, log((double)(at.seen.end - at.seen.first)) + 0.5 + tg_get(lse, row) / 4,
+                        &no_values);
+        tg_set(lse, row, tgi_row_finish(&sum, &no_values));
+    }
+}
+
+/* How far a gradient that is not finite spreads under a mask depends on the tiles, so only NaN stays, and
+ * only where every query sees every key. */
+static void fill_grad(const tg_problem *p, const tg_tensor *grad, uint64_t seed) {
+    (void)seed;
+    bool sees_all = !tg_attr_int(p, "causal") && !p->in[TGI_MASK] && !p->in[TGI_KV_LENS];
+    int64_t count = tg_element_count(grad);
+    tg_tensor flat = tg_view(grad->data, grad->dtype, TG_HOST, 1, &count);
+    for (int64_t i = 0; i < count; i++)
+        if (!isfinite(tg_get(&flat, i)))
+            tg_set(&flat, i, sees_all ? NAN : 1);
+}
+
+static tg_tolerance error(const tg_problem *p, int output) {
+    const tg_problem *whole = tg_whole(p);
+    const tg_tensor *const *in = whole->in;
+    tgi_scoring rule = tgi_scoring_of(p);
+    double queries = (double)tg_rows(in[TGI_Q]), keys = (double)tg_rows(in[TGI_K]),
+           dv = (double)tg_dim(p, "Dv");
+    /* grad.v - delta may cancel, so its error is absolute. A typical element is a quarter of the largest. */
+    double cancelled = tg_mma_error(dv) * sqrt(dv) * tgi_largest(in[TGI_GRAD]) * tgi_largest(in[TGI_V]) / 16;
+    if (output == TGI_DSINKS)
+        return (tg_tolerance){tg_sum_error(queries), cancelled};
+    double terms = (double)tg_dim(whole, "Sk") * (output == TGI_DQ ? 1 : queries / fmax(keys, 1));
+    double relative = tgi_unit_roundoff(in[TGI_Q]->dtype) + tgi_score_error(&rule, in[TGI_Q], in[TGI_K]) +
+                      tg_mma_error(terms);
+    /* Weights and their gradients are rounded to the input type, and in f16 the small ones are subnormal. */
+    double underflow = in[TGI_Q]->dtype == TG_F16 ? 0x1p-25 * sqrt(terms) : 0;
+    double absolute = output == TGI_DV ? underflow * tgi_largest(in[TGI_GRAD])
+                                       : (underflow + cancelled) * fabs(rule.scale) *
+                                             tgi_largest(in[output == TGI_DQ ? TGI_K : TGI_Q]);
+    if (tg_cols(p->out[output]) < LONG_ROW) /* which says too little about its own size */
+        absolute += 2 * relative * tgi_largest(p->out[output]);
+    return (tg_tolerance){4 * relative, absolute};
+}
+
+TG_OP(fmha_backward,
+      .doc = "The gradients of fmha, from its inputs, its o and lse, and the gradient of o. Keys past "
+             "kv_lens get zeros.",
+      .inputs = {{"grad", "[B, Hq, Sq, Dv]", TG_FLOATS, .fill = fill_grad},
+                 {"q", "[B, Hq, Sq, D]", .like = "grad"},
+                 {"k", "[B, Hkv, Sk, D]", .like = "grad"},
+                 {"v", "[B, Hkv, Sk, Dv]", .like = "grad"},
+                 {"o", "[B, Hq, Sq, Dv]", .like = "grad"},
+                 {"lse", "[B, Hq, Sq]", TG_TYPE(TG_F32), .fill = fill_lse},
+                 TGI_FMHA_OPTIONS},
+      .outputs = {{"dq", "[B, Hq, Sq, D]", .like = "grad"},
+                  {"dk", "[B, Hkv, Sk, D]", .like = "grad"},
+                  {"dv", "[B, Hkv, Sk, Dv]", .like = "grad"},
+                  {"dsinks", "[Hq]", TG_TYPE(TG_F32), "sinks", .optional = true}},
+      .attrs = {TGI_FMHA_ATTRS,
+                {"deterministic", TG_ATTR_BOOL,
+                 .doc = "Makes the bits of dq repeat from run to run, at some cost in speed. The other "
+                        "outputs' always do."}},
+      .check = check, .reference = reference, .independent = "B Hq Sq Hkv Sk", .error = error, .flops = flops,
+      .nondeterministic = true,
+      .cases = TG_LINES(
+          "B=2 Hq=2 Hkv=1 Sq=8 Sk=16 D=40 Dv=32 causal=1 sinks=1 kv_lens=1 dsinks=1",
+          "B=1 Hq=3 Hkv=3 Sq=9 Sk=17 D=13 Dv=7 mask=1 sinks=1 kv_lens=1 dsinks=1",
+          "dtype=bf16 B=1 Hq=4 Hkv=2 Sq=300 Sk=200,400 D=128 Dv=128 causal=0,1",
+          "dtype=f16 B=5 Hq=2 Hkv=1 Sq=350 Sk=400 D=64 Dv=64 causal=1 align=top_left window=0,150 kv_lens=1",
+          "dtype=bf16 B=1 Hq=2 Hkv=2 Sq=150 Sk=150 D=128 Dv=128 causal=1 soft_cap=2",
+          "dtype=bf16 B=5 Hq=2 Hkv=1 Sq=150 Sk=210 D=192 Dv=128 causal=1 window=0,70 kv_lens=1",
+          "dtype=bf16 B=1 Hq=1 Hkv=1 Sq=70 Sk=80 D=256 Dv=256 scale=-0.05 mask.dtype=bool",
+          "dtype=f32 B=1 Hq=1 Hkv=1 Sq=5 Sk=70 D=256 Dv=256 grad.data=nan",
+          "dtype=bf16 B=3 Hq=30 Hkv=30 Sq=140 Sk=140 D=128 Dv=128 causal=1"),
+      .large_cases = TG_LINES("dtype=bf16 B=2 Hq=71280 Hkv=71280 Sq=3 Sk=3 D=64 Dv=64"));
+
+TG_TILE_IMPL(fmha_backward, .plan = tgi_plan_backward_tiles);
+TG_IMPL(fmha_backward, hopper, .plan = tgi_plan_backward_hopper);

@@ -1,0 +1,183 @@
+// The pipeline of both hopper decoding kernels. There are few queries, and a product has 64 rows but as few
+// as 8 columns, so all is transposed: a step takes 64 keys as rows against N queries as columns.
+//
+// The producer waits for a free stage and fills it. The one consumer warpgroup waits for a full stage, and
+// then twice for itself: to agree on what to subtract from the scores, and to share the weights. It is
+// quicker than the memory, so its steps need not overlap.
+#pragma once
+#include "attention/fmha_decode/share_tile.h"
+
+#include <tilegym/hopper/hopper.h>
+
+namespace attention {
+using namespace tile::hopper;
+
+constexpr int KEYS = 64;
+// A column's top is raised only when a score passes it by this much, which is seldom. f16 holds such weights.
+constexpr float HEADROOM = 5.0f;
+
+// A barrier over the consumers, which tells them whether any brought true.
+TILE_FN bool any_consumer(bool own) {
+    unsigned any;
+    asm volatile("{\n.reg .pred own, any;\nsetp.ne.u32 own, %1, 0;\n"
+                 "bar.red.or.pred any, 1, %2, own;\nselp.u32 %0, 1, 0, any;\n}"
+                 : "=r"(any)
+                 : "r"(unsigned(own)), "n"(THREADS)
+                 : "memory");
+    return any;
+}
+
+// With LATENT, the values are the first DV columns of the keys.
+template <class T, int N, int D, int DV, int DEPTH, bool LATENT> struct Decoder {
+    using Keys = SharedTile<T, KEYS, D, true>;
+    using Values = SharedTile<T, KEYS, DV, true>;
+    using Queries = SharedTile<T, D, N, false>;
+    using Weights = SharedTile<T, KEYS, N, false>;
+    using Column = Packet<float, WARPS>; // each warp's part of a column's reduction
+    static constexpr int STAGE_BYTES = Keys::BYTES + (LATENT ? 0 : Values::BYTES);
+
+    static TILE_FN Keys keys(int stage) { return {dynamic_shared() + stage * STAGE_BYTES}; }
+    static TILE_FN Values values(int stage) { return {keys(stage).base + (LATENT ? 0 : Keys::BYTES)}; }
+    static TILE_FN Queries queries() { return {keys(DEPTH).base}; }
+    static TILE_FN Weights weights() { return {queries().base + Queries::BYTES}; }
+    static TILE_FN Column *own_columns() {
+        return reinterpret_cast<Column *>(weights().base + Weights::BYTES) + first_col<N>();
+    }
+
+    // Each of the step's rows keeps its own total, until the end.
+    struct Softmax {
+        Tile<float, 1, N> top;
+        Tile<float, KEYS, N> totals;
+        Tile<float, DV, N> sum;
+    };
+
+    Share share;
+    int rows, tokens; // of the group, and of one of its heads
+
+    // A query's head, counted over all sequences.
+    TILE_FN Index head_of(int row) const { return share.group * (rows / tokens) + row / tokens; }
+
+    // Starts to copy the block's queries, from a view whose slices are heads, to WIDTH rows of the tile.
+    template <int WIDTH, class V> TILE_FN void fetch_queries(const V &q, int top) const {
+        for (int chunk = threadIdx.x; chunk < N * WIDTH / 8; chunk += THREADS) {
+            int n = chunk / (WIDTH / 8), d = chunk % (WIDTH / 8) * 8, row = int(share.row_tile) * N + n;
+            int bytes = row < rows ? tile_extent(q.cols, d, 8) * sizeof(T) : 0;
+            const T *from = bytes ? slice(q, head_of(row)).at(row % tokens, d) : q.data;
+            asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(
+                             shared_address(queries().at(top + d, n))),
+                         "l"(from), "r"(bytes)
+                         : "memory");
+        }
+    }
+
+    template <class F>
+    static TILE_FN Tile<float, 1, N> fold_columns(const Tile<float, KEYS, N> &tile, F combine) {
+        Tile<float, 1, N> result;
+        for_held<1, N>([&](int, int c) { result.held[0][c] = combine(tile.held[0][c], tile.held[1][c]); });
+        TILE_UNROLL for (int gap = 4; gap < 32; gap *= 2) {
+            result = each([&](float x) { return combine(x, __shfl_xor_sync(ALL_LANES, x, gap)); }, result);
+        }
+        if (lane() < 4)
+            for_held<1, N>(
+                [&](int, int c) { own_columns()[col_step(c)].element[warp()] = result.held[0][c]; });
+        sync_consumers();
+        for_held<1, N>([&](int, int c) {
+            Column column = own_columns()[col_step(c)];
+            result.held[0][c] = fold<WARPS>(column.element, combine);
+        });
+        return result;
+    }
+
+    // Makes the step's weights and values ready for their product. Slots outside the share may hold NaN,
+    // which a weight of zero would not hide.
+    TILE_FN void publish(const Tile<float, KEYS, N> &tile, Values stage, int key) const {
+        for_held<1, N, 2>([&](int, int c) {
+            asm volatile(
+                "stmatrix.sync.aligned.m8n8.x2.trans.shared.b16 [%0], {%1, %2};"
+                :
+                : "r"(shared_address(weights().at(warp() * 16 + (lane() & 8), col_step(c) + lane() % 8))),
+                  "r"(pack_pair<T>(tile.held[0][c], tile.held[0][c + 1])),
+                  "r"(pack_pair<T>(tile.held[1][c], tile.held[1][c + 1]))
+                : "memory");
+        });
+        if (key < share.first)
+            zero_lines(stage, 0, threadIdx.x, THREADS, int(share.first) - key);
+        if (key + KEYS > share.end)
+            zero_lines(stage, int(share.end) - key, threadIdx.x, THREADS);
+        fence_async_reads();
+        sync_consumers();
+    }
+
+    // Calls visit(key, cursor) for the first key of each of the share's tiles.
+    template <class Visit> TILE_FN void for_steps(Visit visit) const {
+        Cursor<DEPTH> at;
+        int end = share.first < share.end ? int(share.end) : 0;
+        for (int key = int(share.first) / KEYS * KEYS; key < end; key += KEYS, at.advance())
+            visit(key, at);
+    }
+
+    // The consumers' part, after fetch_queries. score(dots) gives scores.
+    template <class Score> TILE_FN Softmax attend(Ring<DEPTH> &ring, int window, Score score) const {
+        auto position = cast<int>(col_indices<N>(share.row_tile)) % tokens + (int(share.length) - tokens);
+        auto top = full<1, N>(-inf);
+        auto total = zeros<KEYS, N>();
+        auto sum = zeros<DV, N>();
+        asm volatile("cp.async.wait_all;" ::: "memory");
+        fence_async_reads();
+        sync_consumers();
+
+        for_steps([&](int key, Cursor<DEPTH> at) {
+            Tile<float, KEYS, N> dots;
+            ring.await(at);
+            start_product(dots, keys(at.stage), queries(), false);
+            await_products<0>(dots);
+            auto age = cast<unsigned>(position - (cast<int>(iota_rows<KEYS>()) + key));
+            auto scores = select(age < unsigned(window), score(dots), -inf);
+            bool passes = false;
+            for_held<KEYS, N>([&](int r, int c) { passes |= scores.held[r][c] > top.held[0][c] + HEADROOM; });
+            if (any_consumer(passes)) {
+                auto new_top = max(top, fold_columns(scores, [](float a, float b) { return fmaxf(a, b); }));
+                auto fade = exp(top - or_zero(new_top));
+                top = new_top;
+                total = total * fade;
+                sum = sum * fade;
+            }
+            auto step_weights = exp(scores - or_zero(top));
+            total = total + step_weights;
+            publish(step_weights, values(at.stage), key);
+            start_product(sum, transpose(values(at.stage)), weights());
+            await_products<0>(sum);
+            ring.release(at);
+        });
+        return {top, total, sum};
+    }
+
+    // Hands over to merge_splits; or, if this is the only split, gets `o` and writes the results itself.
+    TILE_FN void finish(Softmax &softmax, const auto &sums, const auto &tops, const auto &totals,
+                        const auto &sinks, const auto &o, const auto &lse) const {
+        auto total = fold_columns(softmax.totals, [](float a, float b) { return a + b; });
+        auto row = cast<int>(col_indices<N>(share.row_tile));
+        if (!o) {
+            scatter(slice(sums, share.part), row, iota_rows<DV>(), softmax.sum);
+            scatter(slice(tops, share.part), row, 0, softmax.top);
+            scatter(slice(totals, share.part), row, 0, total);
+            return;
+        }
+        auto sink = gather(sinks, 0, row / tokens + int(share.head) * (rows / tokens), -inf);
+        auto log_total = conclude(softmax.top, total, softmax.sum, sink);
+        for_held<1, N>([&](int, int c) {
+            int own = row.held[0][c];
+            if (own >= rows)
+                return;
+            auto head = slice(o, head_of(own));
+            for_held<DV, 1>([&](int r, int) {
+                if (int d = first_row<DV>() + row_step(r); d < o.cols)
+                    narrow_into(head.at(own % tokens, d), softmax.sum.held[r][c]);
+            });
+            if (lse && thread_row() == 0)
+                *slice(lse, head_of(own)).at(own % tokens, 0) = log_total.held[0][c];
+        });
+    }
+};
+
+} // namespace attention

@@ -1,0 +1,39 @@
+/* How decoding is cut for decoding_hopper.cuh. */
+#include "attention/fmha_decode/splits.h"
+#include "products/matmul/hopper_tiling.h"
+
+enum { ELEMENT_BYTES = 2, FOLD_BYTES = 16 };
+/* An SM's rings together. The memory gets slower, not quicker, with more than this in flight. */
+enum { RING_BYTES = 128 << 10 };
+
+tg_status tgi_hopper_decodes(tg_planner *planner, const tg_tensor *const *tensors) {
+    tg_status status = tgi_hopper_accepts(planner, tensors[0]->dtype, false);
+    for (; status == TG_OK && *tensors; tensors++)
+        if (!tg_fits_tma(*tensors) || tg_cols(*tensors) < 2 || (*tensors)->stride[(*tensors)->rank - 1] != 1)
+            status = tg_decline(planner,
+                                "needs queries and a cache whose rows are contiguous and 16-byte aligned");
+    return status;
+}
+
+tgi_decoding_tiling tgi_hopper_decoding_tiling(const tg_planner *planner, const tg_kernel *kernel,
+                                               const tgi_decoding *d, int first, int second, bool latent) {
+    int key_width = latent ? first + second : first, value_width = latent ? first : second;
+    int n = 8, widest = value_width > 128 ? 32 : 64; /* for which the sums fit the registers */
+    while (n < tgi_group_rows(d) && n < widest)
+        n *= 2;
+    int stage_bytes = TGI_HOPPER_KEYS * (first + second) * ELEMENT_BYTES;
+    /* A second block keeps the copies going while the first starts or ends, but halves the registers. */
+    int blocks_per_sm = n < widest && 4 * stage_bytes <= RING_BYTES ? 2 : 1;
+    int depth = RING_BYTES / blocks_per_sm / stage_bytes;
+    depth = depth > 2 ? depth : 2;
+    int bytes = depth * stage_bytes + n * ((key_width + TGI_HOPPER_KEYS) * ELEMENT_BYTES + FOLD_BYTES);
+    int bars_a_third = tg_planner_target(planner)->shared_bytes / 3;
+    tg_launch launch = {.kernel = kernel,
+                        .tile = {n, first, second, depth},
+                        .map = TG_MAP_MMA,
+                        .threads = 128,
+                        .producer_threads = 128,
+                        .blocks_per_sm = blocks_per_sm,
+                        .shared_bytes = bytes > bars_a_third ? bytes : bars_a_third};
+    return (tgi_decoding_tiling){launch, .cols = value_width, .busy_blocks = 1, .finishes_alone = true};
+}

@@ -1,0 +1,57 @@
+#include "products/group_gemm/groups.h"
+#include "products/matmul/product.h"
+
+#include <math.h>
+
+static void reference(const tg_problem *p) {
+    const tg_tensor *a = p->in[0], *b = p->in[1], *ends = p->in[2], *c = p->out[0];
+    int64_t rows = tg_dim(p, "T"), groups = tg_dim(p, "E"), n = tg_dim(p, "N"), k = tg_dim(p, "K");
+    for (int64_t row = 0, group = 0; row < rows; row++) {
+        while (group < groups && tg_get(ends, group) <= (double)row)
+            group++;
+        for (int64_t col = 0; col < n; col++) {
+            double sum = 0;
+            for (int64_t step = 0; group < groups && step < k; step++)
+                sum += tg_get_at(a, row, step) * tg_get_at(b, group * n + col, step);
+            tg_set_at(c, row, col, sum);
+        }
+    }
+}
+
+/* Uneven groups. Every fifth is empty, and unless their number is a multiple of four, rows are left over. */
+static void fill_ends(const tg_problem *p, const tg_tensor *ends, uint64_t seed) {
+    int64_t groups = tg_dim(p, "E");
+    double share = (double)tg_dim(p, "T") / (double)(groups + (groups % 4 != 0));
+    for (int64_t group = 0; group < groups; group++) {
+        double jitter = group + 1 < groups ? fmod((double)(seed % 97 + (uint64_t)group) * 0.618, 0.7) : 0;
+        bool empty = group % 5 == 1 && group + 1 < groups;
+        tg_set(ends, group, empty ? tg_get(ends, group - 1) : round(((double)group + 1 - jitter) * share));
+    }
+}
+
+static double flops(const tg_problem *p) {
+    return 2.0 * (double)tg_element_count(p->out[0]) * (double)tg_dim(p, "K");
+}
+
+TG_OP(group_gemm,
+      .doc = "Rows ends[e-1] to ends[e] of c are those of a times b[e] transposed. Rows past the last end "
+             "are zeros. An end counts as no less than the one before it, and no more than T.",
+      .inputs = {{"a", "[T, K]", TG_FLOATS},
+                 {"b", "[E, N, K]", .like = "a"},
+                 {"ends", "[E]", TG_INDICES, .fill = fill_ends}},
+      .outputs = {{"c", "[T, N]", .like = "a"}}, .reference = reference, .independent = "N",
+      .error = tgi_product_error, .flops = flops,
+      .cases = TG_LINES("T=300 K=72 E=1,7 N=136", "T=37 K=33 E=40 N=17 ends.dtype=i64",
+                        "dtype=bf16 T=2100 K=72 E=3,4 N=2056"),
+      .large_cases = TG_LINES("dtype=bf16 T=64 K=32768 E=9 N=8192"));
+
+static tg_status plan(tg_planner *planner, const tg_problem *p) {
+    return tgi_plan_groups_tiles(planner, p->in[0], p->in[1], p->in[2], p->out[0]);
+}
+
+static tg_status plan_hopper(tg_planner *planner, const tg_problem *p) {
+    return tgi_plan_groups_hopper(planner, p->in[0], p->in[1], p->in[2], p->out[0]);
+}
+
+TG_TILE_IMPL(group_gemm, .plan = plan);
+TG_IMPL(group_gemm, hopper, .plan = plan_hopper);

@@ -1,0 +1,134 @@
+#include "products/matmul/hopper_costs.h"
+
+#include "tiling/layout.h"
+#include <math.h>
+
+enum { LINE_BYTES = 128, SLOT_BYTES_PER_THREAD = 64, BARRIER_BYTES = 1024, MAX_DEPTH = 8 };
+
+/* Rates and costs in an SM's cycles, fitted to an H100's times on random shapes. A step is one line of K. */
+static const double SUMS_PER_CYCLE = 32, FP8_STEP_CYCLES = 30;
+static const double SM_LINES_PER_CYCLE = 0.546, STRADDLING_LINES_PER_CYCLE = 0.258, FETCH_LATENCY = 1510;
+static const double L2_LINES_PER_SM_CYCLE = 0.386, DRAM_BYTES_PER_CYCLE = 1870;
+/* Without multicast, some requests for the same line merge on their way to the L2. */
+static const double UNMERGED_REQUESTS = 0.78;
+static const double STORES_PER_CYCLE = 12.8, ROUNDED_PER_CYCLE = 123, PUT_ASIDE_PER_CYCLE = 16.7;
+static const double GIVEN_SUMS_PER_CYCLE = 7.5, GIVING_CYCLES = 1660;
+static const double ADDED_SUMS_PER_SM_CYCLE = 5.6, ADDING_CYCLES = 1570;
+static const double TILE_CYCLES = 630, CLUSTER_CYCLES = 140, SPLIT_CYCLES = 3540, SLOW_FINISH = 2;
+
+bool tgi_runs_along(const tg_tensor *t, int axis) {
+    tgi_order order = tgi_layout_of(t, true).order;
+    return axis == -1 ? order == TGI_ORDER_ROWS && tg_cols(t) > 1 : order == TGI_ORDER_COLS;
+}
+
+/* The L2 serves aligned blocks of 128 bytes. The copy engine is slow to fetch a line that straddles two. */
+static double straddling_share(const tg_tensor *t) {
+    int64_t pitch = t->stride[t->rank - (tgi_runs_along(t, -2) ? 1 : 2)] * (int64_t)tg_dtype_size(t->dtype);
+    return 1 - (double)(1 << __builtin_ctzll((uint64_t)pitch | LINE_BYTES)) / LINE_BYTES;
+}
+
+/* As in <tilegym/hopper/outbox.h>. */
+static bool goes_in_pieces(const tg_tensor *c) {
+    tgi_layout layout = tgi_layout_of(c, true);
+    return tg_dtype_size(c->dtype) == 2 && tg_fits_tma(c) && layout.order == TGI_ORDER_ROWS && layout.aligned;
+}
+
+tgi_product_size tgi_product_size_of(const tg_tensor *a, const tg_tensor *b, const tg_tensor *c) {
+    return (tgi_product_size){.m = a->shape[a->rank - 2],
+                              .n = tg_cols(b),
+                              .k = tg_cols(a),
+                              .slices = b->rank == 3 ? b->shape[0] : 1,
+                              .element_bytes = (int)tg_dtype_size(a->dtype),
+                              .b_along_k = tgi_runs_along(b, -2),
+                              .slow_finish = !goes_in_pieces(c),
+                              .a_straddling = straddling_share(a),
+                              .b_straddling = straddling_share(b)};
+}
+
+/* Two things that go on at once slow each other where they are close: the less, the higher `sharpness`. */
+static double overlapped(double a, double b, double sharpness) {
+    return pow(pow(a, sharpness) + pow(b, sharpness), 1 / sharpness);
+}
+
+static double step_cycles(const tgi_hopper_tiling *t, const tgi_product_size *size) {
+    double multiply = t->m * t->n / SUMS_PER_CYCLE + (size->element_bytes == 1 ? FP8_STEP_CYCLES : 0);
+    double straddling = fmin(t->m, (double)size->m) * size->a_straddling / t->across +
+                        fmin(t->n, (double)size->n) * size->b_straddling / t->down;
+    double fetch = overlapped(straddling / STRADDLING_LINES_PER_CYCLE, (t->m + t->n) / SM_LINES_PER_CYCLE, 8);
+    return overlapped(multiply, fetch, 8);
+}
+
+/* The whole product's, given those of its busiest cluster. All clusters share the L2 and the memory. */
+static double with_memory(double cycles, const tgi_hopper_tiling *t, const tgi_product_size *size,
+                          const tg_target *target) {
+    double m = (double)size->m, n = (double)size->n, k = (double)size->k;
+    double bytes = (double)size->slices * size->element_bytes;
+    double lines = (m * ceil(n / (t->n * t->across)) + n * ceil(m / (t->m * t->down))) * k * bytes /
+                   LINE_BYTES * (t->down * t->across > 1 ? 1 : UNMERGED_REQUESTS);
+    cycles = overlapped(cycles, lines / (L2_LINES_PER_SM_CYCLE * target->sm_count), 8);
+    return overlapped(cycles, ((m + n) * k + m * n) * bytes / DRAM_BYTES_PER_CYCLE, 4);
+}
+
+/* What the tensor cores wait for: the last tile's stores, and of the others what the backlog cannot hold. */
+static double store_cycles(const tgi_hopper_tiling *t, const tgi_product_size *size, int64_t waves) {
+    bool rounds = t->slots && !size->slow_finish;
+    double sums = t->m * t->n,
+           room = size->element_bytes == 1 ? 0 : tgi_spare_registers(t) * tgi_consumers(t);
+    double kept = fmin(sums, rounds ? 2 * room : room);
+    double between =
+        kept / (rounds ? ROUNDED_PER_CYCLE : PUT_ASIDE_PER_CYCLE) + (sums - kept) / STORES_PER_CYCLE;
+    return (sums / STORES_PER_CYCLE + (double)(waves - 1) * (between + TILE_CYCLES)) *
+           (size->slow_finish ? SLOW_FINISH : 1);
+}
+
+/* Makes the pieces so long that the helpers end just before the owners want their sums. */
+static void share_last_wave(tgi_waves *waves, const tgi_hopper_tiling *t, double steps, double step) {
+    int64_t tiles = waves->tiles % waves->clusters, helpers = waves->clusters - tiles;
+    if (t->pieces == 0 || tiles == 0 || (t->pieces > 1 && tiles * t->pieces > helpers))
+        return;
+    double turns = (double)tg_ceil_div(tiles * t->pieces, helpers);
+    double giving = t->m * t->n / GIVEN_SUMS_PER_CYCLE + GIVING_CYCLES;
+    double piece_steps = floor((steps - turns * giving / step) / (turns + t->pieces));
+    if (piece_steps >= 1) {
+        waves->shared_tiles = (int)tiles;
+        waves->piece_steps = (int)piece_steps;
+    }
+}
+
+static void fit_ring(tgi_waves *waves, const tgi_hopper_tiling *t, int lines, const tg_target *target) {
+    /* A narrow tile leaves room for a second block, of this kernel or the next, to keep the memory busy. */
+    waves->blocks_per_sm = t->n <= TGI_NARROW_PRODUCT ? 2 : 1;
+    int stage = (t->m + t->n) * lines * LINE_BYTES,
+        outbox = tgi_consumers(t) * t->slots * SLOT_BYTES_PER_THREAD;
+    int room = (target->shared_bytes + BARRIER_BYTES) / waves->blocks_per_sm - 2 * BARRIER_BYTES - outbox;
+    waves->depth = room / stage < MAX_DEPTH ? room / stage : MAX_DEPTH;
+    waves->shared_bytes = waves->depth * stage + outbox;
+}
+
+static double adding_cycles(const tgi_waves *waves, const tgi_hopper_tiling *t, const tg_target *target) {
+    double sums = (double)waves->shared_tiles * tgi_cluster_size(t) * t->m * t->n;
+    return t->pieces * (sums / (ADDED_SUMS_PER_SM_CYCLE * target->sm_count) + ADDING_CYCLES);
+}
+
+tgi_waves tgi_waves_of(const tgi_hopper_tiling *t, const tgi_product_size *size, const tg_target *target) {
+    /* A lone warpgroup has no other to hide its loop behind, so its stages are longer. */
+    int lines = t->m == 64 ? 2 : 1, cluster = tgi_cluster_size(t);
+    /* Clusters stay within a GPC, whose 16 or so SMs seldom divide evenly into larger ones. */
+    int usable = cluster > 2 ? target->sm_count * 10 / 11 : target->sm_count;
+    tgi_waves waves = {
+        .tiles = tg_ceil_div(size->m, (int64_t)t->m * t->down) *
+                 tg_ceil_div(size->n, (int64_t)t->n * t->across) * size->slices,
+        .clusters = usable > cluster ? usable / cluster : 1,
+        .k_step = lines * LINE_BYTES / size->element_bytes,
+    };
+    fit_ring(&waves, t, lines, target);
+    int64_t count = tg_ceil_div(waves.tiles, waves.clusters);
+    double steps = ceil((double)size->k / waves.k_step / t->split);
+    double step = overlapped(lines * step_cycles(t, size), FETCH_LATENCY / fmax(waves.depth - 1, 1), 8);
+    share_last_wave(&waves, t, steps, step);
+    double own_steps = (double)count * steps - t->pieces * waves.piece_steps;
+    waves.cycles = with_memory(own_steps * step, t, size, target) + store_cycles(t, size, count) +
+                   adding_cycles(&waves, t, target) + (t->split > 1 ? SPLIT_CYCLES : 0) +
+                   (cluster > 1 ? CLUSTER_CYCLES : 0);
+    return waves;
+}

@@ -1,0 +1,133 @@
+#include "products/matmul/hopper_tiling.h"
+
+#include <stdio.h>
+
+enum { MAX_PIECES = 3, OFFERED = 12 };
+
+/* The tiles and clusters that won most often on random shapes. An outbox takes whole lines of c, and only the
+ * room that four stages or more leave. */
+// clang-format off
+static const tgi_hopper_tiling TILINGS[] = {
+    {128, 256, 2, 1, 1, .slots = 2}, {128, 256, 1, 2, 1, .slots = 2}, {128, 256, 2, 2, 1, .slots = 2},
+    {128, 256, 1, 1, 1, .slots = 2}, {256, 128, 1, 2, 1, .slots = 2}, {256, 128, 2, 1, 1, .slots = 2},
+    {192, 192, 2, 1, 1, .slots = 1}, {192, 192, 1, 2, 1, .slots = 1},
+    {192, 160, 1, 2, 1, .slots = 0}, {192, 160, 2, 2, 1, .slots = 0},
+    {128, 224, 2, 1, 1, .slots = 0}, {128, 224, 1, 2, 1, .slots = 0},
+    {128, 192, 2, 1, 1, .slots = 3}, {128, 192, 2, 2, 1, .slots = 3},
+    {192, 128, 2, 1, 1, .slots = 2}, {192, 128, 1, 2, 1, .slots = 2},
+    {128, 160, 2, 1, 1, .slots = 0}, {128, 160, 1, 2, 1, .slots = 0}, {128, 160, 2, 2, 1, .slots = 0},
+    {192, 96, 1, 1, 1, .slots = 0},  {192, 64, 1, 1, 1, .slots = 2},  {192, 64, 2, 2, 1, .slots = 2},
+    {128, 128, 2, 1, 1, .slots = 2}, {128, 128, 2, 2, 1, .slots = 2}, {128, 128, 1, 1, 1, .slots = 2},
+    {128, 96, 2, 1, 1, .slots = 0},  {128, 96, 2, 2, 1, .slots = 0},  {128, 96, 1, 1, 1, .slots = 0},
+    {128, 64, 2, 1, 1, .slots = 2},  {128, 64, 2, 2, 1, .slots = 2},  {64, 128, 1, 1, 1, .slots = 2},
+    {64, 96, 2, 1, 1, .slots = 0},   {64, 96, 2, 2, 1, .slots = 0},
+    {64, 64, 1, 1, 1, .slots = 2},   {64, 64, 2, 2, 1, .slots = 2},
+    {64, 32, 1, 1, 1, .slots = 0},   {64, 32, 2, 2, 1, .slots = 0},
+    {64, 64, 1, 1, 2, .slots = 2},   {64, 64, 1, 1, 4, .slots = 2},
+};
+// clang-format on
+
+tg_status tgi_hopper_accepts(tg_planner *planner, tg_dtype dtype, bool tf32) {
+    int arch = tg_planner_target(planner)->arch;
+    if (arch != 90)
+        return tg_decline(planner, "needs sm_90, and this GPU is sm_%d", arch);
+    if (dtype == TG_F32 && !tf32)
+        return tg_decline(planner, "tensor cores cannot multiply f32 exactly");
+    return TG_OK;
+}
+
+bool tgi_hopper_reads(const tg_tensor *operand, int k_axis) {
+    return tg_fits_tma(operand) && (tg_dtype_size(operand->dtype) == 2 || tgi_runs_along(operand, k_axis));
+}
+
+static bool is_possible(const tgi_hopper_tiling *t, const tgi_waves *waves, const tgi_product_size *size) {
+    bool splits =
+        size->may_split && waves->tiles <= waves->clusters && size->k >= (int64_t)t->split * waves->k_step;
+    bool shares = size->may_share && t->split == 1 && t->n > TGI_NARROW_PRODUCT && waves->shared_tiles > 0;
+    bool has_peers_idle = (t->down > 1 && size->m <= t->m) || (t->across > 1 && size->n <= t->n);
+    return !has_peers_idle && (t->n % 64 == 0 || size->b_along_k) && (t->split == 1 || splits) &&
+           (t->pieces == 0 || shares) && (!size->in_groups || tgi_consumers(t) <= 256) &&
+           (size->element_bytes > 1 || t->n / 2 <= tgi_spare_registers(t)); /* see add_fp8_product */
+}
+
+/* With so few columns the time goes into reading a, so what counts is that most SMs do. Then come the other
+ * splits that K has room for. */
+static int list_narrow(const tg_target *target, const tgi_product_size *size, tgi_hopper_tiling *list) {
+    tgi_hopper_tiling t = {64, size->n <= 16 ? 16 : 32, 1, 1, .split = 1};
+    tgi_waves waves = tgi_waves_of(&t, size, target);
+    int most = target->sm_count < 8 ? target->sm_count : 8;
+    while (2 * t.split <= most && waves.tiles * t.split * 10 < (int64_t)target->sm_count * 7 &&
+           size->k >= (int64_t)8 * t.split * waves.k_step)
+        t.split *= 2;
+    list[0] = t;
+    int count = 1;
+    for (t.split = 1; t.split <= most && size->k >= (int64_t)t.split * waves.k_step; t.split *= 2)
+        if (t.split != list[0].split)
+            list[count++] = t;
+    return count;
+}
+
+/* The cheapest OFFERED of the possible ones, in order. The list has room for one more. */
+static int list_by_cost(const tg_target *target, const tgi_product_size *size, tgi_hopper_tiling *list) {
+    double cycles[OFFERED + 1];
+    int count = 0;
+    for (size_t i = 0; i < sizeof TILINGS / sizeof *TILINGS; i++) {
+        for (tgi_hopper_tiling t = TILINGS[i]; t.pieces <= MAX_PIECES; t.pieces++) {
+            tgi_waves waves = tgi_waves_of(&t, size, target);
+            if (tgi_cluster_size(&t) > target->sm_count || !is_possible(&t, &waves, size))
+                continue;
+            int place = count;
+            for (; place > 0 && waves.cycles < cycles[place - 1]; place--) {
+                list[place] = list[place - 1];
+                cycles[place] = cycles[place - 1];
+            }
+            list[place] = t;
+            cycles[place] = waves.cycles;
+            count += count < OFFERED;
+        }
+    }
+    return count;
+}
+
+tgi_hopper_tiling tgi_hopper_tiling_for(tg_planner *planner, const tgi_product_size *size) {
+    tgi_hopper_tiling list[OFFERED + 1];
+    bool narrow = size->n <= TGI_NARROW_PRODUCT && size->b_along_k && size->may_split;
+    int count = (narrow ? list_narrow : list_by_cost)(tg_planner_target(planner), size, list);
+    tg_config configs[OFFERED];
+    for (int i = 0; i < count; i++)
+        snprintf(configs[i].name, sizeof configs[i].name,
+                 list[i].pieces ? "%dx%d, cluster %dx%dx%d, last wave shared %d ways"
+                                : "%dx%d, cluster %dx%dx%d",
+                 list[i].m, list[i].n, list[i].down, list[i].across, list[i].split, list[i].pieces + 1);
+    return list[tg_choose_config(planner, configs, count)];
+}
+
+tgi_hopper_launch tgi_hopper_launch_of(const tg_target *target, const tgi_product_size *size,
+                                       tgi_hopper_tiling t, const tg_tensor *a, const tg_tensor *b,
+                                       const tg_tensor *c) {
+    tgi_waves waves = tgi_waves_of(&t, size, target);
+    int k = waves.k_step;
+    int64_t clusters = t.split > 1 ? waves.tiles : waves.clusters * waves.blocks_per_sm;
+    if (waves.shared_tiles == 0) /* as many waves, with fewer SMs drawing power */
+        clusters = tg_ceil_div(waves.tiles, tg_ceil_div(waves.tiles, clusters));
+    /* A thread block fetches its share of a tile's lines, whichever way those run. */
+    tgi_hopper_launch made = {
+        .launch = {.tile = {t.m, t.n, k, t.down, t.across, waves.depth, t.slots ? t.slots : 1},
+                   .blocks = clusters,
+                   .map = TG_MAP_MMA,
+                   .threads = tgi_consumers(&t),
+                   .producer_threads = 128,
+                   .cluster = tgi_cluster_size(&t),
+                   .blocks_per_sm = waves.blocks_per_sm,
+                   .shared_bytes = waves.shared_bytes},
+        .a = tg_arg_staged(a, t.m / t.across, k / t.across),
+        .b = tg_arg_staged(b, k / t.down, t.n / t.down),
+        .c = t.slots ? tg_arg_staged(c, 16, 64) : tg_arg_view(c),
+        .waves = waves,
+    };
+    made.a.tf32 = made.b.tf32 = true;
+    /* Only lines across K may be left out, and a group ends wherever it likes. */
+    made.a.ragged = tgi_runs_along(a, -1) && !size->in_groups;
+    made.b.ragged = size->b_along_k;
+    return made;
+}

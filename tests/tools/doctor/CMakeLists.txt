@@ -1,0 +1,11 @@
+if(NOT TILEGYM_BUILD_TOOLS)
+  return()
+endif()
+add_library(stand_in_library MODULE stand_in.c)
+target_link_libraries(stand_in_library PRIVATE m)
+tilegym_add_test(doctor SOURCES test_doctor.c test_calls.c ${PROJECT_SOURCE_DIR}/tools/cli/doctor/calls.c
+                 ${PROJECT_SOURCE_DIR}/src/base/loader.c ${PROJECT_SOURCE_DIR}/src/base/files.c)
+target_include_directories(test_doctor PRIVATE ${PROJECT_SOURCE_DIR}/tools/cli)
+target_compile_definitions(test_doctor PRIVATE FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
+target_link_libraries(test_doctor PRIVATE ppo_trainer)
+add_dependencies(test_doctor stand_in_library tilegym_cli)
