@@ -4,7 +4,8 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/harness/*.c)
-add_library(tilegym_harness STATIC ${sources})
+# error.c stays out: a thread has one error message, which is the library's.
+add_library(tilegym_harness STATIC ${sources} $<FILTER:$<TARGET_OBJECTS:tilegym_base>,EXCLUDE,/error\\.c>)
 target_link_libraries(tilegym_harness PUBLIC tilegym_internal PkgConfig::CJSON ${cuda_runtime} m dl rt pthread)
 tilegym_add_table(tilegym_harness SYMBOL tgh_benchmark_table NAME benchmarks DIRECTORY tests/benchmark
                   MATCH "^bench_(${chosen_ops})\\.c$")

@@ -4,8 +4,14 @@ add_library(tilegym_internal INTERFACE)
 target_include_directories(tilegym_internal INTERFACE include src)
 target_link_libraries(tilegym_internal INTERFACE tilegym_cuda)
 
+# The harness and the tools link these objects too.
+file(GLOB sources CONFIGURE_DEPENDS src/base/*.c)
+add_library(tilegym_base OBJECT ${sources})
+target_link_libraries(tilegym_base PRIVATE tilegym_internal)
+target_compile_options(tilegym_base PRIVATE -fno-semantic-interposition)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.c)
-list(FILTER sources EXCLUDE REGEX "^src/(ops|harness)/")
+list(FILTER sources EXCLUDE REGEX "^src/(base|ops|harness)/")
 if(TILEGYM_HAS_CUDA)
   list(FILTER sources EXCLUDE REGEX /no_cuda/)
 else()
@@ -46,7 +52,7 @@ if(OpenMP_C_FOUND) # By its flag, because only the compiler knows where its runt
   list(PREPEND system_libraries ${OpenMP_C_FLAGS})
 endif()
 
-set(object_libraries tilegym_objects tilegym_builtins tgi_builtin_table_objects)
+set(object_libraries tilegym_base tilegym_objects tilegym_builtins tgi_builtin_table_objects)
 list(TRANSFORM object_libraries REPLACE .+ $<TARGET_OBJECTS:\\0> OUTPUT_VARIABLE objects)
 
 add_library(tilegym SHARED ${objects})

@@ -3,8 +3,7 @@
 add_subdirectory(examples/ppo) # It is the doctor's workload too.
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS tools/cli/*.c)
-# The doctor must look for libraries just as libtilegym does.
-add_executable(tilegym_cli ${sources} src/base/loader.c src/base/files.c)
+add_executable(tilegym_cli ${sources})
 set_target_properties(tilegym_cli PROPERTIES OUTPUT_NAME tilegym)
 target_include_directories(tilegym_cli PRIVATE tools/cli)
 target_link_libraries(tilegym_cli PRIVATE tilegym_harness tilegym ppo_trainer)

@@ -2,20 +2,11 @@
 
 #include <errno.h>
 #include <ftw.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
-
-bool tgi_format(char *text, size_t size, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vsnprintf(text, size, format, arguments);
-    va_end(arguments);
-    return length >= 0 && (size_t)length < size;
-}
 
 const char *tgi_setting(const char *name) {
     const char *value = secure_getenv(name);

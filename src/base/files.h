@@ -1,13 +1,13 @@
-/* Strings, paths and whole files. */
+/* Settings, paths and whole files. */
 #ifndef TILEGYM_BASE_FILES_H
 #define TILEGYM_BASE_FILES_H
+
+#include "base/text.h"
 
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 
-/* As snprintf; false if the text was cut short. */
-bool tgi_format(char *text, size_t size, const char *format, ...) __attribute__((format(printf, 3, 4)));
 /* An environment variable; NULL if it is unset or empty, or the program is set-uid. */
 const char *tgi_setting(const char *name);
 /* Drops the last part of a path; false if it has one part only. */

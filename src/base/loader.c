@@ -18,8 +18,7 @@ typedef struct attempt {
 static void note_reason(attempt *tried, const char *reason) {
     if (strstr(tried->reasons, reason))
         return;
-    size_t used = strlen(tried->reasons);
-    tgi_format(tried->reasons + used, sizeof tried->reasons - used, "%s%s", used ? "; " : "", reason);
+    tgi_write(TGI_END_OF(tried->reasons), "%s%s", *tried->reasons ? "; " : "", reason);
 }
 
 static bool try_file(attempt *tried, const char *file) {

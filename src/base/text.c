@@ -31,7 +31,7 @@ int tgi_identifier_length(const char *text) {
 
 bool tgi_is_identifier(const char *text) { return text && *text && !text[tgi_identifier_length(text)]; }
 
-void tgi_write(tgi_writer *writer, const char *format, ...) {
+bool tgi_write(tgi_writer *writer, const char *format, ...) {
     size_t room = writer->length < writer->size ? writer->size - writer->length : 0;
     va_list arguments;
     va_start(arguments, format);
@@ -39,6 +39,7 @@ void tgi_write(tgi_writer *writer, const char *format, ...) {
     va_end(arguments);
     if (length > 0)
         writer->length += (size_t)length;
+    return length >= 0 && writer->length < writer->size;
 }
 
 tgi_phrase tgi_list_phrase(int count, const int64_t *values) {

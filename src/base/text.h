@@ -1,7 +1,8 @@
-/* Word lists, phrases for messages, and the nearest name. */
+/* Word lists, building strings, phrases for messages, and the nearest name. */
 #ifndef TILEGYM_BASE_TEXT_H
 #define TILEGYM_BASE_TEXT_H
 
+#include <string.h>
 #include <tilegym/tilegym.h>
 
 /* ---- Words: pieces of a longer string. Print one with "%.*s". ---- */
@@ -37,7 +38,13 @@ typedef struct tgi_writer {
     size_t size, length;
 } tgi_writer;
 
-void tgi_write(tgi_writer *writer, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* False if the text so far does not fit. */
+bool tgi_write(tgi_writer *writer, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* A writer that goes on after the string in an array. It lasts until the end of the enclosing block. */
+#define TGI_END_OF(array) (&(tgi_writer){(array), sizeof(array), strlen(array)})
+/* One write, from the start of a buffer. */
+#define tgi_format(text, room, ...) tgi_write(&(tgi_writer){.buffer = (text), .size = (room)}, __VA_ARGS__)
 
 /* Returned by value, so that `tgi_list_phrase(...).text` can be an argument of tg_fail. */
 typedef struct tgi_phrase {

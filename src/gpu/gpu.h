@@ -34,15 +34,6 @@ tg_status tgi_gpu_memory(size_t *available, size_t *total);
 /* False if the device plainly cannot address `data`, as with malloc's memory. Slow: for planning. */
 bool tgi_gpu_can_reach(tg_device device, const void *data);
 
-/* A kernel that was compiled elsewhere. Loading sets `function`; the image must stay for good. */
-typedef struct tgi_cubin_launch {
-    struct CUfunc_st *function;
-    int32_t grid[3], threads, shared_bytes;
-} tgi_cubin_launch;
-tg_status tgi_gpu_load_cubin(const void *image, const char *symbol, tg_device device,
-                             tgi_cubin_launch *launch);
-tg_status tgi_gpu_launch_cubin(const tgi_cubin_launch *launch, void **parameters, tg_stream stream);
-
 /* Lends the stream's workspace, or under capture the graph's. Until it is returned, other threads that ask
  * for the same one wait, so the launches of two calls never interleave on it. */
 typedef struct tgi_workspace tgi_workspace;

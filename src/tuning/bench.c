@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/process.h"
 #include "dispatch/problem/bind.h"
+#include "dispatch/run/run.h"
 #include "dispatch/schema/attrs.h"
 #include "dispatch/tensor/memory.h"
 #include "tuning/values.h"

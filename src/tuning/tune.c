@@ -1,4 +1,6 @@
 /* The two ways in: tg_tune, and planning, which uses what was tuned and under TILEGYM_TUNE tunes the rest. */
+#include "tuning/tune.h"
+
 #include "base/error.h"
 #include "base/files.h"
 #include "base/log.h"

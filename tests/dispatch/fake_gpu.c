@@ -1,5 +1,6 @@
 #include "fake_gpu.h"
 
+#include "backends/backends.h"
 #include "gpu/gpu.h"
 
 #include <criterion/criterion.h>

@@ -15,7 +15,7 @@ static size_t entry_count(void) {
 Test(file, version_1_is_read_and_kept) {
     write_tuning_file(text_of(FIXTURES "/version_1.json"));
     cr_expect_eq(way_for(12), QUICK);
-    ASSERT_OK(tune_twice(8));
+    MUST(tune_twice(8));
     tgi_tuned_list list = entries_in(TUNING_FILE);
     cr_assert_eq(list.count, 3);
     cr_expect_str_eq(list.at[1].key.gpu, "NVIDIA H100 80GB HBM3");
@@ -25,9 +25,9 @@ Test(file, version_1_is_read_and_kept) {
 }
 
 Test(file, tuning_again_replaces_the_entry) {
-    ASSERT_OK(tune_twice(8));
+    MUST(tune_twice(8));
     twice.cost[QUICK] = 2000;
-    ASSERT_OK(tune_twice(8));
+    MUST(tune_twice(8));
     cr_expect_eq(way_for(8), PLAIN);
     cr_expect_eq(entry_count(), 1);
 }
@@ -83,7 +83,7 @@ Test(file, a_call_that_cannot_save_its_tuning_goes_on) {
 
 Test(file, a_read_only_one_is_not_replaced) {
     drop_privileges();
-    ASSERT_OK(tune_twice(8));
+    MUST(tune_twice(8));
     chmod(TUNING_FILE, 0444);
     cr_expect_eq(tune_twice(9), TG_ERR_IO);
     cr_expect_eq(entry_count(), 1);
@@ -94,13 +94,13 @@ Test(file, an_entry_of_another_source_is_passed_over_and_kept) {
     edit_tuning_file("\"source\": \"e3", "\"source\": \"00");
     cr_expect_eq(way_for(12), PLAIN);
     EXPECT_CONTAINS(printed(), "stale, and is passed over: the kernels' source has changed");
-    ASSERT_OK(tune_twice(12));
+    MUST(tune_twice(12));
     cr_expect_eq(way_for(12), QUICK);
     cr_expect_eq(entry_count(), 3);
 }
 
 Test(file, a_configuration_that_is_not_on_offer_is_passed_over) {
-    ASSERT_OK(tune_twice(8));
+    MUST(tune_twice(8));
     edit_tuning_file("quick", "retired");
     cr_expect_eq(way_for(8), PLAIN);
     EXPECT_CONTAINS(printed(), "that configuration is not on offer");
@@ -113,17 +113,17 @@ Test(file, a_link_and_the_mode_survive) {
     chmod(TUNING_FILE, 0640);
     cr_assert_eq(symlink(TUNING_FILE, "link.json"), 0);
     setenv("TILEGYM_TUNING_FILE", "link.json", 1);
-    ASSERT_OK(tune_twice(8));
+    MUST(tune_twice(8));
     struct stat status;
     cr_expect(stat(TUNING_FILE, &status) == 0 && (status.st_mode & ACCESSPERMS) == 0640);
     cr_expect_eq(entry_count(), 1);
 }
 
 Test(file, none_reads_and_writes_nothing) {
-    ASSERT_OK(tune_twice(8));
+    MUST(tune_twice(8));
     setenv("TILEGYM_TUNING_FILE", "none", 1);
     cr_expect_eq(way_for(8), PLAIN);
-    ASSERT_OK(tune_twice(9));
+    MUST(tune_twice(9));
     cr_expect_eq(way_for(9), QUICK);
     cr_expect(entry_count() == 1 && count_files("none*") == 0);
 }

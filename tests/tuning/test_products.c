@@ -7,7 +7,7 @@ TUNING_SUITE(products);
 
 static tg_target described(const char *arch) {
     tg_target target;
-    ASSERT_OK(tg_describe_target(arch, &target));
+    MUST(tg_describe_target(arch, &target));
     return target;
 }
 
@@ -15,13 +15,13 @@ static tg_plan *plan_on(const char *line, const char *backend, const tg_target *
                         tgi_choices *choices) {
     tgh_cases cases = {0};
     tgh_call made;
-    ASSERT_OK(tgh_parse(line, &cases));
-    ASSERT_OK(tgh_describe(cases.at, TG_CUDA(0), &made));
+    MUST(tgh_parse(line, &cases));
+    MUST(tgh_describe(cases.at, TG_CUDA(0), &made));
     made.call.backend = backend;
     tgi_plan_request request = {.call = &made.call, .target = target, .choices = choices};
     tg_plan *plan = NULL;
-    ASSERT_OK(tgi_find_op(cases.at->op->name, &request.op));
-    ASSERT_OK(tgi_plan_make(&request, &plan));
+    MUST(tgi_find_op(cases.at->op->name, &request.op));
+    MUST(tgi_plan_make(&request, &plan));
     tgh_cases_free(&cases);
     return plan;
 }
@@ -125,11 +125,11 @@ Test(products, a_described_gpu_follows_the_tuning_of_a_real_one_like_it) {
     tg_plan *plan = plan_for(line, "cuda", "sm_90a", NULL);
     tgi_tuned entry = {.picks = {1, {{"64x64, 6 stages"}}}};
     tgi_tuning_key_of(plan, "cuda", &entry.key);
-    ASSERT_OK(tgi_hash_sources(plan, &entry.key));
+    MUST(tgi_hash_sources(plan, &entry.key));
     tg_plan_destroy(plan);
     strcpy(entry.key.gpu, "Some H100");
     cr_expect_eq(rows_of_tile(line, "sm_90a"), 128);
-    ASSERT_OK(tgi_tuning_keep(&entry));
+    MUST(tgi_tuning_keep(&entry));
     cr_expect_eq(rows_of_tile(line, "sm_90a"), 64);
     cr_expect_eq(rows_of_tile(line, "sm_80"), 128);
 }
@@ -137,13 +137,13 @@ Test(products, a_described_gpu_follows_the_tuning_of_a_real_one_like_it) {
 Test(products, the_source_covers_the_headers_that_a_kernel_includes) {
     tg_plan *plan = plan_for("matmul M=64 N=64 K=64", "cuda", "sm_80", NULL);
     tgi_tuning_key before, after;
-    ASSERT_OK(tgi_hash_sources(plan, &before));
+    MUST(tgi_hash_sources(plan, &before));
     tg_source edited = {"rows/softmax/softmax_tile.cc", "// edited"};
     plan->steps[0].recorded.table = &(tg_table){.sources = (const tg_source *[]){&edited, NULL}};
-    ASSERT_OK(tgi_hash_sources(plan, &after));
+    MUST(tgi_hash_sources(plan, &after));
     cr_expect_str_eq(before.source, after.source);
     edited.path = "tilegym/tile/blocks.h";
-    ASSERT_OK(tgi_hash_sources(plan, &after));
+    MUST(tgi_hash_sources(plan, &after));
     cr_expect_str_neq(before.source, after.source);
     tg_plan_destroy(plan);
 }

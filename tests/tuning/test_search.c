@@ -19,8 +19,8 @@ static const char *trials_of(const tg_call *call, double seconds) {
     static char text[4096];
     tgi_writer notes = {.buffer = text, .size = sizeof text};
     *text = '\0';
-    ASSERT_OK(tg_tune("twice", call,
-                      &(tg_tuning_options){.seconds = seconds, .visit = note_trial, .context = &notes}));
+    MUST(tg_tune("twice", call,
+                 &(tg_tuning_options){.seconds = seconds, .visit = note_trial, .context = &notes}));
     return text;
 }
 
@@ -43,19 +43,19 @@ Test(search, the_fastest_right_one_is_kept) {
 
 Test(search, a_gain_within_the_noise_keeps_the_default) {
     twice.cost[QUICK] = 895;
-    ASSERT_OK(tune_twice(8));
+    MUST(tune_twice(8));
     cr_expect_eq(way_for(8), PLAIN);
 }
 
 Test(search, a_result_holds_for_its_own_problem_and_layout) {
-    ASSERT_OK(tune_twice(8));
+    MUST(tune_twice(8));
     cr_expect_eq(way_for(9), PLAIN);
     twice_call made;
     describe_twice(&made, 8);
     made.x.data = made.values + 99;
     cr_expect_eq(way_of(&made.call), PLAIN);
     made.x.stride[0] = -3;
-    ASSERT_OK(tg_tune("twice", &made.call, NULL));
+    MUST(tg_tune("twice", &made.call, NULL));
     cr_expect_eq(way_of(&made.call), QUICK);
     EXPECT_CONTAINS(text_of(TUNING_FILE), "x is f32 [8] with strides [-3], aligned to 4");
 }
@@ -93,7 +93,7 @@ Test(search, at_run_time_the_first_call_in_place_equals_later_ones) {
     setenv("TILEGYM_TUNE", "1", 1);
     for (int round = 0; round < 2; round++) {
         twice_call made;
-        ASSERT_OK(tg_dispatch("twice", describe_twice(&made, 8)));
+        MUST(tg_dispatch("twice", describe_twice(&made, 8)));
         cr_expect_eq(made.values[7], nextafterf(2, 0));
     }
     long runs = twice.runs;
@@ -104,9 +104,9 @@ Test(search, at_run_time_the_first_call_in_place_equals_later_ones) {
 Test(search, tg_plan_run_never_tunes) {
     twice_call made;
     tg_plan *plan = NULL;
-    ASSERT_OK(tg_plan_create("twice", describe_twice(&made, 8), &plan));
+    MUST(tg_plan_create("twice", describe_twice(&made, 8), &plan));
     setenv("TILEGYM_TUNE", "1", 1);
-    ASSERT_OK(tg_plan_run(plan, &made.call));
+    MUST(tg_plan_run(plan, &made.call));
     cr_expect_eq(twice.runs, 1);
     tg_plan_destroy(plan);
 }
@@ -132,7 +132,7 @@ Test(search, a_result_holds_for_its_own_gpu) {
     twice_call made;
     describe_twice(&made, 8)->backend = "fake_gpu";
     made.x.device = TG_CUDA(0);
-    ASSERT_OK(tg_tune("twice", &made.call, NULL));
+    MUST(tg_tune("twice", &made.call, NULL));
     made.x.device = TG_CUDA(1);
     cr_expect_eq(way_of(&made.call), PLAIN);
     made.x.device = TG_CUDA(0);
@@ -150,7 +150,7 @@ Test(search, configurations_need_distinct_names) {
     static const tg_impl impl = {"twice", "careless", offer_one_name_twice, .toolchain = TG_TOOLCHAIN_HOST};
     static const tg_impl *const impls[] = {&impl, NULL};
     static const tg_table table = {TG_ABI_VERSION, "careless", .impls = impls};
-    ASSERT_OK(tg_register(&table));
+    MUST(tg_register(&table));
     twice_call made;
     describe_twice(&made, 8)->backend = "careless";
     cr_expect_eq(tg_dispatch("twice", &made.call), TG_ERR_ARGUMENT);

@@ -11,7 +11,7 @@ void set_up_tuning(void) {
     enter_sandbox();
     unsetenv("TILEGYM_TUNE");
     unsetenv("TILEGYM_TUNING_FILE");
-    ASSERT_OK(tg_register(&tuning_test_table));
+    MUST(tg_register(&tuning_test_table));
 }
 
 tg_call *describe_twice(twice_call *made, int64_t length) {
@@ -29,8 +29,8 @@ tg_status tune_twice(int64_t length) {
 
 int way_of(const tg_call *call) {
     tg_plan *plan = NULL;
-    ASSERT_OK(tg_plan_create("twice", call, &plan));
-    ASSERT_OK(tg_plan_run(plan, call));
+    MUST(tg_plan_create("twice", call, &plan));
+    MUST(tg_plan_run(plan, call));
     tg_plan_destroy(plan);
     return twice.last_way;
 }
@@ -68,6 +68,6 @@ void edit_tuning_file(const char *old, const char *replacement) {
 tgi_tuned_list entries_in(const char *path) {
     tgi_tuned_list list;
     const char *text = text_of(path);
-    ASSERT_OK(tgi_tuning_parse(text, strlen(text), &list));
+    MUST(tgi_tuning_parse(text, strlen(text), &list));
     return list;
 }

@@ -1,7 +1,7 @@
 #include "cli.h"
 
+#include "base/text.h"
 #include "harness/cases/case.h"
-#include "harness/text.h"
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -25,7 +25,7 @@ int cli_fail(int status, const char *format, ...) {
 int cli_parse_problem(int count, char **words, tgh_cases *cases) {
     char line[2 * TGH_LINE_SIZE] = ""; /* so that the parser sees a line that is too long */
     for (int i = 0; i < count; i++)
-        tgh_append(TGH_TEXT(line), " %s", words[i]);
+        tgi_write(TGI_END_OF(line), " %s", words[i]);
     return tgh_parse(line, cases) == TG_OK ? CLI_OK : cli_fail(CLI_BAD_USAGE, "%s", tg_last_error());
 }
 

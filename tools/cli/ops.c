@@ -1,12 +1,13 @@
 #include "cli.h"
 
+#include "base/text.h"
 #include "harness/cases/schema.h"
-#include "harness/text.h"
 #include <cJSON.h>
 #include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 enum { JSON_FORMAT_VERSION = 1 };
@@ -19,11 +20,11 @@ static const char *or_empty(const char *text) { return text ? text : ""; }
 static tgh_word default_of(const tg_attr_spec *attr) {
     tgh_word word = tgh_word_at(attr->choices, 0);
     if (attr->type == TG_ATTR_BOOL)
-        tgh_append(TGH_TEXT(word.text), "%s", attr->fallback.i ? "true" : "false");
+        tgi_write(TGI_END_OF(word.text), "%s", attr->fallback.i ? "true" : "false");
     else if (attr->type == TG_ATTR_INT)
-        tgh_append(TGH_TEXT(word.text), "%" PRId64, attr->fallback.i);
+        tgi_write(TGI_END_OF(word.text), "%" PRId64, attr->fallback.i);
     else if (attr->type == TG_ATTR_FLOAT)
-        tgh_append(TGH_TEXT(word.text), "%g", attr->fallback.f);
+        tgi_write(TGI_END_OF(word.text), "%g", attr->fallback.f);
     return word;
 }
 

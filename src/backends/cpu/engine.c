@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backends/backends.h"
 #include "backends/cpu/diagnose.h"
 #include "backends/cpu/stack.h"
 

@@ -1,4 +1,5 @@
 /* Runs recorded launches on a GPU. All that does not depend on a run's addresses is done in prepare(). */
+#include "backends/backends.h"
 #include "backends/cuda/entry.h"
 #include "backends/cuda/modules.h"
 #include "backends/cuda/tensor_map.h"

@@ -1,7 +1,7 @@
 #include "backends/cuda/modules.h"
 
+#include "backends/cubin.h"
 #include "gpu/cuda/driver.h"
-#include "gpu/gpu.h"
 
 #include <pthread.h>
 #include <search.h>

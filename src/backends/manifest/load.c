@@ -1,4 +1,5 @@
 /* From a manifest's path to a registered backend. */
+#include "backends/backends.h"
 #include "backends/manifest/manifest.h"
 #include "base/error.h"
 #include "base/files.h"

@@ -1,9 +1,9 @@
 /* Finds the first of a manifest's kernels whose assumptions a call meets, and launches it. */
 #include "dispatch/plan/plan.h"
+#include "backends/cubin.h"
 #include "backends/manifest/manifest.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "gpu/gpu.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The `reference` backend, which every op has: it calls tg_op.reference. */
+#include "backends/backends.h"
 #include "base/error.h"
-#include "dispatch/plan/engine.h"
 #include "dispatch/tensor/tensor.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-/* What a plan() offered through tg_choose_config, and the seam to src/tuning, which answers. */
+/* What a plan() offered through tg_choose_config, and which of it the tuner wants. */
 #ifndef TILEGYM_DISPATCH_PLAN_CHOICES_H
 #define TILEGYM_DISPATCH_PLAN_CHOICES_H
 

@@ -1,6 +1,7 @@
 /* Asks backends in order. Only a decline moves on to the next; any other failure is the call's. */
 #include "base/error.h"
 #include "base/log.h"
+#include "dispatch/parts.h"
 #include "dispatch/plan/plan.h"
 #include "dispatch/tensor/device.h"
 
@@ -95,7 +96,7 @@ static tg_status attempt(const choice *choice, const tgi_backend *backend, bool 
         return TGI_FAIL(TG_ERR_UNSUPPORTED, "it is asked only by name");
     if (!has_work(plan))
         return TG_OK;
-    TGI_TRY(tgi_record_tuned_steps(choice->request, backend, plan));
+    TGI_TRY(tgi_parts.record_tuned_steps(choice->request, backend, plan));
     return plan->is_described ? TG_OK : prepare_steps(plan, lacks_tool);
 }
 

@@ -3,6 +3,7 @@
 #define TILEGYM_DISPATCH_PLAN_PLAN_H
 
 #include "dispatch/plan/choices.h"
+#include "dispatch/plan/engine.h"
 #include "dispatch/registry/registry.h"
 #include "dispatch/tensor/tensor.h"
 
@@ -54,26 +55,12 @@ tg_status tgi_plan_make(const tgi_plan_request *request, tg_plan **plan);
 tg_status tgi_choose_backend(const tgi_plan_request *request, const tg_problem *problem, tg_plan *plan);
 /* Runs the backend's plan(). After a failure, the plan may hold steps to drop. */
 tg_status tgi_record_steps(const tgi_backend *backend, tgi_choices *choices, tg_plan *plan);
-/* The same with the configurations that tuning has found, or finds now. src/tuning implements it. */
-tg_status tgi_record_tuned_steps(const tgi_plan_request *request, const tgi_backend *backend, tg_plan *plan);
 void tgi_drop_steps(tg_plan *plan);
 /* The table of the backend that is planning. */
 const tg_table *tgi_planner_table(const tg_planner *planner);
 
-/* Whether the call is the planned one, apart from its pointers, stream, workspace and run-time attributes.
- * `attr` is the call's, resolved. */
-bool tgi_plan_matches(const tg_plan *plan, const tg_call *call, const tg_value *attr);
-/* Fails with the first difference that tgi_plan_matches found. */
-tg_status tgi_plan_mismatch(const tg_plan *plan, const tg_call *call, const tg_value *attr);
 /* Fails for an address that is not aligned to the element's size, or as planned. */
 tg_status tgi_misaligned(const tg_plan *plan, const tgi_plan_operand *operand, const void *data);
-
-/* Checks a matching call's pointers, and runs the steps. With `may_borrow`, the call needs no workspace. */
-tg_status tgi_plan_execute(const tg_plan *plan, const tg_call *call, const tg_value *attr, bool may_borrow);
-/* Its two halves, for a graph. The first checks the operands' pointers and puts them in the frame; the second
- * needs the rest of the frame too, and the plan's device current. */
-tg_status tgi_plan_take_pointers(const tg_plan *plan, const tg_call *call, tgi_frame *frame);
-tg_status tgi_plan_run_steps(const tg_plan *plan, const tgi_frame *frame);
 
 static inline const char *tgi_operand_label(const tg_plan *plan, const tgi_plan_operand *operand) {
     return plan->schema->operands[operand->slot].label;

@@ -1,6 +1,7 @@
 /* What a backend's plan() records into. Engines trust their steps, so an author's mistakes are caught
  * here. */
 #include "base/error.h"
+#include "dispatch/parts.h"
 #include "dispatch/plan/plan.h"
 #include "dispatch/schema/attrs.h"
 #include "dispatch/tensor/memory.h"
@@ -240,12 +241,12 @@ static tg_status record(const tg_planner *planner, const tg_launch *launch, cons
         return TG_OK;
 
     tgi_plan_step step = {
-        .engine = toolchain == TG_TOOLCHAIN_HOST ? &tgi_host_engine : &tgi_gpu_engine,
+        .engine = toolchain == TG_TOOLCHAIN_HOST ? tgi_parts.host_engine : tgi_parts.gpu_engine,
         .recorded = {.launch = *launch,
                      .toolchain = toolchain,
                      .op = planner->plan->schema->op,
                      .table = planner->backend->table,
-                     .builtins = &tgi_builtin_table},
+                     .builtins = tgi_parts.builtins},
     };
     step.recorded.launch.slices = launch->slices ? launch->slices : 1;
     step.recorded.launch.cluster = launch->cluster > 0 ? launch->cluster : 1;

@@ -1,6 +1,8 @@
 #include "dispatch/registry/generation.h"
 
 #include "base/error.h"
+#include "dispatch/parts.h"
+#include "dispatch/schema/parse.h"
 
 #include <stdlib.h>
 
@@ -111,7 +113,7 @@ static tg_status add_backends(tgi_generation *next, tgi_registered_op *op) {
     for (size_t i = 0; i < before.backend_count; i++)
         TGI_TRY(add_backend(next, op, before.backends[i]));
     if (before.backend_count == 0) {
-        tg_impl reference = {.op = name, .backend = "reference", .plan = tgi_plan_reference};
+        tg_impl reference = {.op = name, .backend = "reference", .plan = tgi_parts.plan_reference};
         TGI_TRY(add_backend(next, op, (tgi_backend){with_defaults(reference), table}));
     }
     for (const tg_impl *const *impl = table->impls; impl && *impl; impl++)

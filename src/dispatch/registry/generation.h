@@ -2,9 +2,22 @@
 #ifndef TILEGYM_DISPATCH_REGISTRY_GENERATION_H
 #define TILEGYM_DISPATCH_REGISTRY_GENERATION_H
 
-#include "dispatch/registry/registry.h"
+#include "dispatch/schema/schema.h"
 
 #include <string.h>
+
+typedef struct tgi_backend {
+    tg_impl impl; /* with toolchain and priority filled in */
+    const tg_table *table;
+} tgi_backend;
+
+/* An op as one generation knows it. It never changes and is never freed, so its address stands for the op
+ * and the generation together. */
+typedef struct tgi_registered_op {
+    const tgi_schema *schema;
+    const tgi_backend *backends; /* by falling priority */
+    size_t backend_count;
+} tgi_registered_op;
 
 typedef struct tgi_generation {
     const struct tgi_generation *previous; /* it stays alive: readers may still be in it */

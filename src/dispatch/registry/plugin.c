@@ -1,4 +1,3 @@
-/* Loads tables from shared libraries, and passes manifests on. */
 #include "dispatch/registry/plugin.h"
 
 #include <dlfcn.h>
@@ -11,7 +10,6 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "dispatch/plan/engine.h"
 
 #define QUOTE(name) #name
 #define NAME_OF(macro) QUOTE(macro)
@@ -32,7 +30,7 @@ static tg_status check_shares_this_library(const char *path, void *handle) {
                    path);
 }
 
-static tg_status register_table(const char *path, void *handle) {
+static tg_status hand_over_table(const char *path, void *handle, tgi_table_taker take) {
     const tg_table *const *table = dlsym(handle, NAME_OF(TG_PLUGIN_SYMBOL));
     if (!table || !*table)
         return tg_fail(TG_ERR_PLUGIN, "%s exports no %s, so it is not a tilegym plugin of ABI version %d",
@@ -40,7 +38,7 @@ static tg_status register_table(const char *path, void *handle) {
     tg_status status = check_shares_this_library(path, handle);
     if (status != TG_OK)
         return status;
-    status = tg_register(*table);
+    status = take(*table);
     if (status != TG_OK)
         return tg_fail(status, "plugin %s: %s", path, tg_last_error());
     tgi_log("loaded plugin %s", path);
@@ -67,12 +65,7 @@ static bool is_cut_short(const char *path) {
     return is_cut;
 }
 
-tg_status tg_load_plugin(const char *path) {
-    if (!path || !*path)
-        return tg_fail(TG_ERR_ARGUMENT, "tg_load_plugin needs a path, and got %s", path ? "\"\"" : "NULL");
-    const char *suffix = strrchr(path, '.');
-    if (suffix && strcmp(suffix, ".json") == 0)
-        return tgi_manifest_load(path);
+tg_status tgi_load_shared_library(const char *path, tgi_table_taker take) {
     if (is_cut_short(path))
         return tg_fail(TG_ERR_PLUGIN, "plugin %s cannot be loaded: the file is cut short", path);
     /* Given a bare name, dlopen would search the system's folders in place of the working one. */
@@ -83,23 +76,8 @@ tg_status tg_load_plugin(const char *path) {
     free(file);
     if (!handle)
         return tg_fail(TG_ERR_PLUGIN, "plugin %s cannot be loaded: %s", path, dlerror());
-    tg_status status = register_table(path, handle);
+    tg_status status = hand_over_table(path, handle, take);
     if (status != TG_OK) /* Otherwise it stays for good: the registry points into it. */
         dlclose(handle);
     return status;
-}
-
-tg_status tgi_load_env_plugins(void) {
-    const char *list = secure_getenv("TILEGYM_PLUGINS");
-    if (!list)
-        return TG_OK;
-    char *paths = strdup(list), *rest = paths;
-    if (!paths)
-        return tg_fail(TG_ERR_OUT_OF_MEMORY, "no memory to read TILEGYM_PLUGINS");
-    tg_status status = TG_OK;
-    for (const char *path; status == TG_OK && (path = strsep(&rest, ":"));)
-        if (*path)
-            status = tg_load_plugin(path);
-    free(paths);
-    return status == TG_OK ? TG_OK : tg_fail(status, "TILEGYM_PLUGINS: %s", tg_last_error());
 }

@@ -1,9 +1,12 @@
+/* Opens a plugin: a shared library that exports a table. */
 #ifndef TILEGYM_DISPATCH_REGISTRY_PLUGIN_H
 #define TILEGYM_DISPATCH_REGISTRY_PLUGIN_H
 
-#include <tilegym/tilegym.h>
+#include <tilegym/op.h>
 
-/* Loads each path of TILEGYM_PLUGINS by tg_register, and stops at the first that is refused. */
-tg_status tgi_load_env_plugins(void);
+typedef tg_status (*tgi_table_taker)(const tg_table *table);
+
+/* Gives the library's table to `take`. The library stays loaded for good, unless that fails. */
+tg_status tgi_load_shared_library(const char *path, tgi_table_taker take);
 
 #endif

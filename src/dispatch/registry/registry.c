@@ -1,7 +1,7 @@
 #include "dispatch/registry/registry.h"
 
 #include "base/error.h"
-#include "dispatch/registry/generation.h"
+#include "dispatch/parts.h"
 #include "dispatch/registry/plugin.h"
 
 #include <pthread.h>
@@ -31,6 +31,22 @@ static tg_status add_table(const tg_table *table) {
     return TG_OK;
 }
 
+/* Stops at the first that is refused. */
+static tg_status load_env_plugins(void) {
+    const char *list = secure_getenv("TILEGYM_PLUGINS");
+    if (!list)
+        return TG_OK;
+    char *paths = strdup(list), *rest = paths;
+    if (!paths)
+        return TGI_FAIL(TG_ERR_OUT_OF_MEMORY, "no memory to read TILEGYM_PLUGINS");
+    tg_status status = TG_OK;
+    for (const char *path; status == TG_OK && (path = strsep(&rest, ":"));)
+        if (*path)
+            status = tg_load_plugin(path);
+    free(paths);
+    return status == TG_OK ? TG_OK : TGI_FAIL(status, "TILEGYM_PLUGINS: %s", tg_last_error());
+}
+
 static tg_status load_defaults(void) {
     const char *backends = getenv("TILEGYM_BACKEND");
     if (backends && *backends) {
@@ -38,8 +54,8 @@ static tg_status load_defaults(void) {
         if (!environment_backends)
             return TGI_OUT_OF_MEMORY();
     }
-    TGI_TRY(add_table(&tgi_builtin_table));
-    return tgi_load_env_plugins();
+    TGI_TRY(add_table(tgi_parts.builtins));
+    return load_env_plugins();
 }
 
 /* Other threads wait here until the plugins are in; the one that loads them passes through. */
@@ -70,6 +86,15 @@ tg_status tg_register(const tg_table *table) {
     tg_status status = add_table(table);
     pthread_mutex_unlock(&lock);
     return status;
+}
+
+tg_status tg_load_plugin(const char *path) {
+    if (!path || !*path)
+        return TGI_FAIL(TG_ERR_ARGUMENT, "tg_load_plugin needs a path, and got %s", path ? "\"\"" : "NULL");
+    const char *suffix = strrchr(path, '.');
+    if (suffix && strcmp(suffix, ".json") == 0)
+        return tgi_parts.load_manifest(path);
+    return tgi_load_shared_library(path, tg_register);
 }
 
 tg_status tg_registry_status(void) {

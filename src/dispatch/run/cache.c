@@ -6,6 +6,8 @@
 #include "base/thread.h"
 #include "dispatch/plan/plan.h"
 #include "dispatch/problem/bind.h"
+#include "dispatch/run/match.h"
+#include "dispatch/run/run.h"
 #include "dispatch/schema/attrs.h"
 
 #include <stdlib.h>

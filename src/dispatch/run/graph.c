@@ -2,6 +2,7 @@
 #include "base/error.h"
 #include "dispatch/plan/plan.h"
 #include "dispatch/problem/bind.h"
+#include "dispatch/run/run.h"
 #include "dispatch/schema/attrs.h"
 #include "dispatch/tensor/device.h"
 

@@ -1,6 +1,6 @@
-/* Whether a call is the one that a plan was made for, and if not, why not. */
+#include "dispatch/run/match.h"
+
 #include "base/error.h"
-#include "dispatch/plan/plan.h"
 #include "dispatch/schema/attrs.h"
 #include "dispatch/tensor/device.h"
 
@@ -86,15 +86,4 @@ tg_status tgi_plan_mismatch(const tg_plan *plan, const tg_call *call, const tg_v
     const char *list = tgi_backend_list(call);
     return TGI_FAIL(TG_ERR_ARGUMENT, "the backend list is \"%s\", but the plan was made for \"%s\"",
                     list ? list : "", plan->backend_list ? plan->backend_list : "");
-}
-
-tg_status tgi_misaligned(const tg_plan *plan, const tgi_plan_operand *operand, const void *data) {
-    const char *label = tgi_operand_label(plan, operand);
-    size_t size = tg_dtype_size(operand->given.dtype);
-    int alignment = tgi_alignment_of((uintptr_t)data);
-    if ((size_t)alignment < size)
-        return TGI_FAIL(TG_ERR_ARGUMENT, "%s is at %p, which is not aligned to the %zu bytes of one %s",
-                        label, data, size, tg_dtype_name(operand->given.dtype));
-    return TGI_FAIL(TG_ERR_ARGUMENT, "%s is at %p, aligned to %d bytes, but the plan was made for %d", label,
-                    data, alignment, (int)operand->misaligned + 1);
 }

@@ -1,8 +1,10 @@
 /* Running a plan. Unless the call is refused or borrows a workspace, nothing here allocates, locks, or writes
  * to memory that another thread reads. */
+#include "dispatch/run/run.h"
+
 #include "base/error.h"
-#include "dispatch/plan/plan.h"
 #include "dispatch/problem/bind.h"
+#include "dispatch/run/match.h"
 #include "dispatch/schema/attrs.h"
 #include "dispatch/tensor/memory.h"
 #include "dispatch/tensor/overlap.h"

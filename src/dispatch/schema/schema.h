@@ -3,9 +3,11 @@
 #define TILEGYM_DISPATCH_SCHEMA_SCHEMA_H
 
 #include "base/text.h"
-#include "dispatch/plan/engine.h"
+#include "dispatch/tensor/stand_in.h"
 
-/* Operands go by slot, as in engine.h: the inputs' places, then the outputs'. */
+#include <tilegym/inspect.h>
+
+/* Operands go by slot, as in stand_in.h: the inputs' places, then the outputs'. */
 enum { TGI_OPERAND_SLOTS = TGI_WORKSPACE_SLOT, TGI_MAX_NAME = 48 };
 
 static inline bool tgi_is_output(int slot) { return slot >= TGI_FIRST_OUTPUT_SLOT; }
@@ -38,9 +40,6 @@ typedef struct tgi_schema {
     tgi_operand_schema operands[TGI_OPERAND_SLOTS];
     char dim_names[TG_MAX_DIMS][TGI_MAX_NAME];
 } tgi_schema;
-
-/* TG_ERR_PLUGIN, with what is wrong, for a declaration that breaks the rules of <tilegym/op.h>. */
-tg_status tgi_schema_parse(const tg_op *op, tgi_schema *schema);
 
 /* -1 for a name that the op does not have. */
 int tgi_dim_index(const tgi_schema *schema, tgi_word name);

@@ -3,7 +3,9 @@
 #define TILEGYM_DISPATCH_TENSOR_TENSOR_H
 
 #include "base/text.h"
-#include "dispatch/plan/engine.h"
+#include "dispatch/tensor/stand_in.h"
+
+#include <tilegym/inspect.h>
 
 /* Checks type, rank and extents, and that the size does not overflow. `label` names it in the message. */
 tg_status tgi_check_shape(const tg_tensor *tensor, const char *label);

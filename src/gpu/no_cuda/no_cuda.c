@@ -29,15 +29,6 @@ bool tgi_gpu_can_reach(tg_device device, const void *data) { return false; }
 void tgi_gpu_range_push(const char *name) {}
 void tgi_gpu_range_pop(void) {}
 
-tg_status tgi_gpu_load_cubin(const void *image, const char *symbol, tg_device device,
-                             tgi_cubin_launch *launch) {
-    return no_device();
-}
-
-tg_status tgi_gpu_launch_cubin(const tgi_cubin_launch *launch, void **parameters, tg_stream stream) {
-    return no_device();
-}
-
 tg_status tgi_workspace_borrow(tg_device device, tg_stream stream, size_t bytes, tgi_workspace **loan,
                                void **data) {
     return no_device();

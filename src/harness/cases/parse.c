@@ -1,10 +1,11 @@
 /* Reads problem lines: splits one into settings, then applies every combination of their values. */
+#include "base/text.h"
 #include "harness/cases/schema.h"
 #include "harness/operands/operands.h"
-#include "harness/text.h"
 #include <ctype.h>
 #include <errno.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 enum { MAX_SETTINGS = 128, MAX_CASES = 4096, UNSET = -1 };
@@ -78,7 +79,7 @@ static tg_status read_name(const char *value, const char *const *names, int coun
     for (*index = 0; *index < count; ++*index) {
         if (!strcmp(value, names[*index]))
             return TG_OK;
-        tgh_append(TGH_TEXT(expected), " %s", names[*index]);
+        tgi_write(TGI_END_OF(expected), " %s", names[*index]);
     }
     return bad_value(value, expected);
 }
@@ -139,14 +140,15 @@ static tg_status set_field(tgh_case *item, int index, const char *field, const c
 static tg_status unknown_key(const tg_op *op) {
     char keys[TGH_LINE_SIZE] = "dtype";
     if (tgh_has_batch(op))
-        tgh_append(TGH_TEXT(keys), " %s", tgh_batch_key(op));
+        tgi_write(TGI_END_OF(keys), " %s", tgh_batch_key(op));
     for (int i = 0; i < tgh_dim_count(op); i++)
-        tgh_append(TGH_TEXT(keys), " %s", tg_dim_name(op, (size_t)i));
+        tgi_write(TGI_END_OF(keys), " %s", tg_dim_name(op, (size_t)i));
     for (int i = 0; i < TG_MAX_ATTRS && op->attrs[i].name; i++)
-        tgh_append(TGH_TEXT(keys), " %s", op->attrs[i].name);
+        tgi_write(TGI_END_OF(keys), " %s", op->attrs[i].name);
     for (int i = 0; i < TGH_OPERANDS; i++)
         if (tgh_spec(op, i))
-            tgh_append(TGH_TEXT(keys), " %s%s", tgh_spec(op, i)->name, tgh_spec(op, i)->optional ? "" : ".*");
+            tgi_write(TGI_END_OF(keys), " %s%s", tgh_spec(op, i)->name,
+                      tgh_spec(op, i)->optional ? "" : ".*");
     return tg_fail(TG_ERR_NOT_FOUND, "no such key; there are %s layout data seed", keys);
 }
 

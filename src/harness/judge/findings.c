@@ -95,43 +95,43 @@ static const char *likely_cause(const tgh_findings *found, const tgh_case *item)
     return cause_in_the_case(item);
 }
 
-static void append_worst(const tgh_findings *findings, const char *name, tgh_text text) {
+static void append_worst(const tgh_findings *findings, const char *name, tgi_writer *text) {
     const tgh_mistake *worst = &findings->worst;
     const tg_tensor *output = findings->output;
-    tgh_append(text, "\nworst: %s[", name);
+    tgi_write(text, "\nworst: %s[", name);
     for (int axis = 0; axis < output->rank; axis++)
-        tgh_append(text, "%s%" PRId64, axis ? ", " : "",
-                   worst->index / output->stride[axis] % output->shape[axis]);
+        tgi_write(text, "%s%" PRId64, axis ? ", " : "",
+                  worst->index / output->stride[axis] % output->shape[axis]);
     if (worst->is_unwritten)
-        tgh_append(text, "] was not written");
+        tgi_write(text, "] was not written");
     else
-        tgh_append(text, "] is %.9g", worst->got);
+        tgi_write(text, "] is %.9g", worst->got);
     if (!worst->is_unsampled)
-        tgh_append(text, ", expected %.9g within %.2g before rounding", worst->want, worst->allowed);
+        tgi_write(text, ", expected %.9g within %.2g before rounding", worst->want, worst->allowed);
 }
 
-static void append_map(const tgh_findings *findings, tgh_text text) {
-    tgh_append(text,
-               "\ntiles of %" PRId64 " x %" PRId64
-               " (. right, x partly wrong, X wrong, ? not written, - not sampled):",
-               findings->tile_rows, findings->tile_cols);
+static void append_map(const tgh_findings *findings, tgi_writer *text) {
+    tgi_write(text,
+              "\ntiles of %" PRId64 " x %" PRId64
+              " (. right, x partly wrong, X wrong, ? not written, - not sampled):",
+              findings->tile_rows, findings->tile_cols);
     for (int64_t i = 0; i < tg_ceil_div(findings->rows, findings->tile_rows); i++) {
-        tgh_append(text, "\n%8" PRId64 " ", i * findings->tile_rows);
+        tgi_write(text, "\n%8" PRId64 " ", i * findings->tile_rows);
         for (int64_t j = 0; j < tg_ceil_div(findings->cols, findings->tile_cols); j++) {
             int64_t compared = findings->map[i][j].compared, wrong = findings->map[i][j].wrong;
             const char *mark = compared == 0 ? "-" : wrong == 0 ? "." : wrong < compared ? "x" : "X";
-            tgh_append(text, "%s", findings->map[i][j].unwritten ? "?" : mark);
+            tgi_write(text, "%s", findings->map[i][j].unwritten ? "?" : mark);
         }
     }
 }
 
-void tgh_findings_explain(const tgh_findings *findings, const tgh_case *item, int operand, tgh_text text) {
+void tgh_findings_explain(const tgh_findings *findings, const tgh_case *item, int operand, tgi_writer *text) {
     const char *name = tgh_spec(item->op, operand)->name, *cause = likely_cause(findings, item);
-    tgh_append(text, "output %s: %" PRId64 " of %" PRId64 " %selements are wrong (seed %" PRIu64 ")", name,
-               findings->wrong, findings->compared,
-               findings->compared == findings->rows * findings->cols ? "" : "sampled ", item->seed);
+    tgi_write(text, "output %s: %" PRId64 " of %" PRId64 " %selements are wrong (seed %" PRIu64 ")", name,
+              findings->wrong, findings->compared,
+              findings->compared == findings->rows * findings->cols ? "" : "sampled ", item->seed);
     append_worst(findings, name, text);
     if (cause)
-        tgh_append(text, "\nlikely cause: %s", cause);
+        tgi_write(text, "\nlikely cause: %s", cause);
     append_map(findings, text);
 }

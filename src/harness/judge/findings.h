@@ -2,8 +2,8 @@
 #ifndef TILEGYM_HARNESS_JUDGE_FINDINGS_H
 #define TILEGYM_HARNESS_JUDGE_FINDINGS_H
 
+#include "base/text.h"
 #include "harness/cases/case.h"
-#include "harness/text.h"
 
 enum { TGH_MAP_ROWS = 12, TGH_MAP_COLS = 48 };
 
@@ -30,6 +30,6 @@ void tgh_findings_start(tgh_findings *findings, const tg_tensor *output);
 /* Counts an element, right or wrong. A wrong one goes to tgh_findings_add too. */
 void tgh_findings_count(tgh_findings *findings, int64_t index);
 void tgh_findings_add(tgh_findings *findings, const tgh_mistake *mistake);
-void tgh_findings_explain(const tgh_findings *findings, const tgh_case *item, int operand, tgh_text text);
+void tgh_findings_explain(const tgh_findings *findings, const tgh_case *item, int operand, tgi_writer *text);
 
 #endif

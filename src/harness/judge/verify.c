@@ -135,7 +135,7 @@ static tg_status explain(const tgh_operands *operands, int output, bool by_poiso
         compare_slices(operands, output, &findings);
     }
     char text[TGH_LINE_SIZE] = "";
-    tgh_findings_explain(&findings, &operands->item, TGH_FIRST_OUTPUT + output, TGH_TEXT(text));
+    tgh_findings_explain(&findings, &operands->item, TGH_FIRST_OUTPUT + output, TGI_END_OF(text));
     return tg_fail(TG_ERR_RUNTIME, "%s", text);
 }
 

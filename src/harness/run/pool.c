@@ -1,12 +1,13 @@
 #include "harness/run/pool.h"
 
+#include "base/text.h"
 #include "harness/run/trial.h"
-#include "harness/text.h"
 #include <dlfcn.h>
 #include <errno.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -94,13 +95,13 @@ static pid_t start(const tgh_pool *pool, roster *shared, int index) {
 static void report_loss(const tgh_pool *pool, const worker *lost, int status) {
     char how[512] = "";
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
-        tgh_append(TGH_TEXT(how), "did not finish in %u s", pool->seconds);
+        tgi_write(TGI_END_OF(how), "did not finish in %u s", pool->seconds);
     else if (WIFSIGNALED(status))
-        tgh_append(TGH_TEXT(how), "crashed (%s)", strsignal(WTERMSIG(status)));
+        tgi_write(TGI_END_OF(how), "crashed (%s)", strsignal(WTERMSIG(status)));
     else
-        tgh_append(TGH_TEXT(how), "ended its process with status %d", WEXITSTATUS(status));
+        tgi_write(TGI_END_OF(how), "ended its process with status %d", WEXITSTATUS(status));
     if (lost->fault[0])
-        tgh_append(TGH_TEXT(how), ": %s", lost->fault);
+        tgi_write(TGI_END_OF(how), ": %s", lost->fault);
     pool->lost(pool->context, lost->job, how);
 }
 

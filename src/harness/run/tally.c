@@ -1,7 +1,7 @@
 #include "harness/run/tally.h"
 
+#include "base/text.h"
 #include "harness/operands/operands.h"
-#include "harness/text.h"
 #include <unistd.h>
 
 static const char *const outcome_names[TGH_OUTCOMES] = {"passed", "FAILED", "declined", "skipped"};
@@ -16,11 +16,11 @@ static void print_report(FILE *to, const char *title, const tg_impl *impl, const
                          const char *why) {
     char text[4 * TGH_LINE_SIZE] = "";
     tgh_line line = item ? tgh_format(item) : (tgh_line){""};
-    tgh_append(TGH_TEXT(text), "%s: tilegym check %s --backend %s\n", title, item ? line.text : impl->op,
-               impl->backend);
+    tgi_write(TGI_END_OF(text), "%s: tilegym check %s --backend %s\n", title, item ? line.text : impl->op,
+              impl->backend);
     while (*why) {
         size_t length = strcspn(why, "\n");
-        tgh_append(TGH_TEXT(text), "    %.*s\n", (int)length, why);
+        tgi_write(TGI_END_OF(text), "    %.*s\n", (int)length, why);
         why += length + (why[length] == '\n');
     }
     print_whole(to, text);

@@ -1,7 +1,7 @@
 #include "harness/run/variants.h"
 
+#include "base/text.h"
 #include "harness/operands/operands.h"
-#include "harness/text.h"
 
 bool tgh_is_new(tgh_seen *seen, const char *name) {
     uint64_t hash = 0;
@@ -39,11 +39,11 @@ bool tgh_reaches_new_kernel(const tgh_case *item, const tg_impl *impl, tgh_seen 
     for (size_t step = 0; step < tg_plan_step_count(plan); step++) {
         const tg_launch *launch = tg_plan_launch(plan, step);
         char name[256] = "";
-        tgh_append(TGH_TEXT(name), "%d", path_through_kernel(item));
+        tgi_write(TGI_END_OF(name), "%d", path_through_kernel(item));
         if (launch)
-            tgh_append(TGH_TEXT(name), " %s %d %d", launch->kernel->name, launch->cluster, launch->rows_fit);
+            tgi_write(TGI_END_OF(name), " %s %d %d", launch->kernel->name, launch->cluster, launch->rows_fit);
         for (int i = 0; launch && i < TG_MAX_TILE_SIZES; i++)
-            tgh_append(TGH_TEXT(name), " %d", launch->tile[i]);
+            tgi_write(TGI_END_OF(name), " %d", launch->tile[i]);
         reaches |= tgh_is_new(seen, name);
     }
     tg_plan_destroy(plan);

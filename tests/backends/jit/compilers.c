@@ -42,6 +42,6 @@ tg_kernel_report build(tgi_jit_request request) {
     tg_status status = try_build(request, &report);
     if (status == TG_ERR_UNSUPPORTED && !getenv("STAND_IN_VERSION"))
         cr_skip_test("%s", tg_last_error());
-    ASSERT_OK(status);
+    MUST(status);
     return report;
 }

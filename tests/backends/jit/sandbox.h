@@ -4,6 +4,7 @@
 
 #include "backends/jit/jit.h"
 #include "base/files.h"
+#include "support/must.h"
 
 #include <criterion/criterion.h>
 #include <stdlib.h>
@@ -21,7 +22,6 @@ void leave_sandbox(void);
         const char *whole = (text);                                                                          \
         cr_expect(strstr(whole, part), "expected \"%s\" in: %s", part, whole);                               \
     } while (0)
-#define ASSERT_OK(call) cr_assert_eq(call, TG_OK, "%s", tg_last_error())
 
 /* All that has gone to stderr. */
 const char *printed(void);

@@ -35,7 +35,7 @@ typedef struct path {
 static path entry_of(const char *source) {
     tgi_jit_request request = cuda_request(source);
     tg_kernel_report report;
-    ASSERT_OK(tgi_jit_key(&request, &report));
+    MUST(tgi_jit_key(&request, &report));
     path entry;
     tgi_format(entry.text, sizeof entry.text, "cache/%s.kernel", report.key);
     return entry;
@@ -117,7 +117,7 @@ Test(cache, a_pipe_in_an_entrys_place_does_not_hang) {
 Test(cache, a_kill_in_mid_write_leaves_no_damaged_entry) {
     tgi_jit_request request = cuda_request("a");
     tgi_unit unit;
-    ASSERT_OK(tgi_unit_gather(&request, &unit));
+    MUST(tgi_unit_gather(&request, &unit));
     static char image[1 << 20];
     int interrupted = 0;
     for (int tries = 0; interrupted < 3 && tries < 200; tries++) {
@@ -303,17 +303,17 @@ Test(cache, pruning_takes_damaged_entries_and_leaves_other_files) {
     flip_bit(entry_of("b").text, HEADER_BYTES);
     write_file("cache/notes.kernel", "mine", 4, 0644);
     tg_cache_summary summary;
-    ASSERT_OK(tg_cache_prune(TG_CACHE_UNLIMITED));
-    ASSERT_OK(tg_cache_summarise(&summary));
+    MUST(tg_cache_prune(TG_CACHE_UNLIMITED));
+    MUST(tg_cache_summarise(&summary));
     cr_expect(summary.entries == 1 && summary.bytes == HEADER_BYTES + 2);
-    ASSERT_OK(tg_cache_prune(0));
+    MUST(tg_cache_prune(0));
     cr_expect(count_files("cache/*") == 1 && count_files("cache/notes.kernel") == 1);
 }
 
 Test(cache, an_entry_records_its_compiler) {
     tg_kernel_report report = build(cuda_request("a"));
     tg_cache_entry entry;
-    ASSERT_OK(tg_cache_find(report.key, &entry));
+    MUST(tg_cache_find(report.key, &entry));
     cr_expect_str_eq(entry.compiler, "NVRTC 13.0");
     cr_expect_str_eq(entry.label, "k(f32)");
     cr_expect(entry.arch == 90 && entry.toolchain == TG_TOOLCHAIN_NVRTC);

@@ -19,7 +19,7 @@ static void need_tools(void) {
 static void compile_kernels(const tg_op *op, tgh_compilation *compilation) {
     tgh_cases cases = {0};
     compilation->accepted = 0;
-    ASSERT_OK(tgh_test_cases(op, false, &cases));
+    MUST(tgh_test_cases(op, false, &cases));
     for (int turn = 0; turn < 2; turn++) {
         for (const tgh_case *item = cases.at; item < cases.at + cases.count; item++) {
             if ((item->dtype == TG_BF16) != (turn == 0))
@@ -57,7 +57,7 @@ Test(cutile, the_whole_language_compiles) {
     tgi_jit_request request = cuda_request(source);
     request.builtins = tg_table_at(0);
     request.toolchain = TG_TOOLCHAIN_TILE_IR;
-    ASSERT_OK(try_build(request, NULL));
+    MUST(try_build(request, NULL));
     free(source);
     close(file);
 }
@@ -84,5 +84,5 @@ Test(cutile, a_struct_on_the_heap_is_refused) {
     need_tools();
     cr_expect_eq(build_with_captures("&"), TG_ERR_COMPILE);
     EXPECT_CONTAINS(tg_last_error(), "Capture views and other structs by value");
-    ASSERT_OK(build_with_captures("&, view"));
+    MUST(build_with_captures("&, view"));
 }

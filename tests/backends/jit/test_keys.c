@@ -49,7 +49,7 @@ static tgi_jit_request including_kernel(tg_toolchain toolchain) {
 
 static tg_kernel_report key_of(tgi_jit_request request) {
     tg_kernel_report report;
-    ASSERT_OK(tgi_jit_key(&request, &report));
+    MUST(tgi_jit_key(&request, &report));
     return report;
 }
 

@@ -14,8 +14,8 @@ Test(nvrtc, a_cached_cubin_is_the_compiled_one) {
     tgi_jit_request request = cuda_request(SMALL_KERNEL);
     tgi_cubin cold, warm;
     tg_kernel_report compiled, loaded;
-    ASSERT_OK(tgi_jit_build(&request, &cold, &compiled));
-    ASSERT_OK(tgi_jit_build(&request, &warm, &loaded));
+    MUST(tgi_jit_build(&request, &cold, &compiled));
+    MUST(tgi_jit_build(&request, &warm, &loaded));
     cr_expect(!compiled.was_cached && loaded.was_cached);
     cr_expect_arr_eq(cold.image, "\177ELF", 4);
     cr_expect(cold.size == warm.size && memcmp(cold.image, warm.image, cold.size) == 0);

@@ -43,11 +43,11 @@ Test(tileiras, its_cubin_is_cached_with_both_versions) {
     tgi_jit_request request = tile_request();
     tgi_cubin cubin;
     tg_kernel_report report;
-    ASSERT_OK(tgi_jit_build(&request, &cubin, &report));
+    MUST(tgi_jit_build(&request, &cubin, &report));
     EXPECT_CONTAINS(cubin.image, "--gpu-name=sm_90tile ir");
     free(cubin.image);
     tg_cache_entry entry;
-    ASSERT_OK(tg_cache_find(report.key, &entry));
+    MUST(tg_cache_find(report.key, &entry));
     cr_expect_str_eq(entry.compiler, "NVRTC 13.3, tileiras 13.3.36");
     cr_expect(build(request).was_cached);
     cr_expect_eq(count_files("odd*/*"), 0);

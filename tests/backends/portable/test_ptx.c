@@ -1,7 +1,7 @@
 /* Holds every op's portable PTX to what ZLUDA implements. */
 #include "backends/jit/cache_folder.h"
+#include "base/text.h"
 #include "harness/run/variants.h"
-#include "harness/text.h"
 
 #include <criterion/criterion.h>
 #include <regex.h>
@@ -76,9 +76,9 @@ static void check_ptx(const char *key, const char *problem) {
 /* A kernel is compiled once; the tensor cores' paths, which all products share, once for each type. */
 static bool is_new_kind(tgh_seen *seen, const tgh_case *item, const tg_launch *launch) {
     char name[256] = "";
-    tgh_append(TGH_TEXT(name), "%s", launch->kernel->name);
+    tgi_write(TGI_END_OF(name), "%s", launch->kernel->name);
     if (strcmp(item->op->name, "matmul") == 0)
-        tgh_append(TGH_TEXT(name), " %d %d", item->dtype, strstr(tgh_format(item).text, "tf32=1") != NULL);
+        tgi_write(TGI_END_OF(name), " %d %d", item->dtype, strstr(tgh_format(item).text, "tf32=1") != NULL);
     else if (launch->map == TG_MAP_MMA && tg_dtype_size(item->dtype) != 2)
         return false;
     return tgh_is_new(seen, name);

@@ -2,13 +2,14 @@
 #include "doctor.h"
 
 #include "base/files.h"
+#include "base/text.h"
 #include "harness/run/pool.h"
-#include "harness/text.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -68,7 +69,7 @@ static int note_loaded(struct dl_phdr_info *object, size_t size, void *context) 
              TG_LINES("/libcu", "/libnv", "/libzluda", "/libamd", "/libhip", "/libroc");
          *start; start++)
         if (strstr(object->dlpi_name, *start) && realpath(object->dlpi_name, path))
-            tgh_append(TGH_TEXT(row->loaded), "%s\n", path);
+            tgi_write(TGI_END_OF(row->loaded), "%s\n", path);
     return 0;
 }
 

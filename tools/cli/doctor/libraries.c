@@ -3,7 +3,7 @@
 
 #include "base/files.h"
 #include "base/loader.h"
-#include "harness/text.h"
+#include "base/text.h"
 
 #include <stdlib.h>
 
@@ -135,9 +135,9 @@ static tg_status consider(void *copy, const char *folder, void *context) {
 static void conclude_not_found(doctor_row *row, const search *looking) {
     const library *wanted = row->subject;
     char remedy[sizeof row->remedy] = "";
-    tgh_append(TGH_TEXT(remedy), "%sinstall %s %d or later, or name its folder in %s",
-               wanted->get_property ? "tilegym runs without it; to test it, " : "", wanted->title,
-               wanted->oldest, wanted->variable);
+    tgi_write(TGI_END_OF(remedy), "%sinstall %s %d or later, or name its folder in %s",
+              wanted->get_property ? "tilegym runs without it; to test it, " : "", wanted->title,
+              wanted->oldest, wanted->variable);
     if (looking->found_old)
         doctor_conclude(row, DOCTOR_FAILED, remedy, "too old: version %d or later is needed", wanted->oldest);
     else

@@ -2,7 +2,7 @@
 #include "doctor.h"
 
 #include "base/loader.h"
-#include "harness/text.h"
+#include "base/text.h"
 
 #include <dlfcn.h>
 #include <inttypes.h>
@@ -20,8 +20,8 @@ static bool describe_gpu(doctor_gpu *gpu, int ordinal) {
         tg_device_target(TG_CUDA(ordinal), &target) != TG_OK)
         return false;
     *gpu = (doctor_gpu){.is_supported = target.arch >= 80, .portable = target.portable};
-    tgh_append(TGH_TEXT(gpu->name), "%s", own.name);
-    tgh_append(TGH_TEXT(gpu->capability), "%d.%d", own.major, own.minor);
+    tgi_write(TGI_END_OF(gpu->name), "%s", own.name);
+    tgi_write(TGI_END_OF(gpu->capability), "%d.%d", own.major, own.minor);
     return true;
 }
 
@@ -42,8 +42,8 @@ static void list_gpus(doctor_report *report, doctor_row *row) {
 static void note_version(doctor_row *row, int cuda) {
     const char *name = strstr(row->path, "libcuda.so."), *release = name ? name + strlen("libcuda.so.") : "";
     if (strchr(release, '.'))
-        tgh_append(TGH_TEXT(row->version), "%.32s, ", release);
-    tgh_append(TGH_TEXT(row->version), "CUDA %d.%d", cuda / 1000, cuda % 1000 / 10);
+        tgi_write(TGI_END_OF(row->version), "%.32s, ", release);
+    tgi_write(TGI_END_OF(row->version), "CUDA %d.%d", cuda / 1000, cuda % 1000 / 10);
 }
 
 static void start_driver(doctor_report *report, doctor_row *row, int (*start)(unsigned flags)) {
@@ -64,7 +64,7 @@ static void start_driver(doctor_report *report, doctor_row *row, int (*start)(un
 }
 
 void doctor_probe_driver(doctor_report *report, doctor_row *row) {
-    tgh_append(TGH_TEXT(report->runtime), "%d.%d", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
+    tgi_write(TGI_END_OF(report->runtime), "%d.%d", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
     DOCTOR_STAGE(row, "loading libcuda.so.1");
     void *driver = dlopen("libcuda.so.1", RTLD_NOW);
     if (!driver) {
@@ -120,7 +120,7 @@ void doctor_probe_cache(doctor_report *report, doctor_row *row) {
                         tg_last_error());
         return;
     }
-    tgh_append(TGH_TEXT(row->path), "%s", cache.folder);
+    tgi_write(TGI_END_OF(row->path), "%s", cache.folder);
     doctor_conclude(row, DOCTOR_PASSED, NULL, "holds %" PRIu64 " kernels%s", cache.entries,
                     cache.writable ? "" : "; it is read-only, so others are compiled in every run");
 }
