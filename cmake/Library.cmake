@@ -38,14 +38,11 @@ file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR
      include/tilegym/tile/* include/tilegym/hopper/*)
 list(FILTER device_headers EXCLUDE REGEX ^include/tilegym/tile/host/)
 add_library(tilegym_builtins OBJECT)
-target_link_libraries(tilegym_builtins PRIVATE tilegym_internal)
+target_include_directories(tilegym_builtins PRIVATE include) # All that a plugin has.
 tilegym_add_table(tilegym_builtins SYMBOL tgi_builtin_table NAME tilegym DIRECTORY src/ops
                   MATCH "^(${chosen_folders})/" HEADER_ROOT include HEADERS ${device_headers})
 # objcopy, below, cannot make a GNU-unique symbol local.
 target_compile_options(tilegym_builtins PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-gnu-unique>)
-if(TILEGYM_HAS_CUDA) # An op inherits its target's include folders, but not which of them are the system's.
-  target_link_libraries(tgi_builtin_table_objects PRIVATE tilegym_cuda)
-endif()
 
 set(system_libraries -lm -ldl -lrt -lpthread)
 if(OpenMP_C_FOUND) # By its flag, because only the compiler knows where its runtime lies.

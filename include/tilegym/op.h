@@ -145,9 +145,19 @@ TG_API int64_t tg_rows(const tg_tensor *tensor);
 TG_API int64_t tg_cols(const tg_tensor *tensor);
 TG_API double tg_get_at(const tg_tensor *tensor, int64_t row, int64_t col);
 TG_API void tg_set_at(const tg_tensor *tensor, int64_t row, int64_t col, double value);
+/* Where the element of tg_get lies, for an i64 that a double cannot hold. */
+TG_API void *tg_address_of(const tg_tensor *tensor, int64_t index);
 
 /* Sets this thread's error message, and returns `status`. The arguments may include tg_last_error(). */
 TG_API tg_status tg_fail(tg_status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* Returns the status of `expression` from the enclosing function, unless it is TG_OK. */
+#define TG_TRY(expression)                                                                                   \
+    do {                                                                                                     \
+        tg_status tg_tried = (expression);                                                                   \
+        if (__builtin_expect(tg_tried != TG_OK, 0))                                                          \
+            return tg_tried;                                                                                 \
+    } while (0)
 
 /* ---- Backends ---- */
 

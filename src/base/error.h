@@ -5,13 +5,7 @@
 #include <stdarg.h>
 #include <tilegym/op.h>
 
-/* Returns the status of `expression` from the enclosing function, unless it is TG_OK. */
-#define TGI_TRY(expression)                                                                                  \
-    do {                                                                                                     \
-        tg_status tried = (expression);                                                                      \
-        if (__builtin_expect(tried != TG_OK, 0))                                                             \
-            return tried;                                                                                    \
-    } while (0)
+#define TGI_TRY TG_TRY
 
 /* tg_fail, in a form that shows compilers and analysers which status comes back. */
 #define TGI_FAIL(status, ...) (tg_fail(status, __VA_ARGS__), (tg_status)(status))

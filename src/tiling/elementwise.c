@@ -40,10 +40,10 @@ static int tile_width(int64_t cols, int elements) {
 static tg_launch gpu_launch(const tg_kernel *kernel, tg_tensor *const *views, int count, int run) {
     bool turned = false;
     for (int i = 0; i < count; i++)
-        turned |= tgi_layout_of(views[i], false).order == TGI_ORDER_COLS;
+        turned |= tg_layout_of(views[i], false).order == TG_ORDER_COLS;
     /* A transposed copy of 16-bit values reads longer lines, for which its shared memory has room. */
     bool tall = count == 2 && run == 8 && (TG_TYPE(views[0]->dtype) & TG_FLOATS) &&
-                tgi_layout_of(views[1], false).order == TGI_ORDER_ROWS;
+                tg_layout_of(views[1], false).order == TG_ORDER_ROWS;
     int elements = turned ? (tall ? 2 : 1) * TURNED_SIDE * TURNED_SIDE : THREADS * (run == 1 ? 16 : 2 * run);
     int cols = turned ? TURNED_SIDE : tile_width(tg_cols(views[0]), elements);
     int threads = turned ? 2 * THREADS : THREADS;
@@ -51,7 +51,7 @@ static tg_launch gpu_launch(const tg_kernel *kernel, tg_tensor *const *views, in
                        .tile = {elements / cols, cols},
                        .map = TG_MAP_ROWS,
                        .threads = threads,
-                       .threads_per_row = tgi_min(threads, cols / run),
+                       .threads_per_row = tg_min(threads, cols / run),
                        .run = run,
                        .blocks_per_sm = turned ? 0 : tgi_blocks_per_sm(views, count)};
 }
@@ -60,11 +60,11 @@ static tg_status record_tiles(tg_planner *planner, const tg_kernel *kernel, cons
                               tg_tensor *const *views, int count, int run) {
     const tg_tensor *first = views[0];
     tg_launch launch = tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST
-                           ? tgi_host_launch(kernel)
+                           ? tg_host_launch(kernel)
                            : gpu_launch(kernel, views, count, run);
     launch.blocks = tg_ceil_div(first->shape[first->rank - 2], launch.tile[0]) *
                     tg_ceil_div(tg_cols(first), launch.tile[1]);
-    launch.slices = tgi_slice_count(first);
+    launch.slices = tg_slice_count(first);
     return tg_record(planner, &launch, args);
 }
 
@@ -81,7 +81,7 @@ tg_status tg_plan_elementwise(tg_planner *planner, const tg_kernel *kernel, cons
     arrange_axes(views, count);
     for (int i = 0; i < count; i++)
         tgi_make_matrix(views[i]);
-    return record_tiles(planner, kernel, tiling.args, views, count, tgi_run_length(views, count));
+    return record_tiles(planner, kernel, tiling.args, views, count, tg_run_length(views, count));
 }
 
 static tg_status plan_tiles(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args, bool gathers) {
@@ -89,16 +89,16 @@ static tg_status plan_tiles(tg_planner *planner, const tg_kernel *kernel, const 
     tg_status status = tgi_tiling_start(&tiling, kernel, args, 1);
     if (status != TG_OK || tg_element_count(tiling.views[0]) == 0)
         return status;
-    tgi_stack_rows(&tiling);
+    tg_stack_rows(tiling.args);
     tg_tensor *wide[TG_MAX_ARGS] = {tiling.views[0]};
     int count = tgi_wide_views(&tiling, wide);
-    return record_tiles(planner, kernel, tiling.args, wide, count, gathers ? 1 : tgi_run_length(wide, count));
+    return record_tiles(planner, kernel, tiling.args, wide, count, gathers ? 1 : tg_run_length(wide, count));
 }
 
 tg_status tg_plan_tiles(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args) {
     return plan_tiles(planner, kernel, args, false);
 }
 
-tg_status tgi_plan_gathering_tiles(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args) {
+tg_status tg_plan_gathering_tiles(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args) {
     return plan_tiles(planner, kernel, args, true);
 }

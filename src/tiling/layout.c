@@ -1,34 +1,36 @@
-#include "tiling/layout.h"
+#include <tilegym/tiling.h>
 
 enum { VECTOR_BYTES = 16, MAX_TMA_RANK = 5 };
 #define MAX_TMA_STRIDE_BYTES (INT64_C(1) << 40)
 
-static tgi_order order_of(const tg_tensor *view, bool staged) {
+static tg_order order_of(const tg_tensor *view, bool staged) {
     int rows = view->rank - 2, cols = view->rank - 1;
     if (view->shape[cols] > 1 && view->stride[cols] == 1)
-        return TGI_ORDER_ROWS;
+        return TG_ORDER_ROWS;
     if (view->shape[rows] > 1 && view->stride[rows] == 1 && (staged || view->shape[cols] > 1))
-        return TGI_ORDER_COLS;
-    return view->shape[cols] <= 1 ? TGI_ORDER_ROWS : TGI_ORDER_ANY;
+        return TG_ORDER_COLS;
+    return view->shape[cols] <= 1 ? TG_ORDER_ROWS : TG_ORDER_ANY;
 }
 
-static int contiguous_axis(const tg_tensor *view, tgi_order order) {
-    return view->rank - (order == TGI_ORDER_ROWS ? 1 : 2);
+static int contiguous_axis(const tg_tensor *view, tg_order order) {
+    return view->rank - (order == TG_ORDER_ROWS ? 1 : 2);
 }
 
-static bool lines_are_aligned(const tg_tensor *view, tgi_order order) {
+static bool lines_are_aligned(const tg_tensor *view, tg_order order) {
     int64_t per_vector = VECTOR_BYTES / (int64_t)tg_dtype_size(view->dtype);
     for (int axis = 0; axis < view->rank; axis++)
         if (axis != contiguous_axis(view, order) && view->shape[axis] > 1 &&
             view->stride[axis] % per_vector != 0)
             return false;
-    return order != TGI_ORDER_ANY && tg_alignment(view) == VECTOR_BYTES;
+    return order != TG_ORDER_ANY && tg_alignment(view) == VECTOR_BYTES;
 }
 
-tgi_layout tgi_layout_of(const tg_tensor *view, bool staged) {
-    tgi_order order = order_of(view, staged);
+tg_layout tg_layout_of(const tg_tensor *view, bool staged) {
+    if (view->rank < 2)
+        return (tg_layout){TG_ORDER_ANY, false};
+    tg_order order = order_of(view, staged);
     int64_t line_bytes = view->shape[contiguous_axis(view, order)] * (int64_t)tg_dtype_size(view->dtype);
-    return (tgi_layout){order, lines_are_aligned(view, order) && line_bytes % VECTOR_BYTES == 0};
+    return (tg_layout){order, lines_are_aligned(view, order) && line_bytes % VECTOR_BYTES == 0};
 }
 
 bool tg_fits_tma(const tg_tensor *tensor) {

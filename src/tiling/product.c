@@ -19,7 +19,7 @@ static const product_tile TALL = {256, 64, 128, 2, 2}, HALF_TALL = {128, 64, 128
 
 static bool fills_gpu(const product_tile *tile, const tg_tensor *c, const tg_target *target) {
     int64_t rows = c->shape[c->rank - 2], cols = tg_cols(c);
-    int64_t blocks = tg_ceil_div(rows, tile->m) * tg_ceil_div(cols, tile->n) * tgi_slice_count(c);
+    int64_t blocks = tg_ceil_div(rows, tile->m) * tg_ceil_div(cols, tile->n) * tg_slice_count(c);
     return rows > tile->m / 2 && cols > tile->n / 2 && blocks * 4 >= (int64_t)target->sm_count * 3;
 }
 
@@ -82,7 +82,7 @@ static product_tile choose_tile(tg_planner *planner, bool own_threads, const tg_
 tg_launch tg_product_launch(tg_planner *planner, const tg_kernel *kernel, const tg_tensor *a,
                             const tg_tensor *b, const tg_tensor *c) {
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST)
-        return tgi_host_launch(kernel);
+        return tg_host_launch(kernel);
     const tg_target *target = tg_planner_target(planner);
     int size = (int)tg_dtype_size(a->dtype);
     bool own_threads = tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC;
@@ -125,6 +125,6 @@ tg_status tg_plan_product(tg_planner *planner, const tg_kernel *kernel, const tg
     stage(&tiling, a, m, k);
     stage(&tiling, b, k, n);
     launch.blocks = tg_ceil_div(c->shape[c->rank - 2], m) * tg_ceil_div(tg_cols(c), n);
-    launch.slices = tgi_slice_count(c);
+    launch.slices = tg_slice_count(c);
     return tg_record(planner, &launch, tiling.args);
 }

@@ -7,9 +7,9 @@ enum { HELD = 32, NARROWEST = 64, TILE_IR_WIDEST = 16384, LONG_ROW_TILE = 8192, 
 
 static tg_launch tile_ir_launch(const tg_kernel *kernel, int64_t cols, int run, int held_rows) {
     int widest = held_rows == 1 ? TILE_IR_WIDEST : LONG_ROW_TILE;
-    int width = cols <= widest ? (int)tgi_power_of_two_above(cols, NARROWEST) : LONG_ROW_TILE;
+    int width = cols <= widest ? (int)tg_power_of_two_above(cols, NARROWEST) : LONG_ROW_TILE;
     return (tg_launch){.kernel = kernel,
-                       .tile = {tgi_max(1, 2048 / width), width},
+                       .tile = {tg_max(1, 2048 / width), width},
                        .map = TG_MAP_ROWS,
                        .run = run,
                        .rows_fit = cols <= width};
@@ -24,22 +24,22 @@ static tg_launch cuda_launch(const tg_kernel *kernel, const tg_target *target, i
     int64_t most_threads = clusters        ? MOST_THREADS * MAX_CLUSTER
                            : held_rows > 0 ? MOST_THREADS
                                            : BEST_THREADS;
-    int64_t width = tgi_power_of_two_above(cols, NARROWEST);
+    int64_t width = tg_power_of_two_above(cols, NARROWEST);
     int held = held_rows == 1 && run > 1 && width > (int64_t)BEST_THREADS * HELD ? 2 * HELD : HELD;
     bool fits = width <= most_threads * held;
     if (!fits) {
         held = held_rows > 1 || run == 1 ? HELD / 2 : HELD; /* leaves registers for the loop */
         width = most_threads * held;
     }
-    int across = tgi_max(run == 1 ? 32 : 8, (int)(width / held)); /* threads side by side */
-    int cluster = clusters ? tgi_min(MAX_CLUSTER, tgi_max(1, across / BEST_THREADS)) : 1;
+    int across = tg_max(run == 1 ? 32 : 8, (int)(width / held)); /* threads side by side */
+    int cluster = clusters ? tg_min(MAX_CLUSTER, tg_max(1, across / BEST_THREADS)) : 1;
     across /= cluster;
     if (fits && across >= 128 && cols <= width / 4 * 3) {
         across = across / 4 * 3;
         width = width / 4 * 3;
     }
-    int thread_rows = tgi_max(1, LEAST_THREADS / across),
-        rows_per_thread = tgi_max(1, held * across / (int)width);
+    int thread_rows = tg_max(1, LEAST_THREADS / across),
+        rows_per_thread = tg_max(1, held * across / (int)width);
     return (tg_launch){.kernel = kernel,
                        .tile = {thread_rows * rows_per_thread, (int)width},
                        .map = TG_MAP_ROWS,
@@ -55,14 +55,14 @@ static tg_status plan_rows(tg_planner *planner, const tg_kernel *kernel, int hel
     tg_status status = tgi_tiling_start(&tiling, kernel, args, 1);
     if (status != TG_OK || tg_rows(tiling.views[0]) == 0)
         return status;
-    tgi_stack_rows(&tiling);
+    tg_stack_rows(tiling.args);
     tg_tensor *first = tiling.views[0], *wide[TG_MAX_ARGS];
     int wide_count = tgi_wide_views(&tiling, wide);
     if (held_rows == COUNT_VIEWS)
-        held_rows = tgi_max(1, wide_count - 1);
-    int run = tgi_row_run_length(&tiling);
+        held_rows = tg_max(1, wide_count - 1);
+    int run = tg_row_run_length(tiling.args);
 
-    tg_launch launch = tgi_host_launch(kernel);
+    tg_launch launch = tg_host_launch(kernel);
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_TILE_IR)
         launch = tile_ir_launch(kernel, tg_cols(first), run, held_rows);
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC) {
@@ -73,7 +73,7 @@ static tg_status plan_rows(tg_planner *planner, const tg_kernel *kernel, int hel
         launch.blocks_per_sm = crowded ? MOST_THREADS / launch.threads : tgi_blocks_per_sm(wide, wide_count);
     }
     launch.blocks = tg_ceil_div(first->shape[first->rank - 2], launch.tile[0]);
-    launch.slices = tgi_slice_count(first);
+    launch.slices = tg_slice_count(first);
     return tg_record(planner, &launch, tiling.args);
 }
 

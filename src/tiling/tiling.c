@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+static bool is_view(const tg_arg *arg) { return arg->kind == TG_ARG_VIEW && !arg->absent; }
+
 tg_status tgi_tiling_start(tgi_tiling *tiling, const tg_kernel *kernel, const tg_arg *args, int least_views) {
     if (!kernel || !args)
         return tg_fail(TG_ERR_ARGUMENT, "a tiling needs a kernel and its arguments, and got NULL");
@@ -12,7 +14,7 @@ tg_status tgi_tiling_start(tgi_tiling *tiling, const tg_kernel *kernel, const tg
             return tg_fail(TG_ERR_ARGUMENT, "kernel %s has more than %d arguments", kernel->name,
                            TG_MAX_ARGS);
         tiling->args[count] = args[count];
-        if (args[count].kind == TG_ARG_VIEW && !args[count].absent)
+        if (is_view(&args[count]))
             tiling->views[tiling->view_count++] = &tiling->args[count].tensor;
     }
     tiling->args[count] = args[count];
@@ -31,20 +33,21 @@ void tgi_make_matrix(tg_tensor *view) {
     }
 }
 
-void tgi_stack_rows(tgi_tiling *tiling) {
-    const tg_tensor *first = tiling->views[0];
-    tg_tensor *stacked[TG_MAX_ARGS];
-    int count = 0;
-    for (int i = 0; i < tiling->view_count && first->rank >= 2 && first->rank <= TG_MAX_RANK; i++) {
-        tg_tensor *view = tiling->views[i];
-        size_t leading_bytes = (size_t)(first->rank - 1) * sizeof *view->shape;
-        if (view->rank == first->rank && memcmp(view->shape, first->shape, leading_bytes) == 0)
-            stacked[count++] = view;
+void tg_stack_rows(tg_arg *args) {
+    tg_tensor *views[TG_MAX_ARGS], *stacked[TG_MAX_ARGS];
+    int view_count = 0, count = 0;
+    for (int i = 0; i < TG_MAX_ARGS && args[i].kind != TG_ARG_END; i++)
+        if (is_view(&args[i]))
+            views[view_count++] = &args[i].tensor;
+    for (int i = 0; i < view_count && views[0]->rank >= 2 && views[0]->rank <= TG_MAX_RANK; i++) {
+        size_t leading_bytes = (size_t)(views[0]->rank - 1) * sizeof *views[0]->shape;
+        if (views[i]->rank == views[0]->rank && memcmp(views[i]->shape, views[0]->shape, leading_bytes) == 0)
+            stacked[count++] = views[i];
     }
     if (count > 0)
         tg_merge_axes(stacked, count, 1);
-    for (int i = 0; i < tiling->view_count; i++)
-        tgi_make_matrix(tiling->views[i]);
+    for (int i = 0; i < view_count; i++)
+        tgi_make_matrix(views[i]);
 }
 
 int tgi_wide_views(const tgi_tiling *tiling, tg_tensor **wide) {
@@ -55,36 +58,43 @@ int tgi_wide_views(const tgi_tiling *tiling, tg_tensor **wide) {
     return count;
 }
 
-int64_t tgi_slice_count(const tg_tensor *view) {
+int64_t tg_slice_count(const tg_tensor *view) {
     int64_t count = 1;
     for (int axis = 0; axis < view->rank - 2; axis++)
         count *= view->shape[axis];
     return count;
 }
 
-int tgi_run_length(tg_tensor *const *views, int count) {
+int tg_run_length(tg_tensor *const *views, int count) {
     int widest = 2, aligned = 0;
     for (int i = 0; i < count; i++) {
-        aligned += tgi_layout_of(views[i], false).aligned;
-        widest = tgi_max(widest, (int)tg_dtype_size(views[i]->dtype));
+        aligned += tg_layout_of(views[i], false).aligned;
+        widest = tg_max(widest, (int)tg_dtype_size(views[i]->dtype));
     }
     return aligned == count ? 16 / widest : 1;
 }
 
-int tgi_row_run_length(const tgi_tiling *tiling) {
-    tg_tensor *wide[TG_MAX_ARGS];
-    int count = tgi_wide_views(tiling, wide);
-    return tgi_run_length(wide, count) == 1 ? 1 : tgi_run_length(tiling->views, 1);
+int tg_row_run_length(const tg_arg *args) {
+    tg_tensor *first = NULL;
+    for (const tg_arg *arg = args; arg->kind != TG_ARG_END; arg++) {
+        if (!is_view(arg))
+            continue;
+        if (!first)
+            first = (tg_tensor *)&arg->tensor;
+        if (tg_cols(&arg->tensor) == tg_cols(first) && !tg_layout_of(&arg->tensor, false).aligned)
+            return 1;
+    }
+    return first ? tg_run_length(&first, 1) : 1;
 }
 
 int tgi_blocks_per_sm(tg_tensor *const *views, int count) {
-    bool scattered = count > 2 && tgi_run_length(views, count) == 1;
+    bool scattered = count > 2 && tg_run_length(views, count) == 1;
     for (int i = 0; i < count; i++)
-        scattered |= tgi_layout_of(views[i], false).order != TGI_ORDER_ROWS;
+        scattered |= tg_layout_of(views[i], false).order != TG_ORDER_ROWS;
     return scattered ? 1 : 0;
 }
 
-tg_launch tgi_host_launch(const tg_kernel *kernel) {
+tg_launch tg_host_launch(const tg_kernel *kernel) {
     tg_launch launch = {.kernel = kernel};
     memcpy(launch.tile, kernel->host_tile, sizeof launch.tile);
     return launch;

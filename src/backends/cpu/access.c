@@ -25,7 +25,7 @@ void tg_host_slice(tg_host_view *view, int64_t index) {
     view->data = view->first_slice;
     if (!view->data || tensor->rank <= 2)
         return;
-    if (!in_range(index, tgi_slice_count(tensor))) {
+    if (!in_range(index, tg_slice_count(tensor))) {
         view->data = NULL;
         return;
     }
@@ -72,7 +72,7 @@ static tgi_patch patch_at(tg_host_block *block, const char *primitive, const tg_
                           int64_t col, int64_t rows, int64_t cols) {
     if (!view->data) {
         note_fault(block, TGI_FAULT_SLICE, primitive, view, view->slice_index,
-                   tgi_slice_count(&view->source->tensor));
+                   tg_slice_count(&view->source->tensor));
         return (tgi_patch){0};
     }
     tgi_patch whole = whole_patch(view);

@@ -1,9 +1,10 @@
 /* cuBLASLt computes a column-major D = A B. A row-major c is such a D if seen transposed: c' = b' a'. */
-#include "backends/cublas/cublas.h"
 #include "backends/cublas/lt.h"
+#include "base/error.h"
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <tilegym/cublas.h>
 
 enum { WORKSPACE_BYTES = 32 << 20 }; /* what Hopper's kernels need to be all on offer */
 enum { A, B, D, MATRIX_COUNT };
@@ -195,10 +196,10 @@ static bool describe(const tg_problem *problem, const tg_tensor *tensor, bool sw
     return m->batch_stride >= 0 && (!m->transposed || lay_out(tensor, across, down, m));
 }
 
-static uint32_t epilogue_of(const tgi_cublas_product *product) {
+static uint32_t epilogue_of(const tg_cublas_product *product) {
     uint32_t epilogue = product->bias ? LT_EPILOGUE_BIAS : 0;
-    if (product->activation != TGI_CUBLAS_IDENTITY)
-        epilogue |= product->activation == TGI_CUBLAS_RELU ? LT_EPILOGUE_RELU : LT_EPILOGUE_GELU;
+    if (product->activation != TG_CUBLAS_IDENTITY)
+        epilogue |= product->activation == TG_CUBLAS_RELU ? LT_EPILOGUE_RELU : LT_EPILOGUE_GELU;
     return epilogue ? epilogue : LT_EPILOGUE_NONE;
 }
 
@@ -208,7 +209,7 @@ static bool is_plain_bias(const tg_tensor *bias, const tg_tensor *c) {
     return bias->dtype == c->dtype && bias->stride[0] == 1 && tg_alignment(bias) == 16;
 }
 
-static tg_status translate(tg_planner *planner, const tg_problem *problem, const tgi_cublas_product *product,
+static tg_status translate(tg_planner *planner, const tg_problem *problem, const tg_cublas_product *product,
                            lt_call *call) {
     const tg_tensor *c = product->c;
     bool swap = describe(problem, c, true, &call->matrix[D]) && !call->matrix[D].transposed;
@@ -238,7 +239,33 @@ static tg_status translate(tg_planner *planner, const tg_problem *problem, const
     return TG_OK;
 }
 
-tg_status tgi_cublas_plan(tg_planner *planner, const tg_problem *problem, const tgi_cublas_product *product) {
+static tg_status check_product(const tg_problem *problem, const tg_cublas_product *product) {
+    const tg_tensor *a = product->a, *b = product->b, *c = product->c;
+    if (!a || !b || !c || !TGI_RESERVED_IS_ZERO(product) ||
+        (unsigned)product->activation > TG_CUBLAS_GELU_TANH)
+        return TGI_FAIL(
+            TG_ERR_ARGUMENT,
+            "a tg_cublas_product needs a, b and c, a known activation, and zeros in its reserved words");
+    const tg_tensor *tensors[] = {a, b, c, product->bias, product->scale_a, product->scale_b};
+    for (size_t i = 0; i < TGI_COUNT(tensors); i++)
+        if (tensors[i] && (operand_index(problem, tensors[i]) == ABSENT ||
+                           !(TG_TYPE(tensors[i]->dtype) & (TG_FLOATS | TG_FP8S))))
+            return TGI_FAIL(
+                TG_ERR_ARGUMENT,
+                "a tg_cublas_product takes floats among the problem's own operands, and no views of them");
+    int rank = c->rank;
+    if (rank < 2 || rank > 3 || a->rank != rank || b->rank != rank || a->shape[0] != c->shape[0] ||
+        a->shape[rank - 2] != c->shape[rank - 2] || tg_cols(a) != b->shape[rank - 2] ||
+        tg_cols(b) != tg_cols(c) || (rank == 3 && b->shape[0] != c->shape[0]) ||
+        (product->bias && (product->bias->rank != 1 || tg_cols(product->bias) != tg_cols(c))))
+        return TGI_FAIL(
+            TG_ERR_SHAPE,
+            "a tg_cublas_product is [M, K] by [K, N] into [M, N], or a batch of those, with a bias of [N]");
+    return TG_OK;
+}
+
+tg_status tg_plan_cublas(tg_planner *planner, const tg_problem *problem, const tg_cublas_product *product) {
+    TG_TRY(check_product(problem, product));
     if (tg_cols(product->a) == 0)
         return tg_decline(planner, "cuBLASLt takes no product with K = 0");
 

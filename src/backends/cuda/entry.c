@@ -1,10 +1,10 @@
 #include "backends/cuda/entry.h"
 
 #include "backends/cuda/tensor_map.h"
-#include "tiling/layout.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <tilegym/tiling.h>
 
 /* The ring's barriers, and the padding that aligns dynamic shared memory after them. */
 enum { STATIC_SHARED_BYTES = 1024, OLDEST_ARCH = 80 };
@@ -55,17 +55,17 @@ static void add_map(writer *w, const tg_arg *arg, int address, int box_lines) {
 /* CUDA Tile feeds a loop by TMA only from a view with 32-bit extents and strides. */
 static bool takes_partitions(const writer *w, const tg_tensor *t) {
     return w->step->toolchain == TG_TOOLCHAIN_TILE_IR && w->target->arch >= 90 && tg_fits_tma(t) &&
-           tgi_layout_of(t, true).aligned && t->stride[t->rank - 2] <= INT32_MAX &&
+           tg_layout_of(t, true).aligned && t->stride[t->rank - 2] <= INT32_MAX &&
            t->stride[t->rank - 1] <= INT32_MAX;
 }
 
 /* A kernel that moves one element at a time is told only what it gains from, so that fewer variants
  * compile. */
-static tgi_layout useful_layout(const tgi_step *step, const tg_arg *arg) {
-    tgi_layout layout = tgi_layout_of(&arg->tensor, arg->staged_tile[0] > 0);
+static tg_layout useful_layout(const tgi_step *step, const tg_arg *arg) {
+    tg_layout layout = tg_layout_of(&arg->tensor, arg->staged_tile[0] > 0);
     if (step->launch.map != TG_MAP_ROWS || step->launch.run > 1)
         return layout;
-    return (tgi_layout){.order = step->toolchain == TG_TOOLCHAIN_NVRTC ? layout.order : TGI_ORDER_ANY};
+    return (tg_layout){.order = step->toolchain == TG_TOOLCHAIN_NVRTC ? layout.order : TG_ORDER_ANY};
 }
 
 static void write_view(writer *w, const tg_arg *arg) {
@@ -83,12 +83,12 @@ static void write_view(writer *w, const tg_arg *arg) {
     fputs(partitioned ? "tile::with_partitions(" : "", w->call);
 
     static const char *const order_names[] = {"any", "rows", "cols"};
-    tgi_layout layout = useful_layout(w->step, arg);
+    tg_layout layout = useful_layout(w->step, arg);
     int address = add_address(w, arg), rows = t->rank - 2, cols = t->rank - 1;
     add_index(w, t->shape[rows]);
     add_index(w, t->shape[cols]);
-    add_index(w, layout.order == TGI_ORDER_COLS ? 1 : t->stride[rows]);
-    add_index(w, layout.order == TGI_ORDER_ROWS ? 1 : t->stride[cols]);
+    add_index(w, layout.order == TG_ORDER_COLS ? 1 : t->stride[rows]);
+    add_index(w, layout.order == TG_ORDER_ROWS ? 1 : t->stride[cols]);
     for (int axis = 0; axis < rows; axis++) {
         add_index(w, t->shape[axis]);
         add_index(w, t->stride[axis]);

@@ -1,12 +1,13 @@
 #include "backends/cuda/tensor_map.h"
 
 #include "gpu/cuda/driver.h"
-#include "tiling/layout.h"
+
+#include <tilegym/tiling.h>
 
 enum { LINE_BYTES = 128, MAX_BOX_LINES = 256, MAP_RANK = 5 };
 
 static bool is_row_major(const tg_arg *arg) {
-    return tgi_layout_of(&arg->tensor, true).order == TGI_ORDER_ROWS;
+    return tg_layout_of(&arg->tensor, true).order == TG_ORDER_ROWS;
 }
 
 int tgi_box_lines(const tg_arg *arg) {

@@ -16,7 +16,7 @@ static tg_status copy_of(const tg_tensor *tensor, tg_tensor *copy) {
     *copy = tg_view(NULL, tensor->dtype, TG_HOST, tensor->rank, tensor->shape);
     TGI_TRY(tg_alloc(copy));
     for (int64_t i = 0, count = tg_element_count(tensor); i < count; i++)
-        memcpy(tgi_address_of(copy, i), tgi_address_of(tensor, i), tg_dtype_size(tensor->dtype));
+        memcpy(tg_address_of(copy, i), tg_address_of(tensor, i), tg_dtype_size(tensor->dtype));
     return TG_OK;
 }
 

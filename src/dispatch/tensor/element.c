@@ -180,7 +180,7 @@ static inline int64_t offset_at(const tg_tensor *tensor, int64_t row, int64_t co
     return last < 0 ? 0 : offset_of(tensor, last, row) + col * tensor->stride[last];
 }
 
-void *tgi_address_of(const tg_tensor *tensor, int64_t index) {
+void *tg_address_of(const tg_tensor *tensor, int64_t index) {
     return (char *)tensor->data +
            offset_of(tensor, tensor->rank, index) * (int64_t)tg_dtype_size(tensor->dtype);
 }

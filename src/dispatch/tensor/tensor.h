@@ -18,9 +18,6 @@ typedef struct tgi_span {
 } tgi_span;
 tgi_span tgi_span_of(const tg_tensor *tensor);
 
-/* Where a host tensor's element lies, by its row-major position. */
-void *tgi_address_of(const tg_tensor *tensor, int64_t index);
-
 /* Whether type and shape agree, and strides wherever they matter. */
 bool tgi_same_layout(const tg_tensor *first, const tg_tensor *second);
 

@@ -1,13 +1,13 @@
 /* The translation of row-major views into cuBLASLt's terms, run on the host against stand_in.c. */
-#include "backends/cublas/cublas.h"
 #include "harness/judge/verify.h"
 
 #include <criterion/criterion.h>
 #include <math.h>
 #include <string.h>
+#include <tilegym/cublas.h>
 
 static tg_status plan_matmul(tg_planner *planner, const tg_problem *p) {
-    return tgi_cublas_plan(planner, p, &(tgi_cublas_product){.a = p->in[0], .b = p->in[1], .c = p->out[0]});
+    return tg_plan_cublas(planner, p, &(tg_cublas_product){.a = p->in[0], .b = p->in[1], .c = p->out[0]});
 }
 
 static TG_IMPL(matmul, stand_in, .plan = plan_matmul, .toolchain = TG_TOOLCHAIN_HOST);
@@ -31,9 +31,9 @@ static TG_OP(dense, .doc = "c = relu(a b + bias), in batches.",
              .outputs = {{"c", "[B, M, N]", .like = "a"}}, .reference = dense_reference);
 
 static tg_status plan_dense(tg_planner *planner, const tg_problem *p) {
-    tgi_cublas_product product = {p->in[0], p->in[1], p->out[0], .bias = p->in[2],
-                                  .activation = TGI_CUBLAS_RELU};
-    return tgi_cublas_plan(planner, p, &product);
+    tg_cublas_product product = {p->in[0], p->in[1], p->out[0], .bias = p->in[2],
+                                 .activation = TG_CUBLAS_RELU};
+    return tg_plan_cublas(planner, p, &product);
 }
 
 static TG_IMPL(dense, stand_in, .plan = plan_dense, .toolchain = TG_TOOLCHAIN_HOST);

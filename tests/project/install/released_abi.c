@@ -1,9 +1,11 @@
 /* What programs and plugins built against the first release rely on, on 64-bit Linux. It compiles and links
  * only while all of it holds. Add to it at each release, and change nothing that is here. */
 #include <tilegym/cache.h>
+#include <tilegym/cublas.h>
 #include <tilegym/expect.h>
 #include <tilegym/inspect.h>
 #include <tilegym/tile/host/runtime.h>
+#include <tilegym/tiling.h>
 #include <tilegym/tune.h>
 
 #define SIZE(type, bytes) _Static_assert(sizeof(type) == (bytes), #type " changed size")
@@ -117,6 +119,7 @@ VALUE(TG_HOST, 0); VALUE(TG_CUDA(0), 1); VALUE(TG_ABI_VERSION, 1); VALUE(TG_FLOA
     VALUE(TG_INDICES, 192); VALUE(TG_MAX_RANK, 8); VALUE(TG_MAX_INPUTS, 12); VALUE(TG_MAX_OUTPUTS, 6);
     VALUE(TG_MAX_ATTRS, 12); VALUE(TG_MAX_DIMS, 16); VALUE(TG_MAX_ARGS, 24); VALUE(TG_MAX_TILE_SIZES, 8);
 
+/* TILEGYM_0.1 is the symbol version of the functions from here on. */
 FUNCTION(const char *, tg_last_error, void);
 FUNCTION(const char *, tg_status_name, tg_status);
 FUNCTION(const char *, tg_version, void);
@@ -233,6 +236,23 @@ FUNCTION(void, tg_host_mma, tg_host_block *, const tg_host_factor *, const tg_ho
     tg_host_tile *);
 FUNCTION(tg_status, tg_tune, const char *, const tg_call *, const tg_tuning_options *);
 FUNCTION(tg_status, tg_tuning_file_check, char *, size_t);
+
+/* TILEGYM_0.2 is that of the rest. */
+SIZE(tg_layout, 8); AT(tg_layout, order, 0); AT(tg_layout, aligned, 4);
+SIZE(tg_cublas_product, 88); AT(tg_cublas_product, a, 0); AT(tg_cublas_product, b, 8); AT(tg_cublas_product, c, 16);
+    AT(tg_cublas_product, bias, 24); AT(tg_cublas_product, scale_a, 32); AT(tg_cublas_product, scale_b, 40);
+    AT(tg_cublas_product, activation, 48); AT(tg_cublas_product, tf32, 52);
+VALUE(TG_ORDER_ANY, 0); VALUE(TG_ORDER_ROWS, 1); VALUE(TG_ORDER_COLS, 2);
+VALUE(TG_CUBLAS_IDENTITY, 0); VALUE(TG_CUBLAS_RELU, 1); VALUE(TG_CUBLAS_GELU_TANH, 2);
+FUNCTION(void *, tg_address_of, const tg_tensor *, int64_t);
+FUNCTION(tg_layout, tg_layout_of, const tg_tensor *, bool);
+FUNCTION(void, tg_stack_rows, tg_arg *);
+FUNCTION(int, tg_run_length, tg_tensor *const *, int);
+FUNCTION(int, tg_row_run_length, const tg_arg *);
+FUNCTION(int64_t, tg_slice_count, const tg_tensor *);
+FUNCTION(tg_launch, tg_host_launch, const tg_kernel *);
+FUNCTION(tg_status, tg_plan_gathering_tiles, tg_planner *, const tg_kernel *, const tg_arg *);
+FUNCTION(tg_status, tg_plan_cublas, tg_planner *, const tg_problem *, const tg_cublas_product *);
 // clang-format on
 
 int main(void) { return 0; }

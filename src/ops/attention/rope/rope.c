@@ -1,9 +1,9 @@
 /* Rotary position embedding, and its backward, which applies the transposed matrix. */
 #include "common/family.h"
-#include "tiling/tiling.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <tilegym/tiling.h>
 
 static bool is_backward(const tg_problem *p) { return strstr(p->op->name, "backward") != NULL; }
 
@@ -61,12 +61,12 @@ static tg_tensor for_each_head(const tg_tensor *angles, int64_t heads) {
 
 /* Heads share their angles, which leaves registers for up to four rows a thread. */
 static tg_launch gpu_launch(const tg_tensor *half, int run, bool rows_are_heads) {
-    int cols = tg_cols(half) <= 32 ? 32 : 64, across = tgi_min(32, cols / run);
+    int cols = tg_cols(half) <= 32 ? 32 : 64, across = tg_min(32, cols / run);
     int threads = 128, rows = threads / across * (run == 1 ? 4 : 1);
     if (rows_are_heads) {
         int64_t heads = half->shape[half->rank - 2];
         rows = heads % 32 == 0 ? 32 : heads > 8 ? 16 : 8;
-        threads = tgi_max(32, across * rows / 4);
+        threads = tg_max(32, across * rows / 4);
     }
     return (tg_launch){.kernel = &rope_kernel,
                        .tile = {rows, cols},
@@ -95,11 +95,11 @@ static tg_status plan_rotation(tg_planner *planner, const tg_problem *p, const t
         tg_merge_axes(&views[i], 1, 2); /* each axis fewer saves the kernel a division */
     }
     tg_launch launch = tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST
-                           ? tgi_host_launch(&rope_kernel)
-                           : gpu_launch(views[0], tgi_run_length(views, HALVES), rows_are_heads);
+                           ? tg_host_launch(&rope_kernel)
+                           : gpu_launch(views[0], tg_run_length(views, HALVES), rows_are_heads);
     launch.blocks =
         tg_ceil_div(x->shape[rows_are_heads ? 1 : 2], launch.tile[0]) * tg_ceil_div(half, launch.tile[1]);
-    launch.slices = tgi_slice_count(views[0]);
+    launch.slices = tg_slice_count(views[0]);
     return tg_element_count(x) > 0 ? tg_record(planner, &launch, args) : TG_OK;
 }
 

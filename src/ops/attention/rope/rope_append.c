@@ -1,6 +1,7 @@
 /* All that comes between the projection of new tokens and attention over a KV cache. */
 #include "common/family.h"
-#include "tiling/tiling.h"
+
+#include <tilegym/tiling.h>
 
 enum { Q, K, V, COS, SIN, K_CACHE, V_CACHE, KV_LENS };
 
@@ -97,7 +98,7 @@ static tg_launch gpu_launch(int64_t half, int run) {
                        .tile = {THREADS * (run == 1 ? 8 : 2 * run) / cols, cols},
                        .map = TG_MAP_ROWS,
                        .threads = THREADS,
-                       .threads_per_row = tgi_min(32, cols / run),
+                       .threads_per_row = tg_min(32, cols / run),
                        .run = run};
 }
 
@@ -117,9 +118,9 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
         views[i] = &args[i].tensor;
     }
     tg_launch launch = tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST
-                           ? tgi_host_launch(&rope_append_kernel)
-                           : gpu_launch(half, tgi_run_length(views, HALVES));
-    launch.slices = tgi_slice_count(views[0]);
+                           ? tg_host_launch(&rope_append_kernel)
+                           : gpu_launch(half, tg_run_length(views, HALVES));
+    launch.slices = tg_slice_count(views[0]);
     launch.blocks = launch.slices > 0 ? PARTS * tg_ceil_div(half, launch.tile[1]) : 0;
     return tg_record(planner, &launch, args);
 }

@@ -1,6 +1,5 @@
 /* copy, and transpose, which is a copy from a view with two axes swapped. */
 #include "common/family.h"
-#include "dispatch/tensor/tensor.h"
 
 #define INTEGERS (TG_INDICES | TG_TYPE(TG_BOOL))
 #define ANY_TYPE (TG_FLOATS | TG_FP8S | INTEGERS)
@@ -8,7 +7,7 @@
 static bool holds_integers(const tg_tensor *tensor) { return TG_TYPE(tensor->dtype) & INTEGERS; }
 
 /* A double cannot hold every i64, so those bypass tg_get and tg_set. */
-static int64_t *i64_at(const tg_tensor *tensor, int64_t index) { return tgi_address_of(tensor, index); }
+static int64_t *i64_at(const tg_tensor *tensor, int64_t index) { return tg_address_of(tensor, index); }
 
 static void copy_integer(const tg_tensor *x, const tg_tensor *y, int64_t i) {
     int64_t value = x->dtype == TG_I64 ? *i64_at(x, i) : (int64_t)tg_get(x, i);

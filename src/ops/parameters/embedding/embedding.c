@@ -1,5 +1,6 @@
 #include "common/family.h"
-#include "tiling/tiling.h"
+
+#include <tilegym/tiling.h>
 
 static void reference(const tg_problem *p) {
     const tg_tensor *table = p->in[0], *ids = p->in[1], *y = p->out[0];
@@ -31,7 +32,7 @@ TG_OP(embedding, .doc = "y = table[ids]. An id out of range gives a row of NaN."
 TG_TILE_KERNEL(embedding);
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
-    return tgi_plan_gathering_tiles(
+    return tg_plan_gathering_tiles(
         planner, &embedding_kernel,
         TG_ARGS(tg_arg_view(p->out[0]), tg_arg_column(p->in[1]), tg_arg_view(p->in[0])));
 }

@@ -1,7 +1,7 @@
 #include "products/matmul/hopper_costs.h"
 
-#include "tiling/layout.h"
 #include <math.h>
+#include <tilegym/tiling.h>
 
 enum { LINE_BYTES = 128, SLOT_BYTES_PER_THREAD = 64, BARRIER_BYTES = 1024, MAX_DEPTH = 8 };
 
@@ -17,8 +17,8 @@ static const double ADDED_SUMS_PER_SM_CYCLE = 5.6, ADDING_CYCLES = 1570;
 static const double TILE_CYCLES = 630, CLUSTER_CYCLES = 140, SPLIT_CYCLES = 3540, SLOW_FINISH = 2;
 
 bool tgi_runs_along(const tg_tensor *t, int axis) {
-    tgi_order order = tgi_layout_of(t, true).order;
-    return axis == -1 ? order == TGI_ORDER_ROWS && tg_cols(t) > 1 : order == TGI_ORDER_COLS;
+    tg_order order = tg_layout_of(t, true).order;
+    return axis == -1 ? order == TG_ORDER_ROWS && tg_cols(t) > 1 : order == TG_ORDER_COLS;
 }
 
 /* The L2 serves aligned blocks of 128 bytes. The copy engine is slow to fetch a line that straddles two. */
@@ -29,8 +29,8 @@ static double straddling_share(const tg_tensor *t) {
 
 /* As in <tilegym/hopper/outbox.h>. */
 static bool goes_in_pieces(const tg_tensor *c) {
-    tgi_layout layout = tgi_layout_of(c, true);
-    return tg_dtype_size(c->dtype) == 2 && tg_fits_tma(c) && layout.order == TGI_ORDER_ROWS && layout.aligned;
+    tg_layout layout = tg_layout_of(c, true);
+    return tg_dtype_size(c->dtype) == 2 && tg_fits_tma(c) && layout.order == TG_ORDER_ROWS && layout.aligned;
 }
 
 tgi_product_size tgi_product_size_of(const tg_tensor *a, const tg_tensor *b, const tg_tensor *c) {

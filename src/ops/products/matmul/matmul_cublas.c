@@ -1,5 +1,6 @@
-#include "backends/cublas/cublas.h"
 #include "common/activation_kinds_tile.h"
+
+#include <tilegym/cublas.h>
 
 static bool is_one_number(const tg_tensor *scale) {
     return !scale || scale->shape[0] == 1 || scale->stride[0] == 0;
@@ -16,17 +17,17 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
         return tg_decline(planner, "unless all rows are 16-byte aligned, cuBLASLt may round before the bias");
     if (!is_one_number(p->in[3]) || !is_one_number(p->in[4]))
         return tg_decline(planner, "takes one scale for a whole operand only");
-    tgi_cublas_product product = {.a = p->in[0],
-                                  .b = p->in[1],
-                                  .c = p->out[0],
-                                  .bias = p->in[2],
-                                  .scale_a = p->in[3],
-                                  .scale_b = p->in[4],
-                                  .activation = activation == TGI_RELU        ? TGI_CUBLAS_RELU
-                                                : activation == TGI_GELU_TANH ? TGI_CUBLAS_GELU_TANH
-                                                                              : TGI_CUBLAS_IDENTITY,
-                                  .tf32 = tg_attr_int(p, "tf32")};
-    return tgi_cublas_plan(planner, p, &product);
+    tg_cublas_product product = {.a = p->in[0],
+                                 .b = p->in[1],
+                                 .c = p->out[0],
+                                 .bias = p->in[2],
+                                 .scale_a = p->in[3],
+                                 .scale_b = p->in[4],
+                                 .activation = activation == TGI_RELU        ? TG_CUBLAS_RELU
+                                               : activation == TGI_GELU_TANH ? TG_CUBLAS_GELU_TANH
+                                                                             : TG_CUBLAS_IDENTITY,
+                                 .tf32 = tg_attr_int(p, "tf32")};
+    return tg_plan_cublas(planner, p, &product);
 }
 
 TG_IMPL(matmul, cublas, .plan = plan);

@@ -2,11 +2,10 @@
  * the experts as two group products, and sums each token's rows. The host never learns the routing. */
 #include "products/moe/layer.h"
 
-#include "base/error.h"
 #include "common/activation_kinds_tile.h"
-#include "tiling/tiling.h"
 
 #include <math.h>
+#include <tilegym/tiling.h>
 
 TG_TILE_KERNEL(moe_count);
 TG_TILE_KERNEL(moe_place);
@@ -19,7 +18,7 @@ enum { THREADS = 256, ROUTING_SIDE = 32, ROW_TILE = 2048, LINE_BYTES = 128 };
 static tg_launch launch_of(const tg_planner *planner, const tg_kernel *kernel, int rows, int cols,
                            int threads_per_row, int run) {
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST)
-        return tgi_host_launch(kernel);
+        return tg_host_launch(kernel);
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_TILE_IR)
         return (tg_launch){.kernel = kernel, .tile = {rows, cols}};
     return (tg_launch){.kernel = kernel,
@@ -45,7 +44,7 @@ static tg_status route(tg_planner *planner, const tg_tensor *ids, const tg_tenso
               turned = tg_swap_axes(ids, 0, 1);
 
     count.blocks = tg_ceil_div(experts + 1, side) * chunks;
-    TGI_TRY(
+    TG_TRY(
         tg_record(planner, &count,
                   TG_ARGS(tg_arg_index_view(&turned), tg_arg_index_view(&below), tg_arg_int(chunk_tiles))));
     place.blocks = token_tiles * choices + tg_ceil_div(experts, side);
@@ -57,8 +56,8 @@ static tg_status route(tg_planner *planner, const tg_tensor *ids, const tg_tenso
 /* For kernels whose blocks each take part of one token's row. */
 static tg_status plan_by_token(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args) {
     tg_tensor tokens = args[0].tensor, sorted = args[1].tensor;
-    tg_launch launch = launch_of(planner, kernel, 1, ROW_TILE, THREADS,
-                                 tgi_run_length((tg_tensor *[]){&tokens, &sorted}, 2));
+    tg_launch launch =
+        launch_of(planner, kernel, 1, ROW_TILE, THREADS, tg_run_length((tg_tensor *[]){&tokens, &sorted}, 2));
     launch.blocks = tokens.shape[0] * tg_ceil_div(tokens.shape[1], launch.tile[1]);
     return tg_record(planner, &launch, args);
 }
@@ -100,11 +99,11 @@ static tg_status run_experts(tg_planner *planner, const tg_problem *p, tgi_group
     int64_t units = tg_dim(p, "I");
     tg_tensor ends = tg_scratch(planner, places->dtype, 1, (int64_t[]){tg_dim(p, "E")});
     tg_tensor gate = tg_narrow(&rows->gate_up, 1, 0, units), up = tg_narrow(&rows->gate_up, 1, units, units);
-    TGI_TRY(route(planner, ids, places, &ends));
-    TGI_TRY(plan_by_token(planner, &moe_spread_kernel,
-                          TG_ARGS(tg_arg_view(x), tg_arg_view(&rows->sorted), tg_arg_index_view(places))));
-    TGI_TRY(multiply(planner, &rows->sorted, w_gate_up, &ends, &rows->gate_up));
-    TGI_TRY(tg_plan_elementwise(
+    TG_TRY(route(planner, ids, places, &ends));
+    TG_TRY(plan_by_token(planner, &moe_spread_kernel,
+                         TG_ARGS(tg_arg_view(x), tg_arg_view(&rows->sorted), tg_arg_index_view(places))));
+    TG_TRY(multiply(planner, &rows->sorted, w_gate_up, &ends, &rows->gate_up));
+    TG_TRY(tg_plan_elementwise(
         planner, &gated_kernel,
         TG_ARGS(tg_arg_view(&gate), tg_arg_view(&up), tg_arg_view(&rows->hidden), tg_arg_const(TGI_SILU))));
     return multiply(planner, &rows->hidden, w_down, &ends, &rows->results);
@@ -116,7 +115,7 @@ tg_status tgi_plan_moe(tg_planner *planner, const tg_problem *p, tgi_groups_plan
     tg_tensor places = tg_scratch(planner, pairs <= INT32_MAX ? TG_I32 : TG_I64, 2, ids->shape);
     activations rows = set_aside(planner, y->dtype, pairs, tg_cols(y), tg_dim(p, "I"));
     if (pairs > 0)
-        TGI_TRY(run_experts(planner, p, multiply, &places, &rows));
+        TG_TRY(run_experts(planner, p, multiply, &places, &rows));
     return plan_by_token(planner, &moe_combine_kernel,
                          TG_ARGS(tg_arg_view(y), tg_arg_view(&rows.results), tg_arg_index_view(&places),
                                  tg_arg_view(weights)));

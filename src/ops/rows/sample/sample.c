@@ -1,7 +1,8 @@
 /* Sampling by a race: each candidate gets a random arrival time, at a rate that is its probability. */
 #include "common/family.h"
 #include "common/random.h"
-#include "tiling/tiling.h"
+
+#include <tilegym/tiling.h>
 
 static double logit(const tg_problem *p, int64_t row, int64_t col) {
     return fmax(tg_get_at(p->in[0], row, col), -INFINITY);
@@ -90,7 +91,7 @@ TG_TILE_KERNEL(sample);
 static tg_launch launch_for(const tg_planner *planner, int64_t cols) {
     enum { HELD = 8, SHORT_ROW = 2048, TILE_IR_COLS = 1024 };
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST)
-        return tgi_host_launch(&sample_kernel);
+        return tg_host_launch(&sample_kernel);
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_TILE_IR)
         return (tg_launch){.kernel = &sample_kernel, .tile = {1, TILE_IR_COLS}};
     bool is_long = cols > SHORT_ROW;
@@ -106,20 +107,15 @@ static tg_launch launch_for(const tg_planner *planner, int64_t cols) {
 }
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
-    tgi_tiling tiling;
-    tg_status status =
-        tgi_tiling_start(&tiling, &sample_kernel,
-                         TG_ARGS(tg_arg_view(p->in[0]), tg_arg_column(p->out[0]), tg_arg_index_view(p->in[1]),
-                                 tg_arg_attr("temperature"), tg_arg_attr("top_p"), tg_arg_attr("seed")),
-                         1);
-    if (status != TG_OK)
-        return status;
-    tgi_stack_rows(&tiling);
-    const tg_tensor *logits = tiling.views[0];
+    tg_arg args[] = {tg_arg_view(p->in[0]),      tg_arg_column(p->out[0]), tg_arg_index_view(p->in[1]),
+                     tg_arg_attr("temperature"), tg_arg_attr("top_p"),     tg_arg_attr("seed"),
+                     {.kind = TG_ARG_END}};
+    tg_stack_rows(args);
+    const tg_tensor *logits = &args[0].tensor;
     tg_launch launch = launch_for(planner, tg_cols(logits));
     launch.blocks = tg_ceil_div(logits->shape[logits->rank - 2], launch.tile[0]);
-    launch.slices = tgi_slice_count(logits);
-    return tg_record(planner, &launch, tiling.args);
+    launch.slices = tg_slice_count(logits);
+    return tg_record(planner, &launch, args);
 }
 
 TG_TILE_IMPL(sample, .plan = plan);

@@ -1,0 +1,67 @@
+/* The parts of the ready-made tilings, for a plan that fills in a tg_launch of its own. It takes these steps:
+ *
+ *     tg_stack_rows(args);                        so that the kernel sees as few slices as can be
+ *     launch = on the host ? tg_host_launch(kernel) : its own tile and threads, with .run from tg_run_length;
+ *     launch.blocks = the tiles in one slice;
+ *     launch.slices = tg_slice_count(&args[0].tensor);
+ *     tg_record(planner, &launch, args); */
+#ifndef TILEGYM_TILING_H
+#define TILEGYM_TILING_H
+
+#include <tilegym/op.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- How a view lies in memory ---- */
+
+/* Which lines of its last two axes are contiguous. */
+typedef enum tg_order { TG_ORDER_ANY = 0, TG_ORDER_ROWS = 1, TG_ORDER_COLS = 2 } tg_order;
+
+/* What a GPU kernel is told of a view when it is compiled. */
+typedef struct tg_layout {
+    tg_order order;
+    bool aligned; /* the address, the contiguous extent and the other strides are multiples of 16 bytes */
+} tg_layout;
+
+/* For rank 2 or more. A single column counts as rows of one element, unless it is `staged`. */
+TG_API tg_layout tg_layout_of(const tg_tensor *view, bool staged);
+
+/* ---- Filling in a launch. `args` ends with TG_ARG_END, as TG_ARGS does. ---- */
+
+/* Joins the leading axes of the views that share them with the first, where their strides allow. Every view
+ * then has rank 2 or more. */
+TG_API void tg_stack_rows(tg_arg *args);
+
+/* tg_launch.run for views of rank 2 or more: 16 bytes of the widest type, or 1 unless all are aligned. */
+TG_API int tg_run_length(tg_tensor *const *views, int count);
+/* The same for stacked rows. Only views as wide as the first count, and its type sets the length, so that an
+ * f32 weight does not shorten the runs of 16-bit rows. */
+TG_API int tg_row_run_length(const tg_arg *args);
+
+/* tg_launch.slices: the product of the extents before the last two. */
+TG_API int64_t tg_slice_count(const tg_tensor *view);
+
+/* The one configuration that the host has. It remains to count the blocks and slices. */
+TG_API tg_launch tg_host_launch(const tg_kernel *kernel);
+
+/* The least `least` * 2^n that reaches `extent`; `least` is positive. */
+static inline int64_t tg_power_of_two_above(int64_t extent, int64_t least) {
+    while (least < extent)
+        least *= 2;
+    return least;
+}
+static inline int tg_min(int a, int b) { return a < b ? a : b; }
+static inline int tg_max(int a, int b) { return a > b ? a : b; }
+
+/* ---- One more ready-made tiling ---- */
+
+/* tg_plan_tiles for a kernel that gathers. That reads single elements, so neighbouring columns go to
+ * neighbouring threads. */
+TG_API tg_status tg_plan_gathering_tiles(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
