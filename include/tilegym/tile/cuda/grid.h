@@ -33,6 +33,18 @@ TILE_FN int cluster_rank() { return blockIdx.x % CLUSTER; }
 TILE_FN int lane() { return threadIdx.x % 32; }
 TILE_FN int warp() { return threadIdx.x / 32; }
 
+// A block may have a warpgroup beyond its thread map, which runs the kernel only to fetch its staged tiles.
+// There a primitive must have no effect, so that all the work on tiles is dead code.
+TILE_FN bool is_producer() { return TILE_PRODUCER_THREADS > 0 && threadIdx.x >= THREADS; }
+
+// A barrier over the thread map.
+TILE_FN void sync_block() {
+    if constexpr (TILE_PRODUCER_THREADS == 0)
+        __syncthreads();
+    else if (!is_producer())
+        asm volatile("bar.sync 1, %0;" ::"n"(THREADS) : "memory");
+}
+
 TILE_FN int thread_row() { return THREAD_ROWS == 1 ? 0 : threadIdx.x / THREADS_PER_ROW; }
 TILE_FN int thread_col() {
     return threadIdx.x % THREADS_PER_ROW + (ROW_CLUSTER > 1 ? cluster_rank() * THREADS_PER_ROW : 0);

@@ -8,18 +8,20 @@ namespace tile {
 template <class T, int ROWS, int COLS>
 TILE_FN Tile<T, COLS, ROWS> transpose(const Tile<T, ROWS, COLS> &tile) {
     static_assert(ROW_CLUSTER == 1, "a tile that spans a cluster cannot be transposed");
+    if (is_producer())
+        return {};
     __shared__ T grid[ROWS][COLS + 1]; // the extra column spreads a column over the banks
     if (is_owner<ROWS, COLS>()) {
         for_held<ROWS, COLS>([&](int r, int c) {
             grid[first_row<ROWS>() + row_step(r)][first_col<COLS>() + col_step(c)] = tile.held[r][c];
         });
     }
-    __syncthreads();
+    sync_block();
     Tile<T, COLS, ROWS> result;
     for_held<COLS, ROWS>([&](int r, int c) {
         result.held[r][c] = grid[first_col<ROWS>() + col_step(c)][first_row<COLS>() + row_step(r)];
     });
-    __syncthreads();
+    sync_block();
     return result;
 }
 
@@ -130,6 +132,8 @@ template <class Part> TILE_FN void write_packet(Part *place, const Part &part) {
 
 template <AnyView V, class T, int ROWS, int COLS>
 TILE_FN void store(const V &view, Index i, Index j, const Tile<T, ROWS, COLS> &tile) {
+    if (is_producer())
+        return;
     if constexpr (turns<ROWS, COLS, V>) {
         store(turned(view), j, i, transpose(tile));
     } else if constexpr (FRAGMENTS && same<T, float> && sizeof(typename V::Element) == 2 && V::ALIGNED &&
@@ -172,7 +176,7 @@ TILE_FN void scatter(const V &view, const Rows &rows, const Cols &cols, const Ti
     constexpr int ALL_COLS = largest(COLS, Shape<Rows>::COLS, Shape<Cols>::COLS);
     for_held<ALL_ROWS, ALL_COLS>([&](int r, int c) {
         Index row = pick(rows, r, c), col = pick(cols, r, c);
-        if (is_owner<ALL_ROWS, ALL_COLS>() && contains(view, row, col))
+        if (!is_producer() && is_owner<ALL_ROWS, ALL_COLS>() && contains(view, row, col))
             *view.at(row, col) = narrow<typename V::Element>(pick(tile, r, c));
     });
 }

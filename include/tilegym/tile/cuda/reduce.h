@@ -49,7 +49,7 @@ TILE_FN void exchange_partials(Tile<T, ROWS, 1> &result, T neutral, F combine) {
         cluster_publish();
         cluster_wait();
     } else {
-        __syncthreads();
+        sync_block();
     }
     for_held<ROWS, 1>([&](int r, int) {
         const T *row = partials[r][thread_row()];
@@ -66,7 +66,7 @@ TILE_FN void exchange_partials(Tile<T, ROWS, 1> &result, T neutral, F combine) {
     if constexpr (ROW_CLUSTER > 1)
         cluster_arrive();
     else
-        __syncthreads();
+        sync_block();
 }
 
 template <class T, int ROWS, int COLS, class F>
@@ -74,6 +74,8 @@ TILE_FN Tile<T, ROWS, 1> reduce_rows(const Tile<T, ROWS, COLS> &tile, T neutral,
     if constexpr (COLS == 1) {
         return tile;
     } else {
+        if (is_producer())
+            return {};
         Tile<T, ROWS, 1> result;
         for_held<ROWS, 1>([&](int r, int) {
             T own = fold<Tile<T, ROWS, COLS>::HELD_COLS>(tile.held[r], combine);
@@ -89,6 +91,8 @@ template <class T, int ROWS, int COLS, class F>
 TILE_FN Tile<T, 1, COLS> reduce_cols(const Tile<T, ROWS, COLS> &tile, F combine) {
     constexpr int HELD = Tile<T, ROWS, COLS>::HELD_COLS;
     Tile<T, 1, COLS> result = {};
+    if (is_producer())
+        return result;
     for_held<ROWS, COLS>([&](int r, int c) {
         result.held[0][c] = r == 0 ? tile.held[0][c] : combine(result.held[0][c], tile.held[r][c]);
     });
@@ -98,14 +102,14 @@ TILE_FN Tile<T, 1, COLS> reduce_cols(const Tile<T, ROWS, COLS> &tile, F combine)
         TILE_UNROLL for (int first = 0; first < HELD; first += BATCH) {
             T *values = &result.held[0][first];
             TILE_UNROLL for (int c = 0; c < BATCH; ++c) partials[c][threadIdx.x] = values[c];
-            __syncthreads();
+            sync_block();
             int top = threadIdx.x % THREADS_PER_ROW;
             TILE_UNROLL for (int c = 0; c < BATCH; ++c) values[c] = partials[c][top];
             for (int thread = top + THREADS_PER_ROW; thread < THREADS; thread += THREADS_PER_ROW) {
                 TILE_UNROLL for (int c = 0; c < BATCH; ++c) values[c] =
                     combine(values[c], partials[c][thread]);
             }
-            __syncthreads();
+            sync_block();
         }
     }
     return result;
