@@ -1,7 +1,7 @@
 #include "base/json.h"
 
+#include "base/cjson.h"
 #include "base/error.h"
-#include "base/files.h"
 #include "base/loader.h"
 #include "base/text.h"
 
@@ -11,24 +11,31 @@
 #include <string.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* cJSON keeps its last error in a global */
-static tgi_json *(*parse)(const char *text, size_t size, const char **end, int whole);
-static void (*release)(tgi_json *root);
+
+static struct {
+#define DECLARE(result, name, parameters) result(*name) parameters; // NOLINT(bugprone-macro-parentheses)
+    TGI_CJSON_FUNCTIONS(DECLARE)
+} cjson;
 
 static tg_status load_cjson(void) {
-    if (parse)
+    static bool is_loaded;
+    if (is_loaded)
         return TG_OK;
     void *library = dlopen("libcjson.so.1", RTLD_NOW | RTLD_LOCAL);
     if (!library)
         return TGI_FAIL(TG_ERR_PLUGIN, "reading it needs cJSON (Debian: libcjson1): %s", dlerror());
-    TGI_TRY(tgi_library_symbol(library, "cJSON_Delete", (void *)&release));
-    return tgi_library_symbol(library, "cJSON_ParseWithLengthOpts", (void *)&parse);
+#define FIND(result, name, parameters)                                                                       \
+    TGI_TRY(tgi_library_symbol(library, "cJSON_" #name, (void *)&cjson.name));
+    TGI_CJSON_FUNCTIONS(FIND)
+    is_loaded = true;
+    return TG_OK;
 }
 
 tg_status tgi_json_parse(const char *text, size_t size, tgi_json **root) {
     const char *end = text;
     pthread_mutex_lock(&lock);
     tg_status status = load_cjson();
-    *root = status == TG_OK ? parse(text, size + 1, &end, true) : NULL;
+    *root = status == TG_OK ? cjson.ParseWithLengthOpts(text, size + 1, &end, true) : NULL;
     pthread_mutex_unlock(&lock);
     if (status != TG_OK || *root)
         return status;
@@ -40,33 +47,24 @@ tg_status tgi_json_parse(const char *text, size_t size, tgi_json **root) {
 
 void tgi_json_free(tgi_json *root) {
     if (root)
-        release(root);
+        cjson.Delete(root);
 }
 
-static const tgi_json *first_child(const tgi_field *field) { return field->json ? field->json->child : NULL; }
-
 tgi_field tgi_member(const tgi_field *object, const char *key) {
-    tgi_field member = {.json = first_child(object)};
-    while (member.json && !(member.json->key && strcmp(member.json->key, key) == 0))
-        member.json = member.json->next;
+    tgi_field member = {.json = cjson.GetObjectItemCaseSensitive(object->json, key)};
     tgi_format(member.name, sizeof member.name, "%s%s%s", object->name, *object->name ? "." : "", key);
     return member;
 }
 
 tgi_field tgi_element(const tgi_field *array, int index) {
-    tgi_field element = {.json = first_child(array)};
-    for (int i = 0; element.json && i < index; i++)
-        element.json = element.json->next;
+    tgi_field element = {.json = cjson.GetArrayItem(array->json, index)};
     tgi_format(element.name, sizeof element.name, "%s[%d]", array->name, index);
     return element;
 }
 
-int tgi_field_length(const tgi_field *field) {
-    int length = 0;
-    for (const tgi_json *child = first_child(field); child; child = child->next)
-        length++;
-    return length;
-}
+int tgi_field_length(const tgi_field *field) { return cjson.GetArraySize(field->json); }
+
+tgi_json *tgi_take_first(const tgi_field *array) { return cjson.DetachItemFromArray(array->json, 0); }
 
 tg_status tgi_field_fail(const tgi_field *field, const char *format, ...) {
     va_list arguments;
@@ -76,36 +74,79 @@ tg_status tgi_field_fail(const tgi_field *field, const char *format, ...) {
     return TGI_FAIL(TG_ERR_PLUGIN, "%s: %s", *field->name ? field->name : "the top level", tg_last_error());
 }
 
-static const char *type_name(int type) {
-    return type & TGI_JSON_BOOL     ? "true or false"
-           : type & TGI_JSON_NUMBER ? "a number"
-           : type & TGI_JSON_STRING ? "a string"
-           : type & TGI_JSON_ARRAY  ? "an array"
-           : type & TGI_JSON_OBJECT ? "an object"
-                                    : "null";
+static tgi_json_type type_of(const tgi_json *json) {
+    return cjson.IsBool(json)     ? TGI_JSON_BOOL
+           : cjson.IsNumber(json) ? TGI_JSON_NUMBER
+           : cjson.IsString(json) ? TGI_JSON_STRING
+           : cjson.IsArray(json)  ? TGI_JSON_ARRAY
+           : cjson.IsObject(json) ? TGI_JSON_OBJECT
+                                  : TGI_JSON_NULL;
 }
 
 tg_status tgi_field_is(const tgi_field *field, tgi_json_type type) {
-    if (field->json && field->json->type & (int)type)
+    static const char *const names[] = {
+        [TGI_JSON_BOOL] = "true or false", [TGI_JSON_NUMBER] = "a number",  [TGI_JSON_STRING] = "a string",
+        [TGI_JSON_ARRAY] = "an array",     [TGI_JSON_OBJECT] = "an object", [TGI_JSON_NULL] = "null",
+    };
+    if (field->json && type_of(field->json) == type)
         return TG_OK;
-    tgi_field_fail(field, "expected %s, but it is %s", type_name(type),
-                   field->json ? type_name(field->json->type) : "missing");
+    tgi_field_fail(field, "expected %s, but it is %s", names[type],
+                   field->json ? names[type_of(field->json)] : "missing");
     return TG_ERR_PLUGIN;
+}
+
+tg_status tgi_field_text(const tgi_field *field, const char **text) {
+    TGI_TRY(tgi_field_is(field, TGI_JSON_STRING));
+    *text = cjson.GetStringValue(field->json);
+    return TG_OK;
+}
+
+tg_status tgi_field_bool(const tgi_field *field, bool *value) {
+    TGI_TRY(tgi_field_is(field, TGI_JSON_BOOL));
+    *value = cjson.IsTrue(field->json);
+    return TG_OK;
+}
+
+static bool has_known_key(const tgi_field *object, const tgi_json *member, const char *keys) {
+    for (tgi_word word; tgi_next_word(&keys, &word);) {
+        tgi_phrase key;
+        tgi_format(key.text, sizeof key.text, "%.*s", word.length, word.start);
+        if (cjson.GetObjectItemCaseSensitive(object->json, key.text) == member)
+            return true;
+    }
+    return false;
+}
+
+/* No function of cJSON gives a member's key, so this prints {"KEY":...}, and reads the key back as a string.
+ */
+static tgi_json *key_of(const tgi_json *member) {
+    tgi_json *object = cjson.CreateObjectReference(member);
+    char *printed = cjson.PrintUnformatted(object);
+    pthread_mutex_lock(&lock);
+    tgi_json *key = printed ? cjson.ParseWithLengthOpts(printed + 1, strlen(printed), NULL, false) : NULL;
+    pthread_mutex_unlock(&lock);
+    cjson.free(printed);
+    cjson.Delete(object);
+    return key;
+}
+
+static tg_status refuse_member(const tgi_field *object, const tgi_json *member, const char *keys) {
+    tgi_json *key = key_of(member);
+    if (!key)
+        return TGI_OUT_OF_MEMORY();
+    tgi_field first = tgi_member(object, cjson.GetStringValue(key));
+    cjson.Delete(key);
+    if (first.json != member)
+        return tgi_field_fail(&first, "it is given twice");
+    return tgi_field_fail(&first, "unknown field; those known here are: %s", keys);
 }
 
 tg_status tgi_field_object(const tgi_field *field, const char *keys) {
     TGI_TRY(tgi_field_is(field, TGI_JSON_OBJECT));
-    for (const tgi_json *child = field->json->child; child; child = child->next) {
-        tgi_field member = tgi_member(field, child->key);
-        if (member.json != child)
-            return tgi_field_fail(&member, "it is given twice");
-        bool is_known = false;
-        const char *cursor = keys;
-        for (tgi_word key; !is_known && tgi_next_word(&cursor, &key);)
-            is_known = tgi_word_is(key, child->key);
-        if (!is_known)
-            return tgi_field_fail(&member, "unknown field; those known here are: %s", keys);
-    }
+    const tgi_json *member = NULL;
+    for (int i = 0; (member = cjson.GetArrayItem(field->json, i)); i++)
+        if (!has_known_key(field, member, keys))
+            return refuse_member(field, member, keys);
     return TG_OK;
 }
 
@@ -120,16 +161,14 @@ tg_status tgi_field_array(const tgi_field *field, int least, int most, int *leng
 
 tg_status tgi_member_text(const tgi_field *object, const char *key, const char **text) {
     tgi_field member = tgi_member(object, key);
-    TGI_TRY(tgi_field_is(&member, TGI_JSON_STRING));
-    *text = member.json->text;
-    return TG_OK;
+    return tgi_field_text(&member, text);
 }
 
 tg_status tgi_member_integer(const tgi_field *object, const char *key, int32_t least, int32_t most,
                              int32_t *value) {
     tgi_field member = tgi_member(object, key);
     TGI_TRY(tgi_field_is(&member, TGI_JSON_NUMBER));
-    double number = member.json->number;
+    double number = cjson.GetNumberValue(member.json);
     if (!(number >= least && number <= most && number == floor(number)))
         return tgi_field_fail(&member, "expected an integer from %d to %d, but it is %g", least, most,
                               number);

@@ -12,8 +12,9 @@ enum { VERSION = 1 };
 /* ---- Reading ---- */
 
 static tg_status copy_text(const tgi_field *field, char *text, size_t size) {
-    TGI_TRY(tgi_field_is(field, TGI_JSON_STRING));
-    if (!tgi_format(text, size, "%s", field->json->text))
+    const char *found = "";
+    TGI_TRY(tgi_field_text(field, &found));
+    if (!tgi_format(text, size, "%s", found))
         return tgi_field_fail(field, "it is longer than %zu bytes", size - 1);
     return TG_OK;
 }
@@ -56,10 +57,12 @@ static tg_status read_document(const tgi_field *root, tgi_tuned_list *list) {
     TGI_TRY(tgi_field_object(root, "format version entries"));
     tgi_field entries = tgi_member(root, "entries");
     TGI_TRY(tgi_field_is(&entries, TGI_JSON_ARRAY));
-    for (tgi_field each = {.json = entries.json->child}; each.json; each.json = each.json->next) {
+    for (tgi_field each = {0}; (each.json = tgi_take_first(&entries));) {
         tgi_tuned entry = {0};
         tgi_format(each.name, sizeof each.name, "entries[%zu]", list->count);
-        TGI_TRY(read_entry(&each, &entry));
+        tg_status status = read_entry(&each, &entry);
+        tgi_json_free(each.json);
+        TGI_TRY(status);
         TGI_TRY(tgi_tuned_append(list, &entry));
     }
     return TG_OK;

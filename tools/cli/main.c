@@ -1,8 +1,5 @@
 #include "cli.h"
 
-#include "base/text.h"
-#include "harness/cases/case.h"
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <tilegym/inspect.h>
@@ -11,23 +8,6 @@ static const cli_command *const commands[] = {
     &cli_ops,        &cli_check, &cli_explain, &cli_compare, &cli_report,
     &cli_precompile, &cli_cache, &cli_doctor,  &cli_tune,    NULL,
 };
-
-int cli_fail(int status, const char *format, ...) {
-    va_list values;
-    va_start(values, format);
-    fputs("tilegym: ", stderr);
-    vfprintf(stderr, format, values);
-    fputc('\n', stderr);
-    va_end(values);
-    return status;
-}
-
-int cli_parse_problem(int count, char **words, tgh_cases *cases) {
-    char line[2 * TGH_LINE_SIZE] = ""; /* so that the parser sees a line that is too long */
-    for (int i = 0; i < count; i++)
-        tgi_write(TGI_END_OF(line), " %s", words[i]);
-    return tgh_parse(line, cases) == TG_OK ? CLI_OK : cli_fail(CLI_BAD_USAGE, "%s", tg_last_error());
-}
 
 static void print_commands(FILE *to) {
     fputs("usage: tilegym COMMAND [ARGUMENTS]\n\n", to);

@@ -18,8 +18,7 @@ static uint32_t runtime_attrs(const tg_op *op) {
 /* Tries an expression on an empty problem. With `varies` NULL, it must not read a run-time attribute. */
 static tg_status read_expression(const tgi_field *field, const tg_op *op, tgi_imported *kernel,
                                  const char **text, bool *varies) {
-    TGI_TRY(tgi_field_is(field, TGI_JSON_STRING));
-    *text = field->json->text;
+    TGI_TRY(tgi_field_text(field, text));
     tgi_result result;
     if (tgi_evaluate(*text, &(tgi_scope){&(tg_problem){.op = op}, kernel->operands, 0}, &result) != TG_OK)
         return tgi_field_fail(field, "\"%.80s\": %s", *text, tg_last_error());
@@ -78,12 +77,12 @@ static tg_status read_operands(const tgi_field *field, const tg_op *op, tgi_impo
 
 static tg_status read_pointer(const tgi_field *field, const tg_op *op, const tgi_imported *kernel,
                               int *slot) {
-    TGI_TRY(tgi_field_is(field, TGI_JSON_STRING));
+    const char *name = "";
+    TGI_TRY(tgi_field_text(field, &name));
     for (*slot = 0; *slot < TGI_BOUND_SLOTS; ++*slot)
-        if (kernel->operands[*slot].dtype != TG_NO_DTYPE &&
-            !strcmp(tgi_slot_spec(op, *slot)->name, field->json->text))
+        if (kernel->operands[*slot].dtype != TG_NO_DTYPE && !strcmp(tgi_slot_spec(op, *slot)->name, name))
             return TG_OK;
-    return tgi_field_fail(field, "\"%.40s\" is none of this kernel's operands", field->json->text);
+    return tgi_field_fail(field, "\"%.40s\" is none of this kernel's operands", name);
 }
 
 static tg_status read_parameter(const tgi_field *field, const tg_op *op, tgi_imported *kernel,
@@ -152,8 +151,7 @@ static tg_status read_backend(const tgi_field *root, tgi_manifest *manifest, con
     if (!tgi_is_identifier(impl->backend))
         return tgi_field_fail(&backend, "\"%.40s\" is not a C identifier", impl->backend);
     TGI_TRY(tgi_member_integer(root, "priority", 0, INT32_MAX, &impl->priority));
-    TGI_TRY(tgi_field_is(&in_place, TGI_JSON_BOOL));
-    manifest->in_place = in_place.json->type & TGI_JSON_TRUE;
+    TGI_TRY(tgi_field_bool(&in_place, &manifest->in_place));
     impl->plan = tgi_manifest_plan;
     manifest->impls[0] = impl;
     manifest->table =

@@ -1,5 +1,6 @@
 /* The manifest's reader, its expressions, and which calls a kernel takes. No test launches a cubin. */
 #include "backends/manifest/manifest.h"
+#include "base/cjson.h"
 #include "base/files.h"
 
 #include <cjson/cJSON.h>
@@ -9,13 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-_Static_assert(offsetof(tgi_json, child) == offsetof(cJSON, child) &&
-                   offsetof(tgi_json, type) == offsetof(cJSON, type) &&
-                   offsetof(tgi_json, text) == offsetof(cJSON, valuestring) &&
-                   offsetof(tgi_json, number) == offsetof(cJSON, valuedouble) &&
-                   offsetof(tgi_json, key) == offsetof(cJSON, string) && TGI_JSON_OBJECT == cJSON_Object &&
-                   TGI_JSON_NUMBER == cJSON_Number && TGI_JSON_TRUE == cJSON_True,
-               "json.h mirrors cJSON's node");
+#define AS_IN_ITS_HEADER(result, name, parameters)                                                           \
+    _Static_assert(__builtin_types_compatible_p(__typeof__(cJSON_##name), result parameters), #name);
+TGI_CJSON_FUNCTIONS(AS_IN_ITS_HEADER)
 
 static const char valid[] =
 #include "rms_norm.inc"
@@ -72,6 +69,7 @@ Test(manifest, a_fault_is_refused_by_the_name_of_its_field) {
         {"kernel.cubin", "absent.cubin", "kernels[0].cubin: cannot read"},
         {"ba78", "0000", "kernels[0].sha256: "},
         {"\"y\": {", "\"rstd\": {", "kernels[0].operands.y: expected an object, but it is missing"},
+        {"\"threads\"", "\"a\\\"b\"", "kernels[0].a\"b: unknown field"},
         {"\"y\": {", "\"z\": {", "kernels[0].operands.z: unknown field"},
         {"f16", "half", "kernels[0].operands.x.dtype"},
         {"\"rank\": 2", "\"rank\": 1", "kernels[0].operands.x.rank: expected an integer from 2 to 8"},

@@ -4,7 +4,6 @@
 #include "shim.h"
 
 #include <signal.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,23 +14,6 @@ static bench_entry **registered; /* by Google Benchmark's family_index */
 static cJSON *document;
 static bool has_failed;
 static volatile sig_atomic_t interruption;
-
-void *must_have(void *allocated) {
-    if (!allocated) {
-        complain("out of memory");
-        exit(EXIT_FAILURE);
-    }
-    return allocated;
-}
-
-char *new_text(const char *format, ...) {
-    char *text = NULL;
-    va_list values;
-    va_start(values, format);
-    int length = vasprintf(&text, format, values);
-    va_end(values);
-    return must_have(length < 0 ? NULL : text);
-}
 
 /* ---- The result ---- */
 

@@ -9,6 +9,13 @@
 
 enum { EXIT_BAD_USAGE = 2, MAX_BACKENDS = 32 };
 
+/* ---- messages.c ---- */
+
+/* A line on stderr that the next one replaces; nothing unless stderr is a terminal. */
+void show_progress(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void clear_progress(void);
+/* Flushes stdout. False if any of it was lost, which it has reported. */
+bool finish_output(void);
 /* Prints "tilegym_bench: MESSAGE" on stderr. */
 void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Returns `allocated`, or exits if that is NULL. */
@@ -116,10 +123,5 @@ void describe_entry(cJSON *run, const bench_entry *entry, int repetition);
 void print_heading(const bench_suite *suite, const cJSON *context);
 void print_declined(const bench_suite *suite, const bench_entry *entry);
 void print_entry(const bench_suite *suite, const bench_entry *entry, int repetition);
-/* A line on stderr that the next one replaces; nothing unless stderr is a terminal. */
-void show_progress(const char *format, ...) __attribute__((format(printf, 1, 2)));
-void clear_progress(void);
-/* Flushes stdout. False if any of it was lost, which it has reported. */
-bool finish_output(void);
 
 #endif

@@ -1,5 +1,5 @@
 /* tilegym doctor: its options, and the files that it writes. */
-#include "../cli.h"
+#include "cli.h"
 #include "doctor.h"
 
 #include "harness/cases/case.h"

@@ -56,6 +56,9 @@ struct doctor_report {
 
 /* `seconds` limits each probe; with 0, they share a limit of 14 s. */
 tg_status doctor_examine(doctor_report *report, unsigned seconds, bool with_workload);
+
+/* ---- row.c ---- */
+
 doctor_row *doctor_add_row(doctor_report *report, doctor_kind kind, const char *name, int gpu,
                            void (*probe)(doctor_report *, doctor_row *));
 
@@ -64,7 +67,6 @@ void doctor_conclude(doctor_row *row, doctor_status status, const char *remedy, 
     __attribute__((format(printf, 4, 5)));
 #define DOCTOR_STAGE(row, ...) snprintf((row)->stage, sizeof(row)->stage, __VA_ARGS__)
 void doctor_note_path(doctor_row *row, void *library);
-double doctor_seconds(void);
 extern const char *const DOCTOR_REPORT_IT;
 
 /* ---- The probes ---- */

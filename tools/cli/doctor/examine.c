@@ -1,50 +1,18 @@
 /* Runs the probes: the driver's alone, then all the others at once, then the workload. */
+#include "base/process.h"
 #include "doctor.h"
 
 #include "base/files.h"
 #include "base/text.h"
 #include "harness/run/pool.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <link.h>
-#include <stdarg.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { ALL_SECONDS = 14, DRIVER_SECONDS = 10, WORKLOAD_SECONDS = 900 };
-
-const char *const DOCTOR_REPORT_IT = "report it, with the file from `tilegym doctor --bundle FILE`";
-
-doctor_row *doctor_add_row(doctor_report *report, doctor_kind kind, const char *name, int gpu,
-                           void (*probe)(doctor_report *, doctor_row *)) {
-    doctor_row *row = &report->rows[report->row_count++];
-    *row = (doctor_row){.kind = kind, .name = name, .gpu = gpu, .probe = probe};
-    return row;
-}
-
-void doctor_conclude(doctor_row *row, doctor_status status, const char *remedy, const char *format, ...) {
-    va_list values;
-    va_start(values, format);
-    vsnprintf(row->detail, sizeof row->detail, format, values);
-    va_end(values);
-    snprintf(row->remedy, sizeof row->remedy, "%s", remedy ? remedy : "");
-    row->status = status;
-}
-
-void doctor_note_path(doctor_row *row, void *library) {
-    struct link_map *map;
-    if (dlinfo(library, RTLD_DI_LINKMAP, (void *)&map) == 0 && !realpath(map->l_name, row->path))
-        snprintf(row->path, sizeof row->path, "%s", map->l_name);
-}
-
-double doctor_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 /* ---- One round of probes ---- */
 
@@ -85,7 +53,7 @@ static bool run_probe(void *context, size_t job) {
     DOCTOR_STAGE(row, "starting");
     row->probe(round->report, row);
     dl_iterate_phdr(note_loaded, row);
-    row->seconds = doctor_seconds() - round->start;
+    row->seconds = tgi_seconds() - round->start;
     return false; /* the next probe gets a fresh process */
 }
 
@@ -100,7 +68,7 @@ static void probe_lost(void *context, size_t job, const char *how) {
         remedy = "on a slow or busy machine, raise --timeout; else it hangs, and `tilegym doctor --bundle "
                  "FILE` has its log";
     doctor_conclude(row, DOCTOR_FAILED, remedy, "%s while %s", how, row->stage);
-    row->seconds = doctor_seconds() - round->start;
+    row->seconds = tgi_seconds() - round->start;
 }
 
 static void collect_log(const probe_round *round, size_t job) {
@@ -117,7 +85,7 @@ static void collect_log(const probe_round *round, size_t job) {
 /* Of the rows that have been added since the last round. */
 static tg_status run_round(probe_round *round, unsigned seconds) {
     size_t jobs = round->report->row_count - round->first;
-    round->start = doctor_seconds();
+    round->start = tgi_seconds();
     tg_status status = tgh_pool_run(&(tgh_pool){.jobs = jobs,
                                                 .workers = (int)jobs,
                                                 .seconds = seconds,

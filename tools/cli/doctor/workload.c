@@ -1,4 +1,5 @@
 /* One iteration of examples/ppo on a large network. It passes if learning lowers the loss. */
+#include "base/process.h"
 #include "doctor.h"
 
 #include "ppo.h"
@@ -14,14 +15,14 @@ static tg_status measure_loss(ppo *trainer, double *loss) {
 
 /* The trainer does nothing after a failure, and every later call reports it. */
 static tg_status iterate(ppo *trainer, doctor_row *row, outcome *result) {
-    double start = doctor_seconds();
+    double start = tgi_seconds();
     DOCTOR_STAGE(row, "playing");
     ppo_play(trainer);
     DOCTOR_STAGE(row, "learning");
     measure_loss(trainer, &result->loss_before);
     ppo_learn(trainer);
     tg_status status = measure_loss(trainer, &result->loss_after);
-    result->seconds = doctor_seconds() - start;
+    result->seconds = tgi_seconds() - start;
     return status;
 }
 

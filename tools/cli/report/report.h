@@ -13,7 +13,7 @@ typedef struct report_page {
     report_format format;
 } report_page;
 
-/* ---- report_text.c ---- */
+/* ---- text.c ---- */
 
 /* As printf, but what comes out is text in the page's format, never markup. */
 void report_text(const report_page *page, const char *format, ...) __attribute__((format(printf, 2, 3)));
@@ -39,14 +39,14 @@ double report_speedup(const tgh_results *results, const tgh_result *result);
 /* The problem line after the op's name. */
 const char *report_problem(const tgh_result *result);
 
-/* ---- report_tables.c ---- */
+/* ---- tables.c ---- */
 
 void report_heading(const report_page *page, int level, const char *text);
 void report_facts(const report_page *page, const tgh_results *results);
 void report_support_table(const report_page *page, const tgh_results *results);
 void report_entry_tables(const report_page *page, const tgh_results *results);
 
-/* ---- report_charts.c ---- */
+/* ---- charts.c ---- */
 
 /* Charts are <svg> elements of one width. In an SVG page they are placed in two columns. */
 enum { REPORT_CHART_WIDTH = 560, REPORT_CHART_HEIGHT = 340 };
