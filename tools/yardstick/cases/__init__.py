@@ -1,0 +1,1 @@
+"""The problems that are timed, each with its peers."""

@@ -1,0 +1,41 @@
+"""What a case is, and what the cases share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import Any
+
+import torch
+from torch import Tensor
+
+BF16, F16, F32, FP8 = torch.bfloat16, torch.float16, torch.float32, torch.float8_e4m3fn
+Inputs = tuple[Tensor, ...]
+Function = Callable[..., Any]
+
+
+@dataclass
+class Case:
+    name: str
+    inputs: Callable[[], Inputs]
+    peers: dict[str, Function]  # without an oracle, the first one on float32 inputs is the truth
+    op: str = ""  # empty: tilegym has no such op
+    attrs: dict[str, Any] = field(default_factory=dict)
+    flops: float = 0  # 0: memory-bound, reported as bytes read and written
+    oracle: Function | None = None
+    moved: int = 0  # the bytes that must move, where that is less than all inputs and outputs
+
+
+def randn(*shape: int, dtype: torch.dtype = BF16) -> Tensor:
+    return torch.randn(shape, device="cuda").to(dtype)
+
+
+def uniform(*shape: int) -> Tensor:
+    return torch.rand(shape, device="cuda")
+
+
+def eager_and_compiled(fn: Function) -> dict[str, Function]:
+    return {"torch": fn, "torch.compile": torch.compile(fn, dynamic=False)}
+
+
+def liger(module: str) -> Any:
+    return import_module(f"liger_kernel.ops.{module}")
