@@ -9,8 +9,9 @@
 #include "dispatch/run/run.h"
 #include "dispatch/schema/attrs.h"
 #include "dispatch/tensor/memory.h"
-#include "tuning/values.h"
+#include "measure/bounds.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -75,24 +76,74 @@ static tg_tensor placed(const tgi_bench *bench, int index, const tg_tensor *layo
     return tensor;
 }
 
+/* Gaps too. Integers stay small, since one may be an index whose op does not say so. */
+static void fill_span(const tg_tensor *tensor, uint64_t seed) {
+    tgi_span span = tgi_span_of(tensor);
+    int64_t count = (span.end - span.begin) / (int64_t)tg_dtype_size(tensor->dtype);
+    tg_tensor flat = tg_view((char *)tensor->data + span.begin, tensor->dtype, TG_HOST, 1, &count);
+    tgi_fill(&flat, tgi_is_float(tensor->dtype) ? TGI_NORMAL : TGI_SMALL, seed);
+}
+
 static void make_inputs(tgi_bench *bench) {
     const tg_plan *plan = bench->trusted;
     tg_problem *problem = &bench->problem.problem;
+    tg_tensor given[TG_MAX_INPUTS];
     *problem = plan->problem;
     memcpy(problem->attr, bench->attr, sizeof problem->attr);
     for (int i = 0; i < plan->operand_count; i++) {
         const tgi_plan_operand *operand = &plan->operands[i];
         tg_tensor seen = placed(bench, i, &operand->seen, &bench->right, 0);
         tgi_bound_place(&bench->problem, operand->slot, &seen);
-        if (i < plan->input_count)
-            tgi_fill_at_random(&seen, (uint64_t)i);
+        if (i < plan->input_count) {
+            given[operand->slot] = placed(bench, i, &operand->given, &bench->right, 0);
+            fill_span(&seen, tgi_input_seed(0, operand->slot));
+        }
     }
-    for (int i = 0; i < plan->input_count; i++) {
-        const tg_operand_spec *spec = plan->schema->operands[plan->operands[i].slot].spec;
-        tg_tensor given = placed(bench, i, &plan->operands[i].given, &bench->right, 0);
-        if (spec->fill)
-            spec->fill(problem, &given, (uint64_t)i);
+    tgi_make_inputs_valid(problem, given, 0);
+}
+
+/* ---- Comparing ---- */
+
+static void read_row(const tg_tensor *tensor, int64_t row, double *values) {
+    for (int64_t col = 0, cols = tg_cols(tensor); col < cols; col++)
+        values[col] = tg_get_at(tensor, row, col);
+}
+
+/* Either answer may stray by the tolerance, and the right one has been rounded too. `want` is room for a row.
+ */
+static tg_status compare_rows(const tg_tensor *got, const tg_tensor *right, tg_tolerance tolerance,
+                              double *want) {
+    int64_t rows = tg_rows(right), cols = tg_cols(right);
+    double typical = 0;
+    for (int64_t row = 0; row < rows; row++) {
+        read_row(right, row, want);
+        typical = hypot(typical, tgi_root_mean_square(want, cols) / sqrt((double)rows));
     }
+    for (int64_t row = 0; row < rows; row++) {
+        read_row(right, row, want);
+        double row_size = tgi_row_size(want, cols, typical);
+        for (int64_t col = 0; col < cols; col++) {
+            double value = tg_get_at(got, row, col);
+            double allowed = 2 * tgi_allowed(tolerance, fmax(fabs(want[col]), row_size)) +
+                             tgi_half_spacing(right->dtype, want[col]);
+            if (!tgi_accepts(right->dtype, value, want[col], allowed))
+                return TGI_FAIL(TG_ERR_RUNTIME,
+                                "row %lld, column %lld is %.9g, but the default configuration gives %.9g",
+                                (long long)row, (long long)col, value, want[col]);
+        }
+    }
+    return TG_OK;
+}
+
+static tg_status compare_answers(const tg_tensor *got, const tg_tensor *right, tg_tolerance tolerance) {
+    tgi_span span = tgi_span_of(right);
+    if (memcmp((char *)got->data + span.begin, (char *)right->data + span.begin,
+               (size_t)(span.end - span.begin)) == 0)
+        return TG_OK; /* most configurations add in the same order */
+    double *row = calloc((size_t)tg_cols(right), sizeof *row);
+    tg_status status = row ? compare_rows(got, right, tolerance, row) : TGI_OUT_OF_MEMORY();
+    free(row);
+    return status;
 }
 
 /* ---- Running ---- */
@@ -167,9 +218,9 @@ tg_status tgi_bench_check(tgi_bench *bench, const tg_plan *plan) {
         const tgi_plan_operand *output = &plan->operands[i];
         tg_tensor got = placed(bench, i, &output->seen, &bench->got, 0),
                   right = placed(bench, i, &output->seen, &bench->right, 0);
-        TGI_TRY(tgi_blame(
-            tgi_operand_label(plan, output),
-            tgi_compare_answers(&got, &right, bench->tolerance[output->slot - TGI_FIRST_OUTPUT_SLOT])));
+        TGI_TRY(
+            tgi_blame(tgi_operand_label(plan, output),
+                      compare_answers(&got, &right, bench->tolerance[output->slot - TGI_FIRST_OUTPUT_SLOT])));
     }
     return TG_OK;
 }

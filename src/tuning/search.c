@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/process.h"
+#include "measure/turns.h"
 #include "tuning/bench.h"
 
 #include <math.h>
@@ -21,7 +22,6 @@ typedef struct candidate {
     tgi_choices choices;
     tg_plan *plan; /* NULL once it has a fault */
     char fault[1024];
-    double rounds[MOST_ROUNDS], seconds;
 } candidate;
 
 typedef struct contest {
@@ -31,6 +31,9 @@ typedef struct contest {
     double deadline;
     atomic_int next; /* to compile */
     candidate at[TG_MAX_CONFIGS];
+    tgi_bench *bench;
+    int runs; /* in a round */
+    tgi_timing timing[TG_MAX_CONFIGS];
 } contest;
 
 static void disqualify(candidate *each, const char *fault) {
@@ -65,35 +68,27 @@ static void compile_all(contest *field) {
         pthread_join(helpers[i], NULL);
 }
 
-static int compare_seconds(const void *left, const void *right) {
-    double a = *(const double *)left, b = *(const double *)right;
-    return (a > b) - (a < b);
+static tg_status take_turn(void *shared, size_t contender, double *seconds) {
+    const contest *field = shared;
+    const tg_plan *plan = field->at[contender].plan;
+    return plan ? tgi_bench_time(field->bench, plan, field->runs, seconds) : TG_OK;
 }
 
-static tg_status time_all(contest *field, tgi_bench *bench) {
+static tg_status time_all(contest *field) {
     double once = 0;
-    TGI_TRY(tgi_bench_time(bench, field->at[0].plan, 1, &once));
-    int runs = (int)fmin(ceil(ROUND_SECONDS / once), MOST_RUNS), rounds = 0;
-    for (; rounds < FEWEST_ROUNDS || (rounds < MOST_ROUNDS && tgi_seconds() < field->deadline); rounds++) {
-        for (int turn = 0; turn < field->offer.count; turn++) {
-            candidate *each = &field->at[rounds % 2 ? field->offer.count - 1 - turn : turn];
-            if (each->plan)
-                TGI_TRY(tgi_bench_time(bench, each->plan, runs, &each->rounds[rounds]));
-        }
-    }
-    for (candidate *each = field->at; each < field->at + field->offer.count; each++) {
-        qsort(each->rounds, (size_t)rounds, sizeof *each->rounds, compare_seconds);
-        each->seconds = each->rounds[rounds / 2];
-    }
-    return TG_OK;
+    TGI_TRY(tgi_bench_time(field->bench, field->at[0].plan, 1, &once));
+    field->runs = (int)fmin(ceil(ROUND_SECONDS / once), MOST_RUNS);
+    tgi_turns turns = {
+        (size_t)field->offer.count, FEWEST_ROUNDS, MOST_ROUNDS, field->deadline, take_turn, field};
+    return tgi_take_turns(&turns, field->timing);
 }
 
 static int winner_of(const contest *field) {
     int best = 0;
     for (int i = 1; i < field->offer.count; i++)
-        if (field->at[i].plan && field->at[i].seconds < field->at[best].seconds)
+        if (field->at[i].plan && field->timing[i].median < field->timing[best].median)
             best = i;
-    return field->at[best].seconds < CLEAR_GAIN * field->at[0].seconds ? best : 0;
+    return field->timing[best].median < CLEAR_GAIN * field->timing[0].median ? best : 0;
 }
 
 static void report(const contest *field, int winner, const tg_tuning_options *options) {
@@ -103,7 +98,7 @@ static void report(const contest *field, int winner, const tg_tuning_options *op
                                  .choice = field->choice,
                                  .config = field->offer.configs[i].name,
                                  .fault = each->plan ? NULL : each->fault,
-                                 .seconds = each->seconds,
+                                 .seconds = field->timing[i].median,
                                  .is_default = i == 0,
                                  .is_kept = i == winner};
         options->visit(&trial, options->context);
@@ -111,7 +106,7 @@ static void report(const contest *field, int winner, const tg_tuning_options *op
 }
 
 /* Later choices may depend on this one, so `best` gets the winner's offers too. */
-static tg_status hold(contest *field, tgi_bench *bench, const tg_tuning_options *options, tgi_choices *best) {
+static tg_status hold(contest *field, const tg_tuning_options *options, tgi_choices *best) {
     for (int i = 0; i < field->offer.count; i++) {
         tgi_picks *wanted = &field->at[i].choices.wanted;
         *wanted = best->taken;
@@ -120,12 +115,12 @@ static tg_status hold(contest *field, tgi_bench *bench, const tg_tuning_options 
     }
     compile_all(field);
     for (int i = 0; i < field->offer.count; i++)
-        if (field->at[i].plan && tgi_bench_check(bench, field->at[i].plan) != TG_OK)
+        if (field->at[i].plan && tgi_bench_check(field->bench, field->at[i].plan) != TG_OK)
             disqualify(&field->at[i], tg_last_error());
     if (!field->at[0].plan)
         return TGI_FAIL(TG_ERR_RUNTIME, "the default configuration fails when run again: %s",
                         field->at[0].fault);
-    TGI_TRY(time_all(field, bench));
+    TGI_TRY(time_all(field));
     int winner = winner_of(field);
     report(field, winner, options);
     *best = field->at[winner].choices;
@@ -138,10 +133,11 @@ static tg_status settle(const tgi_plan_request *request, tgi_bench *bench, const
     if (!field)
         return TGI_OUT_OF_MEMORY();
     field->request = request;
+    field->bench = bench;
     field->choice = choice;
     field->offer = best->offers[choice];
     field->deadline = deadline;
-    tg_status status = hold(field, bench, options, best);
+    tg_status status = hold(field, options, best);
     for (int i = 0; i < field->offer.count; i++)
         tg_plan_destroy(field->at[i].plan);
     free(field);

@@ -1,5 +1,5 @@
 /* Any text is refused with a message, or gives cases whose lines parse back to themselves. */
-#include "harness/cases/case.h"
+#include "harness/cases/parse.h"
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,4 +1,6 @@
+#include "harness/cases/parse.h"
 #include "harness/cases/random.h"
+#include "harness/cases/suite.h"
 #include "harness/operands/operands.h"
 #include <criterion/criterion.h>
 #include <string.h>

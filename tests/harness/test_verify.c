@@ -1,28 +1,31 @@
+#include "harness/cases/parse.h"
 #include "harness/judge/verify.h"
+#include "harness/operands/operands.h"
+#include "measure/bounds.h"
 #include <criterion/criterion.h>
 #include <math.h>
 #include <string.h>
 
 Test(verify, allows_one_rounding_and_no_more) {
-    cr_expect(tgh_accepts(TG_BF16, 256, 256.9, 0));
-    cr_expect_not(tgh_accepts(TG_BF16, 258, 256.9, 0));
-    cr_expect(tgh_accepts(TG_BF16, 258, 256.9, 0.2));
-    cr_expect_not(tgh_accepts(TG_I64, 3, 4, 10));
+    cr_expect(tgi_accepts(TG_BF16, 256, 256.9, 0));
+    cr_expect_not(tgi_accepts(TG_BF16, 258, 256.9, 0));
+    cr_expect(tgi_accepts(TG_BF16, 258, 256.9, 0.2));
+    cr_expect_not(tgi_accepts(TG_I64, 3, 4, 10));
 }
 
 Test(verify, nan_and_infinity_match_only_themselves) {
-    cr_expect_not(tgh_accepts(TG_F32, NAN, 1, 1e30));
-    cr_expect_not(tgh_accepts(TG_F32, 1, NAN, 1e30));
-    cr_expect_not(tgh_accepts(TG_F32, 1, INFINITY, INFINITY));
-    cr_expect_not(tgh_accepts(TG_F32, -INFINITY, INFINITY, 0));
-    cr_expect(tgh_accepts(TG_F32, NAN, NAN, 0));
+    cr_expect_not(tgi_accepts(TG_F32, NAN, 1, 1e30));
+    cr_expect_not(tgi_accepts(TG_F32, 1, NAN, 1e30));
+    cr_expect_not(tgi_accepts(TG_F32, 1, INFINITY, INFINITY));
+    cr_expect_not(tgi_accepts(TG_F32, -INFINITY, INFINITY, 0));
+    cr_expect(tgi_accepts(TG_F32, NAN, NAN, 0));
 }
 
 Test(verify, an_answer_too_large_for_its_type_overflows) {
-    cr_expect(tgh_accepts(TG_F16, INFINITY, 70000, 1));
-    cr_expect_not(tgh_accepts(TG_F16, 65504, 70000, 1));
-    cr_expect(tgh_accepts(TG_F8E4M3, NAN, 1000, 1));
-    cr_expect_not(tgh_accepts(TG_F8E4M3, 448, 1000, 1));
+    cr_expect(tgi_accepts(TG_F16, INFINITY, 70000, 1));
+    cr_expect_not(tgi_accepts(TG_F16, 65504, 70000, 1));
+    cr_expect(tgi_accepts(TG_F8E4M3, NAN, 1000, 1));
+    cr_expect_not(tgi_accepts(TG_F8E4M3, 448, 1000, 1));
 }
 
 Test(verify, copies_are_apart_and_a_reset_poisons_again) {

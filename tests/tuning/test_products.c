@@ -1,4 +1,5 @@
 /* What the matrix products offer, on described GPUs. */
+#include "harness/cases/parse.h"
 #include "harness/operands/operands.h"
 #include "tuning.h"
 #include "tuning/store.h"

@@ -1,7 +1,9 @@
 #include "cli.h"
 
+#include "harness/cases/parse.h"
 #include "harness/cases/random.h"
 #include "harness/cases/schema.h"
+#include "harness/cases/suite.h"
 #include "harness/run/check.h"
 #include "harness/run/pool.h"
 #include <getopt.h>

@@ -1,7 +1,7 @@
 #include "cli.h"
 
 #include "base/text.h"
-#include "harness/cases/case.h"
+#include "harness/cases/parse.h"
 
 #include <stdarg.h>
 #include <stdio.h>

@@ -1,5 +1,6 @@
 #include "cli.h"
 
+#include "harness/cases/format.h"
 #include "harness/operands/operands.h"
 #include "harness/run/check.h"
 #include "harness/run/trial.h"

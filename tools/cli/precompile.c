@@ -2,7 +2,9 @@
  * folder. */
 #include "ceilings/ceilings.h"
 #include "cli.h"
+#include "harness/cases/parse.h"
 #include "harness/cases/schema.h"
+#include "harness/cases/suite.h"
 #include "harness/operands/operands.h"
 #include "harness/run/check.h"
 #include "harness/run/pool.h"

@@ -1,4 +1,5 @@
 #include "problems_file.h"
+#include "harness/cases/parse.h"
 
 #include "cli.h"
 

@@ -1,5 +1,6 @@
 /* tilegym tune: tg_tune for each problem, with a table of what it found. */
 #include "cli.h"
+#include "harness/cases/format.h"
 #include "harness/operands/operands.h"
 #include "problems_file.h"
 

@@ -2,7 +2,20 @@
 #ifndef TILEGYM_HARNESS_CASES_LAYOUT_H
 #define TILEGYM_HARNESS_CASES_LAYOUT_H
 
-#include "harness/cases/case.h"
+#include <tilegym/op.h>
+
+typedef enum tgh_layout {
+    TGH_CONTIGUOUS,
+    TGH_PADDED,     /* a gap after each row, and every row aligned */
+    TGH_STRIDED,    /* every other element */
+    TGH_MISALIGNED, /* contiguous, one element past a 16-byte boundary */
+    TGH_PERMUTED,   /* the first axis is the fastest */
+    TGH_REVERSED,   /* negative strides */
+    TGH_FLIPPED,    /* the same, but for the last axis */
+    TGH_GAPPED,     /* leading axes that cannot merge */
+    TGH_FAR,        /* the outermost axis spans more than 2^31 elements */
+    TGH_LAYOUTS,
+} tgh_layout;
 
 enum { TGH_ALIGNMENT = 16, TGH_GUARD_BYTES = 1024 };
 

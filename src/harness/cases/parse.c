@@ -1,7 +1,8 @@
 /* Reads problem lines: splits one into settings, then applies every combination of their values. */
+#include "harness/cases/parse.h"
+
 #include "base/text.h"
-#include "harness/cases/schema.h"
-#include "harness/operands/operands.h"
+#include "harness/cases/call.h"
 #include <ctype.h>
 #include <errno.h>
 #include <math.h>
@@ -119,8 +120,8 @@ static tg_status set_field(tgh_case *item, int index, const char *field, const c
         TGH_TRY(read_name(value, tgh_layout_names, TGH_LAYOUTS, &choice));
         operand->layout = (tgh_layout)choice;
     } else if (!strcmp(field, "data") && index < TGH_FIRST_OUTPUT) {
-        TGH_TRY(read_name(value, tgh_data_names, TGH_DATA_KINDS, &choice));
-        operand->data = (tgh_data)choice;
+        TGH_TRY(read_name(value, tgh_data_names, TGI_DATA_KINDS, &choice));
+        operand->data = (tgi_data)choice;
     } else if (!strcmp(field, "shape") && spec->broadcast) {
         operand->has_shape = true;
         return read_shape(value, &operand->shape);
@@ -316,4 +317,26 @@ tg_status tgh_parse_lines(const tg_op *op, const char *const *lines, tgh_cases *
             return tg_fail(status, "%s (in \"%s\")", tg_last_error(), *lines);
     }
     return TG_OK;
+}
+
+tg_status tgh_in_every_type(const tgh_cases *given, tgh_cases *cases) {
+    for (size_t i = 0; i < given->count; i++) {
+        tgh_case item = given->at[i];
+        uint32_t types = item.names_dtype ? TG_TYPE(item.dtype) : item.op->inputs[0].types;
+        for (; types; types &= types - 1) {
+            item.dtype = tgh_first_type(types);
+            if (tgh_traits_of(&item).is_valid)
+                TGH_TRY(tgh_cases_add(cases, &item));
+        }
+    }
+    return TG_OK;
+}
+
+tg_status tgh_listed_cases(const tg_op *op, tgh_cases *cases) {
+    tgh_cases listed = {0};
+    tg_status status = tgh_parse_lines(op, op->cases, &listed);
+    if (status == TG_OK)
+        status = tgh_in_every_type(&listed, cases);
+    tgh_cases_free(&listed);
+    return status;
 }

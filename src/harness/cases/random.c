@@ -1,7 +1,7 @@
 #include "harness/cases/random.h"
 
-#include "harness/judge/verify.h"
-#include "harness/operands/data.h"
+#include "harness/cases/call.h"
+#include "harness/cases/parse.h"
 #include <string.h>
 
 /* A case drifts from one of the op's own by changes that the schema accepts, and so keeps to rules that only
@@ -11,7 +11,7 @@ typedef struct walk {
     uint64_t random;
 } walk;
 
-static int64_t below(walk *w, int64_t limit) { return tgh_random_below(&w->random, limit); }
+static int64_t below(walk *w, int64_t limit) { return tgi_random_below(&w->random, limit); }
 
 static void step_to(walk *w, const tgh_case *next) {
     tgh_traits traits = tgh_traits_of(next);
@@ -112,12 +112,12 @@ static void wander(walk *w) {
         if (tgh_spec(op, i))
             vary_operand(w, i);
     /* An op's sums may overflow on the lowest values, so only its own cases bring those. */
-    tgh_data data = (tgh_data)below(w, TGH_DATA_KINDS);
-    bool is_infinite = data == TGH_MASKED || data == TGH_INF, may_underflow = false;
+    tgi_data data = (tgi_data)below(w, TGI_DATA_KINDS);
+    bool is_infinite = data == TGI_MASKED || data == TGI_INF, may_underflow = false;
     /* Large values in another operand can make a factor underflow in f32, and infinity times that is NaN. */
     for (int i = 1; i < TGH_FIRST_OUTPUT; i++)
-        may_underflow |= w->item.operand[i].data == TGH_WIDE;
-    if (below(w, 2) && data != TGH_LOWEST && !(is_infinite && may_underflow))
+        may_underflow |= w->item.operand[i].data == TGI_WIDE;
+    if (below(w, 2) && data != TGI_LOWEST && !(is_infinite && may_underflow))
         w->item.operand[0].data = data;
     w->item.seed = (uint64_t)below(w, 1000000);
 }
@@ -133,13 +133,10 @@ static tg_status draw_cases(const tgh_cases *starts, size_t count, uint64_t seed
 }
 
 tg_status tgh_random_cases(const tg_op *op, size_t count, uint64_t seed, tgh_cases *cases) {
-    tgh_cases listed = {0}, starts = {0};
-    tg_status status = tgh_parse_lines(op, op->cases, &listed);
-    if (status == TG_OK)
-        status = tgh_in_every_type(&listed, &starts);
+    tgh_cases starts = {0};
+    tg_status status = tgh_listed_cases(op, &starts);
     if (status == TG_OK)
         status = draw_cases(&starts, count, seed, cases);
-    tgh_cases_free(&listed);
     tgh_cases_free(&starts);
     return status;
 }
@@ -149,7 +146,7 @@ static void simplify_operand(tgh_case *item, int index, int how) {
     if (how == 0)
         operand->layout = TGH_CONTIGUOUS;
     else if (how == 1)
-        operand->data = TGH_NORMAL;
+        operand->data = TGI_NORMAL;
     else if (how == 2)
         operand->is_in_place &= tgh_spec(item->op, index) && tgh_spec(item->op, index)->in_place_only;
     else if (how == 3)

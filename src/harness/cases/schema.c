@@ -31,13 +31,6 @@ int tgh_dim_count(const tg_op *op) {
     return count;
 }
 
-const tg_pattern *tgh_case_pattern(const tgh_case *item, int operand) {
-    uint32_t inputs = 0;
-    for (int i = 0; i < TG_MAX_INPUTS; i++)
-        inputs |= (uint32_t)item->operand[i].present << i;
-    return tg_operand_pattern_given(item->op, tgh_spec(item->op, operand), inputs);
-}
-
 const tg_pattern *tgh_problem_pattern(const tg_problem *problem, int operand) {
     uint32_t inputs = 0;
     for (int i = 0; i < TG_MAX_INPUTS; i++)
@@ -55,8 +48,6 @@ bool tgh_has_batch(const tg_op *op) {
 const char *tgh_batch_key(const tg_op *op) { return tgh_dim_count(op) ? "batch" : "shape"; }
 
 tg_dtype tgh_first_type(uint32_t types) { return types ? (tg_dtype)__builtin_ctz(types) : TG_NO_DTYPE; }
-
-bool tgh_is_float(tg_dtype dtype) { return TG_TYPE(dtype) & (TG_FLOATS | TG_FP8S | TG_TYPE(TG_F64)); }
 
 static tgh_word word_at(const char *words, int64_t index, const char *separators) {
     tgh_word word = {""};

@@ -2,14 +2,34 @@
 #ifndef TILEGYM_HARNESS_CASES_SCHEMA_H
 #define TILEGYM_HARNESS_CASES_SCHEMA_H
 
-#include "harness/cases/case.h"
+#include <tilegym/inspect.h>
+
+/* Inputs, then outputs, under one index. */
+enum { TGH_FIRST_OUTPUT = TG_MAX_INPUTS, TGH_OPERANDS = TG_MAX_INPUTS + TG_MAX_OUTPUTS };
+
+#define TGH_TRY(call)                                                                                        \
+    do {                                                                                                     \
+        tg_status tgh_status = (call);                                                                       \
+        if (tgh_status != TG_OK)                                                                             \
+            return tgh_status;                                                                               \
+    } while (0)
+
+/* NULL where the op has no such operand. */
+static inline const tg_operand_spec *tgh_spec(const tg_op *op, int operand) {
+    const tg_operand_spec *spec =
+        operand < TGH_FIRST_OUTPUT ? &op->inputs[operand] : &op->outputs[operand - TGH_FIRST_OUTPUT];
+    return spec->name ? spec : NULL;
+}
+
+static inline const tg_tensor *tgh_tensor(const tg_problem *problem, int operand) {
+    return operand < TGH_FIRST_OUTPUT ? problem->in[operand] : problem->out[operand - TGH_FIRST_OUTPUT];
+}
 
 int tgh_find_operand(const tg_op *op, const char *name);
 int tgh_find_attr(const tg_op *op, const char *name);
 int tgh_find_dim(const tg_op *op, const char *name);
 int tgh_dim_count(const tg_op *op);
 /* An operand's pattern, which may depend on the optional inputs that are there. */
-const tg_pattern *tgh_case_pattern(const tgh_case *item, int operand);
 const tg_pattern *tgh_problem_pattern(const tg_problem *problem, int operand);
 bool tgh_has_batch(const tg_op *op);
 /* How a problem line spells "...": "batch", or "shape" for an op with no named extents. */
@@ -17,7 +37,6 @@ const char *tgh_batch_key(const tg_op *op);
 
 /* TG_NO_DTYPE if the set is empty. */
 tg_dtype tgh_first_type(uint32_t types);
-bool tgh_is_float(tg_dtype dtype);
 
 /* For the schema's lists of words, such as "none tanh". */
 typedef struct tgh_word {

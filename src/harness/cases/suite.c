@@ -1,8 +1,11 @@
 /* Derives an op's tests from its cases. Every case runs in every type. Crossing that with every layout would
  * cost a GPU compile each, so a layout or a kind of data borrows only the case that suits it best. */
-#include "harness/judge/verify.h"
-#include "harness/operands/data.h"
+#include "harness/cases/suite.h"
+
+#include "harness/cases/call.h"
+#include "harness/cases/parse.h"
 #include <math.h>
+#include <string.h>
 
 /* A borrowed case runs many times, so it should take about 2^BEST_SIZE steps. */
 enum { BEST_SIZE = 17, MOST_ELEMENTS = 1 << 17 };
@@ -65,7 +68,7 @@ static tgh_case borrow(suite *s, tg_dtype dtype, wish wanted) {
     double most = -INFINITY;
     for (const tgh_case *item = s->given.at; item < s->given.at + s->given.count; item++) {
         double points = item->dtype == dtype
-                            ? score(item, wanted) + (double)tgh_random_below(&s->random, 100) / 50
+                            ? score(item, wanted) + (double)tgi_random_below(&s->random, 100) / 50
                             : -INFINITY;
         if (points > most) {
             most = points;
@@ -135,7 +138,7 @@ static void add_in_place(suite *s, int output, int input) {
 }
 
 static void add_hard_values(suite *s) {
-    static const tgh_data kinds[] = {TGH_SMALL, TGH_WIDE, TGH_OFFSET, TGH_MASKED, TGH_INF, TGH_NAN};
+    static const tgi_data kinds[] = {TGI_SMALL, TGI_WIDE, TGI_OFFSET, TGI_MASKED, TGI_INF, TGI_NAN};
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
         for (int turn = 0; turn <= s->type_count; turn++) {
             tgh_case item = borrow(s, next_type(s),
@@ -184,22 +187,8 @@ static void add_variations(suite *s, const tg_op *op) {
     add_far_rows(s);
 }
 
-tg_status tgh_in_every_type(const tgh_cases *given, tgh_cases *cases) {
-    for (size_t i = 0; i < given->count; i++) {
-        tgh_case item = given->at[i];
-        uint32_t types = item.names_dtype ? TG_TYPE(item.dtype) : item.op->inputs[0].types;
-        for (; types; types &= types - 1) {
-            item.dtype = tgh_first_type(types);
-            if (tgh_traits_of(&item).is_valid)
-                TGH_TRY(tgh_cases_add(cases, &item));
-        }
-    }
-    return TG_OK;
-}
-
-static tg_status derive(suite *s, const tg_op *op, tgh_cases *listed) {
-    TGH_TRY(tgh_parse_lines(op, op->cases, listed));
-    TGH_TRY(tgh_in_every_type(listed, &s->given));
+static tg_status derive(suite *s, const tg_op *op) {
+    TGH_TRY(tgh_listed_cases(op, &s->given));
     if (s->given.count == 0)
         return tg_fail(TG_ERR_ARGUMENT, "%s has no cases: list some in its TG_OP's .cases", op->name);
     uint32_t types = 0;
@@ -218,9 +207,19 @@ static tg_status derive(suite *s, const tg_op *op, tgh_cases *listed) {
 
 tg_status tgh_test_cases(const tg_op *op, bool large, tgh_cases *cases) {
     suite s = {.cases = cases};
-    tgh_cases listed = {0};
-    tg_status status = derive(&s, op, &listed);
-    tgh_cases_free(&listed);
+    tg_status status = derive(&s, op);
     tgh_cases_free(&s.given);
     return status == TG_OK && large ? tgh_parse_lines(op, op->large_cases, cases) : status;
+}
+
+extern const tg_table tgh_benchmark_table; /* made by the build */
+
+tg_status tgh_benchmark_cases(const tg_op *op, tgh_cases *cases) {
+    TGH_TRY(tg_register(&tgh_benchmark_table));
+    const tg_table *table;
+    for (size_t i = 0; (table = tg_table_at(i)); i++)
+        for (const tg_benchmark *const *entry = table->benchmarks; entry && *entry; entry++)
+            if (!strcmp((*entry)->op, op->name))
+                TGH_TRY(tgh_parse_lines(op, (*entry)->problems, cases));
+    return TG_OK;
 }

@@ -3,7 +3,7 @@
 #define TILEGYM_HARNESS_JUDGE_FINDINGS_H
 
 #include "base/text.h"
-#include "harness/cases/case.h"
+#include "harness/cases/format.h"
 
 enum { TGH_MAP_ROWS = 12, TGH_MAP_COLS = 48 };
 

@@ -1,28 +1,10 @@
 #include "harness/judge/verify.h"
 
 #include "harness/judge/findings.h"
-#include "harness/operands/data.h"
-#include "harness/operands/store.h"
-#include <float.h>
+#include "measure/bounds.h"
 #include <math.h>
 
-/* A row with fewer finite answers than this says too little about their size. */
-enum { LONG_ROW = 32, EXTRA_DRAWS = 8 };
-
-bool tgh_accepts(tg_dtype dtype, double got, double want, double allowed) {
-    if (got == want || (isnan(got) && isnan(want)))
-        return true;
-    if (!tgh_is_float(dtype))
-        return false;
-    if (isinf(want))
-        allowed = 0;
-    if (fabs(got - want) <= allowed)
-        return true;
-    double low = tgh_round(dtype, want - allowed), high = tgh_round(dtype, want + allowed);
-    if (isnan(low) || isnan(high)) /* e4m3 overflows to NaN */
-        return isnan(got) || got >= low || got <= high;
-    return low <= got && got <= high;
-}
+enum { EXTRA_DRAWS = 8 };
 
 /* Where an element of a slice lies in the whole output. */
 static int64_t index_in_whole(const tg_tensor *whole, const tg_tensor *slice, int64_t row) {
@@ -36,27 +18,20 @@ static bool is_mirrored(const tgh_answer *answer, int64_t row, int64_t col, cons
     if (col >= tg_rows(&answer->want) || row >= tg_cols(&answer->want))
         return false;
     // NOLINTNEXTLINE(readability-suspicious-call-argument)
-    return tgh_accepts(answer->got.dtype, mistake->got, tg_get_at(&answer->want, col, row), mistake->allowed);
+    return tgi_accepts(answer->got.dtype, mistake->got, tg_get_at(&answer->want, col, row), mistake->allowed);
 }
 
 /* An 8-bit type has too few NaNs to set one aside. */
 static bool is_unwritten(const tg_tensor *output, int64_t index, double got) {
-    bool could_be = !tgh_is_float(output->dtype) || (isnan(got) && tg_dtype_size(output->dtype) > 1);
+    bool could_be = !tgi_is_float(output->dtype) || (isnan(got) && tg_dtype_size(output->dtype) > 1);
     return could_be && tgh_is_poison(output, index);
-}
-
-static bool is_short(const double *want, int64_t cols) {
-    int64_t finite = 0;
-    for (int64_t col = 0; col < cols && finite < LONG_ROW; col++)
-        finite += isfinite(want[col]) != 0;
-    return finite < LONG_ROW;
 }
 
 static bool has_short_rows(const tgh_oracle *oracle, int output) {
     for (int slice = 0; slice < oracle->slices; slice++) {
         const tg_tensor *want = &oracle->answer[slice][output].want;
         for (int64_t row = 0, rows = tg_rows(want), cols = tg_cols(want); row < rows; row++)
-            if (is_short((const double *)want->data + row * cols, cols))
+            if (tgi_is_short((const double *)want->data + row * cols, cols))
                 return true;
     }
     return false;
@@ -70,17 +45,15 @@ static bool compare_slice(const tg_tensor *output, const tgh_answer *answer, dou
     tg_tensor flat = tg_view(output->data, output->dtype, TG_HOST, 1, &count);
     for (int64_t row = 0; row < rows && cols > 0; row++) {
         const double *want = (const double *)answer->want.data + row * cols;
-        double own_size = cols < LONG_ROW ? 0 : tgh_root_mean_square(want, cols);
-        double row_size = is_short(want, cols) ? fmax(own_size, typical) : own_size;
+        double row_size = tgi_row_size(want, cols, typical);
         int64_t index = index_in_whole(output, &answer->got, row);
         for (int64_t col = 0; col < cols; col++, index += step) {
             double got = tg_get(&flat, index), size = fabs(want[col]) > row_size ? fabs(want[col]) : row_size;
-            /* GPUs flush what is below FLT_MIN to zero. */
-            double allowed = answer->tolerance.relative * size + answer->tolerance.absolute + FLT_MIN;
+            double allowed = tgi_allowed(answer->tolerance, size);
             bool unwritten = is_unwritten(output, index, got);
             if (findings)
                 tgh_findings_count(findings, index);
-            if (!unwritten && tgh_accepts(output->dtype, got, want[col], allowed))
+            if (!unwritten && tgi_accepts(output->dtype, got, want[col], allowed))
                 continue;
             if (!findings)
                 return false;
@@ -117,7 +90,7 @@ static tg_status measure_typical_size(const tgh_operands *operands, int output) 
         TGH_TRY(status);
     }
     double *typical = &operands->oracle->typical[output];
-    *typical = fmax(*typical, tgh_root_mean_square(sizes, EXTRA_DRAWS));
+    *typical = fmax(*typical, tgi_root_mean_square(sizes, EXTRA_DRAWS));
     return TG_OK;
 }
 
@@ -171,7 +144,7 @@ tg_status tgh_verify_known(const tgh_operands *operands, const tg_known_answer *
         for (int64_t index = 0; known.count && index < tg_element_count(values); index++) {
             double got = tg_get(values, index), want = known.at[(size_t)index % known.count];
             bool unwritten = is_unwritten(values, index, got);
-            if (unwritten || !tgh_accepts(values->dtype, got, want, answer->tolerance))
+            if (unwritten || !tgi_accepts(values->dtype, got, want, answer->tolerance))
                 return tg_fail(TG_ERR_RUNTIME, "element %lld of %s is %.9g%s, expected %.9g",
                                (long long)index, operands->item.op->outputs[output].name, got,
                                unwritten ? " (not written)" : "", want);

@@ -5,20 +5,14 @@
 #include "harness/operands/operands.h"
 #include <tilegym/expect.h>
 
-/* How many steps the reference may take, a step being an element or a multiply-add. A problem that needs more
- * is compared on slices: first, last, tile edges and random ones. */
-enum { TGH_QUICK = 1 << 20, TGH_THOROUGH = 1 << 24 };
-
 /* Checks a copy after the call has run on it and its stream was synchronised: the outputs against the
  * reference, no poison left anywhere, guards and inputs untouched. A case in place must have run exactly once
- * since its reset. A wrong result is TG_ERR_RUNTIME, and tg_last_error() explains it in several lines. */
+ * since its reset. The reference
+ * takes about `effort` steps. A wrong result is TG_ERR_RUNTIME, and tg_last_error() explains it in several
+ * lines. */
 tg_status tgh_verify(const tgh_operands *operands, size_t copy, int64_t effort);
 
 /* The same for the first copy, against known outputs in place of the reference's. */
 tg_status tgh_verify_known(const tgh_operands *operands, const tg_known_answer *answer);
-
-/* Whether a value within `allowed` of `want` rounds to `got`. NaN matches only NaN, and integers are
- * exact. */
-bool tgh_accepts(tg_dtype dtype, double got, double want, double allowed);
 
 #endif

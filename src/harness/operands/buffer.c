@@ -1,7 +1,7 @@
 #include "harness/operands/buffer.h"
 
 #include "harness/cases/layout.h"
-#include "harness/operands/data.h"
+#include "measure/data.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,7 +21,7 @@ static void fill_bits(void *memory, size_t bytes, const uint64_t *bits, size_t s
     if (bytes == 0)
         return;
     memcpy(memory, &bits[size], size);
-    tgh_repeat(memory, size, bytes);
+    tgi_repeat(memory, size, bytes);
 }
 
 void tgh_poison(const tg_tensor *values) {

@@ -1,5 +1,5 @@
-#include "harness/operands/data.h"
-#include "harness/operands/store.h"
+#include "harness/operands/operands.h"
+#include "measure/data.h"
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -30,11 +30,6 @@ static tg_status check_room(const tgh_call *call, size_t copies) {
     return TG_OK;
 }
 
-static uint64_t operand_seed(const tgh_case *item, int index) {
-    uint64_t state = item->seed * TGH_OPERANDS + (uint64_t)index;
-    return tgh_random(&state);
-}
-
 static tg_status make_values(tgh_operands *operands) {
     const tgh_case *item = &operands->item;
     tgh_call call;
@@ -46,16 +41,10 @@ static tg_status make_values(tgh_operands *operands) {
         TGH_TRY(tgh_alloc_like(&call.tensor[i], &operands->values[i]));
         call.tensor[i] = operands->values[i];
         if (i < TGH_FIRST_OUTPUT)
-            tgh_fill(&operands->values[i], item->operand[i].data, operand_seed(item, i));
+            tgi_fill(&operands->values[i], item->operand[i].data, tgi_input_seed(item->seed, i));
     }
     TGH_TRY(tg_problem_bind(item->op->name, &call.call, &operands->bound));
-    /* Indices and lengths come first, since valid floats may depend on them. */
-    for (int floats = 0; floats < 2; floats++)
-        for (int i = 0; i < TGH_FIRST_OUTPUT; i++)
-            if (item->operand[i].present && item->op->inputs[i].fill &&
-                tgh_is_float(operands->values[i].dtype) == floats)
-                item->op->inputs[i].fill(&operands->bound.problem, &operands->values[i],
-                                         operand_seed(item, i));
+    tgi_make_inputs_valid(&operands->bound.problem, operands->values, item->seed);
     return TG_OK;
 }
 
@@ -144,7 +133,7 @@ static tg_status write_operands(tgh_operands *operands, size_t copy, bool spoil)
             continue;
         if (i >= TGH_FIRST_OUTPUT)
             tgh_poison(values);
-        if (spoil && i < TGH_FIRST_OUTPUT && tgh_is_float(values->dtype))
+        if (spoil && i < TGH_FIRST_OUTPUT && tgi_is_float(values->dtype))
             TGH_TRY(write_spoiled(&operands->buffer[i], values));
         else
             TGH_TRY(tgh_buffer_write(&operands->buffer[i], copy, values));

@@ -1,7 +1,7 @@
 #include "harness/operands/oracle.h"
 
 #include "harness/operands/buffer.h"
-#include "harness/operands/data.h"
+#include "measure/bounds.h"
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,17 +19,6 @@ typedef struct cuts {
     cut at[TG_MAX_RANK + TG_MAX_DIMS];
 } cuts;
 
-double tgh_root_mean_square(const double *values, int64_t count) {
-    double squares = 0, finite = 0;
-    for (int64_t i = 0; i < count; i++) {
-        if (isfinite(values[i])) {
-            squares += values[i] * values[i];
-            finite++;
-        }
-    }
-    return finite > 0 ? sqrt(squares / finite) : 0;
-}
-
 /* A slice of N is no slice of an axis that is 2N or N+1 long. */
 static bool is_used_plainly(const tg_problem *problem, int dim) {
     for (int i = 0; i < TGH_OPERANDS; i++) {
@@ -40,10 +29,6 @@ static bool is_used_plainly(const tg_problem *problem, int dim) {
                 return false;
     }
     return true;
-}
-
-static bool is_independent(const tg_op *op, const char *name) {
-    return tgh_find_word(op->independent, name) >= 0;
 }
 
 /* The work is taken to grow with the first output. An extent that only another output has is cut in step. */
@@ -59,10 +44,10 @@ static cuts find_cuts(const tg_problem *problem) {
     const tg_op *op = problem->op;
     cuts found = {0};
     for (int axis = 0; axis < problem->batch_rank; axis++)
-        if (is_independent(op, "...") && problem->batch[axis] > 1)
+        if (tgi_is_independent(op, "...") && problem->batch[axis] > 1)
             found.at[found.count++] = (cut){true, axis, problem->batch[axis], 0, 1, true};
     for (int dim = 0; dim < tgh_dim_count(op); dim++)
-        if (is_independent(op, tg_dim_name(op, (size_t)dim)) && is_used_plainly(problem, dim) &&
+        if (tgi_is_independent(op, tg_dim_name(op, (size_t)dim)) && is_used_plainly(problem, dim) &&
             problem->dim[dim] > 1)
             found.at[found.count++] =
                 (cut){false, dim, problem->dim[dim], 0, 1, shapes_first_output(op, dim)};
@@ -95,10 +80,10 @@ static void grow(cuts *slice, double share) {
 static void position(cuts *slice, int number, uint64_t *random) {
     for (int i = 0; i < slice->count; i++) {
         cut *axis = &slice->at[i];
-        int64_t last = axis->extent - axis->length, anywhere = tgh_random_below(random, last + 1);
-        int64_t tile = INT64_C(32) << tgh_random_below(random, 4);
+        int64_t last = axis->extent - axis->length, anywhere = tgi_random_below(random, last + 1);
+        int64_t tile = INT64_C(32) << tgi_random_below(random, 4);
         int64_t across_edge =
-            anywhere / tile * tile - tg_ceil_div(axis->length, 2) + tgh_random_below(random, 2);
+            anywhere / tile * tile - tg_ceil_div(axis->length, 2) + tgi_random_below(random, 2);
         if (number < 2)
             axis->start = number == 0 ? last : 0;
         else if (number < 4 && slice->count > 1)
@@ -117,19 +102,6 @@ static tg_tensor narrow(const tg_problem *problem, int operand, tg_tensor tensor
                 by->index == (by->in_batch ? axis : pattern->axis[axis - leading].index))
                 tensor = tg_narrow(&tensor, axis, by->start, by->length);
     return tensor;
-}
-
-static tg_tolerance tolerance(const tg_problem *problem, int output) {
-    const tg_op *op = problem->op;
-    if (op->error)
-        return op->error(problem, output);
-    double terms = 1;
-    for (int axis = 0; axis < problem->batch_rank && !is_independent(op, "..."); axis++)
-        terms *= (double)problem->batch[axis];
-    for (int dim = 0; dim < tgh_dim_count(op); dim++)
-        if (!is_independent(op, tg_dim_name(op, (size_t)dim)))
-            terms *= fmax(1, (double)problem->dim[dim]);
-    return (tg_tolerance){.relative = tg_sum_error(terms)};
 }
 
 /* The tensor is contiguous, and has room for doubles. */
@@ -163,7 +135,7 @@ static tg_status answer_slice(const tg_problem *whole, const cuts *slice, tgh_an
         tg_tensor model = answers[i].got = narrow(whole, TGH_FIRST_OUTPUT + i, *whole->out[i], slice);
         model.dtype = TG_F64;
         TGH_TRY(tgh_alloc_like(&model, &answers[i].want));
-        if (!tgh_is_float(whole->out[i]->dtype)) /* what a reference writes may depend on the type */
+        if (!tgi_is_float(whole->out[i]->dtype)) /* what a reference writes may depend on the type */
             answers[i].want.dtype = whole->out[i]->dtype;
         tgh_poison(&answers[i].want);
         problem.out[i] = &answers[i].want;
@@ -176,7 +148,7 @@ static tg_status answer_slice(const tg_problem *whole, const cuts *slice, tgh_an
             return tg_fail(TG_ERR_RUNTIME, "the op's reference leaves part of %s unwritten",
                            problem.op->outputs[i].name);
         widen_in_place(&answers[i].want);
-        answers[i].tolerance = tolerance(&problem, i);
+        answers[i].tolerance = tgi_tolerance_of(&problem, i);
     }
     return TG_OK;
 }
@@ -197,9 +169,9 @@ tg_status tgh_oracle_ask(tgh_oracle *oracle, const tg_problem *problem, int64_t 
         double sizes[TGH_MAX_SLICES];
         for (int number = 0; number < oracle->slices; number++) {
             const tg_tensor *want = &oracle->answer[number][i].want;
-            sizes[number] = want->data ? tgh_root_mean_square(want->data, tg_element_count(want)) : 0;
+            sizes[number] = want->data ? tgi_root_mean_square(want->data, tg_element_count(want)) : 0;
         }
-        oracle->typical[i] = tgh_root_mean_square(sizes, oracle->slices);
+        oracle->typical[i] = tgi_root_mean_square(sizes, oracle->slices);
     }
     oracle->effort = effort;
     return TG_OK;

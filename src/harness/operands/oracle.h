@@ -2,7 +2,7 @@
 #ifndef TILEGYM_HARNESS_OPERANDS_ORACLE_H
 #define TILEGYM_HARNESS_OPERANDS_ORACLE_H
 
-#include "harness/operands/operands.h"
+#include "harness/cases/call.h"
 
 enum { TGH_MAX_SLICES = 16 };
 
@@ -23,8 +23,5 @@ typedef struct tgh_oracle {
 /* Runs the reference on a problem of host tensors, for about `effort` steps. The oracle starts zeroed. */
 tg_status tgh_oracle_ask(tgh_oracle *oracle, const tg_problem *problem, int64_t effort, uint64_t seed);
 void tgh_oracle_clear(tgh_oracle *oracle);
-
-/* Of the finite values; 0 if there is none. */
-double tgh_root_mean_square(const double *values, int64_t count);
 
 #endif

@@ -1,7 +1,7 @@
 /* The interval is Hodges and Lehmann's, from the ratios of all pairs of samples. It assumes no distribution,
  * and one disturbed round does not widen it much. */
 #include "harness/results/results.h"
-#include "harness/timing/timing.h"
+#include "measure/turns.h"
 
 #include <math.h>
 
@@ -36,7 +36,7 @@ tgh_change tgh_results_compare(const tgh_result *before, const tgh_result *after
     double ratios[MOST_SAMPLES * MOST_SAMPLES];
     for (size_t pair = 0; pair < pairs; pair++)
         ratios[pair] = used_sample(after, pair / n) / used_sample(before, pair % n);
-    tgh_median(ratios, pairs); /* sorts them */
+    tgi_median(ratios, pairs); /* sorts them */
     change.low = ratios[(size_t)rank - 1];
     change.high = ratios[pairs - (size_t)rank];
     if (!before->above_hardware && !after->above_hardware)

@@ -1,5 +1,4 @@
 #include "harness/results/json.h"
-#include "harness/results/results.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -5,6 +5,8 @@
 #include <cJSON.h>
 #include <tilegym/tilegym.h>
 
+enum { TGH_RESULTS_MAX_BYTES = 256 << 20, TGH_RESULTS_MAX_DEPTH = 32 };
+
 /* The caller frees *text. Failures do not name the file. */
 tg_status tgh_json_load(const char *path, char **text, size_t *size);
 tg_status tgh_json_parse(const char *text, size_t size, cJSON **object);

@@ -1,6 +1,6 @@
 #include "harness/results/results.h"
 #include "harness/results/json.h"
-#include "harness/timing/timing.h"
+#include "measure/turns.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -122,7 +122,7 @@ static tg_status pool(tgh_result *repetitions, size_t count) {
         free(each->samples);
         each->samples = NULL;
     }
-    pooled.seconds = total ? tgh_median(pooled.samples, total) : 0;
+    pooled.seconds = total ? tgi_median(pooled.samples, total) : 0;
     repetitions[0] = pooled;
     return TG_OK;
 }

@@ -3,9 +3,9 @@
 #ifndef TILEGYM_HARNESS_RESULTS_RESULTS_H
 #define TILEGYM_HARNESS_RESULTS_RESULTS_H
 
-#include <tilegym/tilegym.h>
+#include <tilegym/op.h>
 
-enum { TGH_RESULTS_FORMAT = 1, TGH_RESULTS_MAX_BYTES = 256 << 20, TGH_RESULTS_MAX_DEPTH = 32 };
+enum { TGH_RESULTS_FORMAT = 1 };
 
 /* What the device can do per second, as measured in the run; 0 where that is unknown. */
 typedef struct tgh_ceiling {

@@ -1,7 +1,8 @@
 /* Decides which case runs on which backend, and hands that out as jobs. */
 #include "harness/run/check.h"
 
-#include "harness/judge/verify.h"
+#include "harness/cases/call.h"
+#include "harness/cases/suite.h"
 #include "harness/run/pool.h"
 #include "harness/run/tally.h"
 #include "harness/run/variants.h"
@@ -65,7 +66,7 @@ static tg_status find_gpu(session *s) {
     if (!gpu)
         return TG_ERR_OUT_OF_MEMORY;
     tg_status status =
-        tgh_pool_run(&(tgh_pool){1, s->check->workers, s->check->seconds, gpu, probe, probe_lost});
+        tgh_pool_run(&(tgh_pool){1, s->check->workers, s->check->seconds, gpu, probe, probe_lost, NULL});
     s->gpu = *gpu;
     tgh_unshare(gpu, sizeof *gpu);
     return status;
@@ -260,7 +261,7 @@ static tg_status do_jobs(session *s) {
     size_t ordinary = 0;
     while (ordinary < s->job_count && !s->jobs[ordinary].is_huge)
         ordinary++;
-    tgh_pool pool = {ordinary, s->check->workers, s->check->seconds, s, do_job, job_lost};
+    tgh_pool pool = {ordinary, s->check->workers, s->check->seconds, s, do_job, job_lost, tgh_locate_fault};
     TGH_TRY(tgh_pool_run(&pool));
     int room = (int)((double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE) / HUGE_CASE_BYTES);
     if (pool.workers > room)

@@ -1,7 +1,9 @@
 #include <tilegym/expect.h>
 
 #include "base/error.h"
-#include "harness/operands/operands.h"
+#include "harness/cases/call.h"
+#include "harness/cases/parse.h"
+#include "harness/cases/suite.h"
 #include "harness/run/check.h"
 #include "harness/run/pool.h"
 #include "harness/run/trial.h"

@@ -2,7 +2,7 @@
 #ifndef TILEGYM_HARNESS_RUN_GRAPH_H
 #define TILEGYM_HARNESS_RUN_GRAPH_H
 
-#include "harness/operands/store.h"
+#include "harness/operands/operands.h"
 
 /* Captures the plan, resets the operands, and replays it on call->stream. */
 tg_status tgh_replay(const tg_plan *plan, const tg_call *call, tgh_operands *operands);

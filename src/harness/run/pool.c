@@ -1,7 +1,6 @@
 #include "harness/run/pool.h"
 
 #include "base/text.h"
-#include "harness/run/trial.h"
 #include <dlfcn.h>
 #include <errno.h>
 #include <sched.h>
@@ -42,13 +41,15 @@ int tgh_core_count(void) {
     return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
 }
 
+static const tgh_pool *this_pool;
 static worker *this_worker;
 static struct sigaction earlier_handler;
 
 /* The access faults again on return, and then a sanitizer's handler, if there is one, prints the stack. */
 static void note_fault(int number, siginfo_t *info, void *context) {
     (void)context;
-    tgh_locate_fault(info->si_addr, this_worker->fault, sizeof this_worker->fault);
+    if (this_pool->locate_fault)
+        this_pool->locate_fault(info->si_addr, this_worker->fault, sizeof this_worker->fault);
     sigaction(number, &earlier_handler, NULL);
     if (info->si_code <= 0) /* it was sent, and will not come again by itself */
         raise(number);
@@ -63,6 +64,7 @@ static void use_one_thread(void) {
 }
 
 static _Noreturn void work(const tgh_pool *pool, roster *shared, worker *self) {
+    this_pool = pool;
     this_worker = self;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});

@@ -2,7 +2,7 @@
 #ifndef TILEGYM_HARNESS_RUN_POOL_H
 #define TILEGYM_HARNESS_RUN_POOL_H
 
-#include <tilegym/tilegym.h>
+#include <tilegym/op.h>
 
 typedef struct tgh_pool {
     size_t jobs;
@@ -13,6 +13,8 @@ typedef struct tgh_pool {
     bool (*run)(void *context, size_t job);
     /* In the parent, for a job that its worker did not survive. */
     void (*lost)(void *context, size_t job, const char *how);
+    /* In a worker's signal handler: says whose a faulting address is. May be NULL. */
+    void (*locate_fault)(const void *address, char *text, size_t size);
 } tgh_pool;
 
 /* The process must not have used CUDA or OpenMP. */

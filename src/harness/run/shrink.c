@@ -42,7 +42,8 @@ tg_status tgh_shrink(const tg_impl *impl, unsigned seconds, tgh_failure *failure
     if (!s)
         return TG_ERR_OUT_OF_MEMORY;
     *s = (search){.impl = impl, .smallest = *failure};
-    tg_status status = tgh_pool_run(&(tgh_pool){MAX_TRIES, 1, seconds, s, try_next, accept});
+    tg_status status =
+        tgh_pool_run(&(tgh_pool){MAX_TRIES, 1, seconds, s, try_next, accept, tgh_locate_fault});
     *failure = s->smallest;
     tgh_unshare(s, sizeof *s);
     return status;

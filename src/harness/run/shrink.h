@@ -1,7 +1,7 @@
 #ifndef TILEGYM_HARNESS_RUN_SHRINK_H
 #define TILEGYM_HARNESS_RUN_SHRINK_H
 
-#include "harness/cases/case.h"
+#include "harness/cases/format.h"
 
 typedef struct tgh_failure {
     tgh_case item;

@@ -1,7 +1,8 @@
 #include "harness/run/tally.h"
+#include "harness/cases/format.h"
 
 #include "base/text.h"
-#include "harness/operands/operands.h"
+#include "harness/cases/call.h"
 #include <unistd.h>
 
 static const char *const outcome_names[TGH_OUTCOMES] = {"passed", "FAILED", "declined", "skipped"};

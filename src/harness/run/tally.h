@@ -2,7 +2,7 @@
 #ifndef TILEGYM_HARNESS_RUN_TALLY_H
 #define TILEGYM_HARNESS_RUN_TALLY_H
 
-#include "harness/run/check.h"
+#include "harness/run/settings.h"
 #include "harness/run/shrink.h"
 #include "harness/run/trial.h"
 #include <stdatomic.h>

@@ -2,8 +2,8 @@
 
 #include "harness/cases/layout.h"
 #include "harness/judge/verify.h"
-#include "harness/operands/data.h"
 #include "harness/run/graph.h"
+#include "measure/data.h"
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -194,7 +194,7 @@ static uint64_t hash_outputs(const tgh_operands *operands) {
             memcpy(&word, (const char *)operands->values[i].data + at,
                    bytes - at < sizeof word ? bytes - at : sizeof word);
             word ^= hash;
-            hash = tgh_random(&word);
+            hash = tgi_random(&word);
         }
     }
     return hash;

@@ -1,7 +1,7 @@
 #include "harness/run/variants.h"
 
 #include "base/text.h"
-#include "harness/operands/operands.h"
+#include "harness/cases/call.h"
 
 bool tgh_is_new(tgh_seen *seen, const char *name) {
     uint64_t hash = 0;

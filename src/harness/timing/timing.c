@@ -1,10 +1,10 @@
 #include "harness/timing/timing.h"
+
+#include "base/process.h"
 #include "harness/timing/graph.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 /* Short enough that a GPU's clocks change little from one contender's turn to the next. */
@@ -101,22 +101,16 @@ static tg_status set_batch(tgh_timer *timer, size_t first_set, int64_t calls) {
     return tgh_graph_capture(timer->device, timer->stream, enqueue_batch, timer, &timer->graph);
 }
 
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
-
 static tg_status time_batches(tgh_timer *timer, int64_t batches, double *seconds_per_call) {
     tg_status status = TG_OK;
     double seconds = 0;
     if (timer->graph) {
         status = tgh_graph_time(timer->graph, batches, &seconds);
     } else {
-        double start = now();
+        double start = tgi_seconds();
         for (int64_t batch = 0; batch < batches && status == TG_OK; batch++)
             status = enqueue_batch(timer);
-        seconds = now() - start;
+        seconds = tgi_seconds() - start;
     }
     *seconds_per_call = fmax(seconds / (double)(batches * timer->batch_calls), 1e-9);
     return status;
@@ -159,8 +153,13 @@ static tg_status calibrate(tgh_timer *timer, double seconds, double warmup_secon
     return status;
 }
 
-tg_status tgh_time_in_turns(tgh_timer *const *timers, size_t count, tgh_budget budget, tgh_timing *timings) {
-    double turn = clamp(round_seconds, budget.seconds / TGH_MAX_ROUNDS, budget.seconds / USUAL_ROUNDS);
+static tg_status take_turn(void *timers, size_t contender, double *seconds) {
+    tgh_timer *timer = ((tgh_timer *const *)timers)[contender];
+    return time_batches(timer, timer->round_batches, seconds);
+}
+
+tg_status tgh_time_in_turns(tgh_timer *const *timers, size_t count, tgh_budget budget, tgi_timing *timings) {
+    double turn = clamp(round_seconds, budget.seconds / TGI_MAX_ROUNDS, budget.seconds / USUAL_ROUNDS);
     double all_turns = 0;
     for (size_t i = 0; i < count; i++) {
         double expected = 0;
@@ -170,31 +169,7 @@ tg_status tgh_time_in_turns(tgh_timer *const *timers, size_t count, tgh_budget b
         all_turns += expected;
     }
 
-    int rounds = (int)clamp(round(budget.seconds * (double)count / all_turns), FEWEST_ROUNDS, TGH_MAX_ROUNDS);
-    for (int index = 0; index < rounds; index++) {
-        for (size_t place = 0; place < count; place++) {
-            size_t i = index % 2 ? count - 1 - place : place; /* nobody always follows the hottest */
-            tg_status status = time_batches(timers[i], timers[i]->round_batches, &timings[i].seconds[index]);
-            if (status != TG_OK)
-                return status;
-        }
-    }
-
-    for (size_t i = 0; i < count; i++) {
-        double sorted[TGH_MAX_ROUNDS];
-        memcpy(sorted, timings[i].seconds, (size_t)rounds * sizeof *sorted);
-        timings[i].median = tgh_median(sorted, (size_t)rounds);
-        timings[i].rounds = rounds;
-    }
-    return TG_OK;
-}
-
-static int ascending(const void *first, const void *second) {
-    double a = *(const double *)first, b = *(const double *)second;
-    return (a > b) - (a < b);
-}
-
-double tgh_median(double *values, size_t count) {
-    qsort(values, count, sizeof *values, ascending);
-    return (values[(count - 1) / 2] + values[count / 2]) / 2;
+    int rounds = (int)clamp(round(budget.seconds * (double)count / all_turns), FEWEST_ROUNDS, TGI_MAX_ROUNDS);
+    tgi_turns turns = {count, rounds, rounds, .take = take_turn, .context = (void *)timers};
+    return tgi_take_turns(&turns, timings);
 }

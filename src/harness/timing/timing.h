@@ -2,9 +2,10 @@
 #ifndef TILEGYM_HARNESS_TIMING_TIMING_H
 #define TILEGYM_HARNESS_TIMING_TIMING_H
 
-#include "harness/operands/operands.h"
+#include "harness/cases/call.h"
+#include "measure/turns.h"
 
-enum { TGH_MAX_SETS = 64, TGH_MAX_ROUNDS = 256 };
+enum { TGH_MAX_SETS = 64 };
 
 /* How many sets of operands it takes for each to have left the device's cache when its turn comes again. */
 size_t tgh_sets_to_rotate(tg_device device, double bytes_per_set);
@@ -27,16 +28,7 @@ typedef struct tgh_budget {
     double seconds, warmup_seconds;
 } tgh_budget;
 
-typedef struct tgh_timing {
-    int rounds;
-    double seconds[TGH_MAX_ROUNDS]; /* per call, in each round */
-    double median;
-} tgh_timing;
-
-/* The timers take turns in short rounds, so that all meet the same clocks and temperature. */
-tg_status tgh_time_in_turns(tgh_timer *const *timers, size_t count, tgh_budget budget, tgh_timing *timings);
-
-/* Sorts the values, of which there is at least one. */
-double tgh_median(double *values, size_t count);
+/* Sizes each timer's round to the budget, and has them take turns. */
+tg_status tgh_time_in_turns(tgh_timer *const *timers, size_t count, tgh_budget budget, tgi_timing *timings);
 
 #endif

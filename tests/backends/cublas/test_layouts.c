@@ -1,5 +1,7 @@
 /* The translation of row-major views into cuBLASLt's terms, run on the host against stand_in.c. */
+#include "harness/cases/parse.h"
 #include "harness/judge/verify.h"
+#include "harness/operands/operands.h"
 
 #include <criterion/criterion.h>
 #include <math.h>

@@ -1,6 +1,7 @@
 #include "backends/cuda/modules.h"
 #include "gpu/cuda/driver.h"
 #include "gpu/cuda/portable.h"
+#include "harness/cases/parse.h"
 #include "harness/run/trial.h"
 
 #include <criterion/criterion.h>

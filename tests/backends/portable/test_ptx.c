@@ -1,6 +1,8 @@
 /* Holds every op's portable PTX to what ZLUDA implements. */
 #include "backends/jit/cache_folder.h"
 #include "base/text.h"
+#include "harness/cases/format.h"
+#include "harness/cases/suite.h"
 #include "harness/run/variants.h"
 
 #include <criterion/criterion.h>

@@ -1,5 +1,6 @@
 /* A ceiling's kernel that spills, or waits for each wgmma, would flatter every share. */
 #include "ceilings/ceilings.h"
+#include "harness/cases/parse.h"
 #include "harness/operands/operands.h"
 
 #include <criterion/criterion.h>

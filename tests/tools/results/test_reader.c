@@ -1,3 +1,4 @@
+#include "harness/results/json.h"
 #include "harness/results/results.h"
 #include "programs.h"
 

@@ -38,7 +38,7 @@ static tg_status fastest_round(const char *op, tgh_call *set, double *seconds) {
     set->call.backend = device == TG_HOST ? "cpu" : "cuda";
     tg_plan *plan = NULL;
     tgh_timer *timer = NULL;
-    tgh_timing timing = {0};
+    tgi_timing timing = {0};
     tg_status status = tg_plan_create(op, &set->call, &plan);
     if (status == TG_OK)
         status = tgh_timer_create(plan, device, set, 1, &timer);

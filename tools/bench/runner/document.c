@@ -102,7 +102,7 @@ void describe_entry(cJSON *run, const bench_entry *entry, int repetition) {
     if (repetition < 0 || entry->repetitions[repetition].error)
         return;
     const bench_problem *problem = entry->problem;
-    const tgh_timing *timing = &entry->repetitions[repetition].timing;
+    const tgi_timing *timing = &entry->repetitions[repetition].timing;
     bench_verdict verdict = judge(entry, repetition);
     cJSON_AddStringToObject(run, "arithmetic", problem->arithmetic);
     cJSON_AddNumberToObject(run, "flops", problem->flops);

@@ -1,4 +1,5 @@
 #include "harness/judge/verify.h"
+#include "harness/operands/operands.h"
 #include "runner.h"
 
 #include <stdlib.h>
@@ -52,7 +53,7 @@ static void admit(contest *c, bench_entry *entry) {
 }
 
 static void time_and_recheck(const contest *c, tgh_budget budget) {
-    tgh_timing *timings = must_have(calloc(c->count, sizeof *timings));
+    tgi_timing *timings = must_have(calloc(c->count, sizeof *timings));
     tg_status status = tgh_time_in_turns(c->timers, c->count, budget, timings);
     char *why = status == TG_OK ? NULL : new_text("%s", tg_last_error());
     for (size_t i = 0; i < c->count; i++) {

@@ -1,3 +1,4 @@
+#include "harness/cases/parse.h"
 #include "runner.h"
 #include "shim.h"
 

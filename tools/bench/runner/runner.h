@@ -2,6 +2,8 @@
 #ifndef TILEGYM_BENCHMARK_RUNNER_H
 #define TILEGYM_BENCHMARK_RUNNER_H
 
+#include "harness/cases/format.h"
+#include "harness/operands/operands.h"
 #include "harness/results/results.h"
 #include "harness/timing/timing.h"
 
@@ -44,7 +46,7 @@ bool parse_options(int argc, char **argv, bench_options *options);
 
 typedef struct bench_repetition {
     char *error; /* or NULL */
-    tgh_timing timing;
+    tgi_timing timing;
 } bench_repetition;
 
 /* One backend on one problem. */

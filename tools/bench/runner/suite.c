@@ -1,3 +1,5 @@
+#include "harness/cases/suite.h"
+#include "harness/cases/format.h"
 #include "harness/run/trial.h"
 #include "runner.h"
 

@@ -2,7 +2,7 @@
 #include "cli.h"
 #include "doctor.h"
 
-#include "harness/cases/case.h"
+#include "harness/cases/parse.h"
 #include "harness/results/output_file.h"
 #include "harness/run/pool.h"
 

@@ -1,6 +1,5 @@
-#include "harness/operands/data.h"
+#include "measure/data.h"
 
-#include "harness/cases/schema.h"
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -9,7 +8,7 @@
  * it. */
 enum { PERIOD = 100003 };
 
-void tgh_repeat(void *memory, size_t period, size_t bytes) {
+void tgi_repeat(void *memory, size_t period, size_t bytes) {
     size_t source = period;
     for (size_t done = period; done < bytes;) {
         size_t length = source < bytes - done ? source : bytes - done;
@@ -20,7 +19,7 @@ void tgh_repeat(void *memory, size_t period, size_t bytes) {
     }
 }
 
-double tgh_round(tg_dtype dtype, double value) {
+double tgi_round(tg_dtype dtype, double value) {
     double storage;
     tg_tensor scalar = {.data = &storage, .dtype = dtype};
     tg_set(&scalar, 0, value);
@@ -33,15 +32,15 @@ static double bell(uint64_t bits) {
     return ((double)sum - 2 * 65535.0) * (sqrt(3.0) / 65536);
 }
 
-static double draw(tg_dtype dtype, tgh_data data, uint64_t bits) {
-    if (!tgh_is_float(dtype))
+static double draw(tg_dtype dtype, tgi_data data, uint64_t bits) {
+    if (!tgi_is_float(dtype))
         return dtype == TG_BOOL ? bits % 4 != 0 : (double)(bits % 8);
     switch (data) {
-    case TGH_SMALL:
+    case TGI_SMALL:
         return bell(bits) / 1024;
-    case TGH_WIDE:
+    case TGI_WIDE:
         return bell(bits) * 32;
-    case TGH_OFFSET: /* enough to overflow exp, and little enough for the type to tell the values apart */
+    case TGI_OFFSET: /* enough to overflow exp, and little enough for the type to tell the values apart */
         return bell(bits) + (dtype == TG_F32 ? 1000 : 100);
     default:
         return bell(bits);
@@ -59,7 +58,7 @@ static void mask_rows(const tg_tensor *tensor, double value, uint64_t *state) {
     int64_t rows = tg_rows(tensor), cols = tg_cols(tensor);
     for (int64_t row = 0; row < rows; row++) {
         for (int64_t col = 0; col < cols; col++) {
-            bool masked[] = {col < cols / 2, true, tgh_random(state) & 1, col >= cols / 2, false};
+            bool masked[] = {col < cols / 2, true, tgi_random(state) & 1, col >= cols / 2, false};
             if (masked[row % 5])
                 tg_set_at(tensor, row, col, value);
         }
@@ -69,21 +68,34 @@ static void mask_rows(const tg_tensor *tensor, double value, uint64_t *state) {
 /* Every other row stays clean, to show a value that leaks into its neighbours. */
 static void sprinkle(const tg_tensor *tensor, double value, uint64_t *state) {
     for (int64_t row = 0, rows = tg_rows(tensor); row < rows; row += 2)
-        tg_set_at(tensor, row, tgh_random_below(state, tg_cols(tensor)),
+        tg_set_at(tensor, row, tgi_random_below(state, tg_cols(tensor)),
                   isinf(value) && row % 4 ? -value : value);
 }
 
-void tgh_fill(const tg_tensor *tensor, tgh_data data, uint64_t seed) {
+void tgi_fill(const tg_tensor *tensor, tgi_data data, uint64_t seed) {
     int64_t count = tg_element_count(tensor), drawn = count < PERIOD ? count : PERIOD;
     tg_tensor flat = tg_view(tensor->data, tensor->dtype, TG_HOST, 1, &drawn);
     for (int64_t i = 0; i < drawn; i++)
-        tg_set(&flat, i, draw(tensor->dtype, data, tgh_random(&seed)));
+        tg_set(&flat, i, draw(tensor->dtype, data, tgi_random(&seed)));
     size_t size = tg_dtype_size(tensor->dtype);
-    tgh_repeat(tensor->data, (size_t)drawn * size, (size_t)count * size);
-    if (count == 0 || !tgh_is_float(tensor->dtype))
+    tgi_repeat(tensor->data, (size_t)drawn * size, (size_t)count * size);
+    if (count == 0 || !tgi_is_float(tensor->dtype))
         return;
-    if (data == TGH_MASKED || data == TGH_LOWEST)
-        mask_rows(tensor, data == TGH_MASKED ? -INFINITY : lowest(tensor->dtype), &seed);
-    if (data == TGH_INF || data == TGH_NAN)
-        sprinkle(tensor, data == TGH_INF ? INFINITY : NAN, &seed);
+    if (data == TGI_MASKED || data == TGI_LOWEST)
+        mask_rows(tensor, data == TGI_MASKED ? -INFINITY : lowest(tensor->dtype), &seed);
+    if (data == TGI_INF || data == TGI_NAN)
+        sprinkle(tensor, data == TGI_INF ? INFINITY : NAN, &seed);
+}
+
+uint64_t tgi_input_seed(uint64_t seed, int input) {
+    uint64_t state = seed * (TG_MAX_INPUTS + TG_MAX_OUTPUTS) + (uint64_t)input;
+    return tgi_random(&state);
+}
+
+/* Indices and lengths come first, since valid floats may depend on them. */
+void tgi_make_inputs_valid(const tg_problem *problem, const tg_tensor *given, uint64_t seed) {
+    for (int floats = 0; floats < 2; floats++)
+        for (int i = 0; i < TG_MAX_INPUTS; i++)
+            if (problem->in[i] && problem->op->inputs[i].fill && tgi_is_float(given[i].dtype) == floats)
+                problem->op->inputs[i].fill(problem, &given[i], tgi_input_seed(seed, i));
 }

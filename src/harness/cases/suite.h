@@ -1,0 +1,12 @@
+/* The cases of an op's generated tests, and of its benchmarks. */
+#ifndef TILEGYM_HARNESS_CASES_SUITE_H
+#define TILEGYM_HARNESS_CASES_SUITE_H
+
+#include "harness/cases/case.h"
+
+/* Appends all that the generated tests run for an op; with `large`, also the cases past 2^31 elements. */
+tg_status tgh_test_cases(const tg_op *op, bool large, tgh_cases *cases);
+/* Appends the problems of the op's TG_BENCHMARKs, from every table. */
+tg_status tgh_benchmark_cases(const tg_op *op, tgh_cases *cases);
+
+#endif
