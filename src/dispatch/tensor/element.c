@@ -1,6 +1,5 @@
 /* Element types, and reading and writing one element in double. */
 #include "base/error.h"
-#include "dispatch/tensor/tensor.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
-#include "report.h"
 #include "cli.h"
 #include "harness/results/output_file.h"
+#include "report.h"
 
 #include <getopt.h>
 #include <stdlib.h>
