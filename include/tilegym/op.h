@@ -54,13 +54,16 @@ typedef struct tg_attr_spec {
     tg_value fallback;   /* a number's default, within its range */
     const char *choices; /* for a string: "none tanh"; the first is its default */
     /* A number's closed range. With both zero, it is any int, or any float that is finite as an f32. NaN is
-     * always refused. */
+     * always refused, and so is a float between 0 and the least normal f32, which a kernel would lose. */
     double min, max;
     bool required;
     /* Kept out of the plan's key, so tg_plan_run may change it. A plan passes it on by tg_arg_attr. */
     bool runtime;
     const char *doc;
-    uint64_t reserved[4];
+    /* A number with no default, so that none of its values has to stand for "left out": the op asks
+     * tg_attr_given. It is neither required nor run-time. */
+    bool optional;
+    uint64_t reserved[3];
 } tg_attr_spec;
 
 #define TG_MAX_DIMS 16
@@ -128,10 +131,12 @@ typedef struct tg_op {
 
 /* ---- Reading a problem ---- */
 
-/* An unknown name gives 0, or NaN for a float. */
+/* An unknown name gives 0, or NaN for a float. An optional attribute that the call left out gives 0. */
 TG_API int64_t tg_dim(const tg_problem *problem, const char *name);
 TG_API int64_t tg_attr_int(const tg_problem *problem, const char *name); /* or a bool, or a choice's index */
 TG_API double tg_attr_float(const tg_problem *problem, const char *name);
+/* False for an optional attribute that the call left out, and for an unknown name. */
+TG_API bool tg_attr_given(const tg_problem *problem, const char *name);
 
 /* For a reference whose answers depend on their position, or on inputs outside its slice: the problem that
  * this one was cut from, and where it starts along an extent. A problem that is whole gives itself, and 0. */

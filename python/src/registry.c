@@ -43,8 +43,9 @@ static PyObject *describe_fallback(const tg_attr_spec *spec) {
 static PyObject *describe_attrs(const tg_attr_spec *specs) {
     PyObject *list = PyList_New(0);
     for (const tg_attr_spec *spec = specs; list && spec < specs + TG_MAX_ATTRS && spec->name; spec++)
-        append(&list, Py_BuildValue("sNNzz", spec->name, describe_fallback(spec),
-                                    PyBool_FromLong(spec->required), spec->choices, spec->doc));
+        append(&list,
+               Py_BuildValue("sNNNzz", spec->name, describe_fallback(spec), PyBool_FromLong(spec->required),
+                             PyBool_FromLong(spec->optional), spec->choices, spec->doc));
     return list;
 }
 

@@ -18,13 +18,17 @@ class Operand:
 
 @dataclass(frozen=True)
 class Attribute:
-    """A setting that goes by name. `default` is None if it is required. Only a str has `choices`."""
+    """A setting that goes by name. Only a str has `choices`.
+
+    `default` is None if it has none. A call must then give it, unless it is `optional`.
+    """
 
     name: str
     type: type
     default: bool | int | float | str | None
     choices: tuple[str, ...]
     doc: str
+    optional: bool = False
 
 
 @dataclass(frozen=True)
@@ -44,10 +48,15 @@ def _operand(name: str, shape: str, dtypes: list[str], like: str | None, optiona
 
 
 def _attribute(
-    name: str, fallback: bool | int | float | str, required: bool, choices: str | None, doc: str | None
+    name: str,
+    fallback: bool | int | float | str,
+    required: bool,
+    optional: bool,
+    choices: str | None,
+    doc: str | None,
 ) -> Attribute:
-    default = None if required else fallback
-    return Attribute(name, type(fallback), default, tuple((choices or "").split()), doc or "")
+    default = None if required or optional else fallback
+    return Attribute(name, type(fallback), default, tuple((choices or "").split()), doc or "", optional)
 
 
 def ops() -> dict[str, Op]:

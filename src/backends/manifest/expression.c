@@ -139,8 +139,8 @@ static tg_status variable(parser *p, double *value) {
     }
     for (int i = 0; i < TG_MAX_ATTRS && op->attrs[i].name; i++) {
         if (accept(p, op->attrs[i].name)) {
-            *value =
-                op->attrs[i].type == TG_ATTR_FLOAT ? problem->attr[i].f : exact((double)problem->attr[i].i);
+            double number = tg_attr_float(problem, op->attrs[i].name);
+            *value = op->attrs[i].type == TG_ATTR_FLOAT ? number : exact(number);
             p->attrs |= 1U << i;
             return TG_OK;
         }

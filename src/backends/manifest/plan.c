@@ -104,6 +104,8 @@ static tg_status check_attrs(const tgi_imported *kernel, const tg_problem *probl
         tg_value value = problem->attr[i],
                  fallback = specs[i].type == TG_ATTR_STR ? (tg_value){0} : specs[i].fallback;
         bool is_default = specs[i].type == TG_ATTR_FLOAT ? value.f == fallback.f : value.i == fallback.i;
+        if (specs[i].optional)
+            is_default = !tg_attr_given(problem, specs[i].name);
         if ((specs[i].required || !is_default) && !transposes_an_operand(problem->op, specs[i].name))
             return UNFIT("the kernel does not take %s, which this call sets", specs[i].name);
     }

@@ -19,15 +19,25 @@ int64_t tg_dim_start(const tg_problem *problem, const char *name) {
     return index < 0 ? 0 : problem->dim_start[index];
 }
 
+static bool is_given(const tg_problem *problem, int index) {
+    return index >= 0 && !tgi_is_left_out(&problem->op->attrs[index], problem->attr[index]);
+}
+
+bool tg_attr_given(const tg_problem *problem, const char *name) {
+    return is_given(problem, tgi_attr_index(problem->op, name));
+}
+
 int64_t tg_attr_int(const tg_problem *problem, const char *name) {
     int index = tgi_attr_index(problem->op, name);
-    return index < 0 || problem->op->attrs[index].type == TG_ATTR_FLOAT ? 0 : problem->attr[index].i;
+    return is_given(problem, index) && problem->op->attrs[index].type != TG_ATTR_FLOAT
+               ? problem->attr[index].i
+               : 0;
 }
 
 double tg_attr_float(const tg_problem *problem, const char *name) {
     int index = tgi_attr_index(problem->op, name);
-    if (index < 0)
-        return NAN;
+    if (!is_given(problem, index))
+        return index < 0 ? NAN : 0;
     tg_value value = problem->attr[index];
     return problem->op->attrs[index].type == TG_ATTR_FLOAT ? value.f : (double)value.i;
 }

@@ -32,6 +32,8 @@ tgi_word tgi_choice_at(const tg_attr_spec *spec, int64_t index) {
 }
 
 tgi_phrase tgi_attr_phrase(const tg_attr_spec *spec, tg_value value) {
+    if (tgi_is_left_out(spec, value))
+        return (tgi_phrase){"none"};
     if (spec->type == TG_ATTR_FLOAT)
         return tgi_number_phrase(value.f);
     tgi_phrase phrase;
@@ -78,11 +80,18 @@ tg_status tgi_check_number(const tg_attr_spec *spec, tg_value value) {
     double number = spec->type == TG_ATTR_FLOAT ? value.f : (double)value.i;
     if (isnan(number))
         return TGI_FAIL(TG_ERR_ARGUMENT, "attribute %s is NaN; expected a number", spec->name);
+    if (tgi_is_left_out(spec, value))
+        return TGI_FAIL(TG_ERR_ARGUMENT, "attribute %s is 2^63 - 1; expected less", spec->name);
     range allowed = range_of(spec);
     if (number < allowed.min || number > allowed.max)
-        return TGI_FAIL(TG_ERR_ARGUMENT, "attribute %s is %s; expected %s to %s", spec->name,
+        return TGI_FAIL(TG_ERR_ARGUMENT, "attribute %s is %s; expected %s to %s%s", spec->name,
                         tgi_attr_phrase(spec, value).text, tgi_number_phrase(allowed.min).text,
-                        tgi_number_phrase(allowed.max).text);
+                        tgi_number_phrase(allowed.max).text,
+                        spec->optional ? ", or that it is left out" : "");
+    if (number != 0 && fabs(number) < FLT_MIN)
+        return TGI_FAIL(TG_ERR_ARGUMENT,
+                        "attribute %s is %s, which is too near 0 for an f32; the least is %.2g", spec->name,
+                        tgi_attr_phrase(spec, value).text, FLT_MIN);
     return TG_OK;
 }
 

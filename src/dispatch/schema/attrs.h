@@ -4,6 +4,14 @@
 
 #include "dispatch/schema/schema.h"
 
+/* What tg_problem.attr holds for an optional attribute that was left out. No call can give it: as a float it
+ * is a NaN, and as an int it is refused. */
+#define TGI_LEFT_OUT INT64_MAX
+
+static inline bool tgi_is_left_out(const tg_attr_spec *spec, tg_value value) {
+    return spec->optional && value.i == TGI_LEFT_OUT;
+}
+
 /* -1 for NULL, or a name that the op does not have. */
 int tgi_attr_index(const tg_op *op, const char *name);
 /* Fails with TG_ERR_NOT_FOUND and the nearest name. */

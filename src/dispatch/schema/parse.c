@@ -201,7 +201,7 @@ static tg_status check_range_and_default(const tg_attr_spec *spec) {
     if (!(spec->min < spec->max) && (spec->min != 0 || spec->max != 0))
         return REFUSE("attribute %s has min %g and max %g; expected min below max, or neither", spec->name,
                       spec->min, spec->max);
-    if (!spec->required && tgi_check_number(spec, spec->fallback) != TG_OK)
+    if (!spec->required && !spec->optional && tgi_check_number(spec, spec->fallback) != TG_OK)
         return REFUSE("by default, %s", tg_last_error());
     return TG_OK;
 }
@@ -218,7 +218,11 @@ static tg_status parse_attr(tgi_schema *schema, int index) {
     TGI_TRY(spec->type == TG_ATTR_STR ? check_choices(spec) : check_range_and_default(spec));
     if (!TGI_RESERVED_IS_ZERO(spec))
         return REFUSE("attribute %s has reserved fields that are not zero", spec->name);
-    schema->defaults[index] = spec->fallback;
+    if (spec->optional && (spec->type == TG_ATTR_STR || spec->required || spec->runtime || spec->fallback.i))
+        return REFUSE(
+            "attribute %s is optional; expected a number with no fallback, and neither required nor runtime",
+            spec->name);
+    schema->defaults[index] = spec->optional ? (tg_value){.i = TGI_LEFT_OUT} : spec->fallback;
     schema->runtime_attrs |= (uint32_t)spec->runtime << index;
     schema->required_attrs |= (uint32_t)spec->required << index;
     return TG_OK;

@@ -244,6 +244,8 @@ SIZE(tg_cublas_product, 88); AT(tg_cublas_product, a, 0); AT(tg_cublas_product, 
     AT(tg_cublas_product, activation, 48); AT(tg_cublas_product, tf32, 52);
 VALUE(TG_ORDER_ANY, 0); VALUE(TG_ORDER_ROWS, 1); VALUE(TG_ORDER_COLS, 2);
 VALUE(TG_CUBLAS_IDENTITY, 0); VALUE(TG_CUBLAS_RELU, 1); VALUE(TG_CUBLAS_GELU_TANH, 2);
+AT(tg_attr_spec, optional, 64);
+FUNCTION(bool, tg_attr_given, const tg_problem *, const char *);
 FUNCTION(void *, tg_address_of, const tg_tensor *, int64_t);
 FUNCTION(tg_layout, tg_layout_of, const tg_tensor *, bool);
 FUNCTION(void, tg_stack_rows, tg_arg *);
