@@ -77,7 +77,5 @@ bool tgi_accepts(tg_dtype dtype, double got, double want, double allowed) {
     if (fabs(got - want) <= allowed)
         return true;
     double low = tgi_round(dtype, want - allowed), high = tgi_round(dtype, want + allowed);
-    if (isnan(low) || isnan(high)) /* e4m3 overflows to NaN */
-        return isnan(got) || got >= low || got <= high;
     return low <= got && got <= high;
 }

@@ -8,6 +8,14 @@ Test(copy, rounds_to_nearest_even) {
               .out = {TG_VALUES(256, 260, 260)});
 }
 
+Test(copy, fp8_saturates) {
+    const tg_values large = TG_VALUES(465, -1000, 61440, -3e38, INFINITY, -INFINITY, NAN);
+    TG_EXPECT("copy dtype=f32 shape=7,56 y.dtype=e4m3", .in = {large},
+              .out = {TG_VALUES(448, -448, 448, -448, 448, -448, NAN)});
+    TG_EXPECT("copy dtype=f32 shape=7,56 y.dtype=e5m2", .in = {large},
+              .out = {TG_VALUES(448, -1024, 57344, -57344, INFINITY, -INFINITY, NAN)});
+}
+
 Test(copy, integers_do_not_pass_through_f32) {
     TG_EXPECT("copy dtype=i32 shape=2 y.dtype=i64", .in = {TG_VALUES(16777217, -2147483647)},
               .out = {TG_VALUES(16777217, -2147483647)});

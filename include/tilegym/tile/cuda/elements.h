@@ -78,24 +78,35 @@ template <class T> TILE_FN unsigned pack_pair(float low, float high) {
     return pair;
 }
 
-// Rounds to nearest even by adding a power of two whose last place is the fp8 value's. Hardware conversion
-// exists only from sm_89 on, and always saturates. Codes from OVERFLOW up are not finite.
-template <int MANTISSA, int BIAS, unsigned OVERFLOW> TILE_FN unsigned char round_to_fp8(float x) {
+// Rounds to nearest even, and saturates. Before sm_89 no instruction does that, so it adds a power of two
+// whose last place is the fp8 value's.
+template <class T> TILE_FN unsigned char round_to_fp8(float x) {
+#if __CUDA_ARCH__ >= 890
+    unsigned short pair;
+    if constexpr (same<T, e4m3>)
+        asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %1;" : "=h"(pair) : "f"(x));
+    else
+        asm("cvt.rn.satfinite.e5m2x2.f32 %0, %1, %1;" : "=h"(pair) : "f"(x));
+    return pair;
+#else
+    constexpr int MANTISSA = same<T, e4m3> ? 3 : 2, BIAS = same<T, e4m3> ? 7 : 15;
+    constexpr unsigned GREATEST = same<T, e4m3> ? 0x7e : 0x7b;
     unsigned bits = __float_as_uint(x), sign = bits >> 24 & 0x80;
     int exponent = smaller(larger(int(bits >> 23 & 0xff), 128 - BIAS), 160);
     float anchor = __uint_as_float(unsigned(exponent + 23 - MANTISSA) << 23);
     unsigned steps = __float_as_uint(fabsf(x) + anchor) - __float_as_uint(anchor);
     unsigned code = (unsigned(exponent - (128 - BIAS)) << MANTISSA) + steps;
-    return sign | (x != x ? 0x7f : code < OVERFLOW ? code : OVERFLOW);
+    return sign | (x != x ? 0x7f : code < GREATEST ? code : GREATEST);
+#endif
 }
 
 template <class T, class Value> TILE_FN T narrow(Value x) {
     if constexpr (same<T, f16> || same<T, bf16>)
         return {(unsigned short)pack_pair<T>(float(x), 0.0f)};
     else if constexpr (same<T, e4m3>)
-        return {round_to_fp8<3, 7, 0x7f>(float(x))};
-    else if constexpr (same<T, e5m2>)
-        return {round_to_fp8<2, 15, 0x7c>(float(x))};
+        return {round_to_fp8<T>(float(x))};
+    else if constexpr (same<T, e5m2>) // Its infinity is the code after the greatest.
+        return {(unsigned char)(round_to_fp8<T>(float(x)) + (fabsf(float(x)) == inf))};
     else if constexpr (same<T, b8>)
         return {x != 0};
     else

@@ -133,22 +133,22 @@ template <class V, class Rows, class Cols> TILE_FN auto read(V view, Rows rows, 
                            ct::zeros<ct::tile_load_t<decltype(pointers)>>());
 }
 
-// CUDA Tile's conversion rounds to nearest even, but saturates. So what is NaN, or from `limit` up, is given
-// its code here: 0x7f is a NaN of both types.
-template <class T, class Values> TILE_FN auto round_to_fp8(Values values, float limit, int overflow) {
+// CUDA Tile's conversion rounds to nearest even, and saturates. What is not finite is given its code here:
+// 0x7f is a NaN of both types.
+template <class T, class Values> TILE_FN auto round_to_fp8(Values values, int infinity_code) {
     auto sign = (ct::element_bitcast<int>(values) >> 24) & 0x80;
-    auto beyond = cast<b8>(select(abs(values) >= limit, sign | overflow, sign | 0x7f));
+    auto beyond = cast<b8>(select(abs(values) == inf, sign | infinity_code, sign | 0x7f));
     return ct::element_bitcast<T>(
-        select(abs(values) < limit, ct::element_bitcast<b8>(cast<T>(values)), beyond));
+        select(abs(values) < inf, ct::element_bitcast<b8>(cast<T>(values)), beyond));
 }
 
 template <class V, class Values> TILE_FN auto narrow(Values values) {
     if constexpr (ct::same_as<typename V::Element, b8>)
         return cast<b8>(values != 0);
     else if constexpr (ct::same_as<typename V::Element, e4m3>)
-        return round_to_fp8<e4m3>(cast<float>(values), 0x1.d00002p8f, 0x7f); // the tie at 464 goes to 448
+        return round_to_fp8<e4m3>(cast<float>(values), 0x7e); // 448, for want of an infinity
     else if constexpr (ct::same_as<typename V::Element, e5m2>)
-        return round_to_fp8<e5m2>(cast<float>(values), 61440.0f, 0x7c);
+        return round_to_fp8<e5m2>(cast<float>(values), 0x7c);
     else
         return cast<typename V::Element>(values);
 }

@@ -6,13 +6,13 @@
 typedef struct small_format {
     int width, fraction_bits, bias;
     int32_t largest;  /* the code of the largest finite value */
-    int32_t overflow; /* the code that a larger value gets */
+    int32_t overflow; /* the code that a larger finite value gets: fp8 saturates */
     bool has_infinity;
 } small_format;
 
 #define F16 ((small_format){16, 10, 15, 0x7bff, 0x7c00, true})
-#define E5M2 ((small_format){8, 2, 15, 0x7b, 0x7c, true})
-#define E4M3 ((small_format){8, 3, 7, 0x7e, 0x7f, false})
+#define E5M2 ((small_format){8, 2, 15, 0x7b, 0x7b, true})
+#define E4M3 ((small_format){8, 3, 7, 0x7e, 0x7e, false})
 
 /* All ones but the sign, which is NaN in each format. */
 INLINE uint32_t nan_code(small_format format) { return (1u << (format.width - 1)) - 1; }
@@ -42,6 +42,8 @@ INLINE bits narrow(small_format format, floats value) {
     bits normal = drop_low_bits(rebiased, 23 - format.fraction_bits);
     bits code = pick_bits(magnitude < power_of_two((ints){0} + (1 - format.bias)), subnormal, normal);
     code = pick_bits((ints)code > format.largest, (bits)((ints){0} + format.overflow), code);
+    if (format.has_infinity && format.overflow == format.largest)
+        code = pick_bits(magnitude == INFINITY, code + 1, code);
     code = pick_bits(is_nan(value), (bits){0} + nan_code(format), code);
     return code | sign_of(value) >> (32 - format.width);
 }

@@ -52,7 +52,8 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
 TG_OP(copy,
       .doc = "y = x, between any types and strides. A float becomes an integer by dropping its fraction; it "
              "saturates, and NaN gives 0. An i64 becomes an i32 by its low bits, and a float by way of f32. "
-             "Whatever is not zero becomes true.",
+             "Whatever is not zero becomes true. A value too large for fp8 becomes its greatest; only e5m2 "
+             "keeps an infinity.",
       .inputs = {{"x", "[...]", ANY_TYPE}}, .outputs = {{"y", "[...]", ANY_TYPE, "x", .in_place = "x"}},
       .reference = reference, .independent = "...", .error = tgi_no_error,
       .cases = TG_LINES("shape=7,72x136", "dtype=f32,i64 shape=33x72 y.dtype=f16,bf16,e4m3,e5m2,i32,bool",
@@ -70,9 +71,10 @@ static tg_status plan_transpose(tg_planner *planner, const tg_problem *p) {
     return plan_between(planner, &turned, p->out[0]);
 }
 
-TG_OP(transpose, .doc = "y = x with its last two axes swapped.", .inputs = {{"x", "[..., M, N]", ANY_TYPE}},
-      .outputs = {{"y", "[..., N, M]", .like = "x"}}, .reference = transpose_reference,
-      .independent = "... M N", .error = tgi_no_error,
+TG_OP(transpose,
+      .doc = "y = x with its last two axes swapped. Given a y of another type, it converts as copy does.",
+      .inputs = {{"x", "[..., M, N]", ANY_TYPE}}, .outputs = {{"y", "[..., N, M]", ANY_TYPE, "x"}},
+      .reference = transpose_reference, .independent = "... M N", .error = tgi_no_error,
       .cases = TG_LINES("M=80 N=144", "dtype=f32,bf16 batch=2x3 M=1,65 N=7"),
       .large_cases = TG_LINES("dtype=f32 M=23171 N=23171", "dtype=bf16 M=46344 N=46344"));
 TG_TILE_IMPL(transpose, .plan = plan_transpose);
