@@ -43,6 +43,7 @@ Test(bad_calls, attribute_values) {
         {tg_float("factor", 100.5), "attribute factor is 100.5; expected 0 to 100"},
         {tg_int("factor", -1), "attribute factor is -1; expected 0 to 100"},
         {tg_float("factor", NAN), "attribute factor is NaN"},
+        {tg_float("factor", 1e-50), "attribute factor is 1e-50, which is too near 0 for an f32"},
         {tg_str("factor", "2"), "attribute factor is a string; expected a float"},
         {tg_float("level", 2), "attribute level is a float; expected an int"},
         {tg_int("level", 9), "attribute level is 9; expected 0 to 8"},

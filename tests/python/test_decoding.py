@@ -9,7 +9,7 @@ from tilegym_c import ShapeError, dispatch
 HEADS, KV_HEADS, PAGE, ENTRIES, LENGTHS = 6, 2, 16, 5, [80, 37, 4]
 
 
-def attention(torch: Any, q: Any, k: Any, v: Any, sinks: Any, window: int, soft_cap: float) -> Any:
+def attention(torch: Any, q: Any, k: Any, v: Any, sinks: Any, window, soft_cap) -> Any:
     """One sequence's o and lse, from q[heads, tokens, D], and its k and v up to its length."""
     k, v = (each.repeat_interleave(len(q) // len(k), 0) for each in (k, v))
     scores = q @ k.mT / q.shape[-1] ** 0.5
@@ -31,8 +31,8 @@ def paged_cache(torch: Any, device: str, dtype: Any) -> Any:
 
 
 @pytest.mark.parametrize("backend", ["reference", "cpu"])
-@pytest.mark.parametrize(("tokens", "window", "soft_cap"), [(1, 0, 0.0), (4, 21, 1.5)])
-def test_fmha_decode(torch: Any, backend: str, tokens: int, window: int, soft_cap: float) -> None:
+@pytest.mark.parametrize(("tokens", "window", "soft_cap"), [(1, None, None), (4, 21, 1.5)])
+def test_fmha_decode(torch: Any, backend: str, tokens: int, window, soft_cap) -> None:
     torch.manual_seed(0)
     plain, pages, table = paged_cache(torch, "cpu", torch.float32)
     q, sinks = torch.randn(len(LENGTHS), tokens, HEADS, 64).transpose(1, 2), torch.randn(HEADS)

@@ -19,6 +19,8 @@ static const char *or_empty(const char *text) { return text ? text : ""; }
 
 static tgh_word default_of(const tg_attr_spec *attr) {
     tgh_word word = tgh_word_at(attr->choices, 0);
+    if (attr->optional)
+        return (tgh_word){"none"};
     if (attr->type == TG_ATTR_BOOL)
         tgi_write(TGI_END_OF(word.text), "%s", attr->fallback.i ? "true" : "false");
     else if (attr->type == TG_ATTR_INT)
@@ -186,8 +188,10 @@ static void add_operand(cJSON *list, const tg_operand_spec *spec) {
 static void add_attr(cJSON *list, const tg_attr_spec *attr) {
     cJSON *entry = add_entry(list, attr->name);
     cJSON_AddStringToObject(entry, "type", attr_type_names[attr->type]);
-    if (attr->required || attr->type == TG_ATTR_STR)
-        add_text_or_null(entry, "default", attr->required ? NULL : default_of(attr).text);
+    if (attr->required || attr->optional)
+        cJSON_AddNullToObject(entry, "default");
+    else if (attr->type == TG_ATTR_STR)
+        cJSON_AddStringToObject(entry, "default", default_of(attr).text);
     else if (attr->type == TG_ATTR_FLOAT)
         cJSON_AddNumberToObject(entry, "default", attr->fallback.f);
     else

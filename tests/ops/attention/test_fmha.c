@@ -18,6 +18,15 @@ Test(fmha, weights_follow_the_scores) {
               .out = {TG_VALUES(3), TG_VALUES(log(4))}, .tolerance = 1e-5);
 }
 
+Test(fmha, a_scale_of_zero_weighs_all_keys_alike) {
+    TG_EXPECT(ONE_HEAD "Sq=1 Sk=2 scale=0 lse=1",
+              .in = {TG_VALUES(1), TG_VALUES(ROW(0), ROW(1)), TG_VALUES(ROW(0), ROW(4))},
+              .out = {TG_VALUES(2), TG_VALUES(log(2))}, .tolerance = 1e-5);
+    TG_EXPECT("fmha_decode B=1 Hq=1 Hkv=1 D=8 Dv=8 Sq=1 Sk=2 scale=0",
+              .in = {TG_VALUES(1), TG_VALUES(ROW(0), ROW(1)), TG_VALUES(ROW(0), ROW(4))},
+              .out = {TG_VALUES(2)}, .tolerance = 1e-5);
+}
+
 Test(fmha, both_causal_alignments) {
     const tg_values counting = TG_VALUES(ROW(0), ROW(1), ROW(2), ROW(3), ROW(4));
     TG_EXPECT(ONE_HEAD "Sq=2 Sk=5 causal=1", .in = {TG_VALUES(0), [V] = counting},
@@ -83,8 +92,10 @@ static const char *refusal(int64_t heads, int64_t head_size, tg_attr attr) {
 }
 
 Test(fmha, refusals_name_the_values) {
-    cr_expect_str_empty(refusal(4, 256, tg_int("window", 0)));
-    cr_expect(strstr(refusal(3, 8, tg_int("window", 0)), "q has 3 heads; expected a multiple of the 2"));
-    cr_expect(strstr(refusal(4, 257, tg_int("window", 0)), "D = 257"));
+    cr_expect_str_empty(refusal(4, 256, tg_bool("causal", false)));
+    cr_expect(strstr(refusal(3, 8, tg_bool("causal", false)), "q has 3 heads; expected a multiple of the 2"));
+    cr_expect(strstr(refusal(4, 257, tg_bool("causal", false)), "D = 257"));
     cr_expect(strstr(refusal(4, 8, tg_int("window", 5)), "window is 5, which needs causal"));
+    cr_expect(strstr(refusal(4, 8, tg_int("window", 0)), "or that it is left out"));
+    cr_expect(strstr(refusal(4, 8, tg_float("soft_cap", 0)), "or that it is left out"));
 }

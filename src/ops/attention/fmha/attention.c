@@ -7,7 +7,8 @@ enum { MAX_HEAD_SIZE = 256, SAMPLED_ELEMENTS = 1 << 16, LARGE_PRIME = 1000000007
 tgi_scoring tgi_scoring_of(const tg_problem *p) {
     double scale = tg_attr_float(p, "scale"), soft_cap = tg_attr_float(p, "soft_cap");
     tgi_causality aligned = tg_attr_int(p, "align") ? TGI_TOP_LEFT : TGI_BOTTOM_RIGHT;
-    return (tgi_scoring){.scale = scale != 0 ? scale : 1 / sqrt(fmax(1, (double)tg_dim(p, "D"))),
+    return (tgi_scoring){.scale =
+                             tg_attr_given(p, "scale") ? scale : 1 / sqrt(fmax(1, (double)tg_dim(p, "D"))),
                          .soft_cap = soft_cap > 0 ? soft_cap : 0,
                          .window = tg_attr_int(p, "window"),
                          .causality = tg_attr_int(p, "causal") ? aligned : TGI_NOT_CAUSAL};

@@ -6,11 +6,12 @@
 #include <tilegym/op.h>
 
 // clang-format off
-#define TGI_SCALE_ATTR {"scale", TG_ATTR_FLOAT, .doc = "Multiplies q.k; 0 stands for 1/sqrt(D)."}
-#define TGI_WINDOW_ATTR {"window", TG_ATTR_INT, .max = 0x1p40, \
-                         .doc = "Keeps this many keys, which end at the query's own position; 0 keeps all."}
-#define TGI_SOFT_CAP_ATTR {"soft_cap", TG_ATTR_FLOAT, .max = 1e30, \
-                           .doc = "A score becomes soft_cap * tanh(score / soft_cap); 0 leaves it alone."}
+#define TGI_SCALE_ATTR {"scale", TG_ATTR_FLOAT, .optional = true, \
+                        .doc = "Multiplies q.k. Without it, 1/sqrt(D) does."}
+#define TGI_WINDOW_ATTR {"window", TG_ATTR_INT, .min = 1, .max = 0x1p40, .optional = true, \
+                         .doc = "Keeps only this many keys, which end at the query's own position."}
+#define TGI_SOFT_CAP_ATTR {"soft_cap", TG_ATTR_FLOAT, .min = 1e-30, .max = 1e30, .optional = true, \
+                           .doc = "With it, a score becomes soft_cap * tanh(score / soft_cap)."}
 #define TGI_FMHA_ATTRS \
     {"causal", TG_ATTR_BOOL, .doc = "A query sees no key after its own position."}, \
     {"align", TG_ATTR_STR, .choices = "bottom_right top_left", \
@@ -22,7 +23,7 @@
 typedef enum tgi_causality { TGI_NOT_CAUSAL, TGI_BOTTOM_RIGHT, TGI_TOP_LEFT } tgi_causality;
 
 typedef struct tgi_scoring {
-    double scale, soft_cap;
+    double scale, soft_cap; /* soft_cap is 0 without one, and so is window */
     int64_t window;
     tgi_causality causality;
 } tgi_scoring;

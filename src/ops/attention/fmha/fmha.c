@@ -56,8 +56,10 @@ TG_OP(fmha,
           "B=2 Hq=2 Hkv=1 Sq=16 Sk=24 D=40 Dv=32 causal=1 sinks=1 kv_lens=1 lse=1",
           "B=1 Hq=3 Hkv=3 Sq=19 Sk=35 D=13 Dv=7 mask=1 sinks=1 kv_lens=1 lse=1",
           "dtype=bf16 B=1 Hq=4 Hkv=2 Sq=300 Sk=200,700 D=128 Dv=128 causal=0,1",
-          "dtype=f16 B=5 Hq=2 Hkv=1 Sq=450 Sk=600 D=64 Dv=64 causal=1 align=bottom_right,top_left "
-          "window=0,150 kv_lens=1 lse=1",
+          "dtype=f16 B=5 Hq=2 Hkv=1 Sq=450 Sk=600 D=64 Dv=64 causal=1 align=bottom_right,top_left kv_lens=1 "
+          "lse=1",
+          "dtype=f16 B=5 Hq=2 Hkv=1 Sq=450 Sk=600 D=64 Dv=64 causal=1 align=bottom_right,top_left window=150 "
+          "kv_lens=1 lse=1",
           "dtype=bf16 B=1 Hq=2 Hkv=2 Sq=257 Sk=257 D=256 Dv=256 causal=1 soft_cap=2 sinks=1 sinks.dtype=f32",
           "dtype=bf16 B=2 Hq=2 Hkv=2 Sq=130 Sk=260 D=192 Dv=128 scale=-0.1,0.1 mask.dtype=bool "
           "mask.shape=2x1x130x260",
