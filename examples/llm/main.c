@@ -1,5 +1,6 @@
 /* tilegym_llm: a language model in C, whose arithmetic is all calls into tilegym. Those are in forward.c. */
-#include "model.h"
+#include "common/files.h"
+#include "model/model.h"
 #include "options.h"
 #include "report.h"
 
@@ -8,7 +9,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { EXIT_USAGE = 2 };
+enum { EXIT_USAGE = 2, DEFAULT_MAX_TOKENS = 128 };
 
 typedef struct run {
     options o;
@@ -26,12 +27,9 @@ static double now(void) {
 }
 
 static bool load_tokenizer(run *it) {
-    span json;
     if (!it->o.folder)
         return true;
-    if (map_file(it->o.folder, "tokenizer.json", &json))
-        it->t = tokenizer_parse(json);
-    unmap_file(json);
+    it->t = tokenizer_open(it->o.folder, it->c.is_qwen);
     if (!it->t && !it->o.prompt && file_exists(it->o.folder, "tokenizer.json"))
         fprintf(stderr, "tilegym_llm: going on with ids alone: %s\n", failure());
     return it->t || !it->o.prompt;
@@ -47,6 +45,27 @@ static bool make_prompt(run *it) {
     for (size_t i = 0; i < it->o.ids.count; i++)
         APPEND(prompt->at, prompt->count, it->o.ids.at[i]);
     return true;
+}
+
+/* Takes from the model's files what the command line leaves open. */
+static bool complete_options(options *o, const generation *g, int64_t prompt_length) {
+    sampling *s = &o->sampling;
+    if (s->temperature < 0)
+        s->temperature = g->sampling.temperature;
+    if (s->top_k < 0)
+        s->top_k = g->sampling.top_k;
+    if (s->top_p < 0)
+        s->top_p = g->sampling.top_p;
+    if (s->repetition_penalty < 0)
+        s->repetition_penalty = g->sampling.repetition_penalty;
+    if (o->max_tokens < 0)
+        o->max_tokens = g->max_new_tokens;
+    if (o->max_tokens >= 0)
+        return true;
+    o->max_tokens = g->max_length < 0 ? DEFAULT_MAX_TOKENS : g->max_length - prompt_length;
+    return o->max_tokens > 0 ||
+           fail("the prompt has %lld tokens, but the model's max_length is %lld; pass --max-tokens",
+                (long long)prompt_length, (long long)g->max_length);
 }
 
 static bool check_prompt(token_list prompt, const config *c) {
@@ -72,8 +91,7 @@ static bool load_model(run *it) {
         .dtype = r->dtype,
         .prompt_length = length,
         .capacity = o->max_tokens - 1 < it->c.context - length ? length + o->max_tokens - 1 : it->c.context,
-        .temperature = o->temperature < 0 ? it->c.temperature : o->temperature,
-        .top_p = o->top_p < 0 ? it->c.top_p : o->top_p,
+        .sampling = o->sampling,
         .seed = o->seed};
     double began = now();
     checkpoint *files = o->folder ? checkpoint_open(o->folder) : NULL;
@@ -120,8 +138,8 @@ static bool emit(run *it, int64_t token) {
 }
 
 static const char *reason_to_stop(const run *it, int64_t token) {
-    for (int i = 0; i < it->c.stop_count; i++)
-        if (token == it->c.stop_tokens[i])
+    for (int i = 0; i < it->c.generation.stop_count; i++)
+        if (token == it->c.generation.stop_tokens[i])
             return "eos";
     if (it->r.output.count == (size_t)it->o.max_tokens)
         return "max_tokens";
@@ -150,7 +168,8 @@ static bool generate(run *it) {
 static bool execute(run *it) {
     const options *o = &it->o;
     report *r = &it->r;
-    if ((o->folder && !config_read(o->folder, &it->c)) || !load_tokenizer(it) || !make_prompt(it))
+    if ((o->folder && !config_read(o->folder, &it->c)) || !load_tokenizer(it) || !make_prompt(it) ||
+        !complete_options(&it->o, &it->c.generation, (int64_t)r->prompt.count))
         return false;
     r->device = tg_default_device();
     r->dtype = o->dtype ? o->dtype : r->device == TG_HOST ? TG_F32 : TG_BF16;

@@ -11,16 +11,19 @@ const char USAGE[] =
     "       tilegym_llm --synthetic llama-1b|llama-8b [--ids 1,2,3] [OPTION...]\n"
     "\n"
     "Continues the prompt with a Llama or Qwen2 model from a Hugging Face folder, or with random weights.\n"
-    "  --max-tokens N    the most new tokens (128); 0 only tokenizes\n"
-    "  --temperature T   0 is greedy (generation_config.json's if that sets do_sample, else 0)\n"
-    "  --top-p P         samples among the likeliest tokens that reach P (generation_config.json's, else 1)\n"
-    "  --seed N          for sampling (0)\n"
-    "  --dtype f32|bf16  of weights, activations and the KV cache (bf16 on a GPU, f32 on the CPU)\n"
-    "  --json            prints the ids, the text and the speeds as one object\n"
-    "  --logits FILE     writes the logits behind each new token, as raw f32\n"
+    "  --max-tokens N          the most new tokens (*, else 128); 0 only tokenizes\n"
+    "  --temperature T         0 is greedy (* if that sets do_sample, else 0)\n"
+    "  --top-k K               samples among the K likeliest tokens; 0 for all (*, else 50)\n"
+    "  --top-p P               samples among the likeliest tokens that reach P (*, else 1)\n"
+    "  --repetition-penalty R  above 1, makes tokens that were seen less likely (*, else 1)\n"
+    "  --seed N                for sampling (0)\n"
+    "  --dtype f32|bf16        of weights, activations and the KV cache (bf16 on a GPU, f32 on the CPU)\n"
+    "  --json                  prints the ids, the text and the speeds as one object\n"
+    "  --logits FILE           writes the logits behind each new token, as raw f32\n"
+    "* stands for what the model's generation_config.json says.\n"
     "TILEGYM_DEVICE=cpu|cuda:N chooses the device.\n";
 
-static bool read_whole(const char *option, const char *text, int64_t *value) {
+static bool parse_whole(const char *option, const char *text, int64_t *value) {
     char *end;
     errno = 0;
     *value = strtoll(text, &end, 10);
@@ -28,14 +31,14 @@ static bool read_whole(const char *option, const char *text, int64_t *value) {
            fail("%s takes a whole number, 0 or more, not \"%s\"", option, text);
 }
 
-static bool read_number(const char *option, const char *text, double most, double *value) {
+static bool parse_number(const char *option, const char *text, double most, double *value) {
     char *end;
     *value = strtod(text, &end);
     return (end != text && !*end && *value >= 0 && *value <= most) ||
            fail("%s takes a number from 0 to %g, not \"%s\"", option, most, text);
 }
 
-static bool read_ids(const char *text, token_list *ids) {
+static bool parse_ids(const char *text, token_list *ids) {
     static const char separators[] = ", \t\n[]";
     for (const char *rest = text + strspn(text, separators); *rest; rest += strspn(rest, separators)) {
         size_t digits = strspn(rest, "0123456789");
@@ -47,26 +50,44 @@ static bool read_ids(const char *text, token_list *ids) {
     return ids->count > 0 || fail("--ids needs at least one token");
 }
 
-enum { PROMPT = 256, IDS, SYNTHETIC, MAX_TOKENS, TEMPERATURE, TOP_P, SEED, DTYPE, JSON, LOGITS };
+enum {
+    PROMPT = 256,
+    IDS,
+    SYNTHETIC,
+    MAX_TOKENS,
+    TEMPERATURE,
+    TOP_K,
+    TOP_P,
+    PENALTY,
+    SEED,
+    DTYPE,
+    JSON,
+    LOGITS
+};
 
-static bool read_option(int option, const char *value, const char *word, options *o) {
+static bool parse_option(int option, const char *value, const char *word, options *o) {
     switch (option) {
     case PROMPT:
         o->prompt = value;
         return true;
     case IDS:
-        return read_ids(value, &o->ids);
+        return parse_ids(value, &o->ids);
     case SYNTHETIC:
         o->synthetic = value;
         return true;
     case MAX_TOKENS:
-        return read_whole("--max-tokens", value, &o->max_tokens);
+        return parse_whole("--max-tokens", value, &o->max_tokens);
     case TEMPERATURE:
-        return read_number("--temperature", value, 1000, &o->temperature);
+        return parse_number("--temperature", value, 1000, &o->sampling.temperature);
+    case TOP_K:
+        return parse_whole("--top-k", value, &o->sampling.top_k);
     case TOP_P:
-        return read_number("--top-p", value, 1, &o->top_p);
+        return parse_number("--top-p", value, 1, &o->sampling.top_p);
+    case PENALTY:
+        return parse_number("--repetition-penalty", value, 1000, &o->sampling.repetition_penalty) &&
+               (o->sampling.repetition_penalty > 0 || fail("--repetition-penalty must be above 0"));
     case SEED:
-        return read_whole("--seed", value, &o->seed);
+        return parse_whole("--seed", value, &o->seed);
     case DTYPE:
         o->dtype = tg_dtype_from_name(value);
         return o->dtype == TG_F32 || o->dtype == TG_BF16 ||
@@ -94,7 +115,9 @@ bool options_parse(int count, char **words, options *o) {
         {"synthetic", required_argument, NULL, SYNTHETIC},
         {"max-tokens", required_argument, NULL, MAX_TOKENS},
         {"temperature", required_argument, NULL, TEMPERATURE},
+        {"top-k", required_argument, NULL, TOP_K},
         {"top-p", required_argument, NULL, TOP_P},
+        {"repetition-penalty", required_argument, NULL, PENALTY},
         {"seed", required_argument, NULL, SEED},
         {"dtype", required_argument, NULL, DTYPE},
         {"json", no_argument, NULL, JSON},
@@ -102,9 +125,9 @@ bool options_parse(int count, char **words, options *o) {
         {"help", no_argument, NULL, 'h'},
         {NULL, 0, NULL, 0},
     };
-    *o = (options){.max_tokens = 128, .temperature = -1, .top_p = -1};
+    *o = (options){.max_tokens = -1, .sampling = {-1, -1, -1, -1}};
     for (int option; (option = getopt_long(count, words, ":h", known, NULL)) != -1;)
-        if (!read_option(option, optarg, words[optind - 1], o))
+        if (!parse_option(option, optarg, words[optind - 1], o))
             return false;
     if (o->help)
         return true;

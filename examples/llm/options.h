@@ -2,7 +2,7 @@
 #ifndef LLM_OPTIONS_H
 #define LLM_OPTIONS_H
 
-#include "support.h"
+#include "folder/generation.h"
 
 #include <tilegym/tilegym.h>
 
@@ -11,9 +11,10 @@ typedef struct options {
     const char *prompt;             /* NULL if there are ids */
     token_list ids;                 /* the caller frees them, even on failure */
     const char *logits_path;
-    int64_t max_tokens, seed;
-    double temperature, top_p; /* negative leaves them to the model */
-    tg_dtype dtype;            /* none leaves it to the device */
+    int64_t seed;
+    int64_t max_tokens; /* negative leaves it to the model */
+    sampling sampling;  /* so does a negative member */
+    tg_dtype dtype;     /* none leaves it to the device */
     bool json, help;
 } options;
 

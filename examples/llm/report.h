@@ -2,7 +2,7 @@
 #ifndef LLM_REPORT_H
 #define LLM_REPORT_H
 
-#include "tokenizer.h"
+#include "tokenizer/tokenizer.h"
 
 #include <tilegym/tilegym.h>
 

@@ -18,7 +18,7 @@ is_present() {
     case $1 in
     ninja-build) has ninja ;;
     libcjson-dev) pkg-config --exists libcjson ;;
-    libpcre2-dev) pkg-config --exists libpcre2-8 ;;
+    libonig-dev) pkg-config --exists oniguruma ;;
     libutf8proc-dev) pkg-config --exists libutf8proc ;;
     libcriterion-dev) pkg-config --exists criterion ;;
     libbenchmark-dev) pkg-config --exists benchmark ;;
@@ -113,7 +113,7 @@ build() {
 # Installs what a build needs, and configures build/.
 set_up() {
     install_packages gcc g++ cmake ninja-build pkg-config libcjson-dev libcriterion-dev libbenchmark-dev \
-        libpcre2-dev libutf8proc-dev
+        libonig-dev libutf8proc-dev
     say "Configuring build/"
     configure build
     provide_cuda

@@ -1,4 +1,4 @@
-#include "safetensors.h"
+#include "folder/safetensors.h"
 
 #include <stdlib.h>
 #include <string.h>

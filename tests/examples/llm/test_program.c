@@ -3,6 +3,7 @@
 #include "tiny_model.h"
 
 #include <math.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -55,6 +56,9 @@ Test(llm, stops_at_a_stop_token_or_the_end_of_the_context) {
     const program_result *result = RUN(folder, PROMPT);
     EXPECT_OUTPUT(result, " bbbc\n");
     EXPECT_OUTPUT(result, "stopped by eos");
+    write_json("generation_config.json", "{'max_new_tokens':3}");
+    result = RUN(folder, PROMPT);
+    EXPECT_OUTPUT(result, " 3 new at");
 
     folder = write_tiny_model((tiny_model){.settings = "'max_position_embeddings':9"});
     result = RUN(folder, PROMPT " --max-tokens 9223372036854775807");
@@ -78,6 +82,8 @@ Test(llm, sampling_follows_the_seed) {
     cr_expect_str_eq(sampled(folder, 1, first), sampled(folder, 1, other));
     cr_expect_str_neq(first, sampled(folder, 2, other));
     const program_result *result = RUN(folder, PROMPT " --max-tokens 8 --top-p 0");
+    EXPECT_OUTPUT(result, " bbbcc\n");
+    result = RUN(folder, PROMPT " --max-tokens 8 --top-k 1");
     EXPECT_OUTPUT(result, " bbbcc\n");
 }
 
@@ -104,8 +110,12 @@ Test(llm, a_bad_model_is_named) {
         {{.settings = "'rope_scaling':'llama3'"}, "rope_scaling must be an object"},
         {{.settings = "'attention_bias':'true'"}, "attention_bias must be true or false"},
         {{.settings = "'eos_token_id':['2']"}, "eos_token_id must be a number"},
+        {{.settings = "'not_yet_invented':1"}, "config.json: the key not_yet_invented is not supported"},
+        {{.settings = "'rope_scaling':{'mscale':2}"}, "rope_scaling: the key mscale is not supported"},
+        {{.settings = "'num_beams':4"}, "this value of num_beams is not supported; 1 is"},
+        {{.settings = "'model_type':'llama\\u0000x'"}, "line 1 has a zero character"},
         {{.settings = ","}, "config.json: invalid JSON"},
-        {{.settings = "'x':1}\n,'rope_theta':10"}, "config.json: invalid JSON on line 2"},
+        {{.settings = "'head_dim':8}\n,'rope_theta':10"}, "config.json: invalid JSON on line 2"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         expect_failure(RUN(write_tiny_model(cases[i].model), PROMPT), 1, cases[i].reason);
@@ -123,12 +133,50 @@ Test(llm, a_bad_file_is_named) {
     expect_failure(RUN(folder, PROMPT), 1, "first.safetensors: No such file");
     write_json("model.safetensors.index.json", "{'weight_map':{'x':'../x'}}");
     expect_failure(RUN(folder, PROMPT), 1, "names no file in the same folder");
+    write_json("adapter_config.json", "{}");
+    expect_failure(RUN(folder, PROMPT), 1, "adapter_config.json is not supported");
     write_json("tokenizer.json", "{'model':{'type':'Unigram'}}");
     expect_failure(RUN(folder, PROMPT), 1, "tokenizer.json: a Unigram model is not supported");
     write_json("generation_config.json", "{'do_sample':1}");
     expect_failure(RUN(folder, PROMPT), 1, "generation_config.json: do_sample must be true or false");
     write_json("generation_config.json", "{'top_p':95}");
     expect_failure(RUN(folder, PROMPT), 1, "generation_config.json: top_p must be a number from 0 to 1");
+}
+
+/* Writes {"x":[0,0,...]} in about that many bytes. */
+static void write_long_json(const char *name, size_t size) {
+    FILE *file = fopen(tiny_path(name), "w");
+    cr_assert_not_null(file);
+    if (strcmp(name, "first.safetensors") == 0)
+        fwrite(&(uint64_t){size + 9}, sizeof(uint64_t), 1, file);
+    fputs("{\"x\":[", file);
+    for (size_t i = 0; i < size; i++)
+        putc_unlocked("0,"[i % 2], file);
+    fputs("0]}", file);
+    fclose(file);
+}
+
+Test(llm, json_past_a_limit_is_refused_unparsed) {
+    static const char *const cases[][2] = {
+        {"config.json", "the most is 4 MiB"},
+        {"generation_config.json", "the most is 4 MiB"},
+        {"model.safetensors.index.json", "the most is 4 MiB"},
+        {"first.safetensors", "the most is 4 MiB"},
+        {"tokenizer.json", "values; the most is 4194304"},
+        {"tokenizer_config.json", "values; the most is 4194304"},
+        {"special_tokens_map.json", "values; the most is 4194304"},
+        {"added_tokens.json", "values; the most is 4194304"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        const char *folder = write_tiny_model((tiny_model){.is_qwen = true});
+        write_long_json(cases[i][0], 9 << 20);
+        const program_result *result = RUN(folder, PROMPT);
+        expect_failure(result, 1, cases[i][0]);
+        EXPECT_OUTPUT(result, cases[i][1]);
+    }
+    const char *folder = write_tiny_model((tiny_model){0});
+    cr_assert_eq(truncate(tiny_path("tokenizer.json"), (64 << 20) + 1), 0);
+    expect_failure(RUN(folder, PROMPT), 1, "tokenizer.json: it has 67108865 bytes; the most is 64 MiB");
 }
 
 /* Over a petabyte of weights. */
@@ -146,6 +194,7 @@ Test(llm, a_bad_command_line_is_named) {
     expect_failure(RUN(folder, "--json"), 2, "either --prompt or --ids");
     expect_failure(RUN(folder, "--ids 1,-2"), 2, "not \"-2\"");
     expect_failure(RUN(folder, "--ids 1 --temperature nan"), 2, "--temperature takes a number");
+    expect_failure(RUN(folder, "--ids 1 --repetition-penalty 0"), 2, "must be above 0");
     expect_failure(RUN(folder, "--ids 1 --max-tokens"), 2, "--max-tokens needs a value");
     expect_failure(run_program("tilegym_llm --synthetic llama-2b"), 2, "expected llama-1b or llama-8b");
 }

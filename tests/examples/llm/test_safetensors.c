@@ -1,4 +1,4 @@
-#include "safetensors.h"
+#include "folder/safetensors.h"
 #include "tiny_model.h"
 
 #include <criterion/criterion.h>

@@ -125,11 +125,11 @@ const char *write_tiny_model(tiny_model model) {
                      "'original_max_position_embeddings':16}",
                model.settings ? "," : "", model.settings ? model.settings : "");
     /* Tokens 6 and 7 are the two bytes of an e with an acute accent, and token 8 is a zero byte. */
-    write_json(
-        "tokenizer.json",
-        "{'pre_tokenizer':{'type':'ByteLevel'},'added_tokens':[{'id':11,'content':'<s>','special':true}],"
-        "'model':{'type':'BPE','merges':['a b'],'vocab':{'a':0,'b':1,'c':2,'d':3,'ab':4,'\\u0120':5,"
-        "'\\u00c3':6,'\\u00a9':7,'\\u0100':8,'\\\"':9,'\\u010a':10}}}");
+    write_json("tokenizer.json",
+               "{'pre_tokenizer':{'type':'ByteLevel'},'decoder':{'type':'ByteLevel'},"
+               "'added_tokens':[{'id':11,'content':'<s>','special':true}],"
+               "'model':{'type':'BPE','merges':['a b'],'vocab':{'a':0,'b':1,'c':2,'d':3,'ab':4,'\\u0120':5,"
+               "'\\u00c3':6,'\\u00a9':7,'\\u0100':8,'\\\"':9,'\\u010a':10}}}");
     write_weights(model);
     return folder;
 }

@@ -1,0 +1,12 @@
+/* The steps of choosing a token that no op offers, so that they are done on the host. */
+#ifndef LLM_SCORES_H
+#define LLM_SCORES_H
+
+#include "folder/generation.h"
+
+/* Whether adjust_scores would change what is chosen. */
+bool needs_adjusting(const sampling *s, int64_t vocabulary);
+/* Makes logits into scores: the repetition penalty for tokens that were seen, then the cut to top_k. */
+void adjust_scores(const sampling *s, const bool *was_seen, float *scores, int64_t vocabulary);
+
+#endif
