@@ -1,11 +1,10 @@
 /* The `cpu` backend's engine: runs a kernel's blocks, across OpenMP threads if the job repays waking them. */
-#include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "backends/backends.h"
 #include "backends/cpu/diagnose.h"
+#include "backends/cpu/fork.h"
 #include "backends/cpu/stack.h"
 
 #ifdef _OPENMP
@@ -30,11 +29,6 @@ typedef struct host_step {
 } host_step;
 
 /* ---- Preparing ---- */
-
-/* OpenMP's threads do not survive a fork, and a child that waited for them would hang. */
-static atomic_bool is_forked_child;
-static void note_fork(void) { is_forked_child = true; }
-static void watch_for_forks(void) { pthread_atfork(NULL, NULL, note_fork); }
 
 static bool switched_on(const char *variable) {
     const char *value = getenv(variable);
@@ -68,9 +62,6 @@ static int64_t choose_shuffle_step(int64_t total) {
 
 static tg_status prepare(const tgi_step *step, tg_device device, const tg_target *target, void **prepared) {
     (void)device, (void)target;
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_for_forks);
-
     const tgi_routines *routines = NULL;
     tg_status status = tgi_choose_routines(&routines);
     if (status == TG_OK)
@@ -166,30 +157,39 @@ static tgi_fault run_blocks(const host_step *host, const tgi_frame *frame, int64
     return tgi_call_with_stack(take_turns, &own) ? own.fault : (tgi_fault){.kind = TGI_FAULT_NO_STACK};
 }
 
+typedef struct team {
+    const host_step *host;
+    const tgi_frame *frame;
+    int threads;
+    tgi_fault fault;
+} team;
+
 /* The fault of the earliest turn wins, so the message does not depend on the number of threads. */
-static tgi_fault run_in_parallel(const host_step *host, const tgi_frame *frame, int64_t threads) {
-    int64_t share = tg_ceil_div(host->total, threads * TURNS_PER_THREAD), earliest = host->total;
-    tgi_fault fault = {0};
-#pragma omp parallel for schedule(dynamic)
+static void run_in_parallel(void *argument) {
+    team *all = argument;
+    const host_step *host = all->host;
+    int64_t share = tg_ceil_div(host->total, (int64_t)all->threads * TURNS_PER_THREAD),
+            earliest = host->total;
+#pragma omp parallel for schedule(dynamic) num_threads(all->threads)
     for (int64_t first = 0; first < host->total; first += share) {
-        tgi_fault found = run_blocks(host, frame, first, tgi_least(first + share, host->total));
+        tgi_fault found = run_blocks(host, all->frame, first, tgi_least(first + share, host->total));
         if (found.kind != TGI_FAULT_NONE) {
 #pragma omp critical(tgi_host_fault)
             if (first < earliest) {
                 earliest = first;
-                fault = found;
+                all->fault = found;
             }
         }
     }
-    return fault;
 }
 
 static tg_status run(const void *prepared, const tgi_frame *frame) {
     const host_step *host = prepared;
-    bool alone = host->small || host->total == 1 || is_forked_child || omp_in_parallel();
-    int threads = alone ? 1 : omp_get_max_threads();
-    tgi_fault fault =
-        threads > 1 ? run_in_parallel(host, frame, threads) : run_blocks(host, frame, 0, host->total);
+    bool alone = host->small || host->total == 1 || omp_in_parallel();
+    team all = {host, frame, alone ? 1 : omp_get_max_threads(), {0}};
+    tgi_fault fault = all.threads > 1 && tgi_call_with_openmp(run_in_parallel, &all)
+                          ? all.fault
+                          : run_blocks(host, frame, 0, host->total);
     if (fault.kind == TGI_FAULT_NO_STACK)
         return tg_fail(TG_ERR_OUT_OF_MEMORY,
                        "%s: under 1 MB of stack is left, and a thread with more cannot be made",
