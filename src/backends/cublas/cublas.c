@@ -205,6 +205,13 @@ static uint32_t epilogue_of(const tg_cublas_product *product) {
 
 static bool is_one_value(const tg_tensor *scale) { return !scale || tg_element_count(scale) == 1; }
 
+static bool is_fp8(const tg_tensor *tensor) { return TG_TYPE(tensor->dtype) & TG_FP8S; }
+
+/* cuBLASLt reads a scale as f32, and defines it only for fp8. */
+static bool takes_scale(const tg_tensor *scale, const tg_tensor *operand) {
+    return !scale || (scale->dtype == TG_F32 && is_fp8(operand));
+}
+
 static bool is_plain_bias(const tg_tensor *bias, const tg_tensor *c) {
     return bias->dtype == c->dtype && bias->stride[0] == 1 && tg_alignment(bias) == 16;
 }
@@ -224,6 +231,11 @@ static tg_status translate(tg_planner *planner, const tg_problem *problem, const
     }
     if (product->bias && !(swap && is_plain_bias(product->bias, c)))
         return tg_decline(planner, "cuBLASLt adds only an aligned, dense bias of a row-major output's type");
+    if (product->bias && is_fp8(product->a) && tg_dtype_size(c->dtype) != 2)
+        return tg_decline(planner, "cuBLASLt reads the bias of an fp8 product as a 16-bit type, not as %s",
+                          tg_dtype_name(c->dtype));
+    if (!takes_scale(product->scale_a, product->a) || !takes_scale(product->scale_b, product->b))
+        return tg_decline(planner, "cuBLASLt scales only fp8 operands, and only by f32");
     if (!is_one_value(product->scale_a) || !is_one_value(product->scale_b))
         return tg_decline(planner, "cuBLASLt is given one scale per tensor, not per row");
     if (c->rank > 2 && c->shape[0] > INT32_MAX)

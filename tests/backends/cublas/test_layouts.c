@@ -9,7 +9,8 @@
 #include <tilegym/cublas.h>
 
 static tg_status plan_matmul(tg_planner *planner, const tg_problem *p) {
-    return tg_plan_cublas(planner, p, &(tg_cublas_product){.a = p->in[0], .b = p->in[1], .c = p->out[0]});
+    tg_cublas_product product = {p->in[0], p->in[1], p->out[0], .bias = p->in[2], .scale_a = p->in[3]};
+    return tg_plan_cublas(planner, p, &product);
 }
 
 static TG_IMPL(matmul, stand_in, .plan = plan_matmul, .toolchain = TG_TOOLCHAIN_HOST);
@@ -90,4 +91,15 @@ Test(layouts, declines_what_cublaslt_cannot_do) {
     expect("matmul M=5 N=7 K=0", "K = 0");
     expect("dense B=2 M=5 N=7 K=3 bias.layout=strided,misaligned", "bias");
     expect("matmul dtype=f16 M=5 N=7 K=3", "no kernel"); /* the stand-in has only f32 */
+}
+
+/* "no kernel" means that the call got as far as the stand-in, which has only f32. */
+Test(layouts, a_bias_or_scale_goes_only_where_cublaslt_reads_its_type) {
+    expect("matmul dtype=e4m3,e5m2 M=256 N=256 K=256 trans_b=1 bias.dtype=f32 c.dtype=f32", "16-bit type");
+    expect("matmul dtype=e4m3 M=16 N=16 K=16 trans_b=1 bias=1", "no kernel");
+    expect("matmul dtype=e4m3,f16,bf16 M=16 N=16 K=16 bias.dtype=f32", "output's type");
+    expect("matmul dtype=e4m3,f16,bf16 M=16 N=16 K=16 bias=1 c.dtype=f32", "output's type");
+    expect("matmul dtype=f16,bf16 M=16 N=16 K=16 bias.dtype=f32 c.dtype=f32", "no kernel");
+    expect("matmul dtype=f32,bf16 M=1 N=16 K=16 scale_a=1", "scales only fp8");
+    expect("matmul dtype=e4m3 M=1 N=16 K=16 scale_a=1", "no kernel");
 }
