@@ -11,7 +11,7 @@ target_link_libraries(tilegym_base PRIVATE tilegym_internal)
 target_compile_options(tilegym_base PRIVATE -fno-semantic-interposition)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} src/*.c)
-list(FILTER sources EXCLUDE REGEX "^src/(base|measure|ops|harness)/")
+list(FILTER sources EXCLUDE REGEX "^src/(base|measure|ops|harness|backends/jit/program)/")
 if(TILEGYM_HAS_CUDA)
   list(FILTER sources EXCLUDE REGEX /no_cuda/)
 else()
@@ -20,6 +20,19 @@ endif()
 add_library(tilegym_objects OBJECT ${sources})
 target_link_libraries(tilegym_objects PRIVATE tilegym_internal)
 target_compile_options(tilegym_objects PRIVATE -fno-semantic-interposition)
+
+# The program that runs NVRTC, which nvrtc.c embeds. It replaces free(), so no sanitizer may.
+file(GLOB program_sources CONFIGURE_DEPENDS src/backends/jit/program/*.c)
+add_executable(tilegym_nvrtc ${program_sources})
+set_target_properties(tilegym_nvrtc PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/generated)
+target_compile_options(tilegym_nvrtc PRIVATE -fno-sanitize=all)
+target_link_options(tilegym_nvrtc PRIVATE -fno-sanitize=all LINKER:--export-dynamic)
+target_link_libraries(tilegym_nvrtc PRIVATE -ldl)
+set(program ${PROJECT_BINARY_DIR}/generated/tilegym_nvrtc.stripped)
+add_custom_command(OUTPUT ${program} DEPENDS tilegym_nvrtc VERBATIM
+                   COMMAND ${CMAKE_OBJCOPY} --strip-all $<TARGET_FILE:tilegym_nvrtc> ${program})
+set_source_files_properties(src/backends/jit/nvrtc.c PROPERTIES
+                            OBJECT_DEPENDS ${program} COMPILE_DEFINITIONS TILEGYM_NVRTC_PROGRAM="${program}")
 
 # ThreadSanitizer cannot see libgomp's barriers, and would report each as a race.
 if(NOT TILEGYM_SANITIZE MATCHES thread)

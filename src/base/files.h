@@ -13,8 +13,12 @@ const char *tgi_setting(const char *name);
 /* Drops the last part of a path; false if it has one part only. */
 bool tgi_path_up(char *path);
 
-/* The rest of a file, with a zero after it; the caller frees it. NULL, with errno, on failure. */
-char *tgi_read_all(int file, size_t *size);
+/* The rest of a file or pipe, with a zero after it; the caller frees it. NULL, with errno, on failure: EFBIG
+ * if there is more than `limit` bytes. */
+char *tgi_read_all(int file, size_t limit, size_t *size);
+/* The same by its path, for a plain file: a pipe or a device might keep the program waiting. The limit is in
+ * whole megabytes. TG_ERR_NOT_FOUND or TG_ERR_IO says why not, in a clause that begins with "it". */
+tg_status tgi_read_file(const char *path, size_t limit, char **data, size_t *size);
 /* False, with errno, on failure. For a new file. */
 bool tgi_write_all(int file, const void *data, size_t size);
 /* With all that is in it. */

@@ -10,6 +10,8 @@
 #include <pthread.h>
 #include <string.h>
 
+enum { MOST_VALUES = 4000000 };
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* cJSON keeps its last error in a global */
 
 static struct {
@@ -31,7 +33,25 @@ static tg_status load_cjson(void) {
     return TG_OK;
 }
 
+/* A parsed value takes some 100 bytes however short its text, so a file's size alone does not bound them. */
+static bool has_too_many_values(const char *text, size_t size) {
+    size_t values = 0;
+    bool in_string = false;
+    for (size_t i = 0; i < size && values <= MOST_VALUES; i++) {
+        if (text[i] == '"')
+            in_string = !in_string;
+        else if (in_string)
+            i += text[i] == '\\';
+        else
+            values += text[i] == ',' || text[i] == '[' || text[i] == '{';
+    }
+    return values > MOST_VALUES;
+}
+
 tg_status tgi_json_parse(const char *text, size_t size, tgi_json **root) {
+    *root = NULL;
+    if (has_too_many_values(text, size))
+        return TGI_FAIL(TG_ERR_PLUGIN, "it is over the limit of %d values", MOST_VALUES);
     const char *end = text;
     pthread_mutex_lock(&lock);
     tg_status status = load_cjson();

@@ -1,15 +1,21 @@
 #include "base/process.h"
 
+#include "base/files.h"
+#include "base/keeper.h"
+
 #include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
-#include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+
+enum { LONGEST_LOG = 1 << 20, LARGEST_RESULT = 1 << 28 };
+
+/* The program's descriptors. All are files in memory, which unlike pipes need no reader while it runs. */
+enum { INPUT, RESULT, LOG, EXECUTABLE };
+#define EXECUTABLE_PATH "/proc/self/fd/3"
 
 double tgi_seconds(void) {
     struct timespec now;
@@ -45,86 +51,79 @@ static const char **merge_environment(const char *const *settings) {
     return merged;
 }
 
-/* In a process group of its own, so that one signal ends its children too. Returns an errno. */
-static int spawn(const tgi_process *process, int output, pid_t *child) {
-    const char **environment = merge_environment(process->settings);
+/* -1, with errno, on failure. */
+static int make_file(tgi_bytes content, bool is_executable) {
+    enum { MAY_EXECUTE = 0x10 }; /* MFD_EXEC, which Linux may demand from 6.3 on, and refuses before */
+    int file = is_executable ? memfd_create("tilegym", MFD_CLOEXEC | MAY_EXECUTE) : -1;
+    if (file < 0)
+        file = memfd_create("tilegym", MFD_CLOEXEC);
+    if (file < 0 || (tgi_write_all(file, content.data, content.size) && lseek(file, 0, SEEK_SET) == 0))
+        return file;
+    close(file);
+    return -1;
+}
+
+static char *read_start(int file, size_t most, size_t *size) {
+    if ((size_t)lseek(file, 0, SEEK_END) > most && ftruncate(file, (off_t)most) != 0)
+        return NULL;
+    return lseek(file, 0, SEEK_SET) == 0 ? tgi_read_all(file, most, size) : NULL;
+}
+
+static tg_status judge(tgi_process *process, const tgi_kept_program *ended) {
+    const char *name = process->arguments[0];
+    if (ended->was_late)
+        return tg_fail(TG_ERR_COMPILE, "%s was stopped at its time limit of %g s\n%s", name,
+                       process->time_limit, process->log);
+    if (WIFSIGNALED(ended->wait_status))
+        return tg_fail(TG_ERR_COMPILE, "%s died of signal %d (%s)\n%s", name, WTERMSIG(ended->wait_status),
+                       strsignal(WTERMSIG(ended->wait_status)), process->log);
+    process->exit_status = WEXITSTATUS(ended->wait_status);
+    if (process->exit_status != 0)
+        return tg_fail(TG_ERR_COMPILE, "%s exited with status %d\n%s", name, process->exit_status,
+                       process->log);
+    return TG_OK;
+}
+
+static tg_status run_with_files(tgi_process *process, const int files[TGI_KEPT_FILES]) {
+    const char *name = process->arguments[0], **environment = merge_environment(process->settings);
     if (!environment)
-        return ENOMEM;
-    posix_spawn_file_actions_t files;
-    posix_spawn_file_actions_init(&files);
-    posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&files, output, STDERR_FILENO);
-    posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    sigset_t all_signals;
-    sigfillset(&all_signals);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigdefault(&attributes, &all_signals);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF);
-    int error = posix_spawn(child, process->arguments[0], &files, &attributes,
-                            (char *const *)process->arguments, (char *const *)environment);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&files);
+        return tg_fail(TG_ERR_OUT_OF_MEMORY, "there is no memory to start %s", name);
+    tgi_kept_program program = {
+        .path = process->executable.data ? EXECUTABLE_PATH : name,
+        .arguments = process->arguments,
+        .environment = environment,
+        .files = {files[INPUT], files[process->has_result ? RESULT : LOG], files[LOG], files[EXECUTABLE]},
+        .time_limit = process->time_limit};
+    tgi_keep(&program);
     free((void *)environment);
-    return error;
-}
-
-/* Waits a moment for output, and keeps what fits. False if none came. */
-static bool collect_output(tgi_process *process, struct pollfd *reader, int milliseconds) {
-    char chunk[4096];
-    if (poll(reader, 1, milliseconds) <= 0)
-        return false;
-    ssize_t count = TEMP_FAILURE_RETRY(read(reader->fd, chunk, sizeof chunk));
-    if (count <= 0) {
-        reader->fd = -1; /* from now on poll only sleeps */
-        return false;
-    }
-    size_t room = sizeof process->output - 1 - strlen(process->output);
-    strncat(process->output, chunk, (size_t)count < room ? (size_t)count : room);
-    return true;
-}
-
-/* False if time ran out. Where the host program reaps children itself, the status is lost and stays 0. */
-static bool await_exit(tgi_process *process, pid_t child, int output, int *wait_status) {
-    struct pollfd reader = {.fd = output, .events = POLLIN};
-    double deadline = tgi_seconds() + process->time_limit;
-    while (waitpid(child, wait_status, WNOHANG) == 0) {
-        if (tgi_seconds() > deadline) {
-            kill(-child, SIGKILL);
-            TEMP_FAILURE_RETRY(waitpid(child, wait_status, 0));
-            return false;
-        }
-        collect_output(process, &reader, reader.fd < 0 ? 1 : 50);
-    }
-    while (tgi_seconds() < deadline && collect_output(process, &reader, 0))
-        ;
-    return true;
+    if (program.error)
+        return tg_fail(TG_ERR_UNSUPPORTED, "%s does not start%s: %s", name,
+                       process->executable.data ? " from memory, through /proc" : "",
+                       strerror(program.error));
+    size_t log_size = 0;
+    process->log = read_start(files[LOG], LONGEST_LOG, &log_size);
+    if (process->log && lseek(files[RESULT], 0, SEEK_SET) == 0)
+        process->result = tgi_read_all(files[RESULT], LARGEST_RESULT, &process->result_size);
+    if (!process->result)
+        return tg_fail(TG_ERR_IO, "cannot read what %s wrote: %m", name);
+    return judge(process, &program);
 }
 
 tg_status tgi_process_run(tgi_process *process) {
-    const char *program = process->arguments[0];
-    process->output[0] = '\0';
-    int ends[2], wait_status = 0;
-    if (pipe2(ends, O_CLOEXEC) != 0)
-        return tg_fail(TG_ERR_IO, "cannot make a pipe for %s: %m", program);
-    pid_t child = 0;
-    int error = spawn(process, ends[1], &child);
-    close(ends[1]);
-    bool in_time = error == 0 && await_exit(process, child, ends[0], &wait_status);
-    close(ends[0]);
+    const tgi_bytes contents[TGI_KEPT_FILES] = {[INPUT] = process->input, [EXECUTABLE] = process->executable};
+    int files[TGI_KEPT_FILES], made = 0;
+    while (made < TGI_KEPT_FILES && (files[made] = make_file(contents[made], made == EXECUTABLE)) >= 0)
+        made++;
+    tg_status status = made == TGI_KEPT_FILES ? run_with_files(process, files)
+                                              : tg_fail(TG_ERR_IO, "cannot make a file in memory for %s: %m",
+                                                        process->arguments[0]);
+    while (made > 0)
+        close(files[--made]);
+    return status;
+}
 
-    if (error != 0) {
-        errno = error;
-        return tg_fail(TG_ERR_UNSUPPORTED, "%s does not start: %m", program);
-    }
-    if (!in_time)
-        return tg_fail(TG_ERR_COMPILE, "%s was stopped at its time limit of %g s\n%s", program,
-                       process->time_limit, process->output);
-    if (WIFSIGNALED(wait_status))
-        return tg_fail(TG_ERR_COMPILE, "%s died of signal %d\n%s", program, WTERMSIG(wait_status),
-                       process->output);
-    if (WEXITSTATUS(wait_status) != 0)
-        return tg_fail(TG_ERR_COMPILE, "%s exited with status %d\n%s", program, WEXITSTATUS(wait_status),
-                       process->output);
-    return TG_OK;
+void tgi_process_release(tgi_process *process) {
+    free(process->log);
+    free(process->result);
+    process->log = process->result = NULL;
 }

@@ -44,28 +44,16 @@ static tg_status find_path(char path[PATH_MAX], bool create_folder) {
 
 /* ---- Reading ---- */
 
-static tg_status read_open_file(int file, tgi_tuned_list *list) {
-    struct stat status;
-    if (file < 0 || fstat(file, &status) != 0)
-        return TGI_FAIL(TG_ERR_IO, "it cannot be opened: %m");
-    if (!S_ISREG(status.st_mode) || status.st_size > LARGEST_FILE)
-        return TGI_FAIL(TG_ERR_IO, "it is not a plain file of at most %d MB", LARGEST_FILE >> 20);
-    size_t size = 0;
-    char *text = tgi_read_all(file, &size);
-    tg_status result =
-        text ? tgi_tuning_parse(text, size, list) : TGI_FAIL(TG_ERR_IO, "it cannot be read: %m");
-    free(text);
-    return result;
-}
-
 static tg_status read_file(const char *path, tgi_tuned_list *list) {
     *list = (tgi_tuned_list){0};
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a pipe must not hang the program */
-    if (file < 0 && errno == ENOENT)
+    char *text = NULL;
+    size_t size = 0;
+    tg_status status = tgi_read_file(path, LARGEST_FILE, &text, &size);
+    if (status == TG_ERR_NOT_FOUND)
         return TG_OK;
-    tg_status status = read_open_file(file, list);
-    if (file >= 0)
-        close(file);
+    if (status == TG_OK)
+        status = tgi_tuning_parse(text, size, list);
+    free(text);
     if (status != TG_OK)
         return TGI_FAIL(status, "the tuning file %s is passed over, and left as it is: %s", path,
                         tg_last_error());
@@ -122,7 +110,11 @@ static bool write_new_file(const char *path, const char *replaced, const tgi_tun
     if (!file)
         return false;
     tgi_tuning_print(file, list);
-    return tgi_close_draft(file);
+    bool could_be_read = ftell(file) <= LARGEST_FILE;
+    if (!tgi_close_draft(file))
+        return false;
+    errno = EFBIG;
+    return could_be_read;
 }
 
 static tg_status add_to_locked_file(const char *path, const tgi_tuned *entry) {

@@ -74,6 +74,18 @@ Test(file, one_that_cannot_be_used_is_reported_and_left_as_it_is) {
     }
 }
 
+Test(file, one_of_millions_of_values_is_refused_unparsed) {
+    enum { BYTES = 40 << 20 };
+    char *text = calloc(BYTES + 1, 1);
+    cr_assert_not_null(text);
+    for (size_t i = 0; i < BYTES; i++)
+        text[i] = i == 0 ? '[' : i % 2 ? '0' : ',';
+    write_tuning_file(text);
+    free(text);
+    cr_expect_eq(tune_twice(8), TG_ERR_IO);
+    EXPECT_CONTAINS(tg_last_error(), "left as it is: it is over the limit of 4000000 values");
+}
+
 Test(file, a_call_that_cannot_save_its_tuning_goes_on) {
     setenv("TILEGYM_TUNE", "1", 1);
     setenv("TILEGYM_TUNING_FILE", "no/such/folder.json", 1);

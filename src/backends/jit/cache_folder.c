@@ -139,7 +139,7 @@ static tg_status read_checked(int descriptor, const char *key, char **data, tgi_
     if (check_writers(&status) != TG_OK)
         return TG_ERR_IO;
     size_t size = 0;
-    *data = tgi_read_all(descriptor, &size);
+    *data = tgi_read_all(descriptor, LARGEST_ENTRY, &size);
     file->bytes = size;
     return *data ? TG_OK : tg_fail(TG_ERR_IO, "it cannot be read: %m");
 }

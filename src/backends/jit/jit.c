@@ -29,7 +29,18 @@ static claim **find_claim(const char *key) {
     return link;
 }
 
+/* The threads that held them are not in the child. */
+static void drop_claims(void) {
+    claims = NULL;
+    pthread_mutex_init(&claims_lock, NULL);
+    pthread_cond_init(&claim_released, NULL);
+}
+
+static void watch_for_forks(void) { pthread_atfork(NULL, NULL, drop_claims); }
+
 static void acquire(claim *mine) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_for_forks);
     pthread_mutex_lock(&claims_lock);
     while (*find_claim(mine->key))
         pthread_cond_wait(&claim_released, &claims_lock);
@@ -46,11 +57,7 @@ static void release(const claim *mine) {
 
 /* ---- Building ---- */
 
-static tg_status load_or_compile(const tgi_unit *unit, tgi_compiled *compiled) {
-    if (tgi_cache_load(unit, compiled)) {
-        compiled->report.was_cached = true;
-        return TG_OK;
-    }
+static tg_status compile(const tgi_unit *unit, tgi_compiled *compiled) {
     bool tile_ir = unit->request->toolchain == TG_TOOLCHAIN_TILE_IR;
     tg_status status = tile_ir ? tgi_compile_tile_ir(unit, compiled) : tgi_compile_cuda(unit, compiled);
     if (status == TG_ERR_UNSUPPORTED)
@@ -58,6 +65,29 @@ static tg_status load_or_compile(const tgi_unit *unit, tgi_compiled *compiled) {
     if (status == TG_OK)
         tgi_cache_store(unit, compiled);
     return status;
+}
+
+/* The stale one is slow but right, so it stays if there is no other. */
+static void rebuild(const tgi_unit *unit, tgi_compiled *stale) {
+    tgi_compiled fresh = {0};
+    if (compile(unit, &fresh) != TG_OK) {
+        tgi_warn_once("keeping a slow kernel from %s: %s", stale->compiler, tg_last_error());
+        free(fresh.cubin.image);
+        return;
+    }
+    tgi_warn_once("the cache has slow kernels from %s; each is rebuilt with %s when it is needed",
+                  stale->compiler, fresh.compiler);
+    free(stale->cubin.image);
+    *stale = fresh;
+}
+
+static tg_status load_or_compile(const tgi_unit *unit, tgi_compiled *compiled) {
+    if (!tgi_cache_load(unit, compiled))
+        return compile(unit, compiled);
+    compiled->report.was_cached = true;
+    if (tgi_is_stale(compiled))
+        rebuild(unit, compiled);
+    return TG_OK;
 }
 
 tg_status tgi_jit_key(const tgi_jit_request *request, tg_kernel_report *report) {
@@ -85,6 +115,7 @@ tg_status tgi_jit_build(const tgi_jit_request *request, tgi_cubin *cubin, tg_ker
         return status;
     }
 
+    tgi_warn_if_serialised(request, &compiled);
     *cubin = compiled.cubin;
     *report = compiled.report;
     memcpy(report->key, unit.key, sizeof report->key);

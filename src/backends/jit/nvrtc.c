@@ -1,54 +1,28 @@
 #include "backends/jit/nvrtc.h"
 
+#include "backends/jit/program/protocol.h"
 #include "base/files.h"
-#include "base/loader.h"
 #include "base/log.h"
+#include "base/process.h"
 
 #include <ctype.h>
-#include <dlfcn.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { NVRTC_SUCCESS = 0, NVRTC_OUT_OF_MEMORY = 1, NVRTC_INVALID_OPTION = 5, NVRTC_BUILTINS_FAILED = 7 };
+enum { DEFAULT_TIME_LIMIT = 300, MOST_REGISTERS = 255 };
 
-/* NVRTC opens this part of itself by name alone, which fails off the loader's path unless it is loaded. */
-static void preload_builtins(const tgi_nvrtc *nvrtc, const char *folder) {
-    char path[PATH_MAX];
-    if (tgi_format(path, sizeof path, "%s/libnvrtc-builtins.so.%d.%d", folder, nvrtc->major, nvrtc->minor))
-        (void)dlopen(path, RTLD_NOW | RTLD_LOCAL);
-}
-
-tg_status tgi_nvrtc_bind(tgi_nvrtc *nvrtc, void *library, const char *folder, tg_toolchain toolchain) {
-    bool tile_ir = toolchain == TG_TOOLCHAIN_TILE_IR;
-    int (*version)(int *major, int *minor) = NULL;
-    if (tgi_library_symbol(library, "nvrtcVersion", (void *)&version) != TG_OK)
-        return TG_ERR_UNSUPPORTED;
-    version(&nvrtc->major, &nvrtc->minor);
-    if (TGI_RELEASE(nvrtc->major, nvrtc->minor) < (tile_ir ? TGI_RELEASE(13, 3) : TGI_RELEASE(12, 0)))
-        return tg_fail(TG_ERR_UNSUPPORTED, "found NVRTC %d.%d in %s", nvrtc->major, nvrtc->minor, folder);
-
-    const struct {
-        const char *name;
-        void *function;
-    } symbols[] = {
-        {"nvrtcCreateProgram", (void *)&nvrtc->create},
-        {"nvrtcCompileProgram", (void *)&nvrtc->compile},
-        {"nvrtcDestroyProgram", (void *)&nvrtc->destroy},
-        {"nvrtcGetProgramLogSize", (void *)&nvrtc->log_size},
-        {"nvrtcGetProgramLog", (void *)&nvrtc->log},
-        {tile_ir ? "nvrtcGetTileIRSize" : "nvrtcGetCUBINSize", (void *)&nvrtc->output_size},
-        {tile_ir ? "nvrtcGetTileIR" : "nvrtcGetCUBIN", (void *)&nvrtc->output},
-        {"nvrtcGetPTXSize", (void *)&nvrtc->ptx_size},
-        {"nvrtcGetPTX", (void *)&nvrtc->ptx},
-        {"nvrtcGetErrorString", (void *)&nvrtc->describe},
-    };
-    for (size_t i = 0; i < sizeof symbols / sizeof *symbols; ++i)
-        if (tgi_library_symbol(library, symbols[i].name, symbols[i].function) != TG_OK)
-            return TG_ERR_UNSUPPORTED;
-    preload_builtins(nvrtc, folder);
-    tgi_log("using NVRTC %d.%d in %s", nvrtc->major, nvrtc->minor, folder);
-    return TG_OK;
+double tgi_compiler_time_limit(const char *variable) {
+    const char *text = tgi_setting(variable);
+    if (!text)
+        return DEFAULT_TIME_LIMIT;
+    char *end = NULL;
+    double seconds = strtod(text, &end);
+    if (!*end && seconds > 0)
+        return seconds;
+    tgi_warn_once("%s: expected a positive number of seconds, got \"%s\"; using %d", variable, text,
+                  DEFAULT_TIME_LIMIT);
+    return DEFAULT_TIME_LIMIT;
 }
 
 /* ---- The assembler's report ---- */
@@ -77,63 +51,96 @@ void tgi_read_ptxas_log(const char *log, const char *entry, tg_kernel_report *re
 
 /* ---- Compiling ---- */
 
-static int compile_program(const tgi_nvrtc *nvrtc, const tgi_unit *unit, void *program) {
-    const char *flags[TGI_MAX_FLAGS + 2];
-    int count = unit->flag_count, arch = unit->request->arch;
-    memcpy((void *)flags, (const void *)unit->flags, sizeof unit->flags);
+/* The library holds the program of program/, so there is no file to install or find. */
+__asm__(".pushsection .rodata\n"
+        "nvrtc_program: .incbin \"" TILEGYM_NVRTC_PROGRAM "\"\n"
+        "nvrtc_program_end:\n"
+        ".popsection");
+extern const char nvrtc_program[] __attribute__((visibility("hidden")));
+extern const char nvrtc_program_end[] __attribute__((visibility("hidden")));
+
+/* The program's stdin, which the caller frees. */
+static char *join_sources(const tgi_unit *unit, size_t *size) {
+    *size = strlen(unit->request->source) + 1;
+    for (int i = 0; i < unit->header_count; ++i)
+        *size += strlen(unit->header_paths[i]) + strlen(unit->header_texts[i]) + 2;
+    char *joined = malloc(*size);
+    if (!joined)
+        return NULL;
+    char *end = stpcpy(joined, unit->request->source) + 1;
+    for (int i = 0; i < unit->header_count; ++i)
+        end = stpcpy(stpcpy(end, unit->header_paths[i]) + 1, unit->header_texts[i]) + 1;
+    return joined;
+}
+
+static tg_status run_program(const tgi_nvrtc *nvrtc, const tgi_unit *unit, tgi_process *process) {
+    const tgi_jit_request *request = unit->request;
     char target[32];
-    tgi_format(target, sizeof target, "-arch=%s_%d%s", unit->request->portable ? "compute" : "sm", arch,
-               arch == 90 ? "a" : "");
-    flags[count++] = target;
+    tgi_format(target, sizeof target, "-arch=%s_%d%s", request->portable ? "compute" : "sm", request->arch,
+               request->arch == 90 ? "a" : "");
+    const char *arguments[TGI_NVRTC_FIRST_FLAG + TGI_MAX_FLAGS + 3] = {
+        "nvrtc", [TGI_NVRTC_LIBRARY] = nvrtc->path,
+        [TGI_NVRTC_OUTPUT] = request->toolchain == TG_TOOLCHAIN_TILE_IR ? "TileIR"
+                             : request->portable                        ? "PTX"
+                                                                        : "CUBIN"};
+    const char **flag = arguments + TGI_NVRTC_FIRST_FLAG;
+    for (int i = 0; i < unit->flag_count; ++i)
+        *flag++ = unit->flags[i];
+    *flag++ = target;
     /* NVRTC's own cache would start the driver, and a hit in it comes without the assembler's report. */
     if (TGI_RELEASE(nvrtc->major, nvrtc->minor) >= TGI_RELEASE(12, 9))
-        flags[count++] = "--no-cache";
-    return nvrtc->compile(program, count, flags);
-}
+        *flag = "--no-cache";
 
-static int fetch(void *program, int (*get_size)(void *, size_t *), int (*get)(void *, char *),
-                 tgi_cubin *to) {
-    int result = get_size(program, &to->size);
-    if (result != NVRTC_SUCCESS)
-        return result;
-    to->image = calloc(to->size + 1, 1);
-    return to->image ? get(program, to->image) : NVRTC_OUT_OF_MEMORY;
-}
-
-static tg_status explain(const tgi_nvrtc *nvrtc, const tgi_jit_request *request, int result,
-                         const char *log) {
-    if (result == NVRTC_OUT_OF_MEMORY)
+    size_t size = 0;
+    char *sources = join_sources(unit, &size);
+    if (!sources)
         return tg_fail(TG_ERR_OUT_OF_MEMORY, "out of memory while compiling %s", request->label);
-    if (result == NVRTC_INVALID_OPTION || result == NVRTC_BUILTINS_FAILED)
+    *process = (tgi_process){.arguments = arguments,
+                             .settings = TG_LINES("LD_PRELOAD="), /* the program needs glibc's malloc */
+                             .executable = {nvrtc_program, (size_t)(nvrtc_program_end - nvrtc_program)},
+                             .input = {sources, size},
+                             .has_result = true,
+                             .time_limit = tgi_compiler_time_limit("TILEGYM_NVRTC_TIMEOUT")};
+    tg_status status = tgi_process_run(process);
+    free(sources);
+    return status;
+}
+
+static tg_status explain(const tgi_nvrtc *nvrtc, const tgi_jit_request *request, const tgi_process *failed) {
+    int status = failed->exit_status;
+    if (status == TGI_NVRTC_OUT_OF_MEMORY)
+        return tg_fail(TG_ERR_OUT_OF_MEMORY, "out of memory while compiling %s", request->label);
+    if (status == TGI_NVRTC_UNUSABLE)
         return tg_fail(TG_ERR_UNSUPPORTED, "NVRTC %d.%d cannot compile for sm_%d: %s", nvrtc->major,
-                       nvrtc->minor, request->arch, log);
+                       nvrtc->minor, request->arch, failed->log);
+    if (TGI_RELEASE(nvrtc->major, nvrtc->minor) < TGI_RELEASE(12, 6) &&
+        strstr(failed->log, "tilegym/hopper/wgmma.h("))
+        return tg_fail(TG_ERR_UNSUPPORTED,
+                       "products on sm_90 need NVRTC 12.6 or later, and 12.9 for full speed; %s is %d.%d",
+                       nvrtc->path, nvrtc->major, nvrtc->minor);
     return tg_fail(TG_ERR_COMPILE, "%s does not compile for sm_%d with NVRTC %d.%d:\n%s", request->label,
-                   request->arch, nvrtc->major, nvrtc->minor, *log ? log : nvrtc->describe(result));
+                   request->arch, nvrtc->major, nvrtc->minor,
+                   status == TGI_NVRTC_REJECTED ? failed->log : tg_last_error());
 }
 
 tg_status tgi_nvrtc_run(const tgi_nvrtc *nvrtc, const tgi_unit *unit, tgi_compiled *compiled) {
     const tgi_jit_request *request = unit->request;
-    void *program = NULL;
-    int result = nvrtc->create(&program, request->source, "entry.cu", unit->header_count, unit->header_texts,
-                               unit->header_paths);
-    if (result != NVRTC_SUCCESS)
-        return explain(nvrtc, request, result, "");
-
-    tgi_cubin log = {0};
-    result = compile_program(nvrtc, unit, program);
-    const char *text = fetch(program, nvrtc->log_size, nvrtc->log, &log) == NVRTC_SUCCESS ? log.image : "";
-    if (result == NVRTC_SUCCESS)
-        result = request->portable ? fetch(program, nvrtc->ptx_size, nvrtc->ptx, &compiled->cubin)
-                                   : fetch(program, nvrtc->output_size, nvrtc->output, &compiled->cubin);
-    nvrtc->destroy(&program);
-
-    tg_status status = result == NVRTC_SUCCESS ? TG_OK : explain(nvrtc, request, result, text);
-    if (status == TG_OK && (strstr(text, "warning") || strstr(text, "Potential Performance Loss")))
-        tgi_log("NVRTC warns of %s:\n%s", request->label, text);
-    tgi_read_ptxas_log(text, request->name, &compiled->report);
-    tgi_format(compiled->compiler, sizeof compiled->compiler, "NVRTC %d.%d%s", nvrtc->major, nvrtc->minor,
-               request->portable ? " to PTX" : "");
-    free(log.image);
+    tgi_process process = {0};
+    tg_status status = run_program(nvrtc, unit, &process);
+    if (status == TG_OK && process.result_size == 0) /* as when NVRTC calls exit(0) */
+        status = tg_fail(TG_ERR_COMPILE, "nvrtc wrote no code\n%s", process.log);
+    if (status == TG_OK) {
+        if (strstr(process.log, "warning") || strstr(process.log, "Potential Performance Loss"))
+            tgi_log("NVRTC warns of %s:\n%s", request->label, process.log);
+        tgi_read_ptxas_log(process.log, request->name, &compiled->report);
+        tgi_format(compiled->compiler, sizeof compiled->compiler, "NVRTC %d.%d%s", nvrtc->major, nvrtc->minor,
+                   request->portable ? " to PTX" : "");
+        compiled->cubin = (tgi_cubin){process.result, process.result_size};
+        process.result = NULL;
+    } else if (status == TG_ERR_COMPILE) {
+        status = explain(nvrtc, request, &process);
+    }
+    tgi_process_release(&process);
     return status;
 }
 
@@ -142,22 +149,18 @@ tg_status tgi_nvrtc_run(const tgi_nvrtc *nvrtc, const tgi_unit *unit, tgi_compil
 static tgi_nvrtc cuda_nvrtc;
 static char why_missing[4096];
 
-static tg_status accept_nvrtc(void *library, const char *folder, void *nvrtc) {
-    return tgi_nvrtc_bind(nvrtc, library, folder, TG_TOOLCHAIN_NVRTC);
-}
-
 static void find_nvrtc(void) {
-    tgi_library_search search = {.title = "NVRTC 12.0 or later",
-                                 .variable = "TILEGYM_NVRTC_PATH",
-                                 .files = TG_LINES("libnvrtc.so.13", "libnvrtc.so.12"),
-                                 .wheel = "cuda_nvrtc",
-                                 .accept = accept_nvrtc,
-                                 .context = &cuda_nvrtc};
-    if (tgi_library_find(&search) != TG_OK)
+    if (tgi_nvrtc_choose(&cuda_nvrtc) == TG_OK)
+        tgi_log("using NVRTC %d.%d at %s", cuda_nvrtc.major, cuda_nvrtc.minor, cuda_nvrtc.path);
+    else
         tgi_format(why_missing, sizeof why_missing, "%s", tg_last_error());
 }
 
-enum { MOST_REGISTERS = 255 };
+static bool has_nvrtc(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_nvrtc);
+    return !why_missing[0];
+}
 
 /* Left to itself, ptxas may spill so that one more block fits an SM. A kernel's own bound overrides the flag.
  */
@@ -165,7 +168,8 @@ static void try_more_registers(const tgi_unit *unit, tgi_compiled *compiled) {
     tgi_unit roomy = *unit;
     roomy.flags[roomy.flag_count++] = "--ptxas-options=--minnctapersm=1";
     tgi_compiled other = {0};
-    if (tgi_nvrtc_run(&cuda_nvrtc, &roomy, &other) == TG_OK && other.report.spill_bytes == 0) {
+    if (tgi_nvrtc_run(&cuda_nvrtc, &roomy, &other) == TG_OK && other.report.spill_bytes == 0 &&
+        other.report.serialised_wgmma <= compiled->report.serialised_wgmma) {
         free(compiled->cubin.image);
         *compiled = other;
     } else {
@@ -174,12 +178,39 @@ static void try_more_registers(const tgi_unit *unit, tgi_compiled *compiled) {
 }
 
 tg_status tgi_compile_cuda(const tgi_unit *unit, tgi_compiled *compiled) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, find_nvrtc);
-    if (why_missing[0])
+    if (!has_nvrtc())
         return tg_fail(TG_ERR_UNSUPPORTED, "compiling %s", why_missing);
     tg_status status = tgi_nvrtc_run(&cuda_nvrtc, unit, compiled);
     if (status == TG_OK && compiled->report.spill_bytes > 0 && compiled->report.registers < MOST_REGISTERS)
         try_more_registers(unit, compiled);
     return status;
+}
+
+/* ---- Slow kernels ---- */
+
+static int release_that_made(const tgi_compiled *compiled) {
+    char *dot = NULL;
+    long major = strtol(compiled->compiler + strcspn(compiled->compiler, "0123456789"), &dot, 10);
+    return (int)TGI_RELEASE(major, *dot ? strtol(dot + 1, NULL, 10) : 0);
+}
+
+/* A kernel with no flaw is never stale, so loading it does not look for a compiler. */
+bool tgi_is_stale(const tgi_compiled *cached) {
+    int maker = release_that_made(cached);
+    bool is_slow = cached->report.serialised_wgmma || (cached->report.spill_bytes && maker < TGI_GOOD_NVRTC);
+    return is_slow && has_nvrtc() && cuda_nvrtc.suits_driver &&
+           TGI_RELEASE(cuda_nvrtc.major, cuda_nvrtc.minor) > maker;
+}
+
+void tgi_warn_if_serialised(const tgi_jit_request *request, const tgi_compiled *compiled) {
+    if (!compiled->report.serialised_wgmma)
+        return;
+    if (release_that_made(compiled) < TGI_GOOD_NVRTC)
+        tgi_warn_once("%s has serialised a kernel's wgmma instructions, so its products are right but slow. "
+                      "Install NVRTC 12.9 or later, or name one in TILEGYM_NVRTC_PATH",
+                      compiled->compiler);
+    else
+        tgi_warn_once("%s has serialised the wgmma instructions of %s, so it is right but slow. "
+                      "TILEGYM_LOG=1 shows the reason when it is compiled",
+                      compiled->compiler, request->label);
 }

@@ -13,7 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { DEFAULT_TIME_LIMIT = 300 };
+enum { LARGEST_CUBIN = 1 << 28 };
 
 static struct {
     tgi_nvrtc nvrtc;
@@ -22,18 +22,7 @@ static struct {
     char why_missing[4096];
 } tools;
 
-static double time_limit(void) {
-    const char *text = tgi_setting("TILEGYM_TILEIRAS_TIMEOUT");
-    if (!text)
-        return DEFAULT_TIME_LIMIT;
-    char *end = NULL;
-    double seconds = strtod(text, &end);
-    if (!*end && seconds > 0)
-        return seconds;
-    tgi_warn_once("TILEGYM_TILEIRAS_TIMEOUT: expected a positive number of seconds, got \"%s\"; using %d",
-                  text, DEFAULT_TIME_LIMIT);
-    return DEFAULT_TIME_LIMIT;
-}
+static double time_limit(void) { return tgi_compiler_time_limit("TILEGYM_TILEIRAS_TIMEOUT"); }
 
 /* ---- Finding the tools ---- */
 
@@ -51,24 +40,28 @@ static bool locate_tileiras(const char *nvrtc_folder) {
 /* Tile IR is read by a tileiras of the release that wrote it, or a later one. */
 static tg_status check_tileiras_version(void) {
     tgi_process process = {.arguments = TG_LINES(tools.tileiras, "--version"), .time_limit = time_limit()};
-    if (tgi_process_run(&process) != TG_OK)
+    tg_status status = tgi_process_run(&process);
+    const char *version = status == TG_OK ? strstr(process.log, ", V") : NULL;
+    if (version) {
+        version += strlen(", V");
+        tgi_format(tools.version, sizeof tools.version, "%.*s", (int)strspn(version, "0123456789."), version);
+    } else if (status == TG_OK) {
+        status = tg_fail(TG_ERR_UNSUPPORTED, "%s does not tell its version", tools.tileiras);
+    }
+    tgi_process_release(&process);
+    if (status != TG_OK)
         return TG_ERR_UNSUPPORTED;
-    const char *version = strstr(process.output, ", V");
-    if (!version)
-        return tg_fail(TG_ERR_UNSUPPORTED, "%s does not tell its version", tools.tileiras);
-    version += strlen(", V");
-    tgi_format(tools.version, sizeof tools.version, "%.*s", (int)strspn(version, "0123456789."), version);
     char *dot = NULL;
     long major = strtol(tools.version, &dot, 10), minor = *dot ? strtol(dot + 1, NULL, 10) : 0;
     if (TGI_RELEASE(major, minor) < TGI_RELEASE(tools.nvrtc.major, tools.nvrtc.minor))
         return tg_fail(TG_ERR_UNSUPPORTED, "found tileiras %s in %s/bin, where NVRTC %d.%d needs one as new",
                        tools.version, tools.toolkit, tools.nvrtc.major, tools.nvrtc.minor);
-    tgi_log("using tileiras %s in %s/bin", tools.version, tools.toolkit);
+    tgi_log("using %s and tileiras %s in %s/bin", tools.nvrtc.path, tools.version, tools.toolkit);
     return TG_OK;
 }
 
 static tg_status accept_tools(void *library, const char *folder, void *nvrtc) {
-    if (tgi_nvrtc_bind(nvrtc, library, folder, TG_TOOLCHAIN_TILE_IR) != TG_OK)
+    if (tgi_nvrtc_identify(library, TGI_RELEASE(13, 3), nvrtc) != TG_OK)
         return TG_ERR_UNSUPPORTED;
     if (!locate_tileiras(folder))
         return tg_fail(TG_ERR_UNSUPPORTED, "found NVRTC %d.%d, but no %s", tools.nvrtc.major,
@@ -99,13 +92,12 @@ static tg_status write_tile_ir(const char *path, const tgi_cubin *tile_ir) {
 }
 
 static bool read_cubin(const char *path, tgi_cubin *cubin) {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
+    char *image = NULL;
+    if (tgi_read_file(path, LARGEST_CUBIN, &image, &cubin->size) != TG_OK)
         return false;
     free(cubin->image);
-    cubin->image = tgi_read_all(file, &cubin->size);
-    close(file);
-    return cubin->image && cubin->size >= sizeof(Elf64_Ehdr) && memcmp(cubin->image, ELFMAG, SELFMAG) == 0;
+    cubin->image = image;
+    return cubin->size >= sizeof(Elf64_Ehdr) && memcmp(image, ELFMAG, SELFMAG) == 0;
 }
 
 /* A struct that the compiler cannot keep in registers comes from the device's malloc. Some threads then write
@@ -113,6 +105,28 @@ static bool read_cubin(const char *path, tgi_cubin *cubin) {
 static bool uses_the_heap(const tgi_cubin *cubin) {
     static const char symbol[] = "__cuda_syscall_aligned_malloc";
     return memmem(cubin->image, cubin->size, symbol, sizeof symbol) != NULL;
+}
+
+static tg_status take_cubin(const tgi_jit_request *request, tg_status status, const char *log,
+                            const char *output, tgi_cubin *code) {
+    if (status == TG_ERR_COMPILE && strstr(log, "--gpu-name option"))
+        return tg_fail(TG_ERR_UNSUPPORTED,
+                       "tileiras %s cannot compile for sm_%d: `%s --help` lists what it can", tools.version,
+                       request->arch, tools.tileiras);
+    if (status == TG_OK && !read_cubin(output, code))
+        status = tg_fail(TG_ERR_COMPILE, "%s wrote no cubin\n%s", tools.tileiras, log);
+    if (status == TG_ERR_COMPILE)
+        return tg_fail(status, "%s does not compile for sm_%d with tileiras %s: %s", request->label,
+                       request->arch, tools.version, tg_last_error());
+    if (status == TG_OK && uses_the_heap(code))
+        return tg_fail(TG_ERR_COMPILE,
+                       "%s keeps a struct on the GPU's heap, where tileiras %s lets threads race on it. "
+                       "Capture views and other structs by value, as in [&, view]; return a struct from one "
+                       "place only; and do not choose one with ?: (see docs/cutile.md)",
+                       request->label, tools.version);
+    if (status == TG_OK && log[0])
+        tgi_log("tileiras says of %s:\n%s", request->label, log);
+    return status;
 }
 
 /* Replaces the Tile IR in `code` with its cubin. */
@@ -133,23 +147,8 @@ static tg_status assemble(const tgi_unit *unit, const char *folder, tgi_cubin *c
                            .settings = TG_LINES(temporaries, toolkit),
                            .time_limit = time_limit()};
     tg_status status = tgi_process_run(&process);
-    if (status == TG_ERR_COMPILE && strstr(process.output, "--gpu-name option"))
-        return tg_fail(TG_ERR_UNSUPPORTED,
-                       "tileiras %s cannot compile for sm_%d: `%s --help` lists what it can", tools.version,
-                       request->arch, tools.tileiras);
-    if (status == TG_OK && !read_cubin(output, code))
-        status = tg_fail(TG_ERR_COMPILE, "%s wrote no cubin\n%s", tools.tileiras, process.output);
-    if (status == TG_ERR_COMPILE)
-        return tg_fail(status, "%s does not compile for sm_%d with tileiras %s: %s", request->label,
-                       request->arch, tools.version, tg_last_error());
-    if (status == TG_OK && uses_the_heap(code))
-        return tg_fail(TG_ERR_COMPILE,
-                       "%s keeps a struct on the GPU's heap, where tileiras %s lets threads race on it. "
-                       "Capture views and other structs by value, as in [&, view]; return a struct from one "
-                       "place only; and do not choose one with ?: (see docs/cutile.md)",
-                       request->label, tools.version);
-    if (status == TG_OK && process.output[0])
-        tgi_log("tileiras says of %s:\n%s", request->label, process.output);
+    status = take_cubin(request, status, process.log, output, code);
+    tgi_process_release(&process);
     return status;
 }
 

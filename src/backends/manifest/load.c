@@ -5,40 +5,36 @@
 #include "base/files.h"
 #include "base/log.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-/* NULL, with errno, on failure. */
-static char *read_file(const char *path, size_t *size, char digest[TGI_SHA256_DIGITS + 1]) {
-    int file = open(path, O_RDONLY | O_CLOEXEC);
-    if (file < 0)
-        return NULL;
-    char *data = tgi_read_all(file, size);
-    int error = errno;
-    close(file);
-    if (data) {
-        tgi_sha256 hash = tgi_sha256_start();
-        tgi_sha256_add(&hash, data, *size);
-        tgi_sha256_finish(&hash, digest);
-    }
-    errno = error;
-    return data;
+enum { LARGEST_MANIFEST = 16 << 20, ALL_CUBINS = 256 << 20 };
+
+static tg_status read_file(const char *path, size_t limit, char **data, size_t *size,
+                           char digest[TGI_SHA256_DIGITS + 1]) {
+    TGI_TRY(tgi_read_file(path, limit, data, size));
+    tgi_sha256 hash = tgi_sha256_start();
+    tgi_sha256_add(&hash, *data, *size);
+    tgi_sha256_finish(&hash, digest);
+    return TG_OK;
 }
 
 /* The driver takes a cubin without its size, and the arguments on trust: it must be the one described. */
-static tg_status read_image(const char *manifest_path, int index, tgi_imported *kernel) {
+static tg_status read_image(const char *manifest_path, int index, tgi_imported *kernel, size_t *total) {
     const char *slash = strrchr(manifest_path, '/');
     char path[PATH_MAX], digest[TGI_SHA256_DIGITS + 1];
+    if (!tgi_format(path, sizeof path, "%.*s%s", slash ? (int)(slash + 1 - manifest_path) : 0, manifest_path,
+                    kernel->file))
+        return TGI_FAIL(TG_ERR_PLUGIN, "kernels[%d].cubin: its path is too long", index);
+    char *image = NULL;
     size_t size = 0;
-    errno = ENAMETOOLONG;
-    if (tgi_format(path, sizeof path, "%.*s%s", slash ? (int)(slash + 1 - manifest_path) : 0, manifest_path,
-                   kernel->file))
-        kernel->image = read_file(path, &size, digest);
-    if (!kernel->image)
-        return TGI_FAIL(TG_ERR_PLUGIN, "kernels[%d].cubin: cannot read %s: %s", index, path, strerror(errno));
+    if (read_file(path, ALL_CUBINS, &image, &size, digest) != TG_OK)
+        return TGI_FAIL(TG_ERR_PLUGIN, "kernels[%d].cubin: cannot read %s: %s", index, path, tg_last_error());
+    kernel->image = image;
+    *total += size;
+    if (*total > ALL_CUBINS)
+        return TGI_FAIL(TG_ERR_PLUGIN, "kernels: their cubins together are over the limit of %d MB",
+                        ALL_CUBINS >> 20);
     if (strcmp(digest, kernel->sha256) != 0)
         return TGI_FAIL(TG_ERR_PLUGIN, "kernels[%d].sha256: %s has the digest %s; import the kernel again",
                         index, path, digest);
@@ -57,9 +53,10 @@ static bool is_loaded(const char *digest) {
 
 static tg_status register_text(const char *path, const char *text, size_t size, const char *digest) {
     tgi_manifest *manifest = NULL;
+    size_t total = 0;
     tg_status status = tgi_manifest_read(text, size, &manifest);
     for (int i = 0; status == TG_OK && i < manifest->kernel_count; i++)
-        status = read_image(path, i, &manifest->kernels[i]);
+        status = read_image(path, i, &manifest->kernels[i], &total);
     if (status == TG_OK) {
         memcpy(manifest->digest, digest, sizeof manifest->digest);
         status = tg_register(&manifest->table);
@@ -74,9 +71,9 @@ static tg_status register_text(const char *path, const char *text, size_t size, 
 tg_status tgi_manifest_load(const char *path) {
     char digest[TGI_SHA256_DIGITS + 1];
     size_t size = 0;
-    char *text = read_file(path, &size, digest);
-    if (!text)
-        return TGI_FAIL(TG_ERR_PLUGIN, "manifest %s cannot be read: %s", path, strerror(errno));
+    char *text = NULL;
+    if (read_file(path, LARGEST_MANIFEST, &text, &size, digest) != TG_OK)
+        return TGI_FAIL(TG_ERR_PLUGIN, "manifest %s cannot be read: %s", path, tg_last_error());
     tg_status status = is_loaded(digest) ? TG_OK : register_text(path, text, size, digest);
     free(text);
     if (status != TG_OK)

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <tilegym/op.h>
 #include <unistd.h>
 
@@ -66,6 +67,9 @@ static bool is_cut_short(const char *path) {
 }
 
 tg_status tgi_load_shared_library(const char *path, tgi_table_taker take) {
+    struct stat kind;
+    if (stat(path, &kind) == 0 && !S_ISREG(kind.st_mode)) /* opening a pipe would wait for a writer */
+        return tg_fail(TG_ERR_PLUGIN, "plugin %s cannot be loaded: it is not a plain file", path);
     if (is_cut_short(path))
         return tg_fail(TG_ERR_PLUGIN, "plugin %s cannot be loaded: the file is cut short", path);
     /* Given a bare name, dlopen would search the system's folders in place of the working one. */

@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+static bool has_stand_in;
+
 void install_stand_in_nvrtc(const char *folder, const char *version) {
     char path[PATH_MAX];
     tgi_format(path, sizeof path, "%s/libnvrtc.so.13", folder);
@@ -15,7 +17,9 @@ void install_stand_in_nvrtc(const char *folder, const char *version) {
     char *library = read_file(STAND_IN_NVRTC, &size);
     write_file(path, library, size, 0755);
     free(library);
-    setenv("STAND_IN_VERSION", version, 1);
+    tgi_write(TGI_END_OF(path), ".version");
+    write_file(path, version, strlen(version), 0644);
+    has_stand_in = true;
 }
 
 void use_stand_in_nvrtc(const char *version) {
@@ -40,7 +44,7 @@ tg_status try_build(tgi_jit_request request, tg_kernel_report *report) {
 tg_kernel_report build(tgi_jit_request request) {
     tg_kernel_report report = {0};
     tg_status status = try_build(request, &report);
-    if (status == TG_ERR_UNSUPPORTED && !getenv("STAND_IN_VERSION"))
+    if (status == TG_ERR_UNSUPPORTED && !has_stand_in)
         cr_skip_test("%s", tg_last_error());
     MUST(status);
     return report;

@@ -15,8 +15,9 @@ void enter_sandbox(void) {
     cr_assert(mkdtemp(root) && chdir(root) == 0);
     umask(022);
     setenv("TILEGYM_CACHE_DIR", "cache", 1);
-    for (const char *const *name = TG_LINES("TILEGYM_CACHE_LIMIT", "TILEGYM_LOG", "TILEGYM_LINE_INFO",
-                                            "TILEGYM_BACKEND", "TILEGYM_TILEIRAS_TIMEOUT");
+    for (const char *const *name =
+             TG_LINES("TILEGYM_CACHE_LIMIT", "TILEGYM_LOG", "TILEGYM_LINE_INFO", "TILEGYM_BACKEND",
+                      "TILEGYM_TILEIRAS_TIMEOUT", "TILEGYM_NVRTC_TIMEOUT");
          *name; name++)
         unsetenv(*name);
     real_stderr = dup(STDERR_FILENO);
@@ -35,7 +36,7 @@ void leave_sandbox(void) {
 
 char *read_file(const char *path, size_t *size) {
     int file = open(path, O_RDONLY);
-    char *data = file < 0 ? NULL : tgi_read_all(file, size);
+    char *data = file < 0 ? NULL : tgi_read_all(file, SIZE_MAX, size);
     cr_assert_not_null(data, "cannot read %s", path);
     close(file);
     return data;

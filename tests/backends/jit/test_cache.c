@@ -177,8 +177,11 @@ Test(cache, eight_processes_race_on_a_cold_folder) {
 Test(cache, no_room_for_the_entry_costs_a_recompile) {
     struct rlimit limit;
     getrlimit(RLIMIT_FSIZE, &limit);
-    cr_assert_eq(setrlimit(RLIMIT_FSIZE, &(struct rlimit){HEADER_BYTES, limit.rlim_max}), 0);
-    expect_no_caching("a", "cannot write to the cache folder cache");
+    static char
+        source[1 << 20]; /* The compiler's own files fit the limit, and the entry's header does not. */
+    memset(source, 'a', sizeof source - 1);
+    cr_assert_eq(setrlimit(RLIMIT_FSIZE, &(struct rlimit){sizeof source, limit.rlim_max}), 0);
+    expect_no_caching(source, "cannot write to the cache folder cache");
     setrlimit(RLIMIT_FSIZE, &limit);
     cr_expect_eq(count_files("cache/*"), 0);
 }

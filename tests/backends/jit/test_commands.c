@@ -67,6 +67,16 @@ Test(commands, every_bad_line_is_named_and_nothing_is_compiled) {
     EXPECT_CONTAINS(PRECOMPILE(2, "toolkit"), "cannot read toolkit");
 }
 
+#define ONE_TO_12 "1,2,3,4,5,6,7,8,9,10,11,12"
+
+Test(commands, a_problems_file_has_limits) {
+    EXPECT_CONTAINS(PRECOMPILE(2, "/dev/zero"), "over the limit of 16 MB");
+    static char text[8192];
+    for (int line = 0; line < 60; line++)
+        tgi_write(TGI_END_OF(text), "matmul M=%s N=%s K=%s\n", ONE_TO_12, ONE_TO_12, ONE_TO_12);
+    EXPECT_CONTAINS(precompile_text(2, text), "problems:58: this is past the limit of 100000 problems");
+}
+
 Test(commands, precompile_fails_when_the_folder_would_not_serve) {
     need_cuda_backend();
     EXPECT_CONTAINS(PRECOMPILE(1, "two_kernels --backend hopper"), "softmax");

@@ -54,7 +54,7 @@ Test(cutile, the_whole_language_compiles) {
     need_tools();
     size_t size;
     int file = open(FIXTURES "/whole_language.cu", O_RDONLY);
-    char *source = tgi_read_all(file, &size);
+    char *source = tgi_read_all(file, SIZE_MAX, &size);
     cr_assert_not_null(source);
     tgi_jit_request request = cuda_request(source);
     request.builtins = tg_table_at(0);

@@ -93,10 +93,10 @@ Test(nvrtc, a_file_that_is_no_library_is_named) {
 }
 
 Test(nvrtc, an_old_one_is_declined_with_both_versions) {
-    use_stand_in_nvrtc("11.8");
+    use_stand_in_nvrtc("12.3");
     cr_expect_eq(try_build(cuda_request(SMALL_KERNEL), NULL), TG_ERR_UNSUPPORTED);
-    EXPECT_CONTAINS(tg_last_error(), "needs NVRTC 12.0 or later");
-    EXPECT_CONTAINS(tg_last_error(), "found NVRTC 11.8");
+    EXPECT_CONTAINS(tg_last_error(), "needs NVRTC 12.4 or later");
+    EXPECT_CONTAINS(tg_last_error(), "found NVRTC 12.3");
 }
 
 static tg_status accept_folder(void *library, const char *folder, void *wanted) {
@@ -157,7 +157,7 @@ Test(nvrtc, threads_compile_one_kernel_once) {
 
 Test(nvrtc, different_kernels_compile_side_by_side) {
     use_stand_in_nvrtc("13.0");
-    cr_expect_eq(run_together((job[]){{.source = "meet one"}, {.source = "meet two"}}, 2), 2);
+    cr_expect_eq(run_together((job[]){{.source = "meet a b"}, {.source = "meet b a"}}, 2), 2);
 }
 
 Test(nvrtc, the_log_tells_compiles_from_loads) {

@@ -9,6 +9,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #define AS_IN_ITS_HEADER(result, name, parameters)                                                           \
     _Static_assert(__builtin_types_compatible_p(__typeof__(cJSON_##name), result parameters), #name);
@@ -92,6 +94,18 @@ Test(manifest, a_fault_is_refused_by_the_name_of_its_field) {
         EXPECT_ERROR(load(faults[i][0], faults[i][1]), TG_ERR_PLUGIN, faults[i][2]);
     cr_expect_neq(tg_backend_list_check("imported"), TG_OK, "a refused manifest registers nothing");
     EXPECT_ERROR(tg_load_plugin("/absent/manifest.json"), TG_ERR_PLUGIN, "cannot be read");
+}
+
+Test(manifest, a_huge_or_endless_file_is_refused_unread, .timeout = 60) {
+    cr_assert(chdir(folder) == 0 && truncate("kernel.cubin", (off_t)8 << 30) == 0);
+    EXPECT_ERROR(load("", ""), TG_ERR_PLUGIN, "kernel.cubin: it is over the limit of 256 MB");
+    cr_assert_eq(truncate("manifest.json", (off_t)8 << 30), 0);
+    EXPECT_ERROR(tg_load_plugin("manifest.json"), TG_ERR_PLUGIN, "over the limit of 16 MB");
+    cr_assert(mkfifo("pipe.json", 0600) == 0 && mkfifo("pipe.so", 0600) == 0 &&
+              symlink("/dev/zero", "zero.json") == 0);
+    for (const char *const *name = TG_LINES("pipe.json", "pipe.so", "zero.json"); *name; name++)
+        EXPECT_ERROR(tg_load_plugin(*name), TG_ERR_PLUGIN, "not a plain file");
+    EXPECT_ERROR(load("kernel.cubin", "pipe.so"), TG_ERR_PLUGIN, "not a plain file");
 }
 
 Test(manifest, loading_twice_does_nothing_but_a_rival_is_refused) {

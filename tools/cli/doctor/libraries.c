@@ -3,6 +3,7 @@
 
 #include "base/files.h"
 #include "base/loader.h"
+#include "base/nvrtc_copies.h"
 #include "base/text.h"
 
 #include <stdlib.h>
@@ -163,12 +164,20 @@ static void look_beside_cublas_lt(const char *variable) {
         setenv(variable, path, 1);
 }
 
+/* Of several copies, the one that libtilegym compiles with. Says whether that makes slow products. */
+static bool look_at_chosen_nvrtc(const char *variable) {
+    tgi_nvrtc chosen;
+    return tgi_nvrtc_choose(&chosen) == TG_OK && setenv(variable, chosen.path, 1) == 0 &&
+           TGI_RELEASE(chosen.major, chosen.minor) < TGI_GOOD_NVRTC;
+}
+
 static void probe_library(doctor_report *report, doctor_row *row) {
     const library *wanted = row->subject;
     search looking = {.row = row};
     if (wanted->call == doctor_call_cublas)
         look_beside_cublas_lt(wanted->variable);
     DOCTOR_STAGE(row, "loading");
+    bool is_slow = wanted->call == call_nvrtc && look_at_chosen_nvrtc(wanted->variable);
     if (tgi_library_find(&(tgi_library_search){wanted->title, wanted->variable, wanted->files, wanted->wheel,
                                                consider, &looking}) != TG_OK) {
         conclude_not_found(row, &looking);
@@ -183,7 +192,8 @@ static void probe_library(doctor_report *report, doctor_row *row) {
     if (status == TG_OK)
         status = wanted->call(row, looking.copy, TG_CUDA(needs_gpu ? row->gpu : 0));
     if (status == TG_OK)
-        doctor_conclude(row, DOCTOR_PASSED, NULL, "%s", wanted->work);
+        doctor_conclude(row, DOCTOR_PASSED, NULL, "%s%s", wanted->work,
+                        is_slow ? "; on sm_90, products need NVRTC 12.9 or later for full speed" : "");
     else if (status == TG_ERR_NOT_FOUND)
         doctor_conclude(row, DOCTOR_UNTESTED, "build with all ops", "%s", tg_last_error());
     else
