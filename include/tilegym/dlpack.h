@@ -42,7 +42,11 @@ static inline tg_dtype tg_dtype_from_dlpack(DLDataType type) {
     return TG_NO_DTYPE;
 }
 
-/* Pinned memory counts as the host's, and managed memory as its GPU's. */
+/* Pinned memory counts as the host's, and managed memory as its GPU's.
+ *
+ * A tensor that has elements and no memory is refused: its data is NULL, or in the first 64 KiB of addresses.
+ * PyTorch exports a view of such a tensor as NULL plus the view's offset. Past 64 KiB that looks like any
+ * other address, so the caller must know that the tensor has storage. */
 static inline tg_status tg_from_dlpack(const DLTensor *from, tg_tensor *to) {
     tg_dtype dtype = tg_dtype_from_dlpack(from->dtype);
     if (dtype == TG_NO_DTYPE)
@@ -59,6 +63,13 @@ static inline tg_status tg_from_dlpack(const DLTensor *from, tg_tensor *to) {
     if (!on_host && !(on_gpu && device.device_id >= 0 && device.device_id < INT32_MAX))
         return tg_fail(TG_ERR_DEVICE, "expected the host or a CUDA GPU, got DLPack's device type %d, id %d",
                        (int)device.device_type, device.device_id);
+
+    bool is_empty = false;
+    for (int axis = 0; axis < from->ndim; axis++)
+        is_empty = is_empty || from->shape[axis] == 0;
+    if (!is_empty && (uintptr_t)from->data < 0x10000)
+        return tg_fail(TG_ERR_ARGUMENT, "the tensor has no memory: its data is NULL plus %llu bytes",
+                       (unsigned long long)((uintptr_t)from->data + from->byte_offset));
 
     const char *data = from->data ? (const char *)from->data + from->byte_offset : NULL;
     *to = tg_view(data, dtype, on_host ? TG_HOST : TG_CUDA(device.device_id), from->ndim, from->shape);

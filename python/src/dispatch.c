@@ -6,11 +6,30 @@
 
 enum { WORKSPACE_ALIGNMENT = 256 };
 
-static bool read_operand(request *self, operand *each, operand_role role, const operand **leader) {
-    if (!operand_read(each, role, self->call.stream))
-        return false;
-    if (*leader)
+/* CUDA has two handles for its default stream, 0 and 1. */
+static bool is_same_stream(tg_stream a, tg_stream b) { return a == b || ((uintptr_t)a | (uintptr_t)b) == 1; }
+
+/* A library orders its work on its own current stream, so a call on another would race with it. */
+static bool check_stream(const request *self, const operand *each, const operand *leader, const char *name) {
+    if (self->names_stream || each->library == leader->library || !each->library->has_streams ||
+        each->tensor.device == TG_HOST || each->tensor.device != leader->tensor.device)
         return true;
+    tg_stream stream = NULL;
+    if (!library_current_stream(each->library, each->array, each->tensor.device, &stream))
+        return false;
+    return is_same_stream(stream, self->call.stream) ||
+           raise_error(TG_ERR_ARGUMENT,
+                       "%s: %s: its library's current stream is not that of the first array; "
+                       "make one stream current in both, or order them yourself and pass stream=",
+                       self->op->name, name);
+}
+
+static bool read_operand(request *self, operand *each, operand_role role, const operand **leader) {
+    if (!operand_read(each, role, self->call.stream, &self->torch))
+        return false;
+    self->must_wait |= !each->library->has_streams;
+    if (*leader)
+        return check_stream(self, each, *leader, role.name);
     *leader = each;
     return self->names_stream || each->tensor.device == TG_HOST ||
            library_current_stream(each->library, each->array, each->tensor.device, &self->call.stream);
@@ -48,7 +67,7 @@ static bool allocate(const request *self, const operand *leader, const tg_tensor
         library_empty(leader->library, leader->array, layout, has_own_stream ? &self->call.stream : NULL);
     if (!fresh->array)
         return false;
-    return operand_read(fresh, (operand_role){self->op->name, name, true}, self->call.stream) ||
+    return operand_read(fresh, (operand_role){self->op->name, name, true}, self->call.stream, NULL) ||
            raise_error(TG_ERR_ARGUMENT, "a new %R cannot be written, so pass an array as out",
                        leader->library->type);
 }
@@ -79,6 +98,7 @@ static bool allocate_outputs(request *self, const operand *leader) {
         if (!allocate(self, leader, &layouts[index], self->op->outputs[index].name, &self->out[index]))
             return false;
         self->call.out[index] = &self->out[index].tensor;
+        self->is_allocated[index] = true;
     }
     return true;
 }
@@ -108,8 +128,7 @@ static bool try_run(const request *self, const operand *leader, size_t *bytes_ne
     if (status == TG_OK && *bytes_needed == 0) {
         /* Not tg_plan_run: an op that dispatches other ops could evict the borrowed plan. */
         status = tg_dispatch(self->op->name, &self->call);
-        /* A library without streams could not tell when its outputs are ready. */
-        if (status == TG_OK && !leader->library->has_streams)
+        if (status == TG_OK && self->must_wait)
             status = tg_synchronize(leader->tensor.device, self->call.stream);
     }
     PyEval_RestoreThread(thread);
@@ -125,6 +144,16 @@ static bool run(request *self, const operand *leader) {
             break;
     }
     return false;
+}
+
+static bool note_writes(const request *self) {
+    for (int index = 0; index < self->output_count; index++) {
+        const operand *output = &self->out[index];
+        if (output->array && !self->is_allocated[index] && output->library->is_torch &&
+            !torch_note_write(&output->library->torch, output->array))
+            return false;
+    }
+    return true;
 }
 
 static PyObject *results(const request *self) {
@@ -145,8 +174,9 @@ PyObject *native_dispatch(PyObject *Py_UNUSED(module), PyObject *const *args, Py
                           PyObject *keywords) {
     request self;
     const operand *leader = request_parse(&self, args, count, keywords) ? read_operands(&self) : NULL;
-    PyObject *result =
-        leader && allocate_outputs(&self, leader) && run(&self, leader) ? results(&self) : NULL;
+    PyObject *result = leader && allocate_outputs(&self, leader) && run(&self, leader) && note_writes(&self)
+                           ? results(&self)
+                           : NULL;
     request_release(&self);
     return result;
 }

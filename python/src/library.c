@@ -19,11 +19,13 @@ static const dlpack_exchange *usable_exchange(PyObject *capsule) {
 
 static const array_library *add_library(PyObject *type) {
     array_library library = {.type = type};
-    PyObject *exchange = NULL, *parts = call_helper("adapter_parts", type);
-    int has_streams = 0, lends_workspace = 0;
+    PyObject *exchange = NULL, *hooks = NULL, *parts = call_helper("adapter_parts", type);
+    int has_streams = 0, lends_workspace = 0, may_copy = 0;
     array_library *kept = NULL;
-    if (parts && PyArg_ParseTuple(parts, "OOOOOpp", &exchange, &library.export, &library.current_stream,
-                                  &library.empty, &library.is_negated, &has_streams, &lends_workspace)) {
+    if (parts &&
+        PyArg_ParseTuple(parts, "OOOOOOppp", &exchange, &library.export, &library.current_stream,
+                         &library.empty, &library.check, &hooks, &has_streams, &lends_workspace, &may_copy) &&
+        (hooks == Py_None || torch_hooks_read(&library.torch, hooks))) {
         kept = PyMem_Malloc(sizeof *kept);
         if (!kept)
             PyErr_NoMemory();
@@ -34,6 +36,8 @@ static const array_library *add_library(PyObject *type) {
     }
     Py_INCREF(type); /* `parts` is kept too: it owns the methods */
     library.exchange = usable_exchange(exchange);
+    library.is_torch = hooks != Py_None;
+    library.may_copy = may_copy;
     library.has_streams = has_streams;
     library.lends_workspace = lends_workspace;
     library.next = known_libraries;
@@ -61,6 +65,8 @@ static bool take_handle(PyObject *handle, tg_stream *stream) {
 bool stream_from_object(PyObject *object, tg_stream *stream) {
     return take_handle(call_helper("stream_handle", object), stream);
 }
+
+PyObject *number_from_array(PyObject *array) { return call_helper("number_of", array); }
 
 bool library_current_stream(const array_library *library, PyObject *array, tg_device device,
                             tg_stream *stream) {

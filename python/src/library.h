@@ -3,15 +3,16 @@
 #define TILEGYM_PYTHON_LIBRARY_H
 
 #include "dlpack_abi.h"
-#include "errors.h"
+#include "torch.h"
 
 /* Made once for each array type, and kept for good. */
 typedef struct array_library {
     PyObject *type;
     const dlpack_exchange *exchange; /* if there is one, a call that allocates nothing runs no Python code */
     PyObject *export, *current_stream, *empty; /* the adapter's methods */
-    PyObject *is_negated;                      /* None if no array of the library can be */
-    bool has_streams, lends_workspace;
+    PyObject *check;                           /* called only for PyTorch's unusual tensors */
+    torch_hooks torch;                         /* set if is_torch */
+    bool is_torch, has_streams, lends_workspace, may_copy;
     const struct array_library *next;
 } array_library;
 
@@ -26,5 +27,7 @@ PyObject *library_empty(const array_library *library, PyObject *like, const tg_t
 
 /* Reads a stream object or a handle. */
 bool stream_from_object(PyObject *object, tg_stream *stream);
+/* The Python number that an array of one element holds. */
+PyObject *number_from_array(PyObject *array);
 
 #endif

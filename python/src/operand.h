@@ -17,8 +17,9 @@ typedef struct operand_role {
     bool is_written;
 } operand_role;
 
-/* Fills in `library` and `tensor` from `array`, whose contents will be used on `stream`. */
-bool operand_read(operand *self, operand_role role, tg_stream stream);
+/* Fills in `library` and `tensor` from `array`, whose contents will be used on `stream`. `torch` is NULL for
+ * an array that this call has allocated, which needs none of the checks on a caller's. */
+bool operand_read(operand *self, operand_role role, tg_stream stream, torch_state *torch);
 
 static inline void operand_release(operand *self) {
     Py_CLEAR(self->capsule);

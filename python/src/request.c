@@ -32,6 +32,7 @@ static bool set_op(request *self, PyObject *name) {
     }
     while (self->output_count < TG_MAX_OUTPUTS && self->op->outputs[self->output_count].name) {
         self->is_wanted[self->output_count] = !self->op->outputs[self->output_count].optional;
+        self->is_allocated[self->output_count] = false;
         operand *output = &self->out[self->output_count++];
         output->array = output->capsule = NULL;
     }
@@ -142,11 +143,11 @@ static bool set_attr(request *self, int index, PyObject *value) {
         *attr = tg_str(name, text);
         return true;
     }
-    PyObject *item = PyObject_CallMethod(value, "item", NULL); /* NumPy's scalars and their like */
+    PyObject *item = number_from_array(value); /* NumPy's scalars and their like */
     bool ok = item && read_number(name, item, attr);
     Py_XDECREF(item);
-    if (PyErr_Occurred() && PyErr_ExceptionMatches(PyExc_AttributeError))
-        PyErr_Clear();
+    if (!item)
+        return raise_error(TG_ERR_ARGUMENT, "%s: %s", self->op->name, name);
     return ok || raise_error(TG_ERR_ARGUMENT,
                              "%s: %s: expected a bool, a signed 64-bit int, a float or a str, got %.60R",
                              self->op->name, name, value);
@@ -194,7 +195,8 @@ static void default_to_in_place(request *self) {
 bool request_parse(request *self, PyObject *const *args, Py_ssize_t count, PyObject *keywords) {
     /* Field by field, because clearing every operand would show in the cost of a call. */
     self->call = (tg_call){0};
-    self->names_stream = false;
+    self->names_stream = self->must_wait = false;
+    self->torch = TORCH_UNKNOWN;
     self->input_count = self->output_count = 0;
     self->workspace.array = self->workspace.capsule = NULL;
 

@@ -10,8 +10,10 @@ typedef struct request {
     const tg_op *op;
     tg_call call; /* parsing fills in the attributes, the backend and the stream */
     bool names_stream;
+    bool must_wait; /* for the result, because an operand's library has no stream to order its own work on */
+    torch_state torch;
     int input_count, output_count; /* the schema's; operands past these are not initialised */
-    bool is_wanted[TG_MAX_OUTPUTS];
+    bool is_wanted[TG_MAX_OUTPUTS], is_allocated[TG_MAX_OUTPUTS];
     operand in[TG_MAX_INPUTS], out[TG_MAX_OUTPUTS], workspace;
 } request;
 

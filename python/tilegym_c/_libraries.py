@@ -1,9 +1,10 @@
-"""What DLPack leaves to each array library: its current stream, and how to allocate.
+"""What DLPack leaves to each array library: its current stream, how to allocate, and what to refuse.
 
 The extension asks for an adapter once per array type. No library is imported here: an array of one exists
 only after the program has imported it.
 """
 
+import inspect
 import sys
 from types import SimpleNamespace
 from typing import Any
@@ -24,6 +25,7 @@ _DTYPE_NAMES = {
 _CUDA_DEVICE_TYPES = (2, 13)  # DLPack's numbers for plain and for managed memory
 _LEGACY_STREAM = 1  # DLPack's name for CUDA's stream 0
 _NO_ORDERING = -1
+_USE_A_CUSTOM_OP = "make the call in a torch.library.custom_op"
 
 
 def _dtype(library: Any, name: str) -> Any:
@@ -33,12 +35,26 @@ def _dtype(library: Any, name: str) -> Any:
         raise DTypeError(f"an output is {name}, which {library.__name__} does not have") from None
 
 
+def _overrides(subclass: type, base: type, method: str) -> bool:
+    return inspect.getattr_static(subclass, method) is not inspect.getattr_static(base, method)
+
+
 class Adapter:
     """Any DLPack array. Allocating needs the array API standard too."""
 
     has_streams = False  # so a call on a GPU waits for its result
     lends_workspace = False  # it may have no way to make a writable array, so tilegym uses its own memory
-    is_negated: object = None  # a function that tells if an array's memory holds its negatives
+    may_copy = True  # when it exports an array
+
+    def check_type(self, array_type: type) -> None:
+        """Refuses a type whose arrays mean more than their memory holds."""
+
+    def check(self, array: Any) -> None:
+        """The same for one array, at this moment."""
+
+    def hooks(self, array_type: type) -> tuple[object, ...] | None:
+        """Only PyTorch has them: see torch_hooks in torch.h."""
+        return None
 
     def exchange_api(self, array_type: type) -> object:
         """A capsule of DLPack's C functions, to use in place of `export` and `current_stream`."""
@@ -48,10 +64,25 @@ class Adapter:
         """A DLPack capsule of the array, whose contents will be used on `stream`."""
         on_gpu = array.__dlpack_device__()[0] in _CUDA_DEVICE_TYPES
         consumer = (stream or _LEGACY_STREAM) if on_gpu else None
+        if is_written:
+            return self._export_writable(array, consumer)
         try:
             return array.__dlpack__(stream=consumer, max_version=(1, 0))
         except TypeError:  # from before DLPack 1
             return array.__dlpack__(stream=consumer)
+
+    def _export_writable(self, array: Any, consumer: int | None) -> object:
+        refusal = (
+            f"a {type(array).__name__} does not say that it may be written, as DLPack 1 would; "
+            "pass a NumPy, PyTorch or CuPy array"
+        )
+        try:
+            capsule = array.__dlpack__(stream=consumer, max_version=(1, 0), copy=False)
+        except TypeError:
+            raise BufferError(refusal) from None
+        if '"dltensor"' in repr(capsule):  # The older kind has no read-only flag. JAX gives it regardless.
+            raise BufferError(refusal)
+        return capsule
 
     def current_stream(self, array: Any) -> int:
         return 0
@@ -66,9 +97,19 @@ class Adapter:
 
 class NumPyAdapter(Adapter):
     lends_workspace = True
+    may_copy = False
 
     def __init__(self, numpy: Any) -> None:
         self.numpy = numpy
+
+    def check_type(self, array_type: type) -> None:
+        if issubclass(array_type, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ())):
+            raise TypeError("the array's mask would be ignored; pass array.filled(value), or array.data")
+        if _overrides(array_type, self.numpy.ndarray, "__array_ufunc__"):
+            raise TypeError(
+                f"a {array_type.__name__} has arithmetic of its own, which would be ignored; "
+                "if its memory holds its values, pass numpy.asarray(array)"
+            )
 
     def export(self, array: Any, is_written: bool, stream: int) -> object:
         if is_written and not array.flags.writeable:
@@ -90,17 +131,79 @@ class NumPyAdapter(Adapter):
 class TorchAdapter(Adapter):
     has_streams = True
     lends_workspace = True
+    may_copy = False
 
     def __init__(self, torch: Any) -> None:
         self.torch = torch
-        self.is_negated = torch.Tensor.is_neg
+
+    def check_type(self, array_type: type) -> None:
+        tensor = self.torch.Tensor
+        if _overrides(array_type, tensor, "__torch_dispatch__"):
+            raise TypeError(
+                f"a {array_type.__name__} does not keep its values in memory of its own; pass the plain "
+                f"tensor inside, as a DTensor's to_local(), or {_USE_A_CUSTOM_OP}"
+            )
+        bases = tensor, self.torch.nn.Parameter
+        if all(_overrides(array_type, base, "__torch_function__") for base in bases):
+            raise TypeError(
+                f"a {array_type.__name__} has operations of its own, which would be ignored; "
+                "if its memory holds its values, pass tensor.as_subclass(torch.Tensor)"
+            )
+
+    def check(self, array: Any) -> None:
+        torch = self.torch
+        if self._is_tracing():
+            raise BufferError(f"PyTorch is tracing, and would leave the call out; {_USE_A_CUSTOM_OP}")
+        if torch._C._functorch.is_functorch_wrapped_tensor(array):
+            raise BufferError(
+                f"the tensor belongs to vmap or another torch.func transform; {_USE_A_CUSTOM_OP}"
+            )
+        if array.requires_grad and torch.is_grad_enabled():
+            raise BufferError(
+                "the tensor requires grad, but autograd does not see the call; to train, make the call in a "
+                "torch.autograd.Function, and otherwise use torch.no_grad() or detach()"
+            )
+        if torch.autograd.forward_ad.unpack_dual(array).tangent is not None:
+            raise BufferError(
+                "the tensor has a forward-mode tangent, which would be dropped; make the call in a "
+                "torch.autograd.Function that has a jvp, or use detach()"
+            )
+        if array.is_neg():
+            raise BufferError("the tensor is a lazily negated view; call resolve_neg() on it")
+
+    def _is_tracing(self) -> bool:
+        """Modes that only watch, or set a default device, leave the result right and do not count."""
+        core = self.torch._C
+        tracers = core._TorchDispatchModeKey.__members__.values()
+        return bool(
+            core._is_tracing()
+            or self.torch._ops._len_torch_dispatch_stack_pre_dispatch()
+            or any(core._get_dispatch_mode(key) is not None for key in tracers)
+        )
+
+    def hooks(self, array_type: type) -> tuple[object, ...]:
+        torch, core = self.torch, self.torch._C
+        mode_queries = (
+            core._len_torch_dispatch_stack,
+            core._len_torch_function_stack,
+            core._is_tracing,
+            core._are_functorch_transforms_active,
+        )
+        # The quick one took a single tensor, not a tuple, in some versions from before the exchange functions.
+        is_recent = self.exchange_api(array_type) is not None
+        increment = core._increment_version if is_recent else self._increment_version
+        queries = torch.is_grad_enabled, torch.Tensor.is_neg, torch.Tensor.storage_offset
+        return mode_queries, torch.autograd.forward_ad, *queries, increment
+
+    def _increment_version(self, tensors: tuple[Any]) -> None:
+        self.torch.autograd.graph.increment_version(*tensors)
 
     def exchange_api(self, array_type: type) -> object:
         earlier = getattr(array_type, "__c_dlpack_exchange_api__", None)
         return getattr(array_type, "__dlpack_c_exchange_api__", earlier)
 
     def export(self, array: Any, is_written: bool, stream: int) -> object:
-        # Unlike __dlpack__, this takes tensors that require grad, as the C functions do.
+        # Unlike __dlpack__, this takes a tensor that requires grad, which is right under no_grad.
         return self.torch.utils.dlpack.to_dlpack(array)
 
     def current_stream(self, array: Any) -> int:
@@ -120,6 +223,7 @@ class TorchAdapter(Adapter):
 class CuPyAdapter(Adapter):
     has_streams = True
     lends_workspace = True
+    may_copy = False
 
     def __init__(self, cupy: Any) -> None:
         self.cupy = cupy
@@ -143,6 +247,7 @@ class CuPyAdapter(Adapter):
 
 
 def _adapter(array_type: type) -> Adapter:
+    """Refuses the types that cannot be read as plain memory."""
     for module, type_name, adapter in (
         ("torch", "Tensor", TorchAdapter),
         ("numpy", "ndarray", NumPyAdapter),
@@ -150,7 +255,9 @@ def _adapter(array_type: type) -> Adapter:
     ):
         library = sys.modules.get(module)
         if issubclass(array_type, getattr(library, type_name, ())):
-            return adapter(library)
+            known = adapter(library)
+            known.check_type(array_type)
+            return known
     if not hasattr(array_type, "__dlpack__"):
         raise TypeError(f"expected an array with __dlpack__, got {array_type.__name__}")
     return Adapter()
@@ -160,8 +267,16 @@ def adapter_parts(array_type: type) -> tuple[object, ...]:
     """What the extension keeps for an array type: see array_library in library.h."""
     adapter = _adapter(array_type)
     exchange = adapter.exchange_api(array_type)
-    methods = adapter.export, adapter.current_stream, adapter.empty, adapter.is_negated
-    return exchange, *methods, adapter.has_streams, adapter.lends_workspace
+    methods = adapter.export, adapter.current_stream, adapter.empty, adapter.check
+    flags = adapter.has_streams, adapter.lends_workspace, adapter.may_copy
+    return exchange, *methods, adapter.hooks(array_type), *flags
+
+
+def number_of(value: Any) -> object:
+    """What a NumPy scalar or an array of one element holds, if nothing is lost by that. Otherwise None."""
+    if hasattr(type(value), "__dlpack__"):
+        _adapter(type(value)).check(value)
+    return value.item() if hasattr(value, "item") else None
 
 
 def stream_handle(stream: Any) -> int:

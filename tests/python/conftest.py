@@ -31,7 +31,7 @@ def gpu(torch: Any) -> str:
     return "cuda"
 
 
-@pytest.fixture(params=["cpu", "gpu"])
+@pytest.fixture(params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
 def device(request: pytest.FixtureRequest) -> Any:
     return "cpu" if request.param == "cpu" else request.getfixturevalue("gpu")
 

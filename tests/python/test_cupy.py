@@ -7,7 +7,7 @@ import pytest
 
 from tilegym_c import dispatch
 
-pytestmark = pytest.mark.usefixtures("probes")
+pytestmark = [pytest.mark.gpu, pytest.mark.usefixtures("probes")]
 
 
 @pytest.fixture(scope="module")

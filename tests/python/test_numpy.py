@@ -54,6 +54,28 @@ def test_read_only_arrays_are_inputs() -> None:
     assert not frozen.flags.writeable
 
 
+def test_a_mask_is_never_dropped() -> None:
+    masked = np.ma.array(np.float32([1, 2]), mask=[False, True])
+    with pytest.raises(ArgumentError, match=r"sum: x: .*mask.*filled"):
+        dispatch("sum", masked)
+    with pytest.raises(ArgumentError, match=r"relu: y: .*mask"):
+        dispatch("relu", masked.filled(0), out=masked)
+    with pytest.raises(ArgumentError, match=r"rms_norm: eps: .*mask"):
+        dispatch("rms_norm", masked.filled(0), eps=masked[1])
+    assert dispatch("sum", masked.filled(0)) == 1
+
+
+def test_a_subclass_is_read_unless_it_has_arithmetic_of_its_own() -> None:
+    class Kilometres(np.ndarray):
+        def __array_ufunc__(self, *_: Any, **__: Any) -> Any:
+            return NotImplemented
+
+    x = np.float32([1, 2])
+    assert dispatch("add", x, x.view(type("Named", (np.ndarray,), {}))).tolist() == [2, 4]
+    with pytest.raises(ArgumentError, match=r"add: b: a Kilometres .*asarray"):
+        dispatch("add", x, x.view(Kilometres))
+
+
 def test_out_is_returned_and_may_be_an_input() -> None:
     x = np.array([1, 2], np.float32)
     assert dispatch("add", x, x, out=x) is x

@@ -1,14 +1,16 @@
 """Arrays of libraries that the binding does not know by name."""
 
+import ctypes
+import sys
+from contextlib import nullcontext
 from types import SimpleNamespace
 from typing import Any
 
+import jax
 import numpy as np
 import pytest
 
 from tilegym_c import ArgumentError, DTypeError, dispatch
-
-needs_dlpack_1 = pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.1.0", reason="NumPy is too old")
 
 
 class OldArray:
@@ -50,7 +52,7 @@ def test_the_first_array_sets_the_kind_of_the_result() -> None:
 
 def test_dlpack_alone_is_enough_with_out() -> None:
     x = OldArray([1, 2])
-    assert dispatch("add", x, x, out=OldArray([0, 0])).values.tolist() == [2, 4]
+    assert dispatch("add", x, x, out=StandardArray([0, 0])).values.tolist() == [2, 4]
     with pytest.raises(ArgumentError, match="cannot allocate a OldArray"):
         dispatch("add", x, x)
 
@@ -61,7 +63,6 @@ def test_dlpack_alone_is_enough_for_an_op_with_a_workspace() -> None:
     assert y.tolist() == [4, 8]
 
 
-@needs_dlpack_1
 def test_the_read_only_flag_is_honoured() -> None:
     x = StandardArray([1, 2])
     x.values.flags.writeable = False
@@ -70,7 +71,56 @@ def test_the_read_only_flag_is_honoured() -> None:
         dispatch("add", x, x, out=x)
 
 
-@needs_dlpack_1
+def test_an_array_that_cannot_say_if_it_is_writable_is_not_written() -> None:
+    x = OldArray([1, 2])
+    with pytest.raises(ArgumentError, match="add: y: a OldArray does not say that it may be written"):
+        dispatch("add", x, x, out=x)
+    assert x.values.tolist() == [1, 2]
+
+
+def test_a_jax_array_is_read_and_never_written() -> None:
+    x = jax.device_put(np.float32([1, 2]), jax.devices("cpu")[0])
+    assert dispatch("add", x, x, out=np.empty(2, np.float32)).tolist() == [2, 4]
+    for out in (x, None):
+        with pytest.raises(ArgumentError, match="does not say that it may be written"):
+            dispatch("add", x, x, out=out)
+    assert x.tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("says_so", [True, False])
+def test_a_producer_that_copies_is_read_and_never_written(says_so: bool) -> None:
+    class Copying(StandardArray):
+        def __dlpack__(self, **options: Any) -> Any:
+            return self.values.copy().__dlpack__(**options | {"copy": says_so})
+
+    x = Copying([1, 2])
+    assert dispatch("add", x, x).values.tolist() == [2, 4]
+    with pytest.raises(ArgumentError, match="add: y: the array exports a copy"):
+        dispatch("add", x, x, out=x)
+
+
+def test_libraries_on_different_streams_are_refused(monkeypatch: pytest.MonkeyPatch) -> None:
+    """Host memory poses as a GPU's. The call is refused before it would be touched."""
+    signature = ctypes.PYFUNCTYPE(ctypes.POINTER(ctypes.c_int32), ctypes.py_object, ctypes.c_char_p)
+    words_of = signature(("PyCapsule_GetPointer", ctypes.pythonapi))
+
+    class OnGpu(OldArray):
+        device = nullcontext()
+
+        def __dlpack__(self, *, stream: Any = None) -> Any:
+            capsule = self.values.__dlpack__()
+            words_of(capsule, b"dltensor")[2] = 2  # the device's type, which follows the data's address
+            return capsule
+
+    class CuPyArray(OnGpu):
+        pass
+
+    cuda = SimpleNamespace(get_current_stream=lambda: SimpleNamespace(ptr=0x1000))
+    monkeypatch.setitem(sys.modules, "cupy", SimpleNamespace(ndarray=CuPyArray, cuda=cuda))
+    with pytest.raises(ArgumentError, match=r"add: b: its library's current stream .* pass stream="):
+        dispatch("add", OnGpu([1]), CuPyArray([1]))
+
+
 def test_a_library_of_immutable_arrays_needs_out() -> None:
     class Immutable(StandardArray):
         def __array_namespace__(self) -> Any:

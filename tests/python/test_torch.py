@@ -51,12 +51,6 @@ def test_empty_and_scalar_tensors(torch: Any, device: str) -> None:
     assert dispatch("add", two, two).tolist() == 4
 
 
-def test_tensors_that_require_grad_are_plain_data(torch: Any, device: str, tensor_type: Any) -> None:
-    weight = torch.nn.Parameter(torch.ones(2, device=device))
-    y = dispatch("add", weight, (weight * 2).as_subclass(tensor_type))
-    assert (type(y), y.requires_grad, y.tolist()) == (torch.Tensor, False, [3, 3])
-
-
 def test_tensors_that_cannot_be_read(torch: Any, tensor_type: Any) -> None:
     with pytest.raises(ArgumentError, match="softmax: x: "):
         dispatch("softmax", torch.eye(2).to_sparse())

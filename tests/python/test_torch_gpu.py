@@ -5,9 +5,9 @@ from typing import Any
 
 import pytest
 
-from tilegym_c import DeviceError, dispatch
+from tilegym_c import ArgumentError, DeviceError, dispatch
 
-pytestmark = pytest.mark.usefixtures("gpu", "probes")
+pytestmark = [pytest.mark.gpu, pytest.mark.usefixtures("gpu", "probes")]
 
 STALL_CYCLES = 100_000_000
 
@@ -75,6 +75,35 @@ def test_a_first_call_from_a_new_thread(torch: Any) -> None:
     with ThreadPoolExecutor(1) as pool:
         pool.submit(dispatch, "add", x, x, out=y).result()
     assert y.tolist() == [2] * 77
+
+
+class Foreign:
+    """An array of a library whose streams the binding does not know."""
+
+    def __init__(self, tensor: Any) -> None:
+        self.__dlpack_device__ = tensor.__dlpack_device__
+        self.tensor = tensor
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self.tensor.__dlpack__(**options)
+
+
+def test_a_call_waits_if_any_array_has_no_stream(torch: Any) -> None:
+    x, side = torch.ones(8, device="cuda"), torch.cuda.Stream()
+    for _ in range(2):  # the first round compiles
+        torch.cuda.synchronize()
+        with torch.cuda.stream(side):
+            torch.cuda._sleep(STALL_CYCLES)
+            y = dispatch("add", x, Foreign(x))
+        assert side.query()
+        assert y.tolist() == [2] * 8
+
+
+def test_libraries_must_agree_on_the_stream(torch: Any) -> None:
+    x = torch.ones(8, device="cuda")
+    assert dispatch("add", Foreign(x), x, out=torch.empty_like(x)).tolist() == [2] * 8
+    with torch.cuda.stream(torch.cuda.Stream()), pytest.raises(ArgumentError, match=r"add: b: .*stream="):
+        dispatch("add", Foreign(x), x, out=x)
 
 
 def test_tensors_are_not_moved(torch: Any) -> None:

@@ -63,6 +63,19 @@ Test(dlpack, what_tilegym_lacks_is_refused) {
     cr_expect_eq(tg_to_dlpack(&untyped, &vectors), TG_ERR_DTYPE);
 }
 
+Test(dlpack, a_view_of_no_memory_is_refused_unless_it_is_empty) {
+    DLTensor offset_apart = matrix(), offset_added = matrix();
+    offset_apart.data = NULL;
+    offset_apart.byte_offset = 1 << 20;
+    expect_refusal(offset_apart, TG_ERR_ARGUMENT, "NULL plus 1048576 bytes");
+    offset_added.data = (void *)24; // NOLINT(performance-no-int-to-ptr)
+    expect_refusal(offset_added, TG_ERR_ARGUMENT, "NULL plus 24 bytes");
+
+    tg_tensor empty = {0};
+    offset_added.shape = (int64_t[]){2, 0};
+    cr_expect_eq(tg_from_dlpack(&offset_added, &empty), TG_OK);
+}
+
 Test(dlpack, reads_a_negative_stride_as_cupy_writes_it) {
     uint16_t data[3] = {0};
     tg_tensor tensor = tg_view(data + 2, TG_F16, TG_HOST, 1, (int64_t[]){3}), back;
