@@ -3,10 +3,10 @@
 from typing import Any
 
 import pytest
+import torch
 
-from tilegym_c import dispatch
+from tilegym_c import ArgumentError, dispatch
 
-torch = pytest.importorskip("torch")
 F = torch.nn.functional
 ROWS, WEIGHT = (2, 5, 24), (24,)
 TYPES = ["float32", "float16", "bfloat16", "int32", "int64", "bool"]
@@ -101,6 +101,12 @@ def test_dropout_mask(device: str) -> None:
     for seed in (2, 2**32 + 1):
         other = dispatch("dropout", ones, p=0.25, seed=seed) != 0
         assert (other & kept).float().mean().item() == pytest.approx(0.75**2, abs=0.005)
+
+
+@pytest.mark.parametrize("op", ["dropout", "dropout_backward", "sample"])
+def test_a_random_op_needs_a_seed(op: str) -> None:
+    with pytest.raises(ArgumentError, match=f"{op}: attribute seed is required"):
+        dispatch(op, torch.ones(4))
 
 
 def test_rope_in_place_on_a_fused_qkv(device: str) -> None:

@@ -54,7 +54,7 @@ static void write_extents(tgi_writer *line, const tgi_schema *schema, const tg_p
 static void write_attrs(tgi_writer *line, const tgi_schema *schema, const tg_problem *problem) {
     for (int index = 0; index < schema->attr_count; index++) {
         const tg_attr_spec *spec = &schema->op->attrs[index];
-        if (spec->required || problem->attr[index].i != schema->defaults[index].i)
+        if ((spec->required && !spec->runtime) || problem->attr[index].i != schema->defaults[index].i)
             tgi_write(line, " %s=%s", spec->name, tgi_attr_phrase(spec, problem->attr[index]).text);
     }
 }

@@ -74,10 +74,12 @@ tg_status tgh_describe(const tgh_case *item, tg_device device, tgh_call *call) {
             call->call.out[i - TGH_FIRST_OUTPUT] = &call->tensor[i];
     }
     for (int i = 0; i < TG_MAX_ATTRS; i++) {
-        if (!item->has_attr[i])
-            continue;
         const tg_attr_spec *spec = &item->op->attrs[i];
-        call->call.attrs[i] = (tg_attr){spec->name, spec->type, item->attr[i]};
+        /* A run-time attribute does not change the problem, so a line may leave out even a required one. */
+        if (!item->has_attr[i] && !(spec->required && spec->runtime))
+            continue;
+        call->call.attrs[i] =
+            (tg_attr){spec->name, spec->type, item->has_attr[i] ? item->attr[i] : spec->fallback};
         if (spec->type == TG_ATTR_STR) {
             call->choice[i] = tgh_word_at(spec->choices, item->attr[i].i);
             call->call.attrs[i].value.s = call->choice[i].text;

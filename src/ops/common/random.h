@@ -4,6 +4,14 @@
 
 #include <tilegym/op.h>
 
+/* With a default, every call that left it out would draw the same numbers. */
+#define TGI_SEED_ATTR                                                                                        \
+    {                                                                                                        \
+        "seed", TG_ATTR_INT,                                                                                 \
+            .required = true, .runtime = true,                                                               \
+            .doc = "Chooses the random sequence. The same seed and offset give the same draw."               \
+    }
+
 static inline uint32_t random_bits(uint64_t counter, bool second_word, uint64_t seed) {
     const uint32_t key_step = 0x9e3779b9;
     uint32_t key = (uint32_t)seed, left = (uint32_t)counter;

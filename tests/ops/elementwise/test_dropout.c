@@ -1,4 +1,5 @@
 #include <math.h>
+#include <string.h>
 #include <tilegym/test.h>
 
 TG_TEST_OP(dropout);
@@ -19,4 +20,11 @@ Test(dropout, follows_philox) {
 Test(dropout, keeps_all_or_nothing) {
     TG_EXPECT("dropout shape=300 p=0", .in = {TG_VALUES(1, -2, 3)}, .out = {TG_VALUES(1, -2, 3)});
     TG_EXPECT("dropout shape=300 p=1", .in = {TG_VALUES(1, INFINITY, NAN)}, .out = {TG_VALUES(0)});
+}
+
+Test(dropout, needs_a_seed) {
+    float value = 1;
+    tg_tensor x = tg_view(&value, TG_F32, TG_HOST, 0, NULL);
+    cr_expect_eq(tg_dispatch("dropout", &(tg_call){.in = {&x}, .out = {&x}}), TG_ERR_ARGUMENT);
+    cr_expect(strstr(tg_last_error(), "seed is required"), "%s", tg_last_error());
 }

@@ -21,9 +21,10 @@ static void expect_shares(double temperature, double top_p, const double expecte
     tg_tensor logits = tg_view(values, TG_F32, TG_HOST, 2, (int64_t[]){DRAWS, 4});
     tg_tensor y = tg_view(drawn, TG_I64, TG_HOST, 1, logits.shape);
     logits.stride[0] = 0;
-    tg_call call = {.in = {&logits},
-                    .out = {&y},
-                    .attrs = {tg_float("temperature", temperature), tg_float("top_p", top_p)}};
+    tg_call call = {
+        .in = {&logits},
+        .out = {&y},
+        .attrs = {tg_float("temperature", temperature), tg_float("top_p", top_p), tg_int("seed", 0)}};
     cr_assert_eq(tg_dispatch("sample", &call), TG_OK, "%s", tg_last_error());
     for (int index = 0; index < 4; index++) {
         double count = 0, p = expected[index];

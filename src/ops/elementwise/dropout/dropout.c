@@ -30,7 +30,7 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
           .outputs = {{output, "[...]", .like = (input), .in_place = (input)}},                              \
           .attrs = {{"p", TG_ATTR_FLOAT, .fallback.f = 0.5, .max = 1, .runtime = true,                       \
                      .doc = "The chance that an element is dropped."},                                       \
-                    {"seed", TG_ATTR_INT, .runtime = true, .doc = "Chooses the random sequence."}},          \
+                    TGI_SEED_ATTR},                                                                          \
           .reference = reference, .error = tgi_elementwise_error,                                            \
           .cases = TG_LINES(TGI_ELEMENTWISE_CASES("offset=1"), "shape=300 p=0,0.1,1 seed=-12345678901"));    \
     TG_TILE_IMPL(name, .plan = plan)

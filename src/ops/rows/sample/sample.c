@@ -78,7 +78,7 @@ TG_OP(
                .doc = "Divides the logits; 0 leaves only the greatest."},
               {"top_p", TG_ATTR_FLOAT, .fallback.f = 1, .max = 1, .runtime = true,
                .doc = "The share of the probability that is kept."},
-              {"seed", TG_ATTR_INT, .runtime = true, .doc = "Chooses the random sequence."}},
+              TGI_SEED_ATTR},
     .check = check, .reference = reference,
     .cases = TG_LINES("batch=37 N=8,255 offset=1 top_p=0.6",
                       "dtype=f32 batch=2x3 N=255 temperature=0,0.3 top_p=0,1 seed=-12345678901",
