@@ -146,8 +146,6 @@ static bool set_attr(request *self, int index, PyObject *value) {
     PyObject *item = number_from_array(value); /* NumPy's scalars and their like */
     bool ok = item && read_number(name, item, attr);
     Py_XDECREF(item);
-    if (!item)
-        return raise_error(TG_ERR_ARGUMENT, "%s: %s", self->op->name, name);
     return ok || raise_error(TG_ERR_ARGUMENT,
                              "%s: %s: expected a bool, a signed 64-bit int, a float or a str, got %.60R",
                              self->op->name, name, value);

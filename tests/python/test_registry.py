@@ -91,7 +91,12 @@ def test_help_shows_the_signature() -> None:
     assert list(parameters) == ["op", "inputs", "backend", "out", "want", "stream", "named"]
 
 
-def test_the_example_in_the_manual() -> None:
+def test_the_examples_in_the_manual(capsys: pytest.CaptureFixture[str]) -> None:
+    """Each line that prints ends with a comment that says what."""
     manual = (Path(__file__).parents[2] / "docs/python.md").read_text()
-    example = manual.split("```python\n")[1].split("```")[0]
-    assert run_python(example) == tilegym_c.ops()["rms_norm"].doc
+    for block in manual.split("```python\n")[1:]:
+        example = block.split("```")[0]
+        exec(example, {"__name__": "example"})
+        expected = [line.split("  # ")[1] for line in example.splitlines() if line.startswith("print(")]
+        assert expected
+        assert capsys.readouterr().out.splitlines() == expected

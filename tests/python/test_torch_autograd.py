@@ -82,6 +82,7 @@ def test_only_what_is_written_gets_a_new_version():
     assert cos._version == 0
 
 
+@pytest.mark.filterwarnings("ignore:.*torch.jit.script.*:DeprecationWarning")
 def test_a_tangent_is_carried_or_refused(tensor_type):
     x, tangent = torch.linspace(-2, 2, 9), torch.ones(9)
     with forward_ad.dual_level():

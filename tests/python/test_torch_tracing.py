@@ -36,6 +36,17 @@ def test_a_tracer_is_refused_and_a_custom_op_is_traced(trace):
     assert trace(lambda x: double_op(x), torch.ones(2))(torch.tensor([3.0, 4.0])).tolist() == [6, 8]
 
 
+def test_export_is_refused_and_takes_a_custom_op():
+    def export(function):
+        module = type("Module", (torch.nn.Module,), {"forward": lambda _, x: function(x)})
+        return torch.export.export(module(), (torch.ones(2),)).module()
+
+    with pytest.raises(ArgumentError, match=r"add: a: .*custom_op"):
+        export(double)
+    assert export(double_op)(torch.tensor([3.0, 4.0])).tolist() == [6, 8]
+
+
+@pytest.mark.filterwarnings("ignore:Dynamo does not know how to trace the builtin")
 def test_compile_makes_the_call_between_its_graphs():
     compiled = torch.compile(lambda x: double(x + 1) * 10, backend="aot_eager")
     assert [compiled(torch.tensor([value])).item() for value in (1.0, 2.0)] == [40, 60]
