@@ -7,6 +7,11 @@ import pytest
 import tilegym_c
 
 
+def pytest_itemcollected(item: pytest.Function) -> None:
+    if "gpu" in item.fixturenames:
+        item.add_marker("gpu")
+
+
 @pytest.fixture(scope="session")
 def plugin_path() -> Path:
     """In the build folder that holds the package, unless TILEGYM_BUILD_DIR names one."""

@@ -19,7 +19,11 @@ VARIANTS: dict[str, dict[str, Any]] = {
     "sinks_and_lengths": {"causal": True, "sinks": True, "kv_lens": [40, 150]},
 }
 # Each target is a backend, a type, and the error allowed relative to an output's largest element.
-TARGETS = [("reference", "float32", 1e-6), ("cpu", "float32", 1e-5), ("hopper,cuda", "bfloat16", 2e-2)]
+TARGETS = [
+    ("reference", "float32", 1e-6),
+    ("cpu", "float32", 1e-5),
+    pytest.param(("hopper,cuda", "bfloat16", 2e-2), marks=pytest.mark.gpu),
+]
 
 
 @pytest.fixture(params=TARGETS, ids=lambda target: target[0])

@@ -7,7 +7,7 @@ import pytest
 
 from tilegym_c import ArgumentError, DeviceError, dispatch
 
-pytestmark = [pytest.mark.gpu, pytest.mark.usefixtures("gpu", "probes")]
+pytestmark = pytest.mark.usefixtures("gpu", "probes")
 
 STALL_CYCLES = 100_000_000
 

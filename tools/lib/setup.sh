@@ -55,7 +55,7 @@ install_requirements() {
     install_packages python3-venv
     [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
     say "Installing $(sed -e '/^#/d' -e 's/ *#.*//' "$wanted" | paste -sd ' ') into ${folder#"$PWD"/} with pip"
-    "$venv/bin/pip" install --quiet --disable-pip-version-check -r "$wanted" ${2:+--upgrade --target "$2"}
+    "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile -r "$wanted" ${2:+--upgrade --target "$2"}
     cp "$wanted" "$installed"
 }
 

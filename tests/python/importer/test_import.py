@@ -188,6 +188,7 @@ def test_a_bad_binding_writes_nothing(tmp_path, arguments, message):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.gpu
 def test_check_passes_on_a_gpu(rms_norm):
     needs_hopper()
     result = run(
@@ -196,6 +197,7 @@ def test_check_passes_on_a_gpu(rms_norm):
     assert result.returncode == 0, result.stdout + result.stderr
 
 
+@pytest.mark.gpu
 def test_the_example_runs_on_a_gpu(softmax):
     needs_hopper()
     assert "64000 of 64000" in run(PROGRAMS / "imported_softmax", *softmax).stdout
