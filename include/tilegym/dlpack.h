@@ -69,7 +69,7 @@ static inline tg_status tg_from_dlpack(const DLTensor *from, tg_tensor *to) {
         is_empty = is_empty || from->shape[axis] == 0;
     if (!is_empty && (uintptr_t)from->data < 0x10000)
         return tg_fail(TG_ERR_ARGUMENT, "the tensor has no memory: its data is NULL plus %llu bytes",
-                       (unsigned long long)((uintptr_t)from->data + from->byte_offset));
+                       (unsigned long long)(uintptr_t)from->data + from->byte_offset);
 
     const char *data = from->data ? (const char *)from->data + from->byte_offset : NULL;
     *to = tg_view(data, dtype, on_host ? TG_HOST : TG_CUDA(device.device_id), from->ndim, from->shape);

@@ -189,7 +189,7 @@ class TorchAdapter(Adapter):
             core._is_tracing,
             core._are_functorch_transforms_active,
         )
-        # The quick one took a single tensor, not a tuple, in some versions from before the exchange functions.
+        # In some older versions, the quick one takes a single tensor and no tuple.
         is_recent = self.exchange_api(array_type) is not None
         increment = core._increment_version if is_recent else self._increment_version
         queries = torch.is_grad_enabled, torch.Tensor.is_neg, torch.Tensor.storage_offset
