@@ -1,6 +1,8 @@
 /* Stands in for gpu/cuda in a build without CUDA. There is no GPU, so only tgi_gpu_count is reached. */
 #include "gpu/gpu.h"
 
+#include <tilegym/op.h>
+
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 // NOLINTBEGIN(misc-unused-parameters)
 
