@@ -1,6 +1,5 @@
 /* Stands in for backends/cuda in a build without CUDA. It declines every kernel, saying why. */
 #include "backends/backends.h"
-#include "backends/cubin.h"
 #include "gpu/gpu.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
@@ -22,14 +21,5 @@ static tg_status prepare(const tgi_step *step, tg_device device, const tg_target
 }
 
 const tgi_engine tgi_gpu_engine = {.compile = compile, .prepare = prepare};
-
-tg_status tgi_gpu_load_cubin(const void *image, const char *symbol, tg_device device,
-                             tgi_cubin_launch *launch) {
-    return decline();
-}
-
-tg_status tgi_gpu_launch_cubin(const tgi_cubin_launch *launch, void **parameters, tg_stream stream) {
-    return decline();
-}
 
 // NOLINTEND(misc-unused-parameters)
