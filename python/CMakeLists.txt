@@ -1,5 +1,5 @@
-# Assembles the package, with its own copy of the library, in <build>/python/tilegym_c. That folder can be
-# imported as it is, or moved. A wheel holds the install component `python`.
+# Assembles two packages in <build>/python: tilegym_c, with its own copy of the library, and tilegym_convert. They can
+# be imported as they are, or moved. A wheel holds the install component `python`.
 find_package(Python 3.10 COMPONENTS Interpreter Development.Module)
 if(NOT Python_FOUND)
   if(SKBUILD)
@@ -10,6 +10,7 @@ if(NOT Python_FOUND)
 endif()
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/tilegym_c)
+set(converter ${CMAKE_CURRENT_BINARY_DIR}/tilegym_convert)
 
 file(GLOB sources CONFIGURE_DEPENDS src/*.c)
 add_library(tilegym_native MODULE ${sources})
@@ -20,14 +21,15 @@ set_target_properties(tilegym_native PROPERTIES
   INSTALL_RPATH $ORIGIN BUILD_WITH_INSTALL_RPATH ON)
 
 # The copy is named by its soname, so the loader gives a plugin this same one.
-file(GLOB_RECURSE modules CONFIGURE_DEPENDS tilegym_c/*.py tilegym_c/*.pyi tilegym_c/py.typed)
+file(GLOB_RECURSE modules CONFIGURE_DEPENDS tilegym_c/*.py tilegym_c/*.pyi tilegym_c/py.typed tilegym_convert/*.py)
 add_custom_command(OUTPUT package.stamp
   COMMAND ${CMAKE_COMMAND} -E copy_directory ${CMAKE_CURRENT_SOURCE_DIR}/tilegym_c ${package}
+  COMMAND ${CMAKE_COMMAND} -E copy_directory ${CMAKE_CURRENT_SOURCE_DIR}/tilegym_convert ${converter}
   COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_SONAME_FILE:tilegym> ${package}
   COMMAND ${CMAKE_COMMAND} -E touch package.stamp
   DEPENDS ${modules} tilegym
-  COMMENT "Assembling tilegym_c" VERBATIM)
+  COMMENT "Assembling the Python packages" VERBATIM)
 add_custom_target(tilegym_python ALL DEPENDS package.stamp tilegym_native)
 
-install(DIRECTORY ${package} DESTINATION . USE_SOURCE_PERMISSIONS
+install(DIRECTORY ${package} ${converter} DESTINATION . USE_SOURCE_PERMISSIONS
   COMPONENT python EXCLUDE_FROM_ALL PATTERN __pycache__ EXCLUDE)

@@ -4,7 +4,8 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from .convert import cli as convert
+from tilegym_convert import cli as convert
+
 from .importer import cli as importer
 
 _COMMANDS = {

@@ -146,7 +146,10 @@ def test_the_example_takes_any_strides(softmax):
 def test_a_converted_matmul_gets_scratch_and_minds_the_attributes(tmp_path):
     pytest.importorskip("libcst")
     assert (
-        python("convert", ROOT / "tests/python/convert/fixtures/matmul.py", "-o", tmp_path / "mm.py").returncode == 0
+        python(
+            "convert", ROOT / "tests/python/convert/fixtures/matmul.py", "-o", tmp_path / "mm.py"
+        ).returncode
+        == 0
     )
     manifest = imported(
         *(tmp_path / "mm.json", tmp_path / "mm.py", "--op", "matmul", "--arch", "sm_90", "--dtype", "bf16"),

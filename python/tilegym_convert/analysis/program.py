@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import libcst as cst
 
-from . import table
+from .. import table
+from ..prelude import reserved_names
 from .checks import check
 from .constants import may_lose_digits
 from .functions import Function, HelperCall, Kind, OpCall
-from .prelude import reserved_names
+from .limits import MAX_CALL_DEPTH, MAX_CALLS, InputError
 from .source import Refusal, Source, code, is_cutile, walk
 
 
@@ -43,6 +45,7 @@ class Launch:
     kernel: Function | None  # None if it is chosen at run time
 
 
+@cache
 def uses(function: Function) -> list[Use]:
     """Every op that a function reaches, once for each way of reaching it."""
 
@@ -66,6 +69,7 @@ def uses(function: Function) -> list[Use]:
     return list(visit([function], {name: p.name for name, p in function.parameters.items()}, False))
 
 
+@cache
 def _arrays(function: Function) -> set[str]:
     return {use.array for use in uses(function) if use.array}
 
@@ -78,12 +82,15 @@ def _bind(parameters: Sequence[str], arguments: Sequence[cst.Arg]) -> dict[str, 
 
 
 class Program:
-    def __init__(self, path: Path, importers: tuple[Path, ...] = ()) -> None:
-        self.source = Source(path, path.read_bytes())
+    def __init__(self, path: Path, importer: Program | None = None) -> None:
+        self.source = Source(path)
         self.functions: dict[cst.FunctionDef, Function] = {}
         self.imports: dict[Path, Program] = {}  # the files that helpers come from
         self.host_refusals: list[Refusal] = []
-        self._importers = (*importers, path.absolute())
+        self.others: dict[Path, Program] = (
+            importer.others if importer else {}
+        )  # all that were read for helpers
+        self._importers: tuple[Path, ...] = (*(importer._importers if importer else ()), path.absolute())
         self._callees_first: list[Function] = []
 
         for node in walk(self.source.module, cst.FunctionDef):
@@ -134,6 +141,9 @@ class Program:
     def _add(self, node: cst.FunctionDef, callers: tuple[cst.FunctionDef, ...]) -> Function:
         if node in self.functions:
             return self.functions[node]
+        self.source.check_device_depth(node)
+        if len(callers) + len(self._importers) > MAX_CALL_DEPTH + 1:
+            raise self._calls_too_deep(node)
         function = self.functions[node] = Function(
             self.source, node, self._is_decorated(node, "cuda.tile.kernel")
         )
@@ -142,8 +152,23 @@ class Program:
                 callee := self._callee(function, call, (*callers, node))
             ):
                 function.calls[call] = HelperCall(call, callee, _bind(list(callee.parameters), call.args))
+        self._measure(function)
         self._callees_first.append(function)
         return function
+
+    def _calls_too_deep(self, node: cst.FunctionDef) -> InputError:
+        what = f"helpers call each other deeper than the converter's limit of {MAX_CALL_DEPTH}"
+        return self.source.past_limit(self.source.line(node), what)
+
+    def _measure(self, function: Function) -> None:
+        callees = [call.callee for call in function.calls.values()]
+        function.call_depth = max((callee.call_depth + 1 for callee in callees), default=0)
+        function.call_count = len(function.ops) + sum(callee.call_count + 1 for callee in callees)
+        if function.call_depth > MAX_CALL_DEPTH:
+            raise self._calls_too_deep(function.node)
+        if function.call_count > MAX_CALLS:
+            what = f"with its helpers, this makes more than the converter's limit of {MAX_CALLS} calls"
+            raise self.source.past_limit(self.source.line(function.node), what)
 
     def _add_op(self, function: Function, call: cst.Call) -> bool:
         full_name = self.source.full_name(call.func)
@@ -187,9 +212,9 @@ class Program:
             return None
         path, name = place
         try:
-            program = self.imports[path] = self.imports.get(path) or Program(path, self._importers)
-        except cst.ParserSyntaxError as error:
-            caller.refuse(call, f"{path}:{error.editor_line} is not valid Python")
+            program = self.imports[path] = self.others[path] = self.others.get(path) or Program(path, self)
+        except InputError as error:
+            caller.refuse(call, str(error))
             return None
         for function in program.functions.values():
             if function.name == name and not function.is_kernel and not function.also_on_host:

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import libcst as cst
 
-from . import table
-from .analysis import Program
+from .. import table
+from ..analysis.functions import Function
+from ..analysis.program import Program
+from ..analysis.source import code, imported_module, is_cutile
+from ..prelude import prelude
 from .autotune import Tuning, tune
 from .device import DeviceRewriter, lost_comments, replacement
-from .functions import Function
 from .launches import launch_facts
-from .prelude import prelude
-from .source import code, imported_module, is_cutile
 
 Statements = cst.BaseStatement | cst.FlattenSentinel[cst.BaseStatement] | cst.RemovalSentinel
 _JIT = cst.Decorator(cst.parse_expression("triton.jit"))

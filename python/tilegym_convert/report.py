@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from .analysis import Program, Use, uses
-from .functions import Function
-from .source import code, walk
+from .analysis.functions import Function
+from .analysis.program import Program, Use, uses
+from .analysis.source import code, walk
 
 _LAYOUT_OPS = ("transpose", "permute", "load", "store")
 

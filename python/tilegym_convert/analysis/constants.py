@@ -10,7 +10,7 @@ from itertools import product
 
 import libcst as cst
 
-from . import table
+from .. import table
 from .functions import Function
 from .source import Source, code
 

@@ -1,5 +1,6 @@
 """A parsed file, and what its names stand for. Nothing here runs the file."""
 
+import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,6 +11,8 @@ from typing import TypeVar
 import libcst as cst
 from libcst import metadata
 from libcst.helpers import get_full_name_for_node
+
+from . import limits
 
 Node = TypeVar("Node", bound=cst.CSTNode)
 _EMPTY = cst.Module([])
@@ -51,10 +54,19 @@ def is_cutile(full_name: str | None) -> bool:
 
 
 class Source:
-    def __init__(self, path: Path, text: bytes) -> None:
+    def __init__(self, path: Path) -> None:
         self.path = path
-        wrapper = metadata.MetadataWrapper(cst.parse_module(text), unsafe_skip_copy=True)
-        self.module = wrapper.module
+        text, tree = limits.read(path)
+        try:
+            self.module = cst.parse_module(text)
+        except cst.ParserSyntaxError as error:
+            raise limits.InputError(
+                f"{path}:{error.editor_line}: libcst cannot read this: {error.message}"
+            ) from None
+        except (SyntaxError, UnicodeDecodeError) as error:
+            raise limits.InputError(f"{path}: not valid Python: {error}") from None
+        self._trees = {node.lineno: node for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)}
+        wrapper = metadata.MetadataWrapper(self.module, unsafe_skip_copy=True)
         self._lines = re.split(r"\r\n?|\n", self.module.code)
         self._scopes = wrapper.resolve(metadata.ScopeProvider)
         self._positions = wrapper.resolve(metadata.PositionProvider)
@@ -65,6 +77,15 @@ class Source:
 
     def line(self, node: cst.CSTNode) -> int:
         return self._positions[node].start.line
+
+    def past_limit(self, line: int, what: str) -> limits.InputError:
+        return limits.InputError(f"{self.path}:{line}: {what}")
+
+    def check_device_depth(self, function: cst.FunctionDef) -> None:
+        tree = self._trees.get(self.line(function))  # an `async def` has none
+        if tree and (line := limits.line_past(tree, limits.MAX_DEVICE_DEPTH)):
+            limit = f"the converter's limit of {limits.MAX_DEVICE_DEPTH} levels in a kernel or helper"
+            raise self.past_limit(line, f"nests deeper than {limit}; split the statement")
 
     def touches_keyword(self, node: cst.CSTNode) -> bool:
         """Whether no space parts an expression from the word before it, as in `return(a + b) / 2`."""

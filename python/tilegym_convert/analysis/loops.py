@@ -1,5 +1,7 @@
 """Finds reads of a loop's variable after its loop. cuTile keeps the last value; Triton leaves any."""
 
+from functools import cache
+
 import libcst as cst
 
 from .functions import Function
@@ -23,6 +25,7 @@ def late_reads(function: Function) -> dict[cst.For, cst.Name]:
         names = [name.value for name in walk(target, cst.Name)]
         return frozenset(loop for loop in ended if not any(_binds(loop.target, name) for name in names))
 
+    @cache  # or each level of loops would double the work
     def run(node: cst.CSTNode | None, ended: _Ended) -> _Ended:
         match node:
             case cst.IndentedBlock() | cst.SimpleStatementSuite() | cst.SimpleStatementLine():

@@ -8,7 +8,8 @@ from itertools import combinations
 
 import libcst as cst
 
-from . import table
+from .. import table
+from .limits import MAX_DEPTH
 from .source import Refusal, Source, descendants, walk
 
 
@@ -54,7 +55,10 @@ class Function:
     passed: dict[str, list[tuple[Function, cst.BaseExpression]]] = field(default_factory=dict)  # by callers
     constants: set[str] = field(default_factory=set)
     refusals: list[Refusal] = field(default_factory=list)
+    refused_lines: set[int] = field(default_factory=set)
     also_on_host: bool = False
+    call_depth: int = 0
+    call_count: int = 0  # with those that its helpers make
 
     def __post_init__(self) -> None:
         self.name = self.node.name.value
@@ -69,6 +73,7 @@ class Function:
 
     def refuse(self, node: cst.CSTNode, reason: str) -> None:
         self.refusals.append(self.source.refusal(node, reason))
+        self.refused_lines.add(self.source.line(node))
 
     def reachable(self) -> list[Function]:
         """This function, then all that it calls."""
@@ -141,8 +146,12 @@ class Function:
         self.constants = {
             n for n, kind in self.kinds.items() if kind == Kind.CONSTANT and n not in self.targets
         }
-        while found := {name for name in self.targets.keys() - self.constants if self._stays_constant(name)}:
-            self.constants |= found
+        count = None
+        while count != len(self.constants):
+            count = len(self.constants)
+            for name in self.targets:
+                if name not in self.constants and self._stays_constant(name):
+                    self.constants.add(name)
 
     def assigned_value(self, target: cst.Name) -> cst.BaseExpression | None:
         """The right side of the plain assignment, to a name or a tuple, that binds `target`."""
@@ -157,6 +166,7 @@ class Function:
         values = [self.assigned_value(target) for target in self.targets[name]]
         return (
             name not in self.parameters
+            and len(values) <= MAX_DEPTH  # as many as one `if` can choose between
             and all(value and self.is_constant(value) for value in values)
             and all(self._never_meet(*pair) for pair in combinations(self.targets[name], 2))
         )

@@ -1,10 +1,12 @@
 """python -m tilegym_c convert"""
 
 import argparse
-import shutil
+import importlib.util
 import sys
-import tempfile
 from pathlib import Path
+
+from .analysis.limits import InputError, deep_stack
+from .output import write
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,41 +35,18 @@ def _fail(message: str) -> int:
     return 1
 
 
-def _write(path: Path, data: bytes) -> None:
-    """A write that fails leaves the old file whole."""
-    if path.exists() and not path.is_file():  # such as /dev/stdout
-        path.write_bytes(data)
-        return
-    path = path.resolve()
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        draft = Path(folder, path.name)
-        draft.write_bytes(data)
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
-
-
-def run(arguments: argparse.Namespace) -> int:
-    try:
-        import libcst
-    except ImportError:
-        return _fail("convert needs libcst: pip install 'tilegym-c[convert]'")
-    from .analysis import Program
-    from .host import Options, rewrite
+def _convert(arguments: argparse.Namespace) -> int:
+    from .analysis.program import Program
     from .report import report
+    from .rewrite.host import Options, rewrite
 
     path, output = arguments.file, arguments.output
-    try:
-        program = Program(path)
-    except libcst.ParserSyntaxError as error:
-        return _fail(f"{path}:{error.editor_line}: not valid Python: {error.message}")
-    except (SyntaxError, UnicodeDecodeError) as error:
-        return _fail(f"{path}: not valid Python: {error}")
+    program = Program(path)
     if arguments.analyze:
         print(report(program))
         return 1 if program.refusals else 0
 
-    if output.exists() and any(map(output.samefile, (path, *program.imports))):
+    if output.is_file() and any(map(output.samefile, (path, *program.others))):
         return _fail(f"{output} is an input file; choose another output")
     if not output.parent.is_dir():
         return _fail(f"{output.parent} is not a folder")
@@ -76,8 +55,21 @@ def run(arguments: argparse.Namespace) -> int:
     if program.host_refusals or (program.refusals and not arguments.partial):
         advice = "" if program.host_refusals else "; --partial writes the kernels that convert"
         return _fail(f"{output} was not written{advice}")
-    options = Options(autotune=arguments.autotune, tma=arguments.tma)
-    _write(output, rewrite(program, options))
+    converted = rewrite(program, Options(autotune=arguments.autotune, tma=arguments.tma))
+    try:
+        write(output, converted)
+    except OSError as error:
+        return _fail(f"cannot write {output}: {error.strerror}")
     for helpers in program.imports:
         print(f"{path} takes helpers from {helpers}: convert that too", file=sys.stderr)
     return 1 if program.refusals else 0
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if not importlib.util.find_spec("libcst"):
+        return _fail("convert needs libcst: pip install 'tilegym-c[convert]'")
+    try:
+        with deep_stack():
+            return _convert(arguments)
+    except InputError as error:
+        return _fail(str(error))

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import libcst as cst
 
-from .analysis import Launch, Program, uses
-from .functions import Function
+from ..analysis.functions import Function
+from ..analysis.program import Launch, Program, uses
+from ..analysis.source import Source, code, walk
 from .launches import tile_shape
-from .source import Source, code, walk
 
 # Each row: the sizes for the constants that the grid divides by, the size of a loop's step, warps, stages.
 _PRODUCT = (
@@ -19,6 +19,9 @@ _PRODUCT = (
 )
 _PLANE = (((16, 128), 64, 4, 2), ((32, 32), 32, 4, 2), ((64, 64), 64, 4, 2), ((64, 128), 128, 8, 2))
 _LINE = (((256,), 256, 2, 2), ((1024,), 1024, 4, 2), ((2048,), 2048, 4, 2), ((4096,), 4096, 8, 2))
+
+# A grid that is past these once its variables are written out keeps its tile sizes.
+_LONGEST_GRID, _DEEPEST_GRID = 500, 16
 
 
 @dataclass
@@ -33,29 +36,33 @@ class _Dependencies:
     def __init__(self, source: Source) -> None:
         self._source = source
 
-    def of(self, node: cst.CSTNode, seen: frozenset[str] = frozenset()) -> set[str]:
+    def of(self, node: cst.CSTNode) -> set[str]:
         """Every variable that may have gone into an expression."""
         found: set[str] = set()
-        for name in self._source.reads(node):
-            found.add(name.value)
-            for binding in self._source.definitions(name) if name.value not in seen else ():
-                for around in self._source.ancestors(binding.node):
-                    if isinstance(around, cst.Assign | cst.AnnAssign | cst.AugAssign) and around.value:
-                        found |= self.of(around.value, seen | {name.value})
+        pending, seen = [node], {node}
+        while pending:
+            for name in self._source.reads(pending.pop()):
+                found.add(name.value)
+                for binding in self._source.definitions(name):
+                    for around in self._source.ancestors(binding.node):
+                        is_assignment = isinstance(around, cst.Assign | cst.AnnAssign | cst.AugAssign)
+                        if is_assignment and (value := getattr(around, "value", None)) and value not in seen:
+                            seen.add(value)
+                            pending.append(value)
         return found
 
-    def inline(self, node: cst.BaseExpression, sizes: dict[str, str]) -> str | None:
+    def inline(self, node: cst.BaseExpression, sizes: dict[str, str], depth: int = 0) -> str | None:
         """`node` with the variables in `sizes` read from META, or None if that cannot be written."""
         changes: dict[cst.CSTNode, cst.BaseExpression] = {}
         for name in self._source.reads(node):
             if name.value in sizes:
                 changes[name] = cst.parse_expression(f'META["{sizes[name.value]}"]')
-            elif len(self._source.definitions(name)) > 1:
+            elif len(self._source.definitions(name)) > 1 or depth > _DEEPEST_GRID:
                 return None
             elif self.of(name) & sizes.keys():
                 statement = self._source.assignment(name)
-                text = statement and statement.value and self.inline(statement.value, sizes)
-                if not text:
+                text = statement and statement.value and self.inline(statement.value, sizes, depth + 1)
+                if not text or len(text) > _LONGEST_GRID:
                     return None
                 parsed = cst.parse_expression(text)
                 is_whole = parsed.lpar or isinstance(parsed, cst.Call | cst.Subscript)

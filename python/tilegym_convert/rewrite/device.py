@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 
 import libcst as cst
 
-from . import table
-from .constants import may_be_float, may_lose_digits
-from .functions import Function, Kind, OpCall
-from .source import code, walk
+from .. import table
+from ..analysis.constants import may_be_float, may_lose_digits
+from ..analysis.functions import Function, Kind, OpCall
+from ..analysis.source import code, walk
 
 _CONSTEXPR = cst.Annotation(cst.parse_expression("tl.constexpr"))
 _RELATIONS: dict[type[cst.BaseCompOp], str] = {

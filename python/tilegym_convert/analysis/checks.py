@@ -2,7 +2,7 @@
 
 import libcst as cst
 
-from . import table
+from .. import table
 from .constants import may_be_negative_zero, may_turn_unsigned
 from .functions import Function, Kind, OpCall
 from .loops import late_reads
@@ -160,7 +160,7 @@ def _expression_fault(function: Function, node: cst.BaseExpression) -> str | Non
 def _call_fault(function: Function, node: cst.Call) -> str | None:
     name = function.source.full_name(node.func)
     if name not in _PLAIN_CALLS:
-        if any(refusal.line == function.source.line(node) for refusal in function.refusals):
+        if function.source.line(node) in function.refused_lines:
             return None  # refused already, with a better reason
         return "Triton has no equivalent" if is_cutile(name) else "not a function that the converter knows"
     if name == "builtins.range":

@@ -2,9 +2,9 @@
 
 import libcst as cst
 
-from .analysis import Use, uses
-from .functions import Function
-from .source import code
+from ..analysis.functions import Function
+from ..analysis.program import Use, uses
+from ..analysis.source import code
 
 
 def _is_ordered(accesses: list[Use], kernel_has_atomics: bool) -> bool:
