@@ -7,7 +7,17 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-_MODULES = ("shapes", "arithmetic", "reductions", "memory", "launch", "tuning")
+_MODULES = (
+    "promotion",
+    "shapes",
+    "hardware",
+    "arithmetic",
+    "elementary",
+    "reductions",
+    "memory",
+    "launch",
+    "tuning",
+)
 _BEGIN = "# ---- cuTile's operations in Triton, added by `python -m tilegym_c convert` ----"
 _END = "# ---- end of the added code ----"
 
@@ -54,7 +64,7 @@ def reserved_names() -> set[str]:
     return (set(_definitions()) - {"libdevice"}) | (used & vars(builtins).keys())
 
 
-def prelude(names: Iterable[str]) -> str:
+def prelude(names: Iterable[str], source: Path) -> str:
     """The code that defines those of `names` that are ours, with all that they use."""
     definitions = _definitions()
     needed = {"triton", "tl"}
@@ -66,4 +76,5 @@ def prelude(names: Iterable[str]) -> str:
             pending += definitions[name].uses
     chosen = [definition for name, definition in definitions.items() if name in needed]
     imports = "\n".join([_BEGIN, *sorted(d.code for d in chosen if d.is_import)])
-    return "\n\n\n".join([imports, *(d.code for d in chosen if not d.is_import), _END]) + "\n"
+    text = "\n\n\n".join([imports, *(d.code for d in chosen if not d.is_import), _END]) + "\n"
+    return text.replace('"<source>"', ascii(source.name))

@@ -3,7 +3,11 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+import libcst as cst
+
 Access = Literal["load", "store", "gather", "scatter", "atomic", "measure"]
+# A result's type: its operands', theirs with booleans as integers, theirs with integers as floats, or fixed.
+Gives = Literal["same", "count", "float", "boolean", "integer"]
 
 
 @dataclass(frozen=True)
@@ -18,9 +22,11 @@ class Op:
     signature: str
     access: Access | None = None  # what it does with its first argument, an array
     folded: str | None = None  # the template for constant operands, whose result is a constant
-    careful: str | None = None  # the template for a constant operand that may lose digits: see constants.py
+    careful: str | None = None  # takes the place of `triton` where that would differ: see analysis/care.py
+    gives: Gives = "same"
     defaults: dict[str, str] = field(default_factory=dict)  # for a template's optional parameters
-    hints: tuple[str, ...] = ()  # keywords that permit a faster or less exact way, and are dropped
+    keywords: tuple[str, ...] = ()  # more parameters, which go by name only
+    hints: tuple[str, ...] = ()  # keywords that cannot change the result, and are dropped
 
     @property
     def writes(self) -> bool:
@@ -39,30 +45,40 @@ class Op:
 CONSTANT_PARAMETERS = {
     *("shape", "size", "order", "axis", "axes", "axis0", "axis1", "dtype", "keepdims", "reverse"),
     *("padding_mode", "check_bounds", "allow_tma", "memory_order", "memory_scope", "propagate_nan"),
+    "flush_to_zero",
 }
 
-_ROUNDING = ("rounding_mode", "flush_to_zero")
+_FLUSH = ("flush_to_zero",)
+_NEAREST = ("rounding_mode",)  # of the modes that convert, these ops take only their default
 _LATENCY = ("latency",)
 _ORDERING = "check_bounds? memory_order? memory_scope?"
 
 
-def _operator(symbol: str) -> Op:
+def _operator(symbol: str, name: str) -> Op:
     template = f"({{x}} {symbol} {{y}})"
-    return Op(template, "x y", folded=template)
+    return Op(template, "x y", folded=template, careful=f"tg_{name}")
 
 
 def _arithmetic(symbol: str, name: str) -> Op:
-    return replace(_operator(symbol), careful=f"tg_{name}({{x}}, {{y}})", hints=_ROUNDING)
+    return replace(_operator(symbol, name), keywords=_FLUSH, hints=_NEAREST)
+
+
+def _bitwise(symbol: str) -> Op:
+    return replace(_operator(symbol, ""), careful=f'tg_bitwise({{x}}, "{symbol}", {{y}})')
 
 
 def _relation(symbol: str) -> Op:
-    return Op(f'tg_compare({{x}}, "{symbol}", {{y}})', "x y", folded=f"({{x}} {symbol} {{y}})")
+    return replace(_operator(symbol, ""), careful=f'tg_compare({{x}}, "{symbol}", {{y}})', gives="boolean")
+
+
+def _math(name: str, signature: str = "x", keywords: tuple[str, ...] = ()) -> Op:
+    return Op(f"tg_{name}", signature, folded=f'tg_fold("{name}", {{x}})', gives="float", keywords=keywords)
 
 
 OPS: dict[str, Op] = {
-    "bid": Op("tl.program_id", "axis"),
-    "num_blocks": Op("tl.num_programs", "axis"),
-    "num_tiles": Op("tg_num_tiles", "array axis shape order?", "measure"),
+    "bid": Op("tl.program_id", "axis", gives="integer"),
+    "num_blocks": Op("tl.num_programs", "axis", gives="integer"),
+    "num_tiles": Op("tg_num_tiles", "array axis shape order?", "measure", gives="integer"),
     "load": Op(
         "tg_load", "array index shape order? padding_mode? check_bounds? allow_tma?", "load", hints=_LATENCY
     ),
@@ -87,15 +103,18 @@ OPS: dict[str, Op] = {
         careful="tl.full({shape}, tg_convert({fill_value}, {dtype}), {dtype})",
     ),
     "zeros": Op("tl.full({shape}, 0, {dtype})", "shape dtype"),
-    "ones": Op("tl.full({shape}, 1, {dtype})", "shape dtype"),
+    "ones": Op(
+        "tl.full({shape}, 1, {dtype})",
+        "shape dtype",
+        careful="tl.full({shape}, tg_convert(1.0, {dtype}), {dtype})",
+    ),
     "arange": Op(
-        "(tl.arange(0, {size}).to({dtype}) * {step} + {start}).to({dtype})",
+        "tg_arange({size}, {dtype}, {start}, {step})",
         "size dtype start? step?",
-        careful="tg_add(tg_mul(tl.arange(0, {size}).to({dtype}), {step}), {start}).to({dtype})",
         defaults={"start": "0", "step": "1"},
     ),
     # Types and shapes
-    "astype": Op("tl.cast({x}, {dtype})", "x dtype"),
+    "astype": Op("tl.cast({x}, {dtype})", "x dtype", careful="tg_convert({x}, {dtype})"),
     "bitcast": Op("tl.cast({x}, {dtype}, bitcast=True)", "x dtype"),
     "item": Op("tg_reshape({x}, ())", "x"),
     "reshape": Op("tg_reshape", "x shape"),
@@ -109,19 +128,23 @@ OPS: dict[str, Op] = {
     "mma": Op("tg_mma", "x y acc use_fast_acc?"),
     "matmul": Op("tg_matmul", "x y"),
     **{
-        name: Op(f"tg_{name}", "x axis? keepdims?", hints=_ROUNDING)
-        for name in ("sum", "prod", "max", "min", "argmax", "argmin")
+        name: Op(f"tg_{name}", "x axis? keepdims?", gives="count", keywords=_FLUSH, hints=_NEAREST)
+        for name in ("sum", "prod", "max", "min")
     },
-    **{name: Op(f"tg_{name}", "x axis? reverse?", hints=_ROUNDING) for name in ("cumsum", "cumprod")},
+    **{name: Op(f"tg_{name}", "x axis? keepdims?", gives="integer") for name in ("argmax", "argmin")},
+    **{
+        name: Op(f"tg_{name}", "x axis? reverse?", gives="count", keywords=_FLUSH, hints=_NEAREST)
+        for name in ("cumsum", "cumprod")
+    },
     # Elementwise
     "add": _arithmetic("+", "add"),
     "sub": _arithmetic("-", "sub"),
     "mul": _arithmetic("*", "mul"),
-    "bitwise_and": _operator("&"),
-    "bitwise_or": _operator("|"),
-    "bitwise_xor": _operator("^"),
-    "bitwise_lshift": _operator("<<"),
-    "bitwise_rshift": _operator(">>"),
+    "bitwise_and": _bitwise("&"),
+    "bitwise_or": _bitwise("|"),
+    "bitwise_xor": _bitwise("^"),
+    "bitwise_lshift": _bitwise("<<"),
+    "bitwise_rshift": _bitwise(">>"),
     "greater": _relation(">"),
     "greater_equal": _relation(">="),
     "less": _relation("<"),
@@ -130,22 +153,22 @@ OPS: dict[str, Op] = {
     "not_equal": _relation("!="),
     "bitwise_not": Op("(~{x})", "x", folded="tg_inverted({x})"),
     "negative": Op("tg_negative", "x", folded="(-{x})"),
-    "abs": Op("tl.abs", "x", folded="max({x}, -{x})"),
-    "truediv": Op("tg_truediv", "x y rounding_mode?", folded="({x} / {y})", hints=("flush_to_zero",)),
+    "abs": Op("tg_abs", "x", folded="max({x}, -{x})"),
+    "truediv": Op("tg_truediv", "x y rounding_mode?", folded="({x} / {y})", gives="float", keywords=_FLUSH),
     "floordiv": Op("tg_floordiv", "x y", folded="({x} // {y})"),
     "mod": Op("tg_mod", "x y", folded="({x} % {y})"),
-    "pow": Op("tg_pow", "x y", folded="({x} ** {y})"),
+    "pow": Op("tg_pow", "x y", folded="({x} ** {y})", gives="float"),
     "cdiv": Op("tg_cdiv", "x y", folded="(-(-{x} // {y}))"),
-    "minimum": Op("tg_minimum", "x y propagate_nan?", folded="min({x}, {y})", hints=("flush_to_zero",)),
-    "maximum": Op("tg_maximum", "x y propagate_nan?", folded="max({x}, {y})", hints=("flush_to_zero",)),
-    "atan2": Op("tg_atan2", "x y"),
+    "minimum": Op("tg_minimum", "x y propagate_nan?", folded="min({x}, {y})", keywords=_FLUSH),
+    "maximum": Op("tg_maximum", "x y propagate_nan?", folded="max({x}, {y})", keywords=_FLUSH),
+    "atan2": Op("tg_atan2", "x y", folded='tg_fold("atan2", {x}, {y})', gives="float"),
     "where": Op("tl.where", "cond x y", careful="tg_where({cond}, {x}, {y})"),
-    "exp": Op("tg_exp", "x rounding_mode?"),
-    **{name: Op(f"tg_{name}", "x", hints=_ROUNDING) for name in ("exp2", "sqrt", "rsqrt", "tanh")},
-    **{
-        name: Op(f"tg_{name}", "x")
-        for name in ("log", "log2", "sin", "cos", "tan", "sinh", "cosh", "floor", "ceil", "isnan")
-    },
+    "isnan": replace(_math("isnan"), gives="boolean"),
+    "sqrt": _math("sqrt", "x rounding_mode?", _FLUSH),
+    **{name: _math(name, "x rounding_mode?") for name in ("exp", "tanh")},
+    **{name: _math(name, "x", _FLUSH) for name in ("exp2", "rsqrt")},
+    **{name: _math(name) for name in ("log", "log2", "sin", "cos", "tan", "sinh", "cosh")},
+    **{name: replace(_math(name), gives="same") for name in ("floor", "ceil")},
 }
 
 # The common case, and the one that a file which mentions tfloat32 needs.
@@ -154,15 +177,13 @@ ASTYPE_WITH_TF32 = Op("tg_astype", "x dtype")
 
 METHODS = {"astype", "reshape", "permute", "transpose", "extract", "item"}
 BUILTINS = {"min": "minimum", "max": "maximum", "abs": "abs"}
-# By the name of libcst's node. The other operators mean the same in both languages.
-OPERATORS = {
-    "Divide": "truediv",
-    "FloorDivide": "floordiv",
-    "Modulo": "mod",
-    "Power": "pow",
-    "MatrixMultiply": "matmul",
+# By the name of libcst's node.
+_OPERATORS = {
+    **{"Add": "add", "Subtract": "sub", "Multiply": "mul", "Divide": "truediv", "FloorDivide": "floordiv"},
+    **{"Modulo": "mod", "Power": "pow", "MatrixMultiply": "matmul", "Minus": "negative"},
+    **{"BitAnd": "bitwise_and", "BitOr": "bitwise_or", "BitXor": "bitwise_xor", "BitInvert": "bitwise_not"},
+    **{"LeftShift": "bitwise_lshift", "RightShift": "bitwise_rshift"},
 }
-CAREFUL_OPERATORS = {"Add": "add", "Subtract": "sub", "Multiply": "mul"}  # the same too, but see Op.careful
 
 _DTYPES = {
     **{name: name for name in ("float16", "bfloat16", "float32", "float64")},
@@ -214,6 +235,19 @@ LAUNCHER_NAMES = {
     *("grid", "warmup", "device", "device_type", "stream", "backend", "options", "params", "specialization"),
     *("num_warps", "num_ctas", "num_stages", "warp_size", "maxnreg", "debug", "arch", "launch_pdl"),
 }
+
+
+def operation(node: cst.CSTNode) -> tuple[str, list[cst.BaseExpression]] | None:
+    """The key in OPS of an operator, and its operands."""
+    match node:
+        case cst.BinaryOperation(left=x, right=y) | cst.AugAssign(target=x, value=y):
+            operands = [x, y]
+        case cst.UnaryOperation():
+            operands = [node.expression]
+        case _:
+            return None
+    name = _OPERATORS.get(type(node.operator).__name__.removesuffix("Assign"))
+    return (name, operands) if name else None
 
 
 def op_named(full_name: str | None) -> str | None:

@@ -175,7 +175,8 @@ class ConvertedCompiler(TritonCompiler):
     def _options(self, variant: Variant, settings: Settings) -> list[dict[str, int]]:
         constants = {name: value.value for name, value in variant.items() if isinstance(value, Constant)}
         warps = settings.num_warps or self._kernel.warps(constants)
-        return [options | {"num_warps": warps} for options in super()._options(variant, settings)]
+        own = {"num_warps": warps, "enable_reflect_ftz": False}  # as its launch from Python has
+        return [options | own for options in super()._options(variant, settings)]
 
 
 class CuTileCompiler:

@@ -3,8 +3,11 @@
 program.py    a file's kernels, helpers and launches
 checks.py     refuses what cannot convert
 loops.py      loop variables read too late
-constants.py  the values that a constant may have
-functions.py  which of a device function's variables are constants
+flow.py       follows values through kernels and helpers
+care.py       where Triton's own operators will not do
+values.py     the types and constants that an expression may hold
+constants.py  the numbers that a constant may be
+functions.py  a device function, and which of its variables are constants
 source.py     parses a file and resolves its names
 limits.py     how large and how deep a file may be
 """

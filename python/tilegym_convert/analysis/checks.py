@@ -3,7 +3,6 @@
 import libcst as cst
 
 from .. import table
-from .constants import may_be_negative_zero, may_turn_unsigned
 from .functions import Function, Kind, OpCall
 from .loops import late_reads
 from .source import descendants, is_cutile, walk
@@ -70,39 +69,11 @@ def _fault(function: Function, node: cst.CSTNode) -> str | None:
         return "Triton has no such statement"
     if isinstance(node, cst.BaseExpression) and not isinstance(node, _EXPRESSIONS):
         return "Triton has no such expression"
-    if reason := _number_fault(function, node):
-        return reason
     if isinstance(node, cst.Name | cst.Attribute):
         return _name_fault(function, node)
     if isinstance(node, cst.BaseExpression):
         return _expression_fault(function, node)
     return _statement_fault(function, node)
-
-
-def _number_fault(function: Function, node: cst.CSTNode) -> str | None:
-    if not isinstance(node, cst.BaseExpression):
-        return None
-    if isinstance(node, cst.Name) and not function.source.is_read(node):
-        return None
-    if isinstance(node, cst.Name | cst.UnaryOperation) and may_be_negative_zero(function, node):
-        return "Triton turns the constant -0.0 into +0.0"
-    if _gets_default_type(function, node) and may_turn_unsigned(function, node):
-        return "this constant would be uint32 in Triton, and is int64 in cuTile; give it a type with ct.full"
-    return None
-
-
-def _gets_default_type(function: Function, node: cst.BaseExpression) -> bool:
-    """Whether a constant here becomes a run-time value, with no tile to take its type from."""
-    holder = function.source.parent(node)
-    if isinstance(holder, cst.Assign | cst.AnnAssign):
-        target = holder.targets[0] if isinstance(holder, cst.Assign) else holder.target
-        return node is holder.value and any(n.value not in function.constants for n in walk(target, cst.Name))
-    if isinstance(holder, cst.IfExp):
-        return not function.is_constant(holder.test)
-    call = function.source.parent(holder) if isinstance(holder, cst.Arg) else None
-    if isinstance(call, cst.Call) and call in function.ops and function.ops[call].name == "where":
-        return all(function.is_constant(function.ops[call].arguments[name]) for name in "xy")
-    return isinstance(holder, cst.Return)
 
 
 def _name_fault(function: Function, node: cst.Name | cst.Attribute) -> str | None:

@@ -1,153 +1,178 @@
-"""Which constant numbers an expression may hold, to find the few that Triton would change."""
+"""Which numbers a constant may be, as far as the file shows."""
 
 import contextlib
 import ctypes
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from enum import Enum
+from functools import cache
 from itertools import product
 
 import libcst as cst
 
 from .. import table
-from .functions import Function
 from .source import Source, code
 
 
 class Unknown(Enum):
-    """A constant whose value is not in this file."""
+    """A constant whose value is not in this file, or does not matter."""
 
-    INTEGER = 0
-    FLOAT = 1
+    BOOLEAN = 0
+    INTEGER = 1
+    FLOAT = 2
+    OTHER = 3  # a type, a mode, None
 
 
-Number = int | float | Unknown
+@dataclass(frozen=True)
+class Formula:
+    """An integer that follows from a kernel's constant parameters."""
 
-_OPERATORS: dict[type[cst.BaseBinaryOp], Callable[..., int | float]] = {
-    cst.Add: operator.add,
-    cst.Subtract: operator.sub,
-    cst.Multiply: operator.mul,
-    cst.Divide: operator.truediv,
-    cst.Power: lambda x, y: x**y if abs(x) < 2**64 and abs(y) <= 64 else math.pow(x, y),
-    cst.LeftShift: lambda x, y: x << min(y, 128),
+    text: str
+
+
+Number = int | float | Formula | Unknown
+Numbers = frozenset[Number]
+
+BOOLEAN: Numbers = frozenset({Unknown.BOOLEAN})
+INTEGER: Numbers = frozenset({Unknown.INTEGER})
+OTHER: Numbers = frozenset({Unknown.OTHER})
+ANY_NUMBER: Numbers = frozenset({Unknown.INTEGER, Unknown.FLOAT})
+
+_MOST_NUMBERS = 16  # more than these, and they count as unknown
+_LONGEST_CHAIN = 100  # of globals and operators that lead to a number
+_LONGEST_FORMULA = 200
+# A formula is worked out even if the kernel skips its branch, so none may divide by zero.
+_FORMULAS = {
+    **{"add": "({} + {})", "sub": "({} - {})", "mul": "({} * {})", "negative": "(-{})"},
+    **{"floordiv": "({} // ({} or 1))", "mod": "({} % ({} or 1))", "cdiv": "(-(-{} // ({} or 1)))"},
+    **{"minimum": "min({}, {})", "maximum": "max({}, {})", "int": "{}"},
+    **{"bitwise_lshift": "({} << max({}, 0))", "bitwise_rshift": "({} >> max({}, 0))"},
 }
-_FUNCTIONS: dict[str | None, Callable[..., int | float]] = {
-    "builtins.float": float,
-    **{f"math.{name}": getattr(math, name) for name in ("sqrt", "exp", "log", "log2")},
+_OPERATIONS: dict[str, Callable[..., int | float]] = {
+    **{name: getattr(operator, name) for name in ("add", "sub", "mul", "truediv", "floordiv", "mod")},
+    **{name: getattr(math, name) for name in ("sqrt", "exp", "log", "log2")},
+    **{"negative": operator.neg, "minimum": min, "maximum": max, "abs": abs, "float": float, "int": int},
+    "pow": lambda x, y: x**y if abs(y) <= 64 else math.pow(x, y),
+    "bitwise_lshift": lambda x, y: x << min(y, 128),
 }
 
 
-def may_be_float(function: Function, node: cst.CSTNode) -> bool:
-    """A constant that reads a variable or a global always counts."""
-    is_named = any(name.value not in function.parameters for name in function.source.reads(node))
-    numbers = _possible(function.source, function, node)
-    return any(is_named or _is_float(number) for number in numbers)
-
-
-def may_lose_digits(function: Function, node: cst.CSTNode) -> bool:
-    """Triton makes a bfloat16 constant from its first six decimals, so 1e-7 becomes 0."""
-    return any(
-        number is Unknown.FLOAT or (isinstance(number, float) and not _survives_six_decimals(number))
-        for number in _possible(function.source, function, node)
-    )
-
-
-def may_turn_unsigned(function: Function, node: cst.CSTNode) -> bool:
-    """Given no type, these are uint32 in Triton and int64 in cuTile."""
-    numbers = _possible(function.source, function, node)
-    return any(isinstance(number, int) and 2**31 <= number < 2**32 for number in numbers)
-
-
-def may_be_negative_zero(function: Function, node: cst.CSTNode) -> bool:
-    return any(str(number) == "-0.0" for number in _possible(function.source, function, node))
-
-
-def _survives_six_decimals(number: float) -> bool:
-    def in_bfloat16(value: float) -> float:
-        fraction, exponent = math.frexp(value)
-        return math.ldexp(round(fraction * 256), exponent - 8)
-
-    single = ctypes.c_float(number).value
-    return not math.isfinite(single) or in_bfloat16(single) == in_bfloat16(round(single, 6))
-
-
-def _is_float(number: Number) -> bool:
+def is_float(number: Number) -> bool:
     return number is Unknown.FLOAT or isinstance(number, float)
 
 
-def _apply(
-    compute: Callable[..., int | float] | None, operands: list[set[Number]], gives_float: bool
-) -> set[Number]:
-    results: set[Number] = set()
-    for numbers in product(*operands):
-        result: Number = Unknown.FLOAT if gives_float or any(map(_is_float, numbers)) else Unknown.INTEGER
-        if compute and not any(isinstance(number, Unknown) for number in numbers):
-            with contextlib.suppress(ArithmeticError, TypeError, ValueError):
-                result = compute(*numbers)
-        results.add(result)
-    return results
+def is_known(number: Number) -> bool:
+    return isinstance(number, int | float)
 
 
-def _possible(
-    source: Source, function: Function | None, node: cst.CSTNode, within: tuple[cst.CSTNode, ...] = ()
-) -> set[Number]:
-    """Empty for a run-time value. `function` is None for host code, which may compute anything."""
+def in_float32(number: Number) -> Number:
+    """cuTile rounds every float constant to float32, and again after each step of arithmetic."""
+    return ctypes.c_float(number).value if isinstance(number, float) and not math.isnan(number) else number
 
-    def of(part: cst.CSTNode) -> set[Number]:
-        return _possible(source, function, part, (*within, node))
 
-    name = source.full_name(node) or ""
-    if node in within or name in table.VALUES:
-        constant = getattr(math, name.rpartition(".")[2], None)  # pi, e, inf or nan
-        return {constant} if isinstance(constant, float) else set()
+def is_rounded(number: Number) -> bool:
+    """Whether rounding to float32 is known to change nothing."""
+    return number is not Unknown.FLOAT and in_float32(number) in (number,)
+
+
+def is_typed_alike(number: Number) -> bool:
+    """Whether Triton, left to itself, makes the same run-time value of a constant as cuTile does.
+
+    It makes uint32 of some integers and float64 of very large and very small floats, and drops the sign of 0.
+    """
+    if isinstance(number, Formula | Unknown):
+        return number in (Unknown.BOOLEAN, Unknown.OTHER)
+    if isinstance(number, int):
+        return not 2**31 <= number < 2**32
+    return str(number) in ("0.0", "inf", "-inf", "nan") or 2**-126 <= abs(number) < 2**127
+
+
+def few(numbers: Iterable[Number]) -> Numbers:
+    """Keeps the work on a file small, whatever arithmetic it holds."""
+
+    def blurred(number: Number) -> Number:
+        return (
+            number if isinstance(number, Unknown) else Unknown.FLOAT if is_float(number) else Unknown.INTEGER
+        )
+
+    found = frozenset(blurred(n) if isinstance(n, int) and abs(n) >= 2**64 else n for n in numbers)
+    return found if len(found) <= _MOST_NUMBERS else frozenset(map(blurred, found))
+
+
+def _computed(name: str, operands: Sequence[Number]) -> Number:
+    if name in _OPERATIONS and all(map(is_known, operands)):
+        with contextlib.suppress(ArithmeticError, TypeError, ValueError):
+            if isinstance(result := _OPERATIONS[name](*operands), int | float):
+                return result
+    if name == "mul" and 0 in operands and not any(map(is_float, operands)):
+        return 0
+    if name in _FORMULAS and all(isinstance(number, int | Formula) for number in operands):
+        text = _FORMULAS[name].format(*(n.text if isinstance(n, Formula) else n for n in operands))
+        return Formula(text) if len(text) <= _LONGEST_FORMULA else Unknown.INTEGER
+    gives = table.OPS[name].gives if name in table.OPS else name
+    if gives == "boolean":
+        return Unknown.BOOLEAN
+    if name in ("int", "floor", "ceil"):
+        return Unknown.INTEGER
+    may_be_fraction = name == "pow" and not (isinstance(operands[1], int) and operands[1] >= 0)
+    if (gives == "float" and name != "pow") or may_be_fraction or any(map(is_float, operands)):
+        return Unknown.FLOAT
+    is_logic = name.startswith("bitwise") and set(operands) == BOOLEAN
+    return Unknown.BOOLEAN if is_logic else Unknown.INTEGER
+
+
+def computed(name: str, operands: Sequence[Numbers]) -> Numbers:
+    """The results of an op of table.OPS, or of `int` or `float`."""
+    found = {_computed(name, numbers) for numbers in product(*operands)}
+    if name == "pow" and Unknown.FLOAT in found and not any(all(map(is_float, each)) for each in operands):
+        found.add(Unknown.INTEGER)
+    return few(found)
+
+
+def literal(source: Source, node: cst.CSTNode) -> Numbers | None:
+    """The value of what is written out, or has a name such as `math.pi` or `ct.float32`."""
+    if (name := source.full_name(node) or "") in table.VALUES:
+        constant = getattr(math, name.rpartition(".")[2], None)
+        return frozenset({constant}) if isinstance(constant, float) else OTHER
     match node:
         case cst.Integer() | cst.Float():
-            return {node.evaluated_value}
-        case cst.Name(value="True" | "False" | "None") | cst.Comparison() | cst.SimpleString():
-            return set()
-        case cst.Name() if function and node.value in function.parameters:
-            return _possible_in_parameter(function, node.value)
-        case cst.Name() if function and node.value in function.targets:
-            values = map(function.assigned_value, function.targets[node.value])
-            return {n for value in values if value and node.value in function.constants for n in of(value)}
-        case cst.Name() if (value := source.followed(node)) is not node:
-            return _possible(source, None, value, (*within, node))
-        case cst.Tuple():
-            return {number for element in node.elements for number in of(element.value)}
-        case cst.Subscript():
-            return of(node.value)
-        case cst.IfExp():
-            return of(node.body) | of(node.orelse)
-        case cst.BooleanOperation():
-            return of(node.left) | of(node.right)
-        case cst.UnaryOperation():
-            negate = operator.neg if isinstance(node.operator, cst.Minus) else None
-            return _apply(negate, [of(node.expression)], False)
-        case cst.BinaryOperation():
-            gives_float = isinstance(node.operator, cst.Divide)
-            return _apply(_OPERATORS.get(type(node.operator)), [of(node.left), of(node.right)], gives_float)
-        case cst.Attribute() | cst.Call() if function and not function.is_constant(node):
-            return set()
-        case cst.Attribute() if function:
-            return set() if node.attr.value == "dtype" else {Unknown.INTEGER}
+            return few({node.evaluated_value})
+        case cst.Name(value="True" | "False"):
+            return BOOLEAN
+        case cst.Name(value="None") | cst.SimpleString():
+            return OTHER
         case cst.Call(args=[cst.Arg(value=cst.SimpleString() as text)]) if code(node.func) == "float":
-            return _apply(lambda: float(text.raw_value), [], True)
-        case cst.Call() if source.full_name(node.func) in ("builtins.int", "builtins.len"):
-            return {Unknown.INTEGER}
-        case cst.Call() if function or source.full_name(node.func) in _FUNCTIONS:
-            called = source.full_name(node.func)
-            gives_float = called in (*_FUNCTIONS, "cuda.tile.truediv", "cuda.tile.pow")
-            return _apply(_FUNCTIONS.get(called), [of(argument.value) for argument in node.args], gives_float)
-    return {Unknown.FLOAT}
+            with contextlib.suppress(ValueError):
+                return frozenset({float(text.raw_value)})
+    return None
 
 
-def _possible_in_parameter(function: Function, name: str) -> set[Number]:
-    source, parameter = function.source, function.parameters[name]
-    found = set() if parameter.default is None else _possible(source, None, parameter.default)
-    for caller, value in function.passed.get(name, []):
-        found |= _possible(source, caller, value)
-    if parameter.annotation and function.is_marked_constant(parameter):
-        is_integer = code(source.followed(parameter.annotation.annotation)).endswith(("[int]", "[bool]"))
-        found.add(Unknown.INTEGER if is_integer else Unknown.FLOAT)
-    return found
+@cache
+def on_host(source: Source, node: cst.CSTNode, depth: int = 0) -> Numbers:
+    """What host code, such as the definition of a global, may give."""
+
+    def of(*parts: cst.CSTNode) -> Numbers:
+        return few(number for part in parts for number in on_host(source, part, depth + 1))
+
+    if numbers := literal(source, node):
+        return numbers
+    if depth > _LONGEST_CHAIN:
+        return ANY_NUMBER
+    match node:
+        case cst.Name() if (value := source.followed(node)) is not node:
+            return of(value)
+        case cst.Tuple() if node.elements:
+            return of(*(element.value for element in node.elements))
+        case cst.IfExp():
+            return of(node.body, node.orelse)
+        case cst.Comparison():
+            return BOOLEAN
+        case cst.UnaryOperation() | cst.BinaryOperation() if operation := table.operation(node):
+            return computed(operation[0], [of(operand) for operand in operation[1]])
+        case cst.Call(args=[argument]):
+            module, _, name = (source.full_name(node.func) or "").rpartition(".")
+            if module in ("builtins", "math") and name in ("int", "float", "sqrt", "exp", "log", "log2"):
+                return computed(name, [of(argument.value)])
+    return ANY_NUMBER

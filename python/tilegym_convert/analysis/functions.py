@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import combinations
@@ -10,7 +11,7 @@ import libcst as cst
 
 from .. import table
 from .limits import MAX_DEPTH
-from .source import Refusal, Source, descendants, walk
+from .source import Refusal, Source, children, descendants, walk
 
 
 class Kind(IntEnum):
@@ -42,6 +43,12 @@ class HelperCall:
     arguments: dict[str, cst.BaseExpression]
 
 
+def _targets(node: cst.CSTNode) -> Iterator[cst.Name]:
+    for statement in descendants(node):
+        if isinstance(statement, cst.AssignTarget | cst.AugAssign | cst.AnnAssign | cst.For):
+            yield from walk(statement.target, cst.Name)
+
+
 @dataclass(eq=False)
 class Function:
     """A function that runs on the device."""
@@ -52,7 +59,6 @@ class Function:
     kinds: dict[str, Kind] = field(default_factory=dict)
     ops: dict[cst.Call, OpCall] = field(default_factory=dict)
     calls: dict[cst.Call, HelperCall] = field(default_factory=dict)
-    passed: dict[str, list[tuple[Function, cst.BaseExpression]]] = field(default_factory=dict)  # by callers
     constants: set[str] = field(default_factory=set)
     refusals: list[Refusal] = field(default_factory=list)
     refused_lines: set[int] = field(default_factory=set)
@@ -66,10 +72,8 @@ class Function:
             p.name.value: p for p in (*self.node.params.posonly_params, *self.node.params.params)
         }
         self.targets: dict[str, list[cst.Name]] = {}
-        for statement in descendants(self.node.body):
-            if isinstance(statement, cst.AssignTarget | cst.AugAssign | cst.AnnAssign | cst.For):
-                for name in walk(statement.target, cst.Name):
-                    self.targets.setdefault(name.value, []).append(name)
+        for name in _targets(self.node.body):
+            self.targets.setdefault(name.value, []).append(name)
 
     def refuse(self, node: cst.CSTNode, reason: str) -> None:
         self.refusals.append(self.source.refusal(node, reason))
@@ -118,28 +122,35 @@ class Function:
             name = self.source.full_name(node.func)
             is_cast = name in ("builtins.int", "builtins.float")
             return name == "builtins.len" or (is_cast and all(self.is_constant(a.value) for a in node.args))
-        return all(map(self.is_constant, node.children))
+        return all(map(self.is_constant, children(node)))
 
-    def may_be_number(self, node: cst.CSTNode, seen: frozenset[str] = frozenset()) -> bool:
-        """Whether a condition may be a run-time number, and not a boolean."""
-        if self.is_constant(node) or isinstance(node, cst.Comparison | cst.BooleanOperation):
-            return False
-        if isinstance(node, cst.UnaryOperation):
-            return not isinstance(node.operator, cst.Not)
-        if not isinstance(node, cst.Name):
-            return True
-        if parameter := self.parameters.get(node.value):  # a helper's may be a constant, and must stay one
-            annotation = parameter.annotation and self.source.full_name(parameter.annotation.annotation)
-            return self.is_kernel and annotation != "builtins.bool"
-        values = map(self.assigned_value, () if node.value in seen else self.targets[node.value])
-        return any(not value or self.may_be_number(value, seen | {node.value}) for value in values)
+    def operation(self, node: cst.CSTNode) -> tuple[str, list[cst.BaseExpression]] | None:
+        """The name and operands of arithmetic, whether it is written as an operator or as a call."""
+        if not isinstance(node, cst.Call):
+            return table.operation(node)
+        if call := self.ops.get(node):
+            is_arithmetic = call.op.folded or call.name in ("where", "matmul")
+            operands = [call.arguments[name] for name in "xy" if name in call.arguments]
+            return (call.name, operands) if is_arithmetic else None
+        module, _, name = (self.source.full_name(node.func) or "").rpartition(".")
+        is_cast = module == "builtins" and name in ("int", "float") and len(node.args) == 1
+        return (name, [node.args[0].value]) if is_cast else None
 
-    def may_write(self, node: cst.CSTNode) -> bool:
-        """Whether evaluating a piece of this function may change an array."""
-        calls = list(walk(node, cst.Call))
-        helpers = [f for call in calls if call in self.calls for f in self.calls[call].callee.reachable()]
-        reached = [*(self.ops.get(call) for call in calls), *(op for f in helpers for op in f.ops.values())]
-        return any(call and call.op.writes for call in reached)
+    def assigned_in(self, node: cst.CSTNode) -> set[str]:
+        return {name.value for name in _targets(node)}
+
+    def assigns_constants(self, node: cst.Assign | cst.AnnAssign) -> bool:
+        return self.assigned_in(node) <= self.constants
+
+    def changed_parameters(self) -> list[str]:
+        """Those that a branch or a loop assigns. Triton must have them as run-time values from the start."""
+
+        def is_nested(target: cst.Name) -> bool:
+            return any(
+                isinstance(node, cst.If | cst.For | cst.While) for node in self.source.ancestors(target)
+            )
+
+        return [name for name in self.parameters if any(map(is_nested, self.targets.get(name, [])))]
 
     def find_constants(self) -> None:
         """Triton makes a run-time value of whatever is assigned, unless it is declared constant, once."""

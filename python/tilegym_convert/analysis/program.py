@@ -12,7 +12,7 @@ import libcst as cst
 from .. import table
 from ..prelude import reserved_names
 from .checks import check
-from .constants import may_lose_digits
+from .flow import Facts, Flow
 from .functions import Function, HelperCall, Kind, OpCall
 from .limits import MAX_CALL_DEPTH, MAX_CALLS, InputError
 from .source import Refusal, Source, code, is_cutile, walk
@@ -101,6 +101,11 @@ class Program:
             check(function)
         for function in self._callees_first:
             self._check_arrays_stay_put(function)
+        self.facts: dict[Function, Facts] = {f: x for p in self.imports.values() for f, x in p.facts.items()}
+        Flow(self.facts).run(self._callees_first)
+        for function in self._callees_first:
+            for place, reason in self.facts[function].faults.items():
+                function.refuse(place, reason)
         self.kernels = [function for function in self.functions.values() if function.is_kernel]
         self.host_reads = [name for name in self.source.reads(self.source.module) if self.is_host(name)]
         self.launches = [
@@ -179,7 +184,7 @@ class Program:
             return False
         op = table.OPS[name]
         bound = _bind(op.parameters, arguments)
-        if unknown := [given for given in bound if given not in (*op.parameters, *op.hints)]:
+        if unknown := [given for given in bound if given not in (*op.parameters, *op.keywords, *op.hints)]:
             function.refuse(call, f"`{unknown[0]}` of `{name}` has no equivalent in Triton")
         elif missing := [parameter for parameter in op.required if parameter not in bound]:
             function.refuse(call, f"`{name}` lacks its `{missing[0]}`")
@@ -235,7 +240,6 @@ class Program:
                 kind, kinds = function.kind_of(value), call.callee.kinds
                 if call.callee.source is self.source:
                     kinds[name] = max(kind, kinds.get(name, kind))
-                    call.callee.passed.setdefault(name, []).append((function, value))
                 elif name in call.callee.parameters:
                     self._check_imported_parameter(function, call.callee, name, value)
 
@@ -245,8 +249,6 @@ class Program:
         """The helper's file is converted by itself, and cannot see this call."""
         if helper.kinds[name] == Kind.CONSTANT and not caller.is_constant(value):
             caller.refuse(value, f"`{name}` of `{helper.name}` is converted as a constant")
-        if may_lose_digits(caller, value) and not may_lose_digits(helper, helper.parameters[name].name):
-            caller.refuse(value, f"mark `{name}` of `{helper.name}` as ct.Constant[float], or pass a tile")
 
     def _check_arrays_stay_put(self, function: Function) -> None:
         """Assigning an array, or returning it, would make run-time values of its type and layout."""

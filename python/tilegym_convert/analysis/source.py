@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -35,11 +35,16 @@ def code(node: cst.CSTNode) -> str:
     return _EMPTY.code_for_node(node)
 
 
-@cache  # libcst rebuilds a node to list its children
+@cache  # libcst rebuilds a node to list them
+def children(node: cst.CSTNode) -> Sequence[cst.CSTNode]:
+    return node.children
+
+
+@cache
 def descendants(node: cst.CSTNode) -> list[cst.CSTNode]:
     """A node and all within it, in the order of the source."""
     found = [node]
-    for child in node.children:
+    for child in children(node):
         found += descendants(child)
     return found
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import libcst as cst
 
 from .. import table
-from ..analysis.constants import may_be_float, may_lose_digits
+from ..analysis.flow import Facts
 from ..analysis.functions import Function, Kind, OpCall
 from ..analysis.source import code, walk
 
@@ -56,10 +56,11 @@ def lost_comments(original: cst.CSTNode, updated: cst.CSTNode) -> list[cst.Empty
 
 
 class DeviceRewriter(cst.CSTTransformer):
-    def __init__(self, function: Function, renamed: Mapping[str, str], uses_tf32: bool) -> None:
+    def __init__(self, function: Function, facts: Facts, renamed: Mapping[str, str], uses_tf32: bool) -> None:
         """`renamed` gives the device's names for the globals and helpers that the host uses too."""
         super().__init__()
         self._function, self._source = function, function.source
+        self._facts, self._care = facts, facts.care
         self._renamed, self._uses_tf32 = renamed, uses_tf32
         self._updated: dict[cst.CSTNode, cst.BaseExpression] = {}
 
@@ -69,7 +70,7 @@ class DeviceRewriter(cst.CSTTransformer):
         body = node.body.visit(self)
         assert isinstance(body, cst.BaseSuite)
         return node.with_changes(
-            params=cst.Parameters(params=parameters), returns=None, body=self._with_variable_parameters(body)
+            params=cst.Parameters(params=parameters), returns=None, body=self._with_preamble(body)
         )
 
     def _parameter(self, parameter: cst.Param) -> cst.Param:
@@ -81,39 +82,28 @@ class DeviceRewriter(cst.CSTTransformer):
             annotation=_CONSTEXPR if is_constant else None, equal=cst.MaybeSentinel.DEFAULT
         )
 
-    def _with_variable_parameters(self, body: cst.BaseSuite) -> cst.BaseSuite:
-        """Triton passes some integers as constants, which a branch or a loop may not change."""
-        function = self._function
-        names = [
-            name for name in function.parameters if any(map(self._is_nested, function.targets.get(name, [])))
-        ]
-        if not names or not isinstance(body, cst.IndentedBlock):
-            return body
-        listed = ", ".join(names)
-        line = cst.parse_statement(f"{listed} = {listed}  # run-time values, even if passed as constants")
+    def _with_preamble(self, body: cst.BaseSuite) -> cst.BaseSuite:
+        function, facts = self._function, self._facts
+        lines = [f"tg_check_int32({text}, {place!a})" for text, place in sorted(facts.int32s.items())]
+        # Triton passes an argument of 1 as a constant. It would have no type, and no loop could change it.
+        if typed := {*function.changed_parameters(), *facts.scalars}:
+            lines.append("; ".join(f"{n} = tg_typed({n})" for n in function.parameters if n in typed))
+        parsed = [cst.ensure_type(cst.parse_statement(line), cst.SimpleStatementLine) for line in lines]
+        added = parsed if isinstance(body, cst.IndentedBlock) else [s for line in parsed for s in line.body]
         after = 0 if function.node.get_docstring() is None else 1
-        return body.with_changes(body=[*body.body[:after], line, *body.body[after:]])
-
-    def _is_nested(self, target: cst.Name) -> bool:
-        return any(isinstance(node, cst.If | cst.For | cst.While) for node in self._source.ancestors(target))
+        return body.with_changes(body=[*body.body[:after], *added, *body.body[after:]])
 
     def on_leave(self, original_node: cst.CSTNodeT, updated_node: cst.CSTNodeT):  # type: ignore[no-untyped-def]
         result = super().on_leave(original_node, updated_node)
         if not (isinstance(original_node, cst.BaseExpression) and isinstance(result, cst.BaseExpression)):
             return result
         node: cst.BaseExpression = result
-        if self._must_be_boolean(original_node) and self._function.may_be_number(original_node):
-            node = replacement(_fill("tl.cast({x}, tl.int1)", {"x": node}), original_node)
+        if template := self._care.wrapped.get(original_node):
+            node = replacement(_fill(template, {"x": node}), original_node)
         if self._source.touches_keyword(original_node) and code(node)[0].isalpha():
             node = node.with_changes(lpar=[cst.LeftParen()], rpar=[cst.RightParen()])
         self._updated[original_node] = node
         return node
-
-    def _must_be_boolean(self, node: cst.CSTNode) -> bool:
-        """Unlike its `if`, Triton's `while`, `not`, `and` and `or` take no numbers."""
-        holder = self._source.parent(node)
-        is_negated = isinstance(holder, cst.UnaryOperation) and isinstance(holder.operator, cst.Not)
-        return is_negated or isinstance(holder, cst.While | cst.BooleanOperation)
 
     def leave_Name(self, original_node: cst.Name, updated_node: cst.Name) -> cst.BaseExpression:
         if not self._source.is_read(original_node) or self._function.is_local(original_node.value):
@@ -135,10 +125,11 @@ class DeviceRewriter(cst.CSTTransformer):
     def leave_Call(self, original_node: cst.Call, updated_node: cst.Call) -> cst.BaseExpression:
         call = self._function.ops.get(original_node)
         if not call:
-            return self._range(original_node, updated_node)
+            is_range = self._source.full_name(original_node.func) == "builtins.range"
+            return updated_node.with_changes(func=cst.Name("tg_range")) if is_range else updated_node
         op = self._translation(call)
         template = op.folded if op.folded and self._function.is_constant(original_node) else op.triton
-        if op.careful and self._needs_care(call):
+        if op.careful and original_node in self._care.careful:
             template = op.careful
         values = {name: self._updated[value] for name, value in call.arguments.items()}
         if "{" in template:
@@ -150,24 +141,6 @@ class DeviceRewriter(cst.CSTTransformer):
             arguments = [cst.Arg(values["x"]), *arguments]
         return updated_node.with_changes(func=cst.parse_expression(template), args=arguments)
 
-    def _range(self, original: cst.Call, updated: cst.Call) -> cst.Call:
-        """Triton evaluates the `n` of `range(n)` twice."""
-        is_range = self._source.full_name(original.func) == "builtins.range"
-        if is_range and len(original.args) == 1 and self._function.may_write(original):
-            return updated.with_changes(args=[cst.Arg(cst.Integer("0")), *updated.args])
-        return updated
-
-    def _needs_care(self, call: OpCall) -> bool:
-        """Whether a constant that may lose digits may become a bfloat16."""
-        function, dtype = self._function, call.arguments.get("dtype")
-        known = table.VALUES.get(self._source.full_name(dtype) or "") if dtype else None
-        operands = [value for name, value in call.arguments.items() if name not in table.CONSTANT_PARAMETERS]
-        return (
-            known in (None, "tl.bfloat16")
-            and not function.is_constant(call.node)
-            and any(may_lose_digits(function, operand) for operand in operands)
-        )
-
     def _translation(self, call: OpCall) -> table.Op:
         if call.name == "astype" and self._uses_tf32:
             return table.ASTYPE_WITH_TF32
@@ -176,60 +149,50 @@ class DeviceRewriter(cst.CSTTransformer):
             return table.PLAIN_ARANGE
         return call.op
 
+    def _operator(self, node: cst.CSTNode) -> str | None:
+        """The call that takes an operator's place, unless Triton's own will do."""
+        operation = table.operation(node)
+        if not operation or node not in self._care.careful:
+            return None
+        op, operands = table.OPS[operation[0]], [_bare(self._updated[operand]) for operand in operation[1]]
+        template = op.careful or op.triton
+        if "{" in template:
+            return _fill(template, dict(zip("xy", operands, strict=True)))
+        return f"{template}({', '.join(operands)})"
+
     def leave_UnaryOperation(
         self, original_node: cst.UnaryOperation, updated_node: cst.UnaryOperation
     ) -> cst.BaseExpression:
-        if not isinstance(original_node.operator, cst.Minus) or self._function.is_constant(original_node):
-            return updated_node
-        return replacement(_call("tg_negative", updated_node.expression), original_node)
-
-    def _operator(self, operator: cst.CSTNode, *operands: cst.BaseExpression) -> str | None:
-        """The function to call, unless Triton's own operator will do."""
-        kind = type(operator).__name__.removesuffix("Assign")
-        name = table.OPERATORS.get(kind)
-        joins_tuples = any(isinstance(operand, cst.Tuple) for operand in operands)
-        if not joins_tuples and any(may_lose_digits(self._function, operand) for operand in operands):
-            name = name or table.CAREFUL_OPERATORS.get(kind)
-        return name and f"tg_{name}"
+        text = self._operator(original_node)
+        return replacement(text, original_node) if text else updated_node
 
     def leave_BinaryOperation(
         self, original_node: cst.BinaryOperation, updated_node: cst.BinaryOperation
     ) -> cst.BaseExpression:
-        name = self._operator(original_node.operator, original_node.left, original_node.right)
-        if not name or self._function.is_constant(original_node):
-            return updated_node
-        return replacement(_call(name, updated_node.left, updated_node.right), original_node)
+        text = self._operator(original_node)
+        return replacement(text, original_node) if text else updated_node
 
     def leave_AugAssign(
         self, original_node: cst.AugAssign, updated_node: cst.AugAssign
     ) -> cst.BaseSmallStatement:
-        name = self._operator(original_node.operator, original_node.value)
-        if not name:
+        text = self._operator(original_node)
+        if not text:
             return updated_node
-        value = cst.parse_expression(_call(name, updated_node.target, updated_node.value))
-        return cst.Assign([cst.AssignTarget(updated_node.target)], value)
+        return cst.Assign([cst.AssignTarget(original_node.target)], cst.parse_expression(text))
 
     def leave_Comparison(
         self, original_node: cst.Comparison, updated_node: cst.Comparison
     ) -> cst.BaseExpression:
-        operands = [original_node.left, *(part.comparator for part in original_node.comparisons)]
+        parts, is_careful = original_node.comparisons, original_node in self._care.careful
+        if len(parts) == 1 and not is_careful:
+            return updated_node
+        operands = [code(self._updated[x]) for x in (original_node.left, *(p.comparator for p in parts))]
+        template = 'tg_compare({}, "{}", {})' if is_careful else "{} {} {}"
         pairs = [
-            self._compare(left, _RELATIONS[type(part.operator)], right)
-            for left, part, right in zip(operands, original_node.comparisons, operands[1:], strict=False)
+            template.format(x, _RELATIONS[type(part.operator)], y)
+            for x, part, y in zip(operands, parts, operands[1:], strict=False)
         ]
-        if len(pairs) > 1:
-            return replacement(f"({' and '.join(pairs)})", original_node)
-        return replacement(pairs[0], original_node) if pairs[0].startswith("tg_compare(") else updated_node
-
-    def _compare(self, left: cst.BaseExpression, relation: str, right: cst.BaseExpression) -> str:
-        function, x, y = self._function, code(self._updated[left]), code(self._updated[right])
-        meets_float = any(
-            may_be_float(function, one) and not function.is_constant(other)
-            for one, other in ((left, right), (right, left))
-        )
-        if meets_float and not relation.startswith("is"):
-            return f'tg_compare({x}, "{relation}", {y})'
-        return f"{x} {relation} {y}"
+        return replacement(f"({' and '.join(pairs)})" if len(pairs) > 1 else pairs[0], original_node)
 
     def leave_AnnAssign(
         self, original_node: cst.AnnAssign, updated_node: cst.AnnAssign
@@ -272,9 +235,7 @@ class DeviceRewriter(cst.CSTTransformer):
         return updated_node.with_changes(leading_lines=lines)
 
 
-def _call(function: str, *operands: cst.BaseExpression) -> str:
-    bare = [
-        x if isinstance(x, cst.Tuple) or "#" in code(x) else x.with_changes(lpar=(), rpar=())
-        for x in operands
-    ]
-    return f"{function}({', '.join(map(code, bare))})"
+def _bare(argument: cst.BaseExpression) -> str:
+    """Without the parentheses that a call's own make needless."""
+    needs_them = isinstance(argument, cst.Tuple) or "#" in code(argument)
+    return code(argument if needs_them else argument.with_changes(lpar=(), rpar=()))

@@ -29,7 +29,7 @@ def rewrite(program: Program, options: Options) -> bytes:
     place = next((i for i, part in enumerate(module.body) if not _is_preamble(part)), len(module.body))
     head = module.with_changes(body=module.body[:place], footer=(), has_trailing_newline=True).code
     tail = module.with_changes(body=module.body[place:], header=()).code
-    added = "\n" + prelude(re.findall(r"\btg_\w+", tail))
+    added = "\n" + prelude(re.findall(r"\btg_\w+", tail), program.source.path)
     return (head + added.replace("\n", module.default_newline) + tail).encode(module.encoding)
 
 
@@ -107,7 +107,9 @@ class _FileRewriter(cst.CSTTransformer):
         if refusals := function.all_refusals():
             stub = cst.parse_statement(f"{function.name} = tg_Refused({str(refusals[0])!r})")
             return on_host[0] if on_host else stub.with_changes(leading_lines=original_node.leading_lines)
-        node = DeviceRewriter(function, self._renamed, self._uses_tf32).rewrite()
+        node = DeviceRewriter(
+            function, self._program.facts[function], self._renamed, self._uses_tf32
+        ).rewrite()
         outer = (
             [*original_node.decorators[:-1], self._kernel_decorator(function)] if function.is_kernel else []
         )

@@ -1,30 +1,21 @@
-"""Arithmetic where Triton's differs: it rounds integer quotients to zero, and widens 16-bit results."""
+"""cuTile's operators. Triton's choose other types, and round integer quotients to zero."""
 
-import dataclasses
-
-import numpy
 import triton
 import triton.language as tl
-import triton.language.extra.libdevice
 
-
-class tg_InterpretedLibm:
-    """Stands in for libdevice, which Triton's interpreter lacks."""
-
-    def __getattr__(self, name):
-        function = getattr(numpy, {"pow": "power", "atan2": "arctan2"}.get(name, name))
-        return lambda x, *others: tl.tensor(
-            dataclasses.replace(x.handle, data=function(x.handle.data, *(y.handle.data for y in others))),
-            x.type,
-        )
-
-
-tg_libm = tg_InterpretedLibm() if triton.knobs.runtime.interpret else triton.language.extra.libdevice
-
-
-@triton.constexpr_function
-def tg_is_number(value):
-    return isinstance(value, int | float)
+from .hardware import tg_instruction, tg_libm
+from .promotion import (
+    tg_common_type,
+    tg_computing_type,
+    tg_convert,
+    tg_is_emulated,
+    tg_is_number,
+    tg_is_tuple,
+    tg_promote,
+    tg_type_of,
+    tg_typed,
+    tg_widen,
+)
 
 
 @triton.constexpr_function
@@ -34,22 +25,8 @@ def tg_inverted(constant):
 
 
 @triton.jit
-def tg_convert(x, dtype):
-    """tl.cast would round a constant to float32 on its way to float64."""
-    return tl.full((), x, dtype) if tg_is_number(x) and dtype == tl.float64 else tl.cast(x, dtype)
-
-
-@triton.jit
-def tg_promote(x, y):
-    """Both operands in their common type. A constant takes the other's type if it can."""
-    both = x + y
-    return tg_convert(x, both.dtype), tg_convert(y, both.dtype)
-
-
-@triton.jit
 def tg_compare(x, relation, y):
-    """Triton's operators would compare any tile with a constant as float32."""
-    a, b = tg_promote(x, y)
+    a, b = tg_promote(x, y, tg_common_type(x, y))
     if relation == "<" or relation == ">":
         holds = a < b if relation == "<" else a > b
     elif relation == "<=" or relation == ">=":
@@ -60,180 +37,153 @@ def tg_compare(x, relation, y):
 
 
 @triton.jit
-def tg_add(x, y):
-    """Triton's operators would keep six decimals of a constant that meets a bfloat16."""
-    a, b = tg_promote(x, y)
-    return a + b
+def tg_bitwise(x, operator, y):
+    a, b = tg_promote(x, y, tg_common_type(x, y))
+    if operator == "<<" or operator == ">>":
+        result = a << b if operator == "<<" else a >> b
+    else:
+        result = a & b if operator == "&" else a | b if operator == "|" else a ^ b
+    return result
 
 
 @triton.jit
-def tg_sub(x, y):
-    a, b = tg_promote(x, y)
-    return a - b
+def tg_add(x, y, flush_to_zero=False):
+    dtype: tl.constexpr = tg_common_type(x, y)
+    a, b = tg_promote(x, y, dtype)
+    if flush_to_zero and dtype == tl.float32:
+        result = tg_instruction("add", True, a, b)
+    else:
+        result = tg_convert(a + b, dtype) if tg_is_emulated(dtype) else a + b
+    return result
 
 
 @triton.jit
-def tg_mul(x, y):
-    a, b = tg_promote(x, y)
-    return a * b
+def tg_sub(x, y, flush_to_zero=False):
+    dtype: tl.constexpr = tg_common_type(x, y)
+    a, b = tg_promote(x, y, dtype)
+    if flush_to_zero and dtype == tl.float32:
+        result = tg_instruction("sub", True, a, b)
+    else:
+        result = tg_convert(a - b, dtype) if tg_is_emulated(dtype) else a - b
+    return result
+
+
+@triton.jit
+def tg_mul(x, y, flush_to_zero=False):
+    dtype: tl.constexpr = tg_common_type(x, y)
+    a, b = tg_promote(x, y, dtype)
+    if flush_to_zero and dtype == tl.float32:
+        result = tg_instruction("mul", True, a, b)
+    else:
+        result = tg_convert(a * b, dtype) if tg_is_emulated(dtype) else a * b
+    return result
+
+
+@triton.jit
+def tg_minimum(x, y, propagate_nan=False, flush_to_zero=False):
+    dtype: tl.constexpr = tg_common_type(x, y)
+    a, b = tg_promote(x, y, dtype)
+    if flush_to_zero and dtype == tl.float32:
+        result = tg_instruction("min.NaN" if propagate_nan else "min", True, a, b)
+    else:
+        result = tl.minimum(a, b, tl.PropagateNan.ALL if propagate_nan else tl.PropagateNan.NONE)
+    return tg_convert(result, dtype)
+
+
+@triton.jit
+def tg_maximum(x, y, propagate_nan=False, flush_to_zero=False):
+    dtype: tl.constexpr = tg_common_type(x, y)
+    a, b = tg_promote(x, y, dtype)
+    if flush_to_zero and dtype == tl.float32:
+        result = tg_instruction("max.NaN" if propagate_nan else "max", True, a, b)
+    else:
+        result = tl.maximum(a, b, tl.PropagateNan.ALL if propagate_nan else tl.PropagateNan.NONE)
+    return tg_convert(result, dtype)
 
 
 @triton.jit
 def tg_where(condition, x, y):
-    a, b = tg_promote(x, y)
-    return tl.where(condition, a, b)
+    dtype: tl.constexpr = tg_common_type(x, y)
+    a, b = tg_promote(x, y, dtype)
+    return tg_convert(tl.where(condition, a, b), dtype)
 
 
 @triton.jit
 def tg_negative(x):
-    """In Triton's one bit, -True is True."""
-    tile = x
-    return -(tile.to(tl.int32) if tile.dtype == tl.int1 else tile)
+    """Triton subtracts from zero, so that -0.0 is never the result and -True is True."""
+    tile = tg_typed(x)
+    dtype: tl.constexpr = tl.int32 if tile.dtype == tl.int1 else tile.dtype
+    value = tile.to(tg_computing_type(dtype))
+    return tg_convert(value * -1 if dtype.is_floating() else -value, dtype)
 
 
 @triton.jit
-def tg_widen(x):
-    tile = x
-    return tile if tile.dtype == tl.float64 else tile.to(tl.float32)
+def tg_abs(x):
+    tile = tg_typed(x)
+    return tg_convert(tl.abs(tile.to(tg_computing_type(tile.dtype))), tile.dtype)
 
 
 @triton.jit
-def tg_narrow(result, operand):
-    tile = operand
-    return result.to(tile.dtype) if tile.dtype.is_floating() else result
+def tg_arange(size, dtype, start, step):
+    steps = tg_mul(tg_convert(tl.arange(0, size), dtype), tg_convert(step, dtype))
+    return tg_add(steps, tg_convert(start, dtype))
+
+
+@triton.constexpr_function
+def tg_mode(name, rounding_mode):
+    return f"{name}.{rounding_mode or 'rn'}"
 
 
 @triton.jit
-def tg_truediv(x, y, rounding_mode=None):
-    a, b = tg_promote(x, y)
-    if a.dtype == tl.float64 or rounding_mode == "approx" or rounding_mode == "full":
-        quotient = tg_widen(a) / tg_widen(b)
+def tg_truediv(x, y, rounding_mode=None, flush_to_zero=False):
+    dtype: tl.constexpr = tg_common_type(x, y, True)
+    a, b = tg_promote(x, y, dtype)
+    if dtype == tl.float64:
+        quotient = a / b
+    elif flush_to_zero or rounding_mode == "approx" or rounding_mode == "full":
+        quotient = tg_instruction(tg_mode("div", rounding_mode), flush_to_zero, tg_widen(a), tg_widen(b))
     else:
         quotient = tl.div_rn(tg_widen(a), tg_widen(b))
-    return tg_narrow(quotient, a)
+    return tg_convert(quotient, dtype)
 
 
 @triton.jit
 def tg_floordiv(x, y):
-    a, b = tg_promote(x, y)
-    if a.dtype.is_floating():
-        quotient = tl.floor(tg_widen(tg_truediv(a, b)))
+    dtype: tl.constexpr = tg_common_type(x, y)
+    a, b = tg_promote(x, y, dtype)
+    if dtype.is_floating():
+        quotient = tl.floor(tg_widen(tg_truediv(x, y)))
     else:
-        quotient = a // b - ((a % b != 0) & ((a < 0) != (b < 0))).to(a.dtype)
-    return quotient.to(a.dtype)
+        quotient = a // b - ((a % b != 0) & ((a < 0) != (b < 0))).to(dtype)
+    return tg_convert(quotient, dtype)
 
 
 @triton.jit
 def tg_cdiv(x, y):
-    a, b = tg_promote(x, y)
+    a, b = tg_promote(x, y, tg_common_type(x, y))
     return a // b + ((a % b != 0) & ((a < 0) == (b < 0))).to(a.dtype)
 
 
 @triton.jit
 def tg_mod(x, y):
-    a, b = tg_promote(x, y)
-    rest = tg_libm.fmod(tg_widen(a), tg_widen(b)) if a.dtype.is_floating() else a % b
-    return tl.where((rest != 0) & ((rest < 0) != (b < 0)), rest + b, rest).to(a.dtype)
-
-
-@triton.jit
-def tg_minimum(x, y, propagate_nan=False):
-    a, b = tg_promote(x, y)
-    return tl.minimum(a, b, tl.PropagateNan.ALL if propagate_nan else tl.PropagateNan.NONE).to(a.dtype)
-
-
-@triton.jit
-def tg_maximum(x, y, propagate_nan=False):
-    a, b = tg_promote(x, y)
-    return tl.maximum(a, b, tl.PropagateNan.ALL if propagate_nan else tl.PropagateNan.NONE).to(a.dtype)
+    """The result has the divisor's sign, even if it is zero."""
+    dtype: tl.constexpr = tg_common_type(x, y)
+    a, b = tg_promote(x, y, dtype)
+    if dtype.is_floating():
+        a, b = tl.broadcast(tg_widen(a), tg_widen(b))
+        rest = tg_libm.fmod(a, b)
+        rest = tl.where(rest == 0, tl.where(b < 0, tg_typed(-0.0), 0.0), rest)
+    else:
+        rest = a % b
+    return tg_convert(tl.where((rest != 0) & ((rest < 0) != (b < 0)), rest + b, rest), dtype)
 
 
 @triton.jit
 def tg_pow(x, y):
-    a, b = tg_promote(x, y)
-    a, b = tl.broadcast(a, b)
-    power = tg_widen(a) * tg_widen(a) if tg_is_number(y) and y == 2 else tg_libm.pow(tg_widen(a), tg_widen(b))
-    return tg_narrow(power, a)
-
-
-@triton.jit
-def tg_atan2(x, y):
-    a, b = tg_promote(x, y)
-    a, b = tl.broadcast(a, b)
-    return tg_narrow(tg_libm.atan2(tg_widen(a), tg_widen(b)), a)
-
-
-@triton.jit
-def tg_isnan(x):
-    return x != x
-
-
-@triton.jit
-def tg_exp(x, rounding_mode=None):
-    return tg_narrow(tl.exp(tg_widen(x)) if rounding_mode == "approx" else tg_libm.exp(tg_widen(x)), x)
-
-
-@triton.jit
-def tg_sqrt(x):
-    wide = tg_widen(x)
-    return tg_narrow(tl.sqrt(wide) if wide.dtype == tl.float64 else tl.sqrt_rn(wide), x)
-
-
-@triton.jit
-def tg_exp2(x):
-    return tg_narrow(tl.exp2(tg_widen(x)), x)
-
-
-@triton.jit
-def tg_log(x):
-    return tg_narrow(tl.log(tg_widen(x)), x)
-
-
-@triton.jit
-def tg_log2(x):
-    return tg_narrow(tl.log2(tg_widen(x)), x)
-
-
-@triton.jit
-def tg_rsqrt(x):
-    return tg_narrow(tl.rsqrt(tg_widen(x)), x)
-
-
-@triton.jit
-def tg_sin(x):
-    return tg_narrow(tl.sin(tg_widen(x)), x)
-
-
-@triton.jit
-def tg_cos(x):
-    return tg_narrow(tl.cos(tg_widen(x)), x)
-
-
-@triton.jit
-def tg_tan(x):
-    return tg_narrow(tg_libm.tan(tg_widen(x)), x)
-
-
-@triton.jit
-def tg_sinh(x):
-    return tg_narrow(tg_libm.sinh(tg_widen(x)), x)
-
-
-@triton.jit
-def tg_cosh(x):
-    return tg_narrow(tg_libm.cosh(tg_widen(x)), x)
-
-
-@triton.jit
-def tg_tanh(x):
-    return tg_narrow(tg_libm.tanh(tg_widen(x)), x)
-
-
-@triton.jit
-def tg_floor(x):
-    return tg_narrow(tl.floor(tg_widen(x)), x) if x.dtype.is_floating() else x
-
-
-@triton.jit
-def tg_ceil(x):
-    return tg_narrow(tl.ceil(tg_widen(x)), x) if x.dtype.is_floating() else x
+    dtype: tl.constexpr = tg_common_type(x, y, True)
+    a, b = tg_promote(x, y, dtype)
+    base, exponent = tg_widen(a), tg_widen(b)
+    if not tg_is_tuple(y) and tg_type_of(y).is_int():  # which is not rounded to the base's type
+        exponent = tg_convert(y, base.dtype)
+    base, exponent = tl.broadcast(base, exponent)
+    return tg_convert(base * base if tg_is_number(y) and y == 2 else tg_libm.pow(base, exponent), dtype)

@@ -121,6 +121,7 @@ class tg_Kernel:
     def run(self, grid, values, num_warps=None, num_stages=3, tma=None, **options):
         grid = tuple(grid(values) if callable(grid) else grid)
         options["num_warps"] = num_warps or self.warps(values)
+        options["enable_reflect_ftz"] = False  # or libdevice would take subnormal numbers for zero
         context = contextvars.copy_context()  # keeps the program's own allocator as it is
         context.run(triton.set_allocator, tg_allocate)
         has_tma = triton.knobs.runtime.interpret or tl.target_info.cuda_capability_geq(9)

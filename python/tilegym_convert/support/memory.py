@@ -5,7 +5,7 @@ import math
 import triton
 import triton.language as tl
 
-from .arithmetic import tg_convert
+from .promotion import tg_convert
 from .shapes import tg_boxed, tg_extents, tg_item, tg_permute, tg_reshape, tg_shape
 
 
@@ -179,22 +179,23 @@ def tg_scope(memory_scope):
 def tg_atomic(operation, array, indices, update, check_bounds=True, memory_order=None, memory_scope=None):
     pointers, inside = tg_addresses(array, indices, None, check_bounds)
     scope: tl.constexpr = tg_scope(memory_scope)
+    value = tg_convert(update, array.pointer.dtype.element_ty)
     # The barriers extend a release or an acquire to all of the block's threads.
     tl.debug_barrier()
     if operation == "add":
-        old = tl.atomic_add(pointers, update, inside, memory_order, scope)
+        old = tl.atomic_add(pointers, value, inside, memory_order, scope)
     elif operation == "max":
-        old = tl.atomic_max(pointers, update, inside, memory_order, scope)
+        old = tl.atomic_max(pointers, value, inside, memory_order, scope)
     elif operation == "min":
-        old = tl.atomic_min(pointers, update, inside, memory_order, scope)
+        old = tl.atomic_min(pointers, value, inside, memory_order, scope)
     elif operation == "and":
-        old = tl.atomic_and(pointers, update, inside, memory_order, scope)
+        old = tl.atomic_and(pointers, value, inside, memory_order, scope)
     elif operation == "or":
-        old = tl.atomic_or(pointers, update, inside, memory_order, scope)
+        old = tl.atomic_or(pointers, value, inside, memory_order, scope)
     elif operation == "xor":
-        old = tl.atomic_xor(pointers, update, inside, memory_order, scope)
+        old = tl.atomic_xor(pointers, value, inside, memory_order, scope)
     else:
-        old = tl.atomic_xchg(pointers, update, inside, memory_order, scope)
+        old = tl.atomic_xchg(pointers, value, inside, memory_order, scope)
     tl.debug_barrier()
     return old
 
@@ -202,9 +203,9 @@ def tg_atomic(operation, array, indices, update, check_bounds=True, memory_order
 @triton.jit
 def tg_atomic_cas(array, indices, expected, desired, check_bounds=True, memory_order=None, memory_scope=None):
     pointers, inside = tg_addresses(array, indices, None, check_bounds)
-    wanted = tl.broadcast(tl.cast(expected, array.pointer.dtype.element_ty), pointers)[0]
+    wanted = tl.broadcast(tg_convert(expected, array.pointer.dtype.element_ty), pointers)[0]
     # Triton's has no mask. Out of bounds, this swaps the first element for itself.
-    replacement = tl.where(inside, tl.cast(desired, wanted.dtype), wanted)
+    replacement = tl.where(inside, tg_convert(desired, wanted.dtype), wanted)
     pointers = tl.where(inside, pointers, array.pointer)
     tl.debug_barrier()
     old = tl.atomic_cas(pointers, wanted, replacement, memory_order, tg_scope(memory_scope))

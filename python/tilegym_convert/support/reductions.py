@@ -3,8 +3,9 @@
 import triton
 import triton.language as tl
 
-from .arithmetic import tg_promote
-from .shapes import tg_from_the_front, tg_is_tuple, tg_reshape, tg_round_to_tf32, tg_shape, tg_Tf32
+from .hardware import tg_instruction
+from .promotion import tg_common_type, tg_computing_type, tg_convert, tg_is_emulated, tg_is_tuple
+from .shapes import tg_from_the_front, tg_reshape, tg_round_to_tf32, tg_shape, tg_Tf32
 
 
 @triton.constexpr_function
@@ -12,33 +13,46 @@ def tg_last_first(axis, rank):
     return tuple(sorted(range(rank) if axis is None else tg_from_the_front(axis, rank), reverse=True))
 
 
-@triton.jit
-def tg_countable(x):
-    return x.to(tl.int32) if x.dtype == tl.int1 else x
+@triton.constexpr_function
+def tg_counting_type(dtype):
+    return tl.int32 if dtype == tl.int1 else dtype
 
 
 @triton.jit
 def tg_reduce(x, axis, keepdims, reduce):
     axes: tl.constexpr = tg_last_first(axis, len(x.shape))
-    result = x
+    result = x.to(tg_computing_type(tg_counting_type(x.dtype)))
     for i in tl.static_range(len(axes)):
         result = reduce(result, axes[i], keep_dims=keepdims)
-    return result.to(x.dtype)
+    return tg_convert(result, tg_counting_type(x.dtype))
 
 
 @triton.jit
-def tg_sum(x, axis=None, keepdims=False):
-    return tg_reduce(tg_countable(x), axis, keepdims, tl.sum)
+def tg_flushing_add(x, y):
+    return tg_instruction("add", True, x, y)
 
 
 @triton.jit
-def tg_max(x, axis=None, keepdims=False):
-    return tg_reduce(tg_countable(x), axis, keepdims, tl.max)
+def tg_flushing_sum_along(x, axis, keep_dims):
+    return tl.reduce(x, axis, tg_flushing_add, keep_dims=keep_dims)
 
 
 @triton.jit
-def tg_min(x, axis=None, keepdims=False):
-    return tg_reduce(tg_countable(x), axis, keepdims, tl.min)
+def tg_sum(x, axis=None, keepdims=False, flush_to_zero=False):
+    flushes: tl.constexpr = flush_to_zero and x.dtype == tl.float32
+    return tg_reduce(x, axis, keepdims, tg_flushing_sum_along if flushes else tl.sum)
+
+
+@triton.jit
+def tg_max(x, axis=None, keepdims=False, flush_to_zero=False):
+    top = tg_reduce(x, axis, keepdims, tl.max)
+    return tg_instruction("max", True, top, top) if flush_to_zero and x.dtype == tl.float32 else top
+
+
+@triton.jit
+def tg_min(x, axis=None, keepdims=False, flush_to_zero=False):
+    least = tg_reduce(x, axis, keepdims, tl.min)
+    return tg_instruction("min", True, least, least) if flush_to_zero and x.dtype == tl.float32 else least
 
 
 @triton.jit
@@ -52,8 +66,19 @@ def tg_product_along(x, axis, keep_dims):
 
 
 @triton.jit
-def tg_prod(x, axis=None, keepdims=False):
-    return tg_reduce(tg_countable(x), axis, keepdims, tg_product_along)
+def tg_flushing_multiply(x, y):
+    return tg_instruction("mul", True, x, y)
+
+
+@triton.jit
+def tg_flushing_product_along(x, axis, keep_dims):
+    return tl.reduce(x, axis, tg_flushing_multiply, keep_dims=keep_dims)
+
+
+@triton.jit
+def tg_prod(x, axis=None, keepdims=False, flush_to_zero=False):
+    flushes: tl.constexpr = flush_to_zero and x.dtype == tl.float32
+    return tg_reduce(x, axis, keepdims, tg_flushing_product_along if flushes else tg_product_along)
 
 
 @triton.constexpr_function
@@ -81,15 +106,23 @@ def tg_argmin(x, axis=None, keepdims=False):
 
 
 @triton.jit
-def tg_cumsum(x, axis=0, reverse=False):
-    values = tg_countable(x)
-    return tl.cumsum(values, axis, reverse).to(values.dtype)
+def tg_cumsum(x, axis=0, reverse=False, flush_to_zero=False):
+    values = x.to(tg_computing_type(tg_counting_type(x.dtype)))
+    if flush_to_zero and x.dtype == tl.float32:
+        values = tl.associative_scan(values, axis, tg_flushing_add, reverse)
+    else:
+        values = tl.cumsum(values, axis, reverse)
+    return tg_convert(values, tg_counting_type(x.dtype))
 
 
 @triton.jit
-def tg_cumprod(x, axis=0, reverse=False):
-    values = tg_countable(x)
-    return tl.cumprod(values, axis, reverse).to(values.dtype)
+def tg_cumprod(x, axis=0, reverse=False, flush_to_zero=False):
+    values = x.to(tg_computing_type(tg_counting_type(x.dtype)))
+    if flush_to_zero and x.dtype == tl.float32:
+        values = tl.associative_scan(values, axis, tg_flushing_multiply, reverse)
+    else:
+        values = tl.cumprod(values, axis, reverse)
+    return tg_convert(values, tg_counting_type(x.dtype))
 
 
 @triton.constexpr_function
@@ -103,6 +136,8 @@ def tg_in_batch(shape, other_shape):
 def tg_mma(x, y, acc, use_fast_acc=False):
     a = x.tile if tg_is_tuple(x) else x
     b = y.tile if tg_is_tuple(y) else y
+    if tg_is_emulated(a.dtype):
+        a, b = a.to(tl.float32), b.to(tl.float32)
     if len(acc.shape) == 3:
         a = tl.broadcast(a, tl.full(tg_in_batch(a.shape, acc.shape), 0, tl.int1))[0]
         b = tl.broadcast(b, tl.full(tg_in_batch(b.shape, acc.shape), 0, tl.int1))[0]
@@ -142,13 +177,13 @@ def tg_matmul(x, y):
     b = y.tile if tg_is_tuple(y) else y
     shape: tl.constexpr = tg_product_shape(a.shape, b.shape)
     if a.dtype != b.dtype:
-        common, _ = tg_promote(tl.full((), 0, a.dtype), tl.full((), 0, b.dtype))
-        a, b = a.to(common.dtype), b.to(common.dtype)
+        common: tl.constexpr = tg_common_type(a, b)
+        a, b = tg_convert(a, common), tg_convert(b, common)
     a = a[None, :] if len(a.shape) == 1 else a
     b = b[:, None] if len(b.shape) == 1 else b
     zeros = tl.full(tg_product_shape(a.shape, b.shape), 0, tg_accumulator_type(a.dtype))
     if tg_is_tuple(x):
         result = tg_Tf32(tg_round_to_tf32(tg_reshape(tg_mma(tg_Tf32(a), tg_Tf32(b), zeros), shape)))
     else:
-        result = tg_reshape(tg_mma(a, b, zeros), shape).to(a.dtype)
+        result = tg_convert(tg_reshape(tg_mma(a, b, zeros), shape), a.dtype)
     return result

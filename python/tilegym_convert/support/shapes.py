@@ -6,16 +6,13 @@ import typing
 import triton
 import triton.language as tl
 
+from .promotion import tg_computing_type, tg_convert, tg_is_number, tg_is_tuple, tg_typed
+
 
 class tg_Tf32(typing.NamedTuple):
     """Triton has no tfloat32 type: this marks a float32 tile that was rounded to it."""
 
     tile: tl.tensor
-
-
-@triton.constexpr_function
-def tg_is_tuple(value):
-    return isinstance(value, tuple | list | tl.tuple)
 
 
 @triton.constexpr_function
@@ -53,8 +50,8 @@ def tg_round_to_tf32(x):
 
 @triton.jit
 def tg_astype(x, dtype):
-    tile = x.tile if tg_is_tuple(x) else x
-    return tg_Tf32(tg_round_to_tf32(tile.to(tl.float32))) if dtype == "tfloat32" else tile.to(dtype)
+    tile = x.tile if tg_is_tuple(x) else tg_typed(x)
+    return tg_Tf32(tg_round_to_tf32(tile.to(tl.float32))) if dtype == "tfloat32" else tg_convert(tile, dtype)
 
 
 @triton.constexpr_function
@@ -67,12 +64,12 @@ def tg_fill_shape(shape, old_shape):
 
 @triton.jit
 def tg_reshape(x, shape):
-    tile = x.tile if tg_is_tuple(x) else x
+    tile = x.tile if tg_is_tuple(x) else tg_typed(x) if tg_is_number(x) else x
     extents: tl.constexpr = tg_fill_shape(shape, tile.shape)
     if len(tile.shape) == 0:
         tile = tl.full(extents, tile, tile.dtype)
     elif len(extents) == 0:
-        tile = tl.max(tile).to(tile.dtype)
+        tile = tg_convert(tl.max(tile.to(tg_computing_type(tile.dtype))), tile.dtype)
     elif tg_shape(tile.shape) != extents:
         tile = tl.reshape(tile, extents)
     return tg_Tf32(tile) if tg_is_tuple(x) else tile
@@ -80,7 +77,7 @@ def tg_reshape(x, shape):
 
 @triton.jit
 def tg_broadcast_to(x, shape):
-    tile = x
+    tile = tg_typed(x)
     return tl.broadcast(tile, tl.full(tg_shape(shape), 0, tl.int1))[0]
 
 

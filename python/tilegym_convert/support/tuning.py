@@ -28,12 +28,13 @@ def tg_agree(result, expected):
     return torch.allclose(result, expected, rtol=tolerance, atol=tolerance * typical, equal_nan=True)
 
 
-def tg_scrambled(value, generator):
-    """Noise in place of a floating-point array. Integers stay, since they may be lengths or indices."""
-    if not (torch.is_tensor(value) and value.is_floating_point()):
+def tg_scrambled(value, generator, least):
+    """Noise, from `least` to 1.5, in place of a floating-point array or number."""
+    if not (isinstance(value, float) or (torch.is_tensor(value) and value.is_floating_point())):
         return value
-    noise = torch.rand(value.shape, device=value.device, generator=generator)
-    return torch.empty_like(value).copy_(noise + 0.5)
+    noise = torch.rand(getattr(value, "shape", ()), device=generator.device, generator=generator)
+    noise = least + noise * (1.5 - least)
+    return noise.item() if isinstance(value, float) else torch.empty_like(value).copy_(noise)
 
 
 class tg_TunedKernel(tg_Kernel):
@@ -51,7 +52,8 @@ class tg_TunedKernel(tg_Kernel):
         if options:
             return super().run(grid, values, **options)
         arrays = [(v.shape, v.stride(), v.dtype) for v in values.values() if torch.is_tensor(v)]
-        key = (callable(grid), *arrays, *(values[name] for name in self.constants))
+        numbers = [v for name, v in values.items() if name in self.constants or isinstance(v, int)]
+        key = (callable(grid), *arrays, *numbers)
         if key not in self.chosen:
             self.chosen[key] = self.choose(grid, values)
         return self.run_config(self.chosen[key], grid, values)
@@ -59,15 +61,24 @@ class tg_TunedKernel(tg_Kernel):
     def run_config(self, config, grid, values):
         if config is None:
             return super().run(grid, values)
-        sizes = config.kwargs if callable(grid) else {}
+        # Integers may be lengths or indices, for which noise cannot stand. No trial shows a size to be free.
+        is_testable = all(value.is_floating_point() for value in values.values() if torch.is_tensor(value))
+        sizes = config.kwargs if callable(grid) and is_testable else {}
         return super().run(grid, values | sizes, num_warps=config.num_warps, num_stages=config.num_stages)
 
     def choose(self, grid, values):
         # On a warm-up with zeros, every tile size would agree.
         device = next((value.device for value in values.values() if torch.is_tensor(value)), "cpu")
         generator = torch.Generator(device)
-        noise = {name: tg_scrambled(value, generator) for name, value in values.items()}
-        agreeing = self.try_configs([None, *self.configs], grid, noise, lambda run: 0)
+        agreeing = [None, *self.configs]
+        for least in (
+            0.5,
+            -1.5,
+        ):  # a logarithm says nothing on negative numbers, nor min(x, 0) on positive ones
+            noise = {
+                n: v if n in self.constants else tg_scrambled(v, generator, least) for n, v in values.items()
+            }
+            agreeing = self.try_configs(agreeing, grid, noise, lambda run: 0)
         times = self.try_configs(agreeing, grid, values, tg_microseconds)
         return min(times, key=times.get)
 

@@ -1,25 +1,17 @@
 """Converted kernels run on the GPU if there is one, and otherwise in Triton's interpreter."""
 
-import importlib.util
 import os
 import re
 from pathlib import Path
 
 import pytest
+import torch
+
+from tilegym_c.__main__ import main
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
-
-def _has_gpu():
-    if not importlib.util.find_spec("torch"):
-        return False
-    import torch
-
-    return torch.cuda.is_available()
-
-
-HAS_GPU = _has_gpu()
-if not HAS_GPU:
+if not torch.cuda.is_available():
     os.environ.setdefault("TRITON_INTERPRET", "1")
 
 
@@ -31,9 +23,6 @@ def converted_file(tmp_path_factory):
     def convert(name, *flags):
         path = folder / f"{'_'.join([name, *re.findall('[a-z]+', ' '.join(flags))])}.py"
         if not path.exists():
-            pytest.importorskip("libcst")
-            from tilegym_c.__main__ import main
-
             assert main(["convert", str(FIXTURES / f"{name}.py"), "-o", str(path), *flags]) == 0
         return path
 

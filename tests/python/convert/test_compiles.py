@@ -9,8 +9,6 @@ from pathlib import Path
 
 import pytest
 
-pytest.importorskip("triton")
-
 HERE = Path(__file__).parent
 F32, F16, I32, OUT = "f32[1]", "f16[2]", "i32[1]", "f64[2]"
 KERNELS = {
@@ -43,7 +41,18 @@ KERNELS = {
     "histogram": ("traps", "histogram", [I32, I32, I32]),
     "locked_sum": ("traps", "locked_sum", [I32, I32, I32]),
     "swap_where": ("traps", "swap_where", [I32, OUT]),
-    "tile_sums": ("traps", "tile_sums", [F32, F32, 16]),
+    "tile_sums": ("traps", "tile_sums", [F32, F32, "f32", 16]),
+    "flushes": ("numerics", "flushes", [F32, OUT]),
+    "keeps_subnormals": ("numerics", "keeps_subnormals", [F32, OUT]),
+    "approximates": ("numerics", "approximates", [F32, OUT]),
+    "signed_zeros": ("numerics", "signed_zeros", ["bf16[1]", OUT, -0.0]),
+    "stays_bfloat16": ("numerics", "stays_bfloat16", ["bf16[1]", I32, OUT]),
+    "constants_stay_untyped": ("numerics", "constants_stay_untyped", ["f16[1]", I32, OUT, "i32", True]),
+    "may_be_constant": ("numerics", "may_be_constant", [F32, OUT, "i32", False]),
+    "may_wrap": ("numerics", "may_wrap", [F32, OUT, 7, 2]),
+    "ones_are_int32": ("numerics", "ones_are_int32", ["bool[2]", "i32[2]", 1, 1]),
+    "large_constants": ("numerics", "large_constants", [I32, OUT, "i32", 2**31, 3]),
+    "constants_are_float32": ("numerics", "constants_are_float32", ["f64[1]", OUT, 1 / 3]),
 }
 
 
@@ -86,6 +95,11 @@ def test_every_kernel_compiles(ptx):
         ("f32", r"fma\.rn\.f32", r"mma\S*tf32"),
         ("tf32", r"mma\S*tf32", r"fma\.rn\.f32"),
         ("rotate_in_place", r"bar\.sync", r"cp\.async"),
+        ("flushes", r"add\.ftz\.f32", r"ex2\.approx\.f32|sqrt\.rn\.f32|div\.rn\.f32"),
+        ("keeps_subnormals", r"ex2\.approx\.f32", r"\.ftz"),
+        ("approximates", r"(?s)tanh\.approx.*sqrt\.approx\.f32.*div\.approx\.ftz", r"sqrt\.rn|ex2"),
+        ("stays_bfloat16", r"(add|fma)\.rn\.bf16", r"(add|mul|fma\.rn)\.f32"),
+        ("constants_are_float32", r"0d3FB99999A0000000", r"0d3FB999999999999A"),  # 0.1
     ],
 )
 def test_instructions(ptx, title, present, absent):

@@ -115,6 +115,8 @@ WITHIN_THE_LIMITS = {
     "sum in a kernel": KERNEL + "a = " + " // ".join("a" * 95),
     "sum on the host": "+".join("a" * 245),
     "loops": KERNEL + "".join(f"for i{i} in range(a):\n{' ' * (i + 5)}" for i in range(19)) + "pass",
+    "constants": KERNEL + doubling("    ", 3) + "    a = a * c60",
+    "globals": doubling("", 3) + KERNEL + "a = a * c60",
     "grid": KERNEL.replace("a)", "T: ct.Constant[int])")
     + "ct.load(x, 0, (T,))\nt = 8\n"
     + doubling("", "t")

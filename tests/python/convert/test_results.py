@@ -4,16 +4,17 @@ import functools
 import itertools
 import math
 import runpy
+import traceback
 import types
+from pathlib import Path
 
 import pytest
-
-torch = pytest.importorskip("torch")
-pytest.importorskip("triton")
+import torch
+import triton
+from cuda.tile import PaddingMode
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-# Triton's interpreter has no bfloat16 arithmetic.
-DTYPES = [torch.float32, torch.float16, *([torch.bfloat16] if DEVICE == "cuda" else [])]
+DTYPES = [torch.float32, torch.float16, torch.bfloat16]
 assert_close = torch.testing.assert_close
 
 
@@ -93,7 +94,8 @@ def test_tf32_rounds_to_nearest_when_asked_for(converted, stream):
 
 @pytest.mark.parametrize("flag", ["--autotune", "--tma=all", "--tma=none"])
 def test_matmul_with_flags(converted, stream, flag):
-    a, b = random(136, 80, dtype=torch.float16), random(80, 264, dtype=torch.float16)
+    m, k, n = (136, 80, 264) if DEVICE == "cuda" else (72, 40, 24)  # the interpreter is slow
+    a, b = random(m, k, dtype=torch.float16), random(k, n, dtype=torch.float16)
     assert_close(converted("matmul", flag).matmul(stream, a, b), (a.double() @ b.double()).half())
 
 
@@ -134,12 +136,13 @@ def test_integer_division_rounds_down(converted):
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 def test_math(converted, dtype):
     a, b = tensor(range(-8, 8), dtype) + 0.3, tensor([1.5, -0.7, 2.25, -1.25] * 4, dtype)
+    thousandth, tenth, three_tenths = tensor([1e-3, 0.1, 0.3]).tolist()  # cuTile's constants are float32
     expected = [
-        *(a / b, (a / b).floor(), a % b, a.abs() ** b, (a * 1e-3).tanh(), a.atan2(b)),
+        *(a / b, (a / b).floor(), a % b, a.abs() ** b, (a * thousandth).tanh(), a.atan2(b)),
         a.abs().sqrt().log() + b.cosh().log2(),
         a.sin() * b.cos() + (b / 4).tan() - b.sinh(),
         a.floor().minimum(b.ceil()),
-        a.clamp(min=0.1) / 0.3 + (b == -0.7),
+        a.clamp(min=tenth) / three_tenths + (b == tensor(-0.7).item()),
     ]
     check_rows(converted("traps").floats, (a, b), expected, rtol=32 * torch.finfo(dtype).eps)
 
@@ -154,7 +157,7 @@ def test_16_bit_arithmetic_is_not_widened(converted, stream, dtype):
     )
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, *DTYPES[2:]])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_tiny_constants_keep_their_digits(converted, dtype):
     x = tensor([1, -2] * 8, dtype)
     expected = [x * tensor(1e-7, dtype), x.where(x > 0, 3e-8), torch.full_like(x, 1e-12), x * 2**-30 - x * x]
@@ -214,9 +217,8 @@ def test_order_with_a_middle_axis_of_one(converted, stream):
 
 
 def test_an_unconverted_padding_mode_is_not_taken_for_zero(converted):
-    modes = pytest.importorskip("cuda.tile").PaddingMode
     with pytest.raises(KeyError, match="neg_inf"):
-        converted("traps").tg_padding(modes.NEG_INF)
+        converted("traps").tg_padding(PaddingMode.NEG_INF)
 
 
 def test_padding(converted):
@@ -261,3 +263,96 @@ def test_a_lock_orders_blocks(converted):
     x, total = tensor(range(64 * 256), torch.int32), tensor([0] * 256, torch.int32)
     converted("traps").locked_sum[(64,)](x, total, tensor([0], torch.int32))
     assert torch.equal(total, x.view(64, 256).sum(0).int())
+
+
+def rows(kernel, inputs, count, *scalars):
+    out = torch.zeros(count, 4, dtype=torch.float64, device=DEVICE)
+    kernel[(1,)](*inputs, out, *scalars)
+    return out.tolist()
+
+
+SUBNORMAL = 2**-140
+
+
+@pytest.mark.filterwarnings("ignore:divide by zero")
+def test_flush_to_zero_flushes(converted):
+    small = 2**-120
+    expected = [
+        *([0, 0, 2 * small, 8], [0, 0, small, 4], [0, 0, 0, 2**-18], [0, 0, 0, 2**-18]),
+        *([0, 0, small, 4], [0, 0, small, 1], [0, 0, 2**-60, 2], [math.inf, math.inf, 2**60, 0.5]),
+        *([0, 0, 0, 0], [0, 0, small, 4], [0, 4, 0, 4], [0, 0, 0, 0]),
+    ]
+    assert rows(converted("numerics").flushes, [tensor([0, SUBNORMAL, small, 4])], 12) == expected
+
+
+def test_subnormal_numbers_are_kept_otherwise(converted):
+    expected = [[value] * 4 for value in (-1, 2**-70, 2**70, 2**-131, -140)]
+    assert rows(converted("numerics").keeps_subnormals, [tensor([SUBNORMAL] * 4)], 5) == expected
+
+
+@pytest.mark.parametrize("dtype", [*DTYPES, torch.float64])
+def test_zeros_have_cutiles_sign(converted, dtype):
+    result = rows(converted("numerics").signed_zeros, [tensor([4, -4, 0, -0.0], dtype)], 5, -0.0)
+    assert str(result) == str([[zero] * 4 for zero in (-0.0, 0.0, -0.0, -0.0, -0.0)])
+
+
+def test_bfloat16_with_an_integer_is_bfloat16(converted):
+    inputs = tensor([256, 256, 1, 3], torch.bfloat16), tensor([1, 257, 259, 171], torch.int32)
+    expected = [[256, 512, 260, 174], [-255, -65536, -260, -512], [256, 256, 260, 171], [0, 1, 0, 0]]
+    assert rows(converted("numerics").stays_bfloat16, inputs, 4) == expected
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_a_constant_has_no_type_until_it_meets_a_tile(converted, dtype):
+    x, small = tensor([1, 3, 7, 11], dtype), tensor([1, 27, 28, 127], torch.int8)
+    tenth, root = x * tensor(0.1, dtype), x * tensor(2**0.5, dtype)
+    expected = [tenth, tenth, root, tenth, small + 100, small * 2, x.float() * 0.2, x.float() * 0.1]
+    check_rows(converted("numerics").constants_stay_untyped, (x, small), expected, 1, True)
+
+
+def place(statement):
+    lines = (Path(__file__).parent / "fixtures/numerics.py").read_text().splitlines()
+    return f"numerics.py:{lines.index(f'    {statement}') + 1}"
+
+
+def test_what_may_be_a_constant_is_refused_if_its_type_would_matter(converted):
+    kernel, x = converted("numerics").may_be_constant, tensor([1, 3, 7, 11])
+    check_rows(kernel, (x,), [x * 0.1], 1, False)
+    with pytest.raises(triton.TritonError) as refusal:
+        rows(kernel, [x.half()], 1, 1, False)
+    causes = "".join(traceback.format_exception(refusal.value))
+    assert f"{place('put(out, 0, ct.load(x, 0, 4) * scale)')}: cannot tell" in causes
+
+
+def test_a_constant_that_would_wrap_is_refused(converted):
+    kernel, x = converted("numerics").may_wrap, tensor([1] * 4)
+    assert rows(kernel, [x], 1, 2**29, 2) == [[2**30] * 4]
+    with pytest.raises(triton.TritonError, match=f"{place('size = size * 4')}: 2147483648 would wrap"):
+        rows(kernel, [x], 1, 2**30, 2)
+
+
+def test_an_argument_extent_or_stride_of_1_is_an_int32(converted):
+    x = tensor([[127] * 4], torch.int8)
+    assert rows(converted("numerics").ones_are_int32, [x], 5, 1, 1) == [[128] * 4] * 5
+
+
+def test_large_constants_are_int64_and_logic_gives_booleans(converted):
+    result = rows(converted("numerics").large_constants, [tensor([1] * 4, torch.int32)], 5, 2, 2**31, 3)
+    assert result == [[value] * 4 for value in (2**32 + 1, 2**32 + 2, 2**32, 2**33 + 1, 2)]
+
+
+def test_float_constants_are_float32_even_beside_float64(converted):
+    tenth, third = tensor([0.1, 1 / 3]).tolist()
+    result = rows(converted("numerics").constants_are_float32, [tensor([1] * 4, torch.float64)], 6, 1 / 3)
+    assert result == [[value] * 4 for value in (tenth, 1 + third, tenth, 0, math.inf, tenth)]
+
+
+@pytest.mark.parametrize(("first", "scale"), [(torch.int32, 1), (torch.float32, 0), (torch.float32, 0.0)])
+def test_autotune_is_not_misled_by_integer_zeros_or_a_scalar_zero(converted_file, stream, first, scale):
+    traps = runpy.run_path(str(converted_file("traps", "--autotune")))
+    times = itertools.count(0, -1)
+    traps["add_tile_sums"].__globals__["tg_microseconds"] = lambda run: next(times)
+    x, out = tensor(range(64), first), tensor([0] * 64, first)
+    traps["add_tile_sums"](stream, torch.zeros_like(x), out, 16, scale)
+    traps["add_tile_sums"](stream, x, out, 16, type(scale)(1))
+    assert torch.equal(out, x + x.view(4, 16).sum(1).repeat_interleave(16))

@@ -10,8 +10,6 @@ import pytest
 
 from tilegym_c.__main__ import main
 
-pytest.importorskip("libcst")
-
 FIXTURES = Path(__file__).parent / "fixtures"
 
 
@@ -86,9 +84,9 @@ def test_only_the_support_that_is_used_is_added(converted_file):
             "ct.PaddingMode.NEG",
             "no equivalent",
         ),
-        ("t = ct.full(T, -0.0, ct.float32)", 4, "-0.0", "+0.0"),
-        ("h = 0x811C9DC5\nfor i in range(n):\n    h = h * 3", 4, "0x811C9DC5", "uint32"),
-        ("t = ct.where(n > 0, 2**32 - 1, 0)", 4, "2**32 - 1", "uint32"),
+        ("s = 2**30\ns = s * 4\nct.store(x, 0, s)", 5, "s * 4", "wrap at 32 bits"),
+        ("s = T & 7\nif T > 4:\n    s = 4\nct.store(x, 0, s << 20)", 7, "s << 20", "wrap at 32 bits"),
+        ("s = 0.5\ns = s + 2\nct.store(x, 0, ct.floor(s))", 6, "ct.floor(s)", "cuTile has an integer"),
         ("while True:\n    pass", 4, "while True", "run-time condition"),
         ("t = n > 0 and ct.atomic_add(x, 0, 1) > 0", 4, "n > 0 and", "both sides"),
         ("t = [i for i in range(4)]", 4, "[i for", "no such expression"),
@@ -111,6 +109,7 @@ def test_refusals_name_the_file_line_and_construct(convert, body, line, construc
     ("body", "after", "reason"),
     [
         ("f(n)", "def f(a):\n    return f(a)", "recursion"),
+        ("t = f() * 4", "def f():\n    return 2**30", "kernels.py:4: `f() * 4`"),
         ("f(n)", "@cache\ndef f(a):\n    return a", "this decorator"),
         ("f(x if T > 1 else n)", "def f(a):\n    ct.store(a, 0, 1)", "named directly"),
         ("pass", "@ct.kernel\ndef other(num_ctas: int):\n    pass", "Triton's launcher"),
@@ -167,14 +166,18 @@ def test_operands_keep_their_precedence(convert):
 @pytest.mark.parametrize(
     ("body", "expected"),
     [
-        ("t = (n <  # low\n     0.5)", 'tg_compare(n, "<", 0.5)'),
-        ("t = n \\\n    >= 0.5", 'tg_compare(n, ">=", 0.5)'),
+        ("t = (n <  # low\n     1e-40)", 'tg_compare(n, "<", 1e-40)'),
+        ("t = n \\\n    >= 1e-40", 'tg_compare(n, ">=", 1e-40)'),
         ("if(n + 1)//2 > 0:\n    pass", "if(tg_floordiv(n + 1, 2)) > 0:"),
         ("t = not(n)", "not(tl.cast((n), tl.int1))"),
         ("a, (b, c) = 1, (2, T)", "a: tl.constexpr = 1; b: tl.constexpr = 2; c: tl.constexpr = T"),
-        ("for i in range(n):\n    pass\ni = 0\nfor i in range(i):\n    t = i", "for i in range(i):"),
-        ("t = ct.load(x, 0, T) & 0xFFFFFFFF", "& 0xFFFFFFFF"),
-        ("half = T // 2\nt = n * half + 0.044715 * n", "t = n * half + 0.044715 * n"),
+        ("for i in range(n):\n    pass\ni = 0\nfor i in range(i):\n    t = i", "for i in tg_range(i):"),
+        ("t = ct.load(x, 0, T) & 0xFFFF", "& 0xFFFF"),
+        ("t = ct.load(x, 0, T).astype(ct.float32) * 0.1 + n", "tl.float32) * 0.1 + n"),
+        ("s = 0\nif T > 4:\n    s = ct.bid(0)\nt = s * T + 1", "t = s * T + 1"),
+        ("t = n + 1", "n = tg_typed(n)\n    t = n + 1"),
+        ("t = n + x.shape[0] * T", "t = n + tg_typed(x.shape)[0] * T"),
+        ("half = T // 2\nt = ct.bid(0) * half + 0.044715 * n", "(0) * half + 0.044715 * n"),
         ("step = 1 / T\nn -= step", "n = tg_sub(n, step)"),
     ],
 )
@@ -216,13 +219,14 @@ def test_a_branch_on_a_constant_may_choose_a_shape(convert):
 
 def test_helpers_from_another_file(convert):
     convert(
-        "import cuda.tile as ct\ndef grow(t):\n    return ct.exp(t)\ndef plain(t):\n    return t\n",
+        "import cuda.tile as ct\ndef grow(t):\n    return ct.exp(t)\ndef plain(t):\n    return t\n"
+        "def fill(v):\n    return ct.full(4, v, ct.float32)\n",
         name="tools",
     )
     status, output, errors = convert(kernel("t = plain(n)", "from tools import plain"))
     assert (status, output) == (1, None)
     assert "@ct.function" in errors
-    assert "ct.Constant[float]" in convert(kernel("t = grow(1e-9)", "from tools import grow"))[2]
+    assert "converted for other arguments" in convert(kernel("t = fill(1e-40)", "from tools import fill"))[2]
     status, _, errors = convert(kernel("t = grow(n)", "from tools import grow"))
     assert status == 0
     assert "tools.py: convert that too" in errors
