@@ -24,6 +24,10 @@ template <class Stage, int DEPTH, int PEERS> class Multiplier {
             meanwhile(1);
             add_up_in_f32(sum, steps, top);
         } else {
+#if __CUDACC_VER_MAJOR__ == 12 && __CUDACC_VER_MINOR__ < 9
+            sum =
+                zeros<M, N>(); // the first step ignores it, but if it is unset, these serialise the products
+#endif
             // A small tile's step is no longer than its few instructions, so the inner loop has only those.
             for (int k = 0, pause = 1; k < steps; pause = smaller(steps, k + meanwhile(k))) {
                 __builtin_assume(k < pause);
