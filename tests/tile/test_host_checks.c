@@ -52,11 +52,10 @@ Test(host_checks, a_tile_past_the_edge_is_padding) {
     cr_expect_eq(y[COLS - 1], 9);
 }
 
-Test(host_checks, a_fault_is_skipped_when_checks_are_off) {
-    setenv("TILEGYM_CPU_CHECKS", "0", 1);
-    y[0] = 1;
-    cr_expect_eq(stray("element", INT64_C(1) << 40, 0), TG_OK, "%s", tg_last_error());
-    cr_expect_eq(y[0], 0);
+Test(host_checks, a_fault_fails_the_call_by_default) {
+    unsetenv("TILEGYM_CPU_CHECKS");
+    expect_failure(stray("element", INT64_C(1) << 40, 0), TG_ERR_RUNTIME,
+                   "element reaches row 1099511627776");
 }
 
 Test(host_checks, blocks_run_once_each_and_out_of_order) {

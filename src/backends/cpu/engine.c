@@ -194,7 +194,7 @@ static tg_status run(const void *prepared, const tgi_frame *frame) {
         return tg_fail(TG_ERR_OUT_OF_MEMORY,
                        "%s: under 1 MB of stack is left, and a thread with more cannot be made",
                        host->step.op->name);
-    return host->checked && fault.kind != TGI_FAULT_NONE ? tgi_fail_with_fault(&host->step, &fault) : TG_OK;
+    return fault.kind != TGI_FAULT_NONE ? tgi_fail_with_fault(&host->step, &fault) : TG_OK;
 }
 
 const tgi_engine tgi_host_engine = {.prepare = prepare, .run = run, .release = free};
