@@ -5,7 +5,7 @@ target_include_directories(tilegym_internal INTERFACE include src)
 target_link_libraries(tilegym_internal INTERFACE tilegym_cuda)
 
 # The harness and the tools link these objects too.
-file(GLOB sources CONFIGURE_DEPENDS src/base/*.c src/measure/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/base/*.c src/measure/*.c)
 add_library(tilegym_base OBJECT ${sources})
 target_link_libraries(tilegym_base PRIVATE tilegym_internal)
 target_compile_options(tilegym_base PRIVATE -fno-semantic-interposition)

@@ -2,7 +2,7 @@
 
 #include "base/cjson.h"
 #include "base/error.h"
-#include "base/loader.h"
+#include "base/libraries/loader.h"
 #include "base/text.h"
 
 #include <dlfcn.h>

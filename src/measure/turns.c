@@ -1,6 +1,6 @@
 #include "measure/turns.h"
 
-#include "base/process.h"
+#include "base/clock.h"
 #include <stdlib.h>
 #include <string.h>
 

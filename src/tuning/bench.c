@@ -3,8 +3,8 @@
  * output never shares memory with an input here, so every run sees the same inputs. */
 #include "tuning/bench.h"
 
+#include "base/clock.h"
 #include "base/error.h"
-#include "base/process.h"
 #include "dispatch/problem/bind.h"
 #include "dispatch/run/run.h"
 #include "dispatch/schema/attrs.h"

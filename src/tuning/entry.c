@@ -3,6 +3,7 @@
 #include "backends/jit/unit.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/text.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,9 +2,10 @@
  * checked, and timed in turns so that all meet the same clocks and temperature. */
 #include "tuning/search.h"
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
-#include "base/process.h"
+#include "base/text.h"
 #include "measure/turns.h"
 #include "tuning/bench.h"
 

@@ -6,6 +6,7 @@
 #include "base/draft.h"
 #include "base/error.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "tuning/format.h"
 
 #include <errno.h>

@@ -1,5 +1,7 @@
 #include "tuning.h"
 
+#include "base/text.h"
+
 #include <stdio.h>
 
 extern const tg_table tuning_test_table;

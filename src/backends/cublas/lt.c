@@ -1,5 +1,5 @@
 #include "backends/cublas/lt.h"
-#include "base/loader.h"
+#include "base/libraries/loader.h"
 #include "base/log.h"
 
 #include <pthread.h>

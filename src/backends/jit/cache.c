@@ -3,6 +3,7 @@
 
 #include "backends/jit/cache_folder.h"
 #include "base/log.h"
+#include "base/text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,5 +1,7 @@
 #include "backends/jit/cache_folder.h"
 
+#include "base/text.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>

@@ -3,8 +3,8 @@
 #include "backends/jit/cache.h"
 #include "backends/jit/nvrtc.h"
 #include "backends/jit/tile_ir.h"
+#include "base/clock.h"
 #include "base/log.h"
-#include "base/process.h"
 
 #include <pthread.h>
 #include <stdlib.h>

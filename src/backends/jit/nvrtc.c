@@ -3,7 +3,8 @@
 #include "backends/jit/program/protocol.h"
 #include "base/files.h"
 #include "base/log.h"
-#include "base/process.h"
+#include "base/programs/process.h"
+#include "base/text.h"
 
 #include <ctype.h>
 #include <pthread.h>

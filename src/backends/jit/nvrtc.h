@@ -3,7 +3,7 @@
 #define TILEGYM_BACKENDS_JIT_NVRTC_H
 
 #include "backends/jit/unit.h"
-#include "base/nvrtc_copies.h"
+#include "base/libraries/nvrtc_copies.h"
 
 /* The seconds that this environment variable gives a compiler. */
 double tgi_compiler_time_limit(const char *variable);

@@ -2,9 +2,10 @@
 
 #include "backends/jit/nvrtc.h"
 #include "base/files.h"
-#include "base/loader.h"
+#include "base/libraries/loader.h"
 #include "base/log.h"
-#include "base/process.h"
+#include "base/programs/process.h"
+#include "base/text.h"
 
 #include <elf.h>
 #include <fcntl.h>

@@ -1,6 +1,7 @@
 #include "backends/jit/unit.h"
 
 #include "base/files.h"
+#include "base/text.h"
 
 #include <string.h>
 

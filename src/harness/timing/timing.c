@@ -1,6 +1,6 @@
 #include "harness/timing/timing.h"
 
-#include "base/process.h"
+#include "base/clock.h"
 #include "harness/timing/graph.h"
 
 #include <math.h>

@@ -1,4 +1,5 @@
 /* The part of sandbox.h that has to do with compilers. */
+#include "base/text.h"
 #include "sandbox.h"
 
 #include <stdio.h>

@@ -1,5 +1,7 @@
 #include "sandbox.h"
 
+#include "base/text.h"
+
 #include <fcntl.h>
 #include <glob.h>
 #include <stdio.h>

@@ -1,5 +1,6 @@
 /* Every fault of the disk cache costs a recompile at worst. The stand-in compiler's cubin is its source. */
 #include "backends/jit/cache.h"
+#include "base/text.h"
 #include "sandbox.h"
 
 #include <fcntl.h>

@@ -1,4 +1,5 @@
 /* tilegym precompile and tilegym cache, run as a user runs them. */
+#include "base/text.h"
 #include "sandbox.h"
 #include "support/program.h"
 

@@ -1,4 +1,5 @@
 /* The tile language stays a subset of CUDA Tile C++. These need the real tools. */
+#include "base/text.h"
 #include "harness/cases/format.h"
 #include "harness/cases/suite.h"
 #include "harness/run/variants.h"

@@ -1,6 +1,6 @@
 /* Finding NVRTC, and what comes back from it. */
 #include "backends/jit/nvrtc.h"
-#include "base/loader.h"
+#include "base/libraries/loader.h"
 #include "sandbox.h"
 
 #include <pthread.h>

@@ -1,4 +1,5 @@
 /* Finding and running the tools of `cutile`, with stand-ins for both. */
+#include "base/text.h"
 #include "sandbox.h"
 
 #include <fcntl.h>

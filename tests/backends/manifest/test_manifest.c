@@ -2,6 +2,7 @@
 #include "backends/manifest/manifest.h"
 #include "base/cjson.h"
 #include "base/files.h"
+#include "base/text.h"
 
 #include <cjson/cJSON.h>
 #include <criterion/criterion.h>

@@ -3,7 +3,7 @@
  * process. */
 #include "calls.h"
 
-#include "base/loader.h"
+#include "base/libraries/loader.h"
 #include "runner.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 /* Runs the probes: the driver's alone, then all the others at once, then the workload. */
-#include "base/process.h"
+#include "base/clock.h"
 #include "doctor.h"
 
 #include "base/files.h"

@@ -2,8 +2,8 @@
 #include "calls.h"
 
 #include "base/files.h"
-#include "base/loader.h"
-#include "base/nvrtc_copies.h"
+#include "base/libraries/loader.h"
+#include "base/libraries/nvrtc_copies.h"
 #include "base/text.h"
 
 #include <stdlib.h>

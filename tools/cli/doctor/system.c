@@ -1,7 +1,7 @@
 /* Probes of the driver and its GPUs, the default device and the kernel cache. */
 #include "doctor.h"
 
-#include "base/loader.h"
+#include "base/libraries/loader.h"
 #include "base/text.h"
 
 #include <dlfcn.h>

@@ -1,5 +1,5 @@
 /* One iteration of examples/ppo on a large network. It passes if learning lowers the loss. */
-#include "base/process.h"
+#include "base/clock.h"
 #include "doctor.h"
 
 #include "ppo.h"

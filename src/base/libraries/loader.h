@@ -1,6 +1,6 @@
 /* Finds NVIDIA's libraries at run time, so that libtilegym links against none of them. */
-#ifndef TILEGYM_BASE_LOADER_H
-#define TILEGYM_BASE_LOADER_H
+#ifndef TILEGYM_BASE_LIBRARIES_LOADER_H
+#define TILEGYM_BASE_LIBRARIES_LOADER_H
 
 #include <tilegym/op.h>
 

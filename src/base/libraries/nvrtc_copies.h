@@ -1,6 +1,6 @@
 /* Which copy of NVRTC compiles. A machine often has several: a toolkit's, and those in Python's wheels. */
-#ifndef TILEGYM_BASE_NVRTC_COPIES_H
-#define TILEGYM_BASE_NVRTC_COPIES_H
+#ifndef TILEGYM_BASE_LIBRARIES_NVRTC_COPIES_H
+#define TILEGYM_BASE_LIBRARIES_NVRTC_COPIES_H
 
 #include <limits.h>
 #include <tilegym/op.h>

@@ -1,6 +1,7 @@
-#include "base/loader.h"
+#include "base/libraries/loader.h"
 
 #include "base/files.h"
+#include "base/text.h"
 
 #include <dlfcn.h>
 #include <glob.h>

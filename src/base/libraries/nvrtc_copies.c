@@ -1,7 +1,8 @@
-#include "base/nvrtc_copies.h"
+#include "base/libraries/nvrtc_copies.h"
 
 #include "base/files.h"
-#include "base/loader.h"
+#include "base/libraries/loader.h"
+#include "base/text.h"
 
 #include <dlfcn.h>
 #include <link.h>

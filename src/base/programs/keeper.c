@@ -1,9 +1,9 @@
 /* A child that calls exec raises SIGCHLD when it ends, and any wait() in the program may take it. So the
  * program is started by a keeper: a child that never calls exec, and that clone() has made silent. The keeper
  * shares our memory, as after vfork, so nothing is copied. It must take no lock and call no malloc. */
-#include "base/keeper.h"
+#include "base/programs/keeper.h"
 
-#include "base/process.h"
+#include "base/clock.h"
 
 #include <errno.h>
 #include <fcntl.h>

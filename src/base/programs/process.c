@@ -1,14 +1,13 @@
-#include "base/process.h"
+#include "base/programs/process.h"
 
 #include "base/files.h"
-#include "base/keeper.h"
+#include "base/programs/keeper.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 enum { LONGEST_LOG = 1 << 20, LARGEST_RESULT = 1 << 28 };
@@ -16,12 +15,6 @@ enum { LONGEST_LOG = 1 << 20, LARGEST_RESULT = 1 << 28 };
 /* The program's descriptors. All are files in memory, which unlike pipes need no reader while it runs. */
 enum { INPUT, RESULT, LOG, EXECUTABLE };
 #define EXECUTABLE_PATH "/proc/self/fd/3"
-
-double tgi_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 static size_t count_strings(const char *const *strings) {
     size_t count = 0;

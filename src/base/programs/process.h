@@ -1,12 +1,9 @@
 /* Runs another program, with no shell. The calling program gets no SIGCHLD for it, never meets it in wait(),
  * and is not copied. The other program, and all that it starts, ends no later than the caller does. */
-#ifndef TILEGYM_BASE_PROCESS_H
-#define TILEGYM_BASE_PROCESS_H
+#ifndef TILEGYM_BASE_PROGRAMS_PROCESS_H
+#define TILEGYM_BASE_PROGRAMS_PROCESS_H
 
 #include <tilegym/op.h>
-
-/* On a clock that never steps. */
-double tgi_seconds(void);
 
 typedef struct tgi_bytes {
     const void *data;
