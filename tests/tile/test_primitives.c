@@ -19,6 +19,11 @@ TEST_PRIMITIVES(tile_places);
 TEST_PRIMITIVES(tile_folds);
 TEST_PRIMITIVES(tile_products);
 
+TestSuite(tile_functions, .init = register_test_ops);
+TG_TEST_OP(tile_functions);
+TestSuite(tile_atomics, .init = register_test_ops);
+TG_TEST_OP(tile_atomics);
+
 /* Only the host stores less than a whole tile. */
 Test(tile_padding, acts_as_if_it_were_stored, .init = register_test_ops) {
     TG_REPORT(tg_test_op("tile_padding", TG_TEST_HOST));

@@ -9,6 +9,7 @@
 #include <tilegym/tile/host/host.h>
 #endif
 
+#include <tilegym/tile/assign.h>
 #include <tilegym/tile/blocks.h>
 #if defined(TILE_TARGET_CUTILE) || defined(TILE_TARGET_CUDA)
 #include <tilegym/tile/normal_cdf.h>

@@ -98,7 +98,7 @@ tgi_patch tgi_tile_patch(tg_host_block *block, const char *primitive, const tg_h
 
 /* ---- Cells: floats, or int64_t for a view of integers ---- */
 
-static void read_cells(tg_host_block *block, const tgi_patch *from, void *cells, int64_t pitch) {
+void tgi_read_cells(tg_host_block *block, const tgi_patch *from, void *cells, int64_t pitch) {
     if (!tgi_holds_integers(from->dtype)) {
         tgi_routines_of(block)->read(from, cells, pitch);
         return;
@@ -114,7 +114,7 @@ static void read_cells(tg_host_block *block, const tgi_patch *from, void *cells,
     }
 }
 
-static void write_cells(tg_host_block *block, const tgi_patch *to, const void *cells, int64_t pitch) {
+void tgi_write_cells(tg_host_block *block, const tgi_patch *to, const void *cells, int64_t pitch) {
     if (!tgi_holds_integers(to->dtype)) {
         tgi_routines_of(block)->write(to, cells, pitch);
         return;
@@ -145,7 +145,7 @@ void tg_host_element(tg_host_block *block, const tg_host_view *view, int64_t row
         note_fault(block, TGI_FAULT_COL, "element", view, col, view->cols);
     } else {
         tgi_patch patch = patch_at(block, "element", view, row, col, 1, 1);
-        read_cells(block, &patch, out, 1);
+        tgi_read_cells(block, &patch, out, 1);
     }
 }
 
@@ -173,7 +173,7 @@ void tg_host_load(tg_host_block *block, const tg_host_view *view, int64_t i, int
         tgi_fill_last_step(out, padding);
     if (patch.rows < out->rows)
         tgi_fill_cells(out, patch.rows, 0, width, padding);
-    read_cells(block, &patch, out->cells, width);
+    tgi_read_cells(block, &patch, out->cells, width);
     if (patch.rows > 1)
         prefetch_after(view, i, j, out);
 }
@@ -184,12 +184,12 @@ void tg_host_store(tg_host_block *block, const tg_host_view *view, int64_t i, in
         return;
     tg_host_widen(tile, patch.cols);
     tgi_patch live = tgi_patch_part(&patch, 0, 0, tile->live_rows, patch.cols);
-    write_cells(block, &live, tile->cells, tile->live_cols);
+    tgi_write_cells(block, &live, tile->cells, tile->live_cols);
     if (patch.rows > 1)
         prefetch_after(view, i, j, tile);
     if (patch.rows > live.rows) {
         tgi_patch repeats = tgi_patch_part(&patch, live.rows, 0, patch.rows, patch.cols);
-        write_cells(block, &repeats, tgi_cell_at(tile, live.rows, 0), 0);
+        tgi_write_cells(block, &repeats, tgi_cell_at(tile, live.rows, 0), 0);
     }
 }
 
@@ -244,7 +244,7 @@ void tg_host_gather(tg_host_block *block, const tg_host_view *view, tg_host_tile
             tgi_patch patch;
             int64_t length = next_run(block, "gather", view, &indices, col, &patch);
             if (patch.rows > 0)
-                read_cells(block, &patch, tgi_cell_at(out, row, col), out->cols);
+                tgi_read_cells(block, &patch, tgi_cell_at(out, row, col), out->cols);
             else
                 tgi_fill_cells(out, row, col, length, padding);
             col += length;
@@ -252,20 +252,32 @@ void tg_host_gather(tg_host_block *block, const tg_host_view *view, tg_host_tile
     }
 }
 
-void tg_host_scatter(tg_host_block *block, const tg_host_view *view, tg_host_tile *rows, tg_host_tile *cols,
-                     tg_host_tile *tile) {
-    int64_t live = tgi_most(tgi_most(rows->live_rows, cols->live_rows), tile->live_rows);
-    is_present(block, "scatter", view);
+void tgi_for_scattered(tg_host_block *block, const char *primitive, const tg_host_view *view,
+                       tg_host_tile *rows, tg_host_tile *cols, tg_host_tile *tile, int64_t height,
+                       tgi_writer write) {
+    is_present(block, primitive, view);
     tg_host_widen(rows, tile->cols);
     tg_host_widen(cols, tile->cols);
     tg_host_widen(tile, tile->cols);
-    for (int64_t row = 0; row < live; row++) {
+    for (int64_t row = 0; row < height; row++) {
         index_row indices = index_row_at(rows, cols, row, tile->cols);
         for (int64_t col = 0; col < tile->cols;) {
             tgi_patch patch;
-            int64_t length = next_run(block, "scatter", view, &indices, col, &patch);
-            write_cells(block, &patch, tgi_cell_at(tile, row, col), tile->cols);
+            int64_t length = next_run(block, primitive, view, &indices, col, &patch);
+            if (patch.rows > 0)
+                write(block, &patch, tgi_cell_at(tile, row, col));
             col += length;
         }
     }
+}
+
+static void write_row(tg_host_block *block, const tgi_patch *to, const void *cells) {
+    tgi_write_cells(block, to, cells, to->cols);
+}
+
+/* The rows after the live ones would only write the same again. */
+void tg_host_scatter(tg_host_block *block, const tg_host_view *view, tg_host_tile *rows, tg_host_tile *cols,
+                     tg_host_tile *tile) {
+    int64_t live = tgi_most(tgi_most(rows->live_rows, cols->live_rows), tile->live_rows);
+    tgi_for_scattered(block, "scatter", view, rows, cols, tile, live, write_row);
 }

@@ -44,4 +44,15 @@ static inline bool tgi_holds_integers(tg_dtype dtype) {
 tgi_patch tgi_tile_patch(tg_host_block *block, const char *primitive, const tg_host_view *view, int64_t i,
                          int64_t j, int64_t rows, int64_t cols);
 
+/* Cells are floats, or int64_t for a view of integers. `pitch` counts them. */
+void tgi_read_cells(tg_host_block *block, const tgi_patch *from, void *cells, int64_t pitch);
+void tgi_write_cells(tg_host_block *block, const tgi_patch *to, const void *cells, int64_t pitch);
+
+/* Hands `write` each run of neighbours, within one row of the view, that the tile's first `height` rows name.
+ */
+typedef void (*tgi_writer)(tg_host_block *block, const tgi_patch *to, const void *cells);
+void tgi_for_scattered(tg_host_block *block, const char *primitive, const tg_host_view *view,
+                       tg_host_tile *rows, tg_host_tile *cols, tg_host_tile *tile, int64_t height,
+                       tgi_writer write);
+
 #endif

@@ -17,7 +17,7 @@ void tgi_fill_cells(const tg_host_tile *tile, int64_t row, int64_t col, int64_t 
 }
 
 void tgi_fill_last_step(const tg_host_tile *tile, const void *value) {
-    const int64_t count = tgi_least(TG_HOST_COL_STEP, tile->cols), first = tile->live_cols - count;
+    const int64_t count = tgi_width_for(tile, 1), first = tile->live_cols - count;
     for (int64_t row = 0; row < tile->live_rows; row++) {
         if (count == TG_HOST_COL_STEP && tile->cell_size == sizeof(float)) /* needs no loop and no call */
             fill(tgi_cell_at(tile, row, first), TG_HOST_COL_STEP, value, sizeof(float));

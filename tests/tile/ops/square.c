@@ -18,7 +18,7 @@ tg_status plan_squares(tg_planner *planner, const tg_problem *problem, const tg_
     launch.slices = 1;
     for (int axis = 0; axis < grid->rank - 2; axis++)
         launch.slices *= grid->shape[axis];
-    return tg_record(planner, &launch, args);
+    return launch.slices == 0 ? TG_OK : tg_record(planner, &launch, args);
 }
 
 tg_tolerance no_error(const tg_problem *problem, int output) {

@@ -12,6 +12,7 @@
 
 #define TILE_HOPPER (__CUDA_ARCH__ == 900)
 
+#include <tilegym/tile/cuda/atomics.h>
 #include <tilegym/tile/cuda/grid.h>
 #include <tilegym/tile/cuda/memory.h>
 #include <tilegym/tile/cuda/reduce.h>

@@ -1,5 +1,6 @@
 // Element types, and their conversions to and from the values that tiles hold.
 #pragma once
+#include <tilegym/tile/traits.h>
 
 namespace tile {
 
@@ -27,13 +28,6 @@ struct e5m2 {
 struct b8 {
     unsigned char bits;
 };
-
-template <class A, class B> constexpr bool same = false;
-template <class A> constexpr bool same<A, A> = true;
-
-template <bool FIRST, class A, class B> struct Choice { using Type = A; };
-template <class A, class B> struct Choice<false, A, B> { using Type = B; };
-template <bool FIRST, class A, class B> using Either = typename Choice<FIRST, A, B>::Type;
 
 template <int VALUE> struct Constant {
     static constexpr int value = VALUE;

@@ -90,7 +90,7 @@ TILE_FN void await_earlier_kernels() {
 struct KernelScope {
     TILE_FN KernelScope() {
         if constexpr (ROW_CLUSTER > 1)
-            cluster_arrive(); // see exchange_partials
+            cluster_arrive(); // see begin_exchange
         if constexpr (TILE_PRODUCER_THREADS == 0)
             await_earlier_kernels(); // hopper::specialise waits later, once its barriers are set up
     }

@@ -1,36 +1,16 @@
 // Moving tiles between registers and global memory.
 #pragma once
-#include <tilegym/tile/cuda/values.h>
+#include <tilegym/tile/cuda/move.h>
 #include <tilegym/tile/cuda/views.h>
 
 namespace tile {
-
-template <class T, int ROWS, int COLS>
-TILE_FN Tile<T, COLS, ROWS> transpose(const Tile<T, ROWS, COLS> &tile) {
-    static_assert(ROW_CLUSTER == 1, "a tile that spans a cluster cannot be transposed");
-    if (is_producer())
-        return {};
-    __shared__ T grid[ROWS][COLS + 1]; // the extra column spreads a column over the banks
-    if (is_owner<ROWS, COLS>()) {
-        for_held<ROWS, COLS>([&](int r, int c) {
-            grid[first_row<ROWS>() + row_step(r)][first_col<COLS>() + col_step(c)] = tile.held[r][c];
-        });
-    }
-    sync_block();
-    Tile<T, COLS, ROWS> result;
-    for_held<COLS, ROWS>([&](int r, int c) {
-        result.held[r][c] = grid[first_col<ROWS>() + col_step(c)][first_row<COLS>() + row_step(r)];
-    });
-    sync_block();
-    return result;
-}
 
 // This thread's part of tile (i, j) of a view. What is left of the view fits an int, so a mask costs one
 // comparison with a constant.
 template <int ROWS, int COLS, class V> struct Window {
     using T = typename V::Element;
     static constexpr int WIDTH = V::ORDER == Order::rows && V::ALIGNED && COLS > 1
-                                     ? smaller(RUN, 16 / sizeof(T))
+                                     ? smaller(smaller(RUN, 16 / sizeof(T)), COLS & -COLS)
                                      : 1;
     using Part = Packet<T, WIDTH>;
 
@@ -44,7 +24,9 @@ template <int ROWS, int COLS, class V> struct Window {
         rows_left = tile_extent(view.rows, i * ROWS, ROWS) - first_row<ROWS>();
         cols_left = tile_extent(view.cols, j * COLS, COLS) - first_col<COLS>();
     }
-    TILE_FN bool has(int r, int c) const { return row_step(r) < rows_left && col_step(c) < cols_left; }
+    TILE_FN bool has(int r, int c) const {
+        return row_step(r) < ROWS && col_step(c) < COLS && row_step(r) < rows_left && col_step(c) < cols_left;
+    }
     TILE_FN Part &at(int r, int c) const {
         return *reinterpret_cast<Part *>(first + row_step(r) * row_stride + col_step(c) * col_stride);
     }
@@ -66,7 +48,7 @@ TILE_FN Tile<Value, ROWS, COLS> load(const V &view, Index i, Index j, Wide<typen
     if constexpr (!V::PRESENT) {
         return full<ROWS, COLS>(padding);
     } else if constexpr (turns<ROWS, COLS, V>) {
-        return transpose(load<COLS, ROWS>(turned(view), j, i, padding));
+        return transpose<2 * MOST_EXCHANGE_BYTES>(load<COLS, ROWS>(turned(view), j, i, padding));
     } else {
         using Result = Tile<Value, ROWS, COLS>;
         using Part = typename Window<ROWS, COLS, V>::Part;
@@ -135,7 +117,7 @@ TILE_FN void store(const V &view, Index i, Index j, const Tile<T, ROWS, COLS> &t
     if (is_producer())
         return;
     if constexpr (turns<ROWS, COLS, V>) {
-        store(turned(view), j, i, transpose(tile));
+        store(turned(view), j, i, transpose<2 * MOST_EXCHANGE_BYTES>(tile));
     } else if constexpr (FRAGMENTS && same<T, float> && sizeof(typename V::Element) == 2 && V::ALIGNED &&
                          V::ORDER == Order::rows && ROWS > 1 && COLS % 32 == 0) {
         store_fragments(view, i, j, tile);
@@ -170,15 +152,21 @@ TILE_FN auto gather(const V &view, const Rows &rows, const Cols &cols,
     return each(convert, each(fetch, rows, cols), rows, cols);
 }
 
-template <AnyView V, class Rows, class Cols, class T, int ROWS, int COLS>
-TILE_FN void scatter(const V &view, const Rows &rows, const Cols &cols, const Tile<T, ROWS, COLS> &tile) {
-    constexpr int ALL_ROWS = largest(ROWS, Shape<Rows>::ROWS, Shape<Cols>::ROWS);
-    constexpr int ALL_COLS = largest(COLS, Shape<Rows>::COLS, Shape<Cols>::COLS);
-    for_held<ALL_ROWS, ALL_COLS>([&](int r, int c) {
+// Calls write(address, value) once for each element whose indices are in range.
+template <class V, class Rows, class Cols, class X, class F>
+TILE_FN void for_scattered(const V &view, const Rows &rows, const Cols &cols, const X &tile, F write) {
+    constexpr int ROWS = largest(Shape<X>::ROWS, Shape<Rows>::ROWS, Shape<Cols>::ROWS);
+    constexpr int COLS = largest(Shape<X>::COLS, Shape<Rows>::COLS, Shape<Cols>::COLS);
+    for_held<ROWS, COLS>([&](int r, int c) {
         Index row = pick(rows, r, c), col = pick(cols, r, c);
-        if (!is_producer() && is_owner<ALL_ROWS, ALL_COLS>() && contains(view, row, col))
-            *view.at(row, col) = narrow<typename V::Element>(pick(tile, r, c));
+        if (!is_producer() && owns<ROWS, COLS>(r, c) && contains(view, row, col))
+            write(view.at(row, col), pick(tile, r, c));
     });
+}
+
+template <AnyView V, class Rows, class Cols, class X>
+TILE_FN void scatter(const V &view, const Rows &rows, const Cols &cols, const X &tile) {
+    for_scattered(view, rows, cols, tile, [](auto *place, auto value) { narrow_into(place, value); });
 }
 
 template <AnyView V> TILE_FN auto element(const V &view, Index row, Index col) {

@@ -1,13 +1,31 @@
 // Reductions: within a thread, then a warp, then the block or cluster. Every thread that holds a copy of a
 // result gets the same bits.
 #pragma once
-#include <tilegym/tile/cuda/values.h>
+#include <tilegym/tile/cuda/exchange.h>
 
 namespace tile {
 
-constexpr unsigned ALL_LANES = 0xffffffffu;
+struct FoldSum {
+    template <class T> TILE_FN T operator()(T a, T b) const { return a + b; }
+};
+struct FoldMax {
+    template <class T> TILE_FN T operator()(T a, T b) const { return scalar::max(a, b); }
+};
+struct FoldMin {
+    template <class T> TILE_FN T operator()(T a, T b) const { return scalar::min(a, b); }
+};
 
 template <int LANES, class T, class F> TILE_FN T fold_lanes(T value, F combine) {
+#ifndef TILE_PORTABLE
+    if constexpr (LANES == 32 && (same<T, int> || same<T, unsigned>)) { // in one instruction
+        if constexpr (same<F, FoldSum>)
+            return __reduce_add_sync(ALL_LANES, value);
+        if constexpr (same<F, FoldMax>)
+            return __reduce_max_sync(ALL_LANES, value);
+        if constexpr (same<F, FoldMin>)
+            return __reduce_min_sync(ALL_LANES, value);
+    }
+#endif
     TILE_UNROLL for (int gap = LANES / 2; gap > 0; gap /= 2) {
         value = combine(value, __shfl_xor_sync(ALL_LANES, value, gap));
     }
@@ -23,94 +41,62 @@ template <int COUNT, class T, class F> TILE_FN T fold(const T *values, F combine
                        fold<COUNT - COUNT / 2>(values + COUNT / 2, combine));
 }
 
-template <class T> TILE_FN void store_to_peer(T *place, int rank, T value) {
-    *static_cast<T *>(__cluster_map_shared_rank(place, rank)) = value;
-}
-
-// Combines the partial results of the warps that share a row. In a cluster each warp writes its own into
-// every thread block. The barrier has two phases per exchange: "my slots are free", which a block signals as
-// early as it can (first in KernelScope), and "my partials are out".
-template <class T, int ROWS, class F>
-TILE_FN void exchange_partials(Tile<T, ROWS, 1> &result, T neutral, F combine) {
-    constexpr int BLOCK_WARPS = THREADS_PER_ROW / 32, COUNT = BLOCK_WARPS * ROW_CLUSTER;
-    __shared__ alignas(16) T partials[Tile<T, ROWS, 1>::HELD_ROWS][THREAD_ROWS][COUNT];
-    if constexpr (ROW_CLUSTER > 1)
-        cluster_wait();
-    for_held<ROWS, 1>([&](int r, int) {
-        T *slot = &partials[r][thread_row()][thread_col() / 32];
-        if constexpr (ROW_CLUSTER > 1) {
-            if (lane() < ROW_CLUSTER)
-                store_to_peer(slot, lane(), result.held[r][0]);
-        } else if (lane() == 0) {
-            *slot = result.held[r][0];
-        }
-    });
-    if constexpr (ROW_CLUSTER > 1) {
-        cluster_publish();
-        cluster_wait();
+template <int COUNT, class T, class F> TILE_FN T fold_warps(const T *partials, T neutral, F combine) {
+    if constexpr (COUNT <= 8) {
+        return fold<COUNT>(partials, combine);
     } else {
-        sync_block();
-    }
-    for_held<ROWS, 1>([&](int r, int) {
-        const T *row = partials[r][thread_row()];
-        if constexpr (COUNT <= 8) {
-            result.held[r][0] = fold<COUNT>(row, combine);
-        } else {
-            T value = neutral;
-            TILE_UNROLL for (int first = 0; first < COUNT; first += 32) {
-                value = combine(value, first + lane() < COUNT ? row[first + lane()] : neutral);
-            }
-            result.held[r][0] = fold_lanes<32>(value, combine);
+        T value = neutral;
+        TILE_UNROLL for (int first = 0; first < COUNT; first += 32) {
+            value = combine(value, first + lane() < COUNT ? partials[first + lane()] : neutral);
         }
-    });
-    if constexpr (ROW_CLUSTER > 1)
-        cluster_arrive();
-    else
-        sync_block();
+        return fold_lanes<32>(value, combine);
+    }
 }
 
 template <class T, int ROWS, int COLS, class F>
-TILE_FN Tile<T, ROWS, 1> reduce_rows(const Tile<T, ROWS, COLS> &tile, T neutral, F combine) {
+TILE_FN Tile<T, ROWS, 1> reduce_rows(Tile<T, ROWS, COLS> tile, T neutral, F combine) {
     if constexpr (COLS == 1) {
         return tile;
     } else {
         if (is_producer())
             return {};
+        if constexpr (COLS % MAP_COLS != 0)
+            for_held<ROWS, COLS>(
+                [&](int r, int c) { tile.held[r][c] = has_col<COLS>(c) ? tile.held[r][c] : neutral; });
         Tile<T, ROWS, 1> result;
         for_held<ROWS, 1>([&](int r, int) {
             T own = fold<Tile<T, ROWS, COLS>::HELD_COLS>(tile.held[r], combine);
-            result.held[r][0] = fold_lanes<smaller(THREADS_PER_ROW, 32)>(own, combine);
+            result.held[r][0] = fold_lanes<ROW_LANES>(own, combine);
         });
         if constexpr (THREAD_COLS > 32)
-            exchange_partials(result, neutral, combine);
+            share_along_rows<T, Tile<T, ROWS, 1>::HELD_ROWS>([&](int r) { return result.held[r][0]; },
+                                                             [&](int r, const T *partials) {
+                                                                 result.held[r][0] = fold_warps<ROW_WARPS>(
+                                                                     partials, neutral, combine);
+                                                             });
         return result;
     }
 }
 
 template <class T, int ROWS, int COLS, class F>
-TILE_FN Tile<T, 1, COLS> reduce_cols(const Tile<T, ROWS, COLS> &tile, F combine) {
-    constexpr int HELD = Tile<T, ROWS, COLS>::HELD_COLS;
+TILE_FN Tile<T, 1, COLS> reduce_cols(const Tile<T, ROWS, COLS> &tile, T neutral, F combine) {
     Tile<T, 1, COLS> result = {};
     if (is_producer())
         return result;
+    T *own = result.held[0];
     for_held<ROWS, COLS>([&](int r, int c) {
-        result.held[0][c] = r == 0 ? tile.held[0][c] : combine(result.held[0][c], tile.held[r][c]);
+        T value = has_row<ROWS>(r) ? tile.held[r][c] : neutral;
+        own[c] = r == 0 ? value : combine(own[c], value);
     });
-    if constexpr (ROWS > 1 && THREAD_ROWS > 1) {
-        constexpr int BATCH = HELD % 4 == 0 ? 4 : 1; // bounds the shared memory
-        __shared__ T partials[BATCH][THREADS];
-        TILE_UNROLL for (int first = 0; first < HELD; first += BATCH) {
-            T *values = &result.held[0][first];
-            TILE_UNROLL for (int c = 0; c < BATCH; ++c) partials[c][threadIdx.x] = values[c];
-            sync_block();
-            int top = threadIdx.x % THREADS_PER_ROW;
-            TILE_UNROLL for (int c = 0; c < BATCH; ++c) values[c] = partials[c][top];
-            for (int thread = top + THREADS_PER_ROW; thread < THREADS; thread += THREADS_PER_ROW) {
-                TILE_UNROLL for (int c = 0; c < BATCH; ++c) values[c] =
-                    combine(values[c], partials[c][thread]);
-            }
-            sync_block();
+    if constexpr (ROWS > 1) {
+        TILE_UNROLL for (int gap = ROW_LANES; gap < 32; gap *= 2) {
+            for_held<1, COLS>(
+                [&](int, int c) { own[c] = combine(own[c], __shfl_xor_sync(ALL_LANES, own[c], gap)); });
         }
+        if constexpr (WARP_BANDS > 1)
+            share_down_columns<T, Tile<T, 1, COLS>::HELD_COLS>(
+                [&](int c) { return own[c]; },
+                [&](int c, int band, T partial) { own[c] = band == 0 ? partial : combine(own[c], partial); });
     }
     return result;
 }
@@ -126,19 +112,22 @@ template <class T> TILE_FN constexpr T neutral_for(bool maximum) {
 }
 
 template <class T, int ROWS, int COLS> TILE_FN auto row_sum(const Tile<T, ROWS, COLS> &tile) {
-    return reduce_rows(tile, T(0), [](T a, T b) { return a + b; });
+    return reduce_rows(tile, T(0), FoldSum());
 }
 template <class T, int ROWS, int COLS> TILE_FN auto row_max(const Tile<T, ROWS, COLS> &tile) {
-    return reduce_rows(tile, neutral_for<T>(true), [](T a, T b) { return scalar::max(a, b); });
+    return reduce_rows(tile, neutral_for<T>(true), FoldMax());
 }
 template <class T, int ROWS, int COLS> TILE_FN auto row_min(const Tile<T, ROWS, COLS> &tile) {
-    return reduce_rows(tile, neutral_for<T>(false), [](T a, T b) { return scalar::min(a, b); });
+    return reduce_rows(tile, neutral_for<T>(false), FoldMin());
 }
 template <class T, int ROWS, int COLS> TILE_FN auto col_sum(const Tile<T, ROWS, COLS> &tile) {
-    return reduce_cols(tile, [](T a, T b) { return a + b; });
+    return reduce_cols(tile, T(0), FoldSum());
 }
 template <class T, int ROWS, int COLS> TILE_FN auto col_max(const Tile<T, ROWS, COLS> &tile) {
-    return reduce_cols(tile, [](T a, T b) { return scalar::max(a, b); });
+    return reduce_cols(tile, neutral_for<T>(true), FoldMax());
+}
+template <class T, int ROWS, int COLS> TILE_FN auto col_min(const Tile<T, ROWS, COLS> &tile) {
+    return reduce_cols(tile, neutral_for<T>(false), FoldMin());
 }
 
 } // namespace tile

@@ -4,17 +4,36 @@
 
 namespace tile {
 
+// The thread map repeats after this many rows and columns. Where a tile ends in the middle of it, threads
+// hold elements past the edge. Those have any value, and every primitive that joins or writes elements masks
+// them.
+constexpr int MAP_ROWS = THREAD_ROWS * (FRAGMENTS ? 2 : 1), MAP_COLS = THREAD_COLS * RUN;
+
 TILE_FN constexpr bool fits_map(int rows, int cols) {
-    return (rows == 1 || rows % (THREAD_ROWS * (FRAGMENTS ? 2 : 1)) == 0) &&
-           (cols == 1 || cols % (THREAD_COLS * RUN) == 0);
+    return (rows == 1 || rows % MAP_ROWS == 0) && (cols == 1 || cols % MAP_COLS == 0);
 }
 
 template <class T, int ROWS, int COLS> struct Tile {
-    static_assert(fits_map(ROWS, COLS), "a tile's extent must be 1 or a multiple of the thread map's");
-    static constexpr int HELD_ROWS = ROWS == 1 ? 1 : ROWS / THREAD_ROWS;
-    static constexpr int HELD_COLS = COLS == 1 ? 1 : COLS / THREAD_COLS;
+    static_assert(ROWS > 0 && COLS > 0, "a tile needs at least one row and one column");
+    static constexpr int HELD_ROWS =
+        ROWS == 1 ? 1 : (ROWS + MAP_ROWS - 1) / MAP_ROWS * (MAP_ROWS / THREAD_ROWS);
+    static constexpr int HELD_COLS = COLS == 1 ? 1 : (COLS + MAP_COLS - 1) / MAP_COLS * RUN;
     T held[HELD_ROWS][HELD_COLS];
 };
+
+// Whether this thread's r-th row, or c-th column, lies within the tile. Only the last repeat needs a test.
+template <int ROWS> TILE_FN bool has_row(int r) {
+    return ROWS == 1 || row_step(r) < ROWS / MAP_ROWS * MAP_ROWS ||
+           (row_step(r) < ROWS && first_row<ROWS>() + row_step(r) < ROWS);
+}
+template <int COLS> TILE_FN bool has_col(int c) {
+    return COLS == 1 || col_step(c) < COLS / MAP_COLS * MAP_COLS ||
+           (col_step(c) < COLS && first_col<COLS>() + col_step(c) < COLS);
+}
+// Whether this thread is the one that writes its element (r, c).
+template <int ROWS, int COLS> TILE_FN bool owns(int r, int c) {
+    return is_owner<ROWS, COLS>() && has_row<ROWS>(r) && has_col<COLS>(c);
+}
 
 // Calls visit(r, c) for every STEP-th element that this thread holds of such a tile.
 template <int ROWS, int COLS, int STEP = 1, class F> TILE_FN void for_held(F visit) {
@@ -23,23 +42,13 @@ template <int ROWS, int COLS, int STEP = 1, class F> TILE_FN void for_held(F vis
     }
 }
 
-// A scalar acts as a 1 x 1 tile.
-template <class X> struct Shape {
-    static constexpr bool IS_TILE = false;
-    static constexpr int ROWS = 1, COLS = 1;
-};
-template <class T, int R, int C> struct Shape<Tile<T, R, C>> {
-    static constexpr bool IS_TILE = true;
-    static constexpr int ROWS = R, COLS = C;
-};
-template <class... X>
-concept AnyTile = (Shape<X>::IS_TILE || ...);
+template <class T, int R, int C> struct Shape<Tile<T, R, C>> : TileShape<T, R, C> {};
 
 template <class X> TILE_FN auto pick(const X &x, int r, int c) {
     if constexpr (Shape<X>::IS_TILE)
         return x.held[Shape<X>::ROWS == 1 ? 0 : r][Shape<X>::COLS == 1 ? 0 : c];
     else
-        return x;
+        return Either<same<X, double>, float, X>(x);
 }
 
 template <class... Int> TILE_FN constexpr int largest(Int... extents) {
@@ -52,9 +61,13 @@ template <class F, class... X> TILE_FN auto each(F function, const X &...x) {
     constexpr int ROWS = largest(Shape<X>::ROWS...), COLS = largest(Shape<X>::COLS...);
     static_assert(((Shape<X>::ROWS == 1 || Shape<X>::ROWS == ROWS) && ...), "these rows do not broadcast");
     static_assert(((Shape<X>::COLS == 1 || Shape<X>::COLS == COLS) && ...), "these columns do not broadcast");
-    Tile<decltype(function(pick(x, 0, 0)...)), ROWS, COLS> result;
-    for_held<ROWS, COLS>([&](int r, int c) { result.held[r][c] = function(pick(x, r, c)...); });
-    return result;
+    if constexpr (AnyTile<X...>) {
+        Tile<decltype(function(pick(x, 0, 0)...)), ROWS, COLS> result;
+        for_held<ROWS, COLS>([&](int r, int c) { result.held[r][c] = function(pick(x, r, c)...); });
+        return result;
+    } else {
+        return function(pick(x, 0, 0)...);
+    }
 }
 
 template <int ROWS, int COLS, class T> TILE_FN Tile<T, ROWS, COLS> full(T value) {
@@ -121,6 +134,12 @@ template <class A> TILE_FN A abs(A a) {
     else
         return a < 0 ? -a : a;
 }
+template <class A> TILE_FN A complement(A a) {
+    if constexpr (same<A, bool>)
+        return !a;
+    else
+        return ~a;
+}
 // Undoes C++'s promotion of two bools to int.
 template <class A, class B, class R> TILE_FN auto like(A, B, R result) {
     if constexpr (same<A, B>)
@@ -150,6 +169,11 @@ TILE_FN float sqrt(float x) {
     template <class T, int ROWS, int COLS> TILE_FN auto name(const Tile<T, ROWS, COLS> &tile) {              \
         return each([](T x) { return expression; }, tile);                                                   \
     }
+// These take scalars too. Where CUDA has a function of the same name for just those types, that is chosen.
+#define TILE_FUNCTION(name, parameters, expression)                                                          \
+    template <class... X> TILE_FN auto name(const X &...operands) {                                          \
+        return each([] parameters { return expression; }, operands...);                                      \
+    }
 // clang-format off
 TILE_BINARY(operator+, a + b)
 TILE_BINARY(operator-, a - b)
@@ -167,35 +191,48 @@ TILE_BINARY(operator<, a < b)
 TILE_BINARY(operator<=, a <= b)
 TILE_BINARY(operator>, a > b)
 TILE_BINARY(operator>=, a >= b)
-TILE_BINARY(max, scalar::max(a, b))
-TILE_BINARY(min, scalar::min(a, b))
-TILE_BINARY(mulhi, unsigned(scalar::whole_product(a, b) >> 32))
 TILE_UNARY(operator-, -x)
-TILE_UNARY(operator~, ~x)
+TILE_UNARY(operator~, scalar::complement(x))
 TILE_UNARY(operator!, !x)
-TILE_UNARY(abs, scalar::abs(x))
-TILE_UNARY(exp, scalar::exp2(x * 1.44269504f))
-TILE_UNARY(exp2, scalar::exp2(x))
-TILE_UNARY(log, logf(x))
-TILE_UNARY(sqrt, scalar::sqrt(x))
-TILE_UNARY(rsqrt, rsqrtf(x))
-TILE_UNARY(tanh, tanhf(x))
+TILE_FUNCTION(max, (auto a, auto b), scalar::max(a, b))
+TILE_FUNCTION(min, (auto a, auto b), scalar::min(a, b))
+TILE_FUNCTION(mulhi, (unsigned a, unsigned b), unsigned(scalar::whole_product(a, b) >> 32))
+TILE_FUNCTION(select, (bool set, auto a, auto b), set ? a : b)
+TILE_FUNCTION(abs, (auto x), scalar::abs(x))
+TILE_FUNCTION(exp, (float x), scalar::exp2(x * 1.44269504f))
+TILE_FUNCTION(exp2, (float x), scalar::exp2(x))
+TILE_FUNCTION(expm1, (float x), expm1f(x))
+TILE_FUNCTION(log, (float x), logf(x))
+TILE_FUNCTION(log2, (float x), log2f(x))
+TILE_FUNCTION(log1p, (float x), log1pf(x))
+TILE_FUNCTION(pow, (float x, float y), powf(x, y))
+TILE_FUNCTION(sqrt, (float x), scalar::sqrt(x))
+TILE_FUNCTION(rsqrt, (float x), rsqrtf(x))
+TILE_FUNCTION(sin, (float x), sinf(x))
+TILE_FUNCTION(cos, (float x), cosf(x))
+TILE_FUNCTION(tanh, (float x), tanhf(x))
+TILE_FUNCTION(erf, (float x), erff(x))
+TILE_FUNCTION(floor, (float x), floorf(x))
+TILE_FUNCTION(ceil, (float x), ceilf(x))
+TILE_FUNCTION(trunc, (float x), truncf(x))
+TILE_FUNCTION(rint, (float x), rintf(x))
+TILE_FUNCTION(fma, (float a, float b, float c), fmaf(a, b, c))
+TILE_FUNCTION(isnan, (float x), x != x)
 // clang-format on
 #undef TILE_BINARY
 #undef TILE_UNARY
+#undef TILE_FUNCTION
 
 // 1 / x is common, and one instruction.
 template <int ROWS, int COLS> TILE_FN auto operator/(float a, const Tile<float, ROWS, COLS> &tile) {
     return each([=](float x) { return a == 1.0f ? scalar::reciprocal(x) : scalar::divide(a, x); }, tile);
 }
 
-template <class To, class T, int ROWS, int COLS> TILE_FN auto cast(const Tile<T, ROWS, COLS> &tile) {
-    return each([](T x) { return To(x); }, tile);
+template <class To, class X> TILE_FN auto cast(const X &operand) {
+    return each([](auto x) { return To(x); }, operand);
 }
-
-template <class Mask, class A, class B>
-requires AnyTile<Mask, A, B> TILE_FN auto select(const Mask &mask, const A &if_set, const B &if_clear) {
-    return each([](bool set, auto a, auto b) { return set ? a : b; }, mask, if_set, if_clear);
+template <class To, class X> TILE_FN auto bitcast(const X &operand) {
+    return each([](auto x) { return __builtin_bit_cast(To, x); }, operand);
 }
 
 } // namespace tile

@@ -5,7 +5,9 @@
 
 namespace tile {
 
-using ct::abs, ct::exp2, ct::log, ct::rsqrt, ct::sqrt, ct::tanh;
+using ct::abs, ct::ceil, ct::cos, ct::exp2, ct::floor, ct::isnan, ct::log, ct::log2, ct::rsqrt, ct::sin,
+    ct::sqrt, ct::tanh;
+using ct::fma, ct::pow;
 using ct::max, ct::min; // these pass over NaN by default
 using ct::mulhi, ct::select, ct::transpose;
 
@@ -58,19 +60,28 @@ requires(!requires(Mask mask, A a, B b) { ct::select(mask, a, b); }) TILE_FN
     auto left = detail::matched(a, b);
     auto right = detail::matched(b, a);
     using Values = ct::shape_broadcast_t<ct::tile_shape_t<decltype(left)>, ct::tile_shape_t<decltype(right)>>;
-    using Shape = ct::shape_broadcast_t<ct::tile_shape_t<Mask>, Values>;
-    return ct::select(mask, ct::broadcast<Shape>(left), ct::broadcast<Shape>(right));
+    using All = ct::shape_broadcast_t<ct::tile_shape_t<Mask>, Values>;
+    return ct::select(mask, ct::broadcast<All>(left), ct::broadcast<All>(right));
 }
 
-// As on `cuda`. CUDA Tile's own exp takes twice the instructions, for its last bit.
-template <class Shape> TILE_FN auto exp(ct::tile<float, Shape> x) { return ct::exp2(x * 1.44269504f); }
-
 template <class To> TILE_FN auto cast(auto tile) { return ct::element_cast<To>(tile); }
+template <class To> TILE_FN auto bitcast(auto tile) { return ct::element_bitcast<To>(tile); }
+
+// As on `cuda`. CUDA Tile's own exp takes twice the instructions, for its last bit.
+template <class S> TILE_FN auto exp(ct::tile<float, S> x) { return ct::exp2(x * 1.44269504f); }
+
+// CUDA Tile's fma takes its size from the addend.
+template <class A, class B, class C>
+requires(!requires(A a, B b, C c) { ct::fma(a, b, c); }) TILE_FN auto fma(A a, B b, C c) {
+    return ct::fma(cast<float>(a), cast<float>(b),
+                   ct::broadcast<ct::tile_shape_t<decltype(a * b + c)>>(cast<float>(c)));
+}
 
 TILE_FN auto row_sum(auto tile) { return ct::sum<1>(tile); }
 TILE_FN auto row_max(auto tile) { return ct::reduce_max<1>(tile); }
 TILE_FN auto row_min(auto tile) { return ct::reduce_min<1>(tile); }
 TILE_FN auto col_sum(auto tile) { return ct::sum<0>(tile); }
 TILE_FN auto col_max(auto tile) { return ct::reduce_max<0>(tile); }
+TILE_FN auto col_min(auto tile) { return ct::reduce_min<0>(tile); }
 
 } // namespace tile

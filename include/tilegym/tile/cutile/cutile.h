@@ -14,6 +14,8 @@
 #endif
 
 #include <tilegym/tile/cutile/arithmetic.h>
+#include <tilegym/tile/cutile/atomics.h>
+#include <tilegym/tile/cutile/functions.h>
 #include <tilegym/tile/cutile/memory.h>
 #include <tilegym/tile/cutile/product.h>
 

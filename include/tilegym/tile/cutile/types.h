@@ -1,6 +1,11 @@
 // Scalars, tiles and the block's position.
 #pragma once
 
+#include <tilegym/tile/traits.h>
+
+// A static_assert whose message begins like this makes the backend decline the call.
+#define TILE_LACKS "CUDA Tile has no "
+
 // CUDA Tile knows these by name. Defining them here spares users the toolkit's headers.
 struct __tile_builtin__ __half {
     unsigned short bits;
@@ -39,16 +44,33 @@ template <int VALUE> struct Constant {
 // An alias, not a wrapper: the compiler keeps a struct in memory once a lambda captures it by reference.
 template <class T, int ROWS, int COLS> using Tile = ct::tile<T, ct::shape<ROWS, COLS>>;
 
+template <class T, size_t R, size_t C> struct Shape<ct::tile<T, ct::shape<R, C>>> : TileShape<T, R, C> {};
+
 TILE_FN Index bid(int axis = 0) {
     auto block = ct::bid();
     return axis == 0 ? Index(block.x) : block.y + Index(block.z) * ct::num_blocks().y;
 }
 
-template <int ROWS, int COLS, class T> TILE_FN Tile<T, ROWS, COLS> full(T value) {
-    return ct::full<Tile<T, ROWS, COLS>>(value);
+namespace detail {
+
+// Every tile starts from full() or an iota, and so comes through here.
+template <class T, int ROWS, int COLS> struct Checked {
+    static constexpr bool FITS = !(ROWS & (ROWS - 1)) && !(COLS & (COLS - 1));
+    static_assert(FITS, TILE_LACKS "tiles whose sides are not powers of two");
+    using Type = Tile<T, FITS ? ROWS : 1, FITS ? COLS : 1>;
+};
+
+} // namespace detail
+
+template <int ROWS, int COLS, class T> TILE_FN auto full(T value) {
+    return ct::full<typename detail::Checked<T, ROWS, COLS>::Type>(value);
 }
-template <int ROWS, int COLS> TILE_FN Tile<float, ROWS, COLS> zeros() { return full<ROWS, COLS>(0.0f); }
-template <int ROWS> TILE_FN Tile<Index, ROWS, 1> iota_rows() { return ct::iota<Tile<Index, ROWS, 1>>(); }
-template <int COLS> TILE_FN Tile<Index, 1, COLS> iota_cols() { return ct::iota<Tile<Index, 1, COLS>>(); }
+template <int ROWS, int COLS> TILE_FN auto zeros() { return full<ROWS, COLS>(0.0f); }
+template <int ROWS> TILE_FN auto iota_rows() {
+    return ct::iota<typename detail::Checked<Index, ROWS, 1>::Type>();
+}
+template <int COLS> TILE_FN auto iota_cols() {
+    return ct::iota<typename detail::Checked<Index, 1, COLS>::Type>();
+}
 
 } // namespace tile

@@ -61,6 +61,13 @@ template <class To> struct Cast {
     }
 };
 
+template <class To> struct Bitcast {
+    template <class From> static TILE_FN To of(From x) { return __builtin_bit_cast(To, x); }
+};
+struct IsNan {
+    static TILE_FN bool of(float x) { return __builtin_isnan(x); }
+};
+
 // A scalar takes the type of the tile that it meets, and two scalars combine as in C++.
 template <class A, class B> auto common_element() {
     if constexpr (AnyTile<A, B>)
@@ -78,6 +85,13 @@ template <class Op, class Result, class A, class B> TILE_FN auto combine(const A
         return map<Op, Result>(as_tile<T>(a), as_tile<T>(b));
     else
         return Result(Op::of(T(a), T(b)));
+}
+
+template <class Op, class Result = float, class... X> TILE_FN auto of_floats(const X &...x) {
+    if constexpr (AnyTile<X...>)
+        return map<Op, Result>(as_tile<float>(x)...);
+    else
+        return Op::of(float(x)...);
 }
 
 template <int ROWS, int COLS>
@@ -174,6 +188,42 @@ template <class To, class X> TILE_FN auto cast(const X &x) {
     else
         return host::Cast<To>::of(x);
 }
+
+template <class To, class X> TILE_FN auto bitcast(const X &x) {
+    static_assert(sizeof(To) == sizeof(ElementOf<X>) && sizeof(To) > 1, "bitcast needs numbers of one size");
+    if constexpr (AnyTile<X>)
+        return host::map<host::Bitcast<To>, To>(x);
+    else
+        return host::Bitcast<To>::of(x);
+}
+
+template <class X> TILE_FN auto isnan(const X &x) { return host::of_floats<host::IsNan, bool>(x); }
+
+// The C library's own, where the processor has no instruction.
+#define TILE_HOST_FUNCTION(name)                                                                             \
+    namespace host {                                                                                         \
+    struct Call_##name {                                                                                     \
+        template <class... Floats> static TILE_FN float of(Floats... x) {                                    \
+            return __builtin_##name##f(x...);                                                                \
+        }                                                                                                    \
+    };                                                                                                       \
+    }                                                                                                        \
+    template <class... X> TILE_FN auto name(const X &...x) {                                                 \
+        return host::of_floats<host::Call_##name>(x...);                                                     \
+    }
+TILE_HOST_FUNCTION(expm1)
+TILE_HOST_FUNCTION(log2)
+TILE_HOST_FUNCTION(log1p)
+TILE_HOST_FUNCTION(pow)
+TILE_HOST_FUNCTION(sin)
+TILE_HOST_FUNCTION(cos)
+TILE_HOST_FUNCTION(erf)
+TILE_HOST_FUNCTION(floor)
+TILE_HOST_FUNCTION(ceil)
+TILE_HOST_FUNCTION(trunc)
+TILE_HOST_FUNCTION(rint)
+TILE_HOST_FUNCTION(fma)
+#undef TILE_HOST_FUNCTION
 
 template <class X> TILE_FN auto exp(const X &x) { return host::apply(TG_HOST_EXP, x); }
 template <class X> TILE_FN auto exp2(const X &x) { return host::apply(TG_HOST_EXP2, x); }

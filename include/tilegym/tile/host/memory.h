@@ -20,6 +20,22 @@ template <class T, class X> TILE_FN decltype(auto) converted(const X &tile) {
         return as_tile<T>(tile);
 }
 
+template <class X> TILE_FN tg_host_tile *layout_of(const X &tile) { return &tile.layout; }
+
+template <class T, class I, class J, class X>
+void update(tg_host_fold how, const ViewOf<T> &view, const I &i, const J &j, const X &tile) {
+    if constexpr (AnyTile<I, J>) {
+        constexpr int ROWS = largest(Shape<I>::rows, Shape<J>::rows, Shape<X>::rows);
+        constexpr int COLS = largest(Shape<I>::cols, Shape<J>::cols, Shape<X>::cols);
+        tg_host_update_at(block, how, &view, layout_of(converted<Index>(i)), layout_of(converted<Index>(j)),
+                          layout_of(broadcast<ROWS, COLS>(converted<T>(tile))));
+    } else {
+        static_assert(AnyTile<X>,
+                      "an atomic by position takes a tile: use full<1, 1>(value) for one element");
+        tg_host_update(block, how, &view, i, j, layout_of(converted<T>(tile)));
+    }
+}
+
 } // namespace host
 
 using View = host::ViewOf<float>;
@@ -51,28 +67,33 @@ auto load(const V &view, Index i, Index j, typename V::Element padding = 0) {
 }
 
 template <class T, class X> void store(const host::ViewOf<T> &view, Index i, Index j, const X &tile) {
-    tg_host_store(host::block, &view, i, j, &host::converted<T>(tile).layout);
+    tg_host_store(host::block, &view, i, j, host::layout_of(host::converted<T>(tile)));
 }
 
 template <class V, class Rows, class Cols>
 auto gather(const V &view, const Rows &rows, const Cols &cols, typename V::Element padding = 0) {
-    using Extents = host::Shape<decltype(host::as_tile<Index>(rows) + cols)>;
+    using Extents = host::Shape<decltype(host::converted<Index>(rows) + cast<Index>(cols))>;
     Tile<typename V::Element, Extents::rows, Extents::cols> out;
-    tg_host_gather(host::block, &view, &host::as_tile<Index>(rows).layout, &host::as_tile<Index>(cols).layout,
-                   &padding, &out.layout);
+    tg_host_gather(host::block, &view, host::layout_of(host::converted<Index>(rows)),
+                   host::layout_of(host::converted<Index>(cols)), &padding, &out.layout);
     return out;
 }
 
 template <class T, class Rows, class Cols, class X>
 void scatter(const host::ViewOf<T> &view, const Rows &rows, const Cols &cols, const X &tile) {
-    using Extents = host::Shape<decltype(host::as_tile<Index>(rows) + cols + cast<Index>(tile))>;
+    using Extents =
+        host::Shape<decltype(host::converted<Index>(rows) + cast<Index>(cols) + cast<Index>(tile))>;
     const auto &values = host::converted<T>(tile);
     if constexpr (host::Shape<X>::cols < Extents::cols)
         scatter(view, rows, cols, host::broadcast<host::Shape<X>::rows, Extents::cols>(values));
     else
-        tg_host_scatter(host::block, &view, &host::as_tile<Index>(rows).layout,
-                        &host::as_tile<Index>(cols).layout, &values.layout);
+        tg_host_scatter(host::block, &view, host::layout_of(host::converted<Index>(rows)),
+                        host::layout_of(host::converted<Index>(cols)), &values.layout);
 }
+
+template <class... X> TILE_FN void atomic_add(const X &...x) { host::update(TG_HOST_SUM, x...); }
+template <class... X> TILE_FN void atomic_max(const X &...x) { host::update(TG_HOST_MAX, x...); }
+template <class... X> TILE_FN void atomic_min(const X &...x) { host::update(TG_HOST_MIN, x...); }
 
 template <int ROWS, int COLS>
 Tile<float, ROWS, COLS> round_to(const View &view, const Tile<float, ROWS, COLS> &tile) {

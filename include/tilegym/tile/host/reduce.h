@@ -51,6 +51,7 @@ template <class X> TILE_FN auto row_max(const X &x) { return host::fold_rows<hos
 template <class X> TILE_FN auto row_min(const X &x) { return host::fold_rows<host::Min>(TG_HOST_MIN, x); }
 template <class X> TILE_FN auto col_sum(const X &x) { return host::fold_cols<host::Add>(x); }
 template <class X> TILE_FN auto col_max(const X &x) { return host::fold_cols<host::Max>(x); }
+template <class X> TILE_FN auto col_min(const X &x) { return host::fold_cols<host::Min>(x); }
 
 template <class T, int ROWS, int COLS> Tile<T, COLS, ROWS> transpose(const Tile<T, ROWS, COLS> &tile) {
     Tile<T, COLS, ROWS> out;

@@ -55,7 +55,7 @@ enum { TG_HOST_COL_STEP = 8 };
 typedef struct tg_host_tile {
     void *cells; /* with room for the whole tile: float, or int64_t for indices and for a view of integers */
     int32_t rows, cols, cell_size;
-    int32_t live_rows, live_cols; /* the latter is `cols`, or a multiple of TG_HOST_COL_STEP */
+    int32_t live_rows, live_cols; /* the latter is `cols`, unless both are multiples of TG_HOST_COL_STEP */
 } tg_host_tile;
 
 /* A factor of a product: a tile of floats or, if that is NULL, the rows x cols tile at (i, j) of a view. */
@@ -102,6 +102,12 @@ TG_API void tg_host_fold_rows(tg_host_block *block, tg_host_fold fold, tg_host_t
 TG_API void tg_host_transpose(tg_host_block *block, tg_host_tile *tile, tg_host_tile *out);
 TG_API void tg_host_mma(tg_host_block *block, const tg_host_factor *a, const tg_host_factor *b,
                         tg_host_tile *acc, tg_host_tile *out);
+
+/* The atomics: by position as for a store, and by index as for a scatter. */
+TG_API void tg_host_update(tg_host_block *block, tg_host_fold how, const tg_host_view *view, int64_t i,
+                           int64_t j, tg_host_tile *tile);
+TG_API void tg_host_update_at(tg_host_block *block, tg_host_fold how, const tg_host_view *view,
+                              tg_host_tile *rows, tg_host_tile *cols, tg_host_tile *tile);
 
 #ifdef __cplusplus
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <tilegym/tile/host/runtime.h>
+#include <tilegym/tile/traits.h>
 
 // Always inlined, so that two kernel files may each have a helper of one name, as they may on a GPU.
 #define TILE_FN inline __attribute__((always_inline))
@@ -24,11 +25,7 @@ namespace host {
 
 [[gnu::visibility("hidden")]] inline thread_local tg_host_block *block;
 
-template <class A, class B> inline constexpr bool same = __is_same(A, B);
-
-template <bool FIRST, class A, class B> struct Choice { using Type = A; };
-template <class A, class B> struct Choice<false, A, B> { using Type = B; };
-template <bool FIRST, class A, class B> using Either = typename Choice<FIRST, A, B>::Type;
+using tile::AnyTile, tile::Either, tile::same;
 
 // A mask is as wide as the floats that it selects, so that their vectors line up.
 template <class T> using Cell = Either<same<T, bool>, int, T>;
@@ -42,11 +39,10 @@ template <class... Rest> constexpr int largest(int first, Rest... rest) {
 
 // Only the live part is stored: see tg_host_tile. Widening that changes the members, but not the value.
 template <class T, int ROWS, int COLS> struct Tile {
-    static_assert(ROWS > 0 && COLS > 0 && !(ROWS & (ROWS - 1)) && !(COLS & (COLS - 1)),
-                  "a tile's extents are powers of two");
+    static_assert(ROWS > 0 && COLS > 0, "a tile needs at least one row and one column");
     using Cell = host::Cell<T>;
 
-    static constexpr int STEP = COLS < TG_HOST_COL_STEP ? COLS : TG_HOST_COL_STEP;
+    static constexpr int STEP = COLS % TG_HOST_COL_STEP ? COLS : TG_HOST_COL_STEP;
 
     alignas(ROWS *COLS >= 16 ? 64 : alignof(Cell)) mutable Cell cells[ROWS * COLS];
     mutable tg_host_tile layout = {cells, ROWS, COLS, sizeof(Cell), 1, STEP};
@@ -77,6 +73,8 @@ template <class T, int ROWS, int COLS> struct Tile {
     }
 };
 
+template <class T, int R, int C> struct Shape<Tile<T, R, C>> : TileShape<T, R, C> {};
+
 namespace host {
 
 template <class X> struct Shape {
@@ -90,8 +88,6 @@ template <class T, int ROWS, int COLS> struct Shape<Tile<T, ROWS, COLS>> {
     static constexpr int rows = ROWS, cols = COLS;
 };
 template <class X> using Element = typename Shape<X>::Element;
-template <class... X>
-concept AnyTile = (Shape<X>::is_tile || ...);
 
 // An operand as a tile of T: itself, or a scalar as 1 x 1.
 template <class T, class X> TILE_FN decltype(auto) as_tile(const X &operand) {
