@@ -27,7 +27,9 @@ TG_API tg_status tg_backend_list_check(const char *list);
 
 /* The name of tg_problem.dim[index]. */
 TG_API const char *tg_dim_name(const tg_op *op, size_t index);
-/* One axis of a shape pattern: scale * dim[index] + offset. A plain number has index -1. */
+/* One axis of a shape pattern: scale * dim[index] + offset. A plain number has index -1. Any other
+ * formula has index TG_FORMULA, and is read by tg_extent_dims and tg_extent_value. */
+enum { TG_FORMULA = -2 };
 typedef struct tg_extent {
     int32_t index, scale, offset;
 } tg_extent;
@@ -42,6 +44,11 @@ TG_API const tg_pattern *tg_operand_pattern(const tg_op *op, const tg_operand_sp
 /* The same, or that of its when_given, in a call that has the inputs whose bits are set. */
 TG_API const tg_pattern *tg_operand_pattern_given(const tg_op *op, const tg_operand_spec *operand,
                                                   uint32_t inputs);
+/* The named extents that an axis of one of the op's patterns uses: a bit for each index. */
+TG_API uint32_t tg_extent_dims(const tg_op *op, tg_extent extent);
+/* Its length, from the problem's `op`, `dim` and `attr`; -1 if that is negative, divides by zero or
+ * overflows. */
+TG_API int64_t tg_extent_value(const tg_problem *problem, tg_extent extent);
 
 /* A problem with room for its tensors. It points into itself, so do not copy it. */
 typedef struct tg_bound_problem {

@@ -21,8 +21,10 @@ extern "C" {
 
 typedef struct tg_operand_spec {
     const char *name;
-    /* "[..., N]", "[M, K]", "[]". An extent is a name, a number, "2N" or "B+1". "..." comes first, and
-     * stands for the same axes, none or more, in every operand. */
+    /* "[..., N]", "[M, K]", "[]". "..." comes first, and stands for the same axes, none or more, in every
+     * operand. An axis that is a name, "2N" or "B+1" gives that name its value. Any other is a formula over
+     * such names, numbers and int attributes, by + - * / and brackets: "k", "H-R+1". A division rounds down,
+     * and up in "ceil(K/128)". */
     const char *shape;
     /* The operand has the type of the earlier operand `like`, or any of `types`. An inferred output takes
      * the former, else the first of the latter. If `types` has no fp8, `like` an fp8 operand means bf16. */

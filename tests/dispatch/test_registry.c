@@ -59,7 +59,7 @@ static void expect_nothing_added(void) {
 Test(registry, a_bad_pattern_is_refused) {
     const char *const *shape =
         TG_LINES("", "M", "[M", "[M N]", "[M,]", "[,M]", "[M, ...]", "[... M]", "[M]x", "[0N]", "[M+]",
-                 "[M+N]", "[-1]", "[99999999999]", "[1,1,1,1,1,1,1,1,1]");
+                 "[M*]", "[(M]", "[M)]", "[-1]", "[99999999999]", "[1,1,1,1,1,1,1,1,1]");
     for (; *shape; shape++)
         REFUSED_WITH(op.inputs[1].shape = *shape, "op extra: input b: its shape", *shape);
     REFUSED_WITH(op.inputs[1].shape = NULL, "input b: its shape");
@@ -91,7 +91,7 @@ Test(registry, a_bad_schema_is_refused) {
     REFUSED_WITH(op.inputs[0].transposed_by = "rate", "\"rate\", which is no plan-time bool");
     REFUSED_WITH(op.outputs[0].transposed_by = "flip", "fewer than two axes");
     REFUSED_WITH(op.attrs[1].name = "flip", "two attributes are named flip");
-    REFUSED_WITH(op.attrs[1].name = "N", "\"N\" would mean two things");
+    REFUSED_WITH(op.attrs[1].name = "N", "uses the attribute N; expected an int");
     REFUSED_WITH(op.attrs[1].name = "dtype", "\"dtype\" would mean two things");
     REFUSED_WITH(op.attrs[1].type = TG_ATTR_NONE, "attribute rate has type 0");
     REFUSED_WITH(op.attrs[1].type = TG_ATTR_STR, "no choices");

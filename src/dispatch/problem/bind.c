@@ -180,6 +180,9 @@ static tg_status bind_call(const tgi_schema *schema, const tg_call *call, tg_bou
         }
         TGI_TRY(bind_operand(&binder, TGI_FIRST_OUTPUT_SLOT + i, output));
     }
+    for (int slot = 0; schema->term_count > 0 && slot < TGI_OPERAND_SLOTS; slot++)
+        if (TGI_OPERAND(&bound->problem, slot))
+            TGI_TRY(tgi_shapes_check_formulas(&binder.shapes, slot, TGI_OPERAND(&bound->problem, slot)));
     return schema->op->check ? schema->op->check(&bound->problem) : TG_OK;
 }
 

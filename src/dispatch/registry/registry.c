@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "dispatch/parts.h"
 #include "dispatch/registry/plugin.h"
+#include "dispatch/schema/extent.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -168,6 +169,16 @@ const tg_pattern *tg_operand_pattern_given(const tg_op *op, const tg_operand_spe
         if (schema->operands[slot].spec == operand)
             return tgi_pattern_given(&schema->operands[slot], inputs);
     return NULL;
+}
+
+uint32_t tg_extent_dims(const tg_op *op, tg_extent extent) {
+    const tgi_schema *schema = tgi_schema_of(op);
+    return schema ? tgi_extent_dims(schema, extent) : 0;
+}
+
+int64_t tg_extent_value(const tg_problem *problem, tg_extent extent) {
+    const tgi_schema *schema = tgi_schema_of(problem->op);
+    return schema ? tgi_extent_value(schema, problem, extent) : -1;
 }
 
 /* ---- Backend lists ---- */

@@ -2,15 +2,12 @@
 
 #include "base/error.h"
 #include "dispatch/schema/attrs.h"
+#include "dispatch/schema/pattern.h"
 
-#include <ctype.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define REFUSE(...) TGI_FAIL(TG_ERR_PLUGIN, __VA_ARGS__)
-
-enum { MAX_SCALE = 512 }; /* times any valid extent, it still fits 64 bits */
 
 static tg_status check_name(const char *kind, const char *name) {
     if (!name)
@@ -19,63 +16,6 @@ static tg_status check_name(const char *kind, const char *name) {
         return REFUSE("the %s name \"%s\" is not an identifier of fewer than %d characters", kind, name,
                       TGI_MAX_NAME);
     return TG_OK;
-}
-
-/* ---- Shape patterns ---- */
-
-static bool accept(const char **cursor, const char *token) {
-    *cursor += strspn(*cursor, " ");
-    if (strncmp(*cursor, token, strlen(token)) != 0)
-        return false;
-    *cursor += strlen(token);
-    return true;
-}
-
-static bool accept_number(const char **cursor, int32_t *number) {
-    *cursor += strspn(*cursor, " ");
-    if (!isdigit((unsigned char)**cursor))
-        return false;
-    char *end = NULL;
-    long value = strtol(*cursor, &end, 10);
-    if (value > INT32_MAX)
-        return false;
-    *number = (int32_t)value;
-    *cursor = end;
-    return true;
-}
-
-static bool accept_extent(const char **cursor, tgi_schema *schema, tg_extent *extent) {
-    int32_t number = 1;
-    bool has_number = accept_number(cursor, &number);
-    tgi_word name = {*cursor, tgi_identifier_length(*cursor)};
-    if (name.length == 0) {
-        *extent = (tg_extent){.index = -1, .offset = number};
-        return has_number;
-    }
-    *cursor += name.length;
-    *extent = (tg_extent){.index = tgi_dim_index(schema, name), .scale = number};
-    if (extent->index < 0) {
-        if (schema->dim_count == TG_MAX_DIMS || name.length >= TGI_MAX_NAME)
-            return false;
-        extent->index = schema->dim_count++;
-        memcpy(schema->dim_names[extent->index], name.start, (size_t)name.length);
-    }
-    return number >= 1 && number <= MAX_SCALE &&
-           (!accept(cursor, "+") || accept_number(cursor, &extent->offset));
-}
-
-static bool parse_pattern(const char *cursor, tgi_schema *schema, tg_pattern *pattern) {
-    pattern->text = cursor;
-    if (!cursor || !accept(&cursor, "["))
-        return false;
-    pattern->has_batch = accept(&cursor, "...");
-    while (!accept(&cursor, "]")) {
-        bool is_first = pattern->rank == 0 && !pattern->has_batch;
-        if (pattern->rank == TG_MAX_RANK || (!is_first && !accept(&cursor, ",")) ||
-            !accept_extent(&cursor, schema, &pattern->axis[pattern->rank++]))
-            return false;
-    }
-    return cursor[strspn(cursor, " ")] == '\0';
 }
 
 /* ---- Operands ---- */
@@ -104,11 +44,8 @@ static tg_status parse_types(tgi_schema *schema, int slot) {
 static tg_status parse_shape(tgi_schema *schema, int slot) {
     tgi_operand_schema *operand = &schema->operands[slot];
     const tg_operand_spec *spec = operand->spec;
-    if (!parse_pattern(spec->shape, schema, &operand->pattern))
-        return REFUSE(
-            "its shape \"%s\" is not a pattern such as \"[..., M, 2N, B+1, 4]\", of at most %d axes "
-            "and %d names in the op",
-            spec->shape ? spec->shape : "", TG_MAX_RANK, TG_MAX_DIMS);
+    if (tgi_pattern_parse(spec->shape, schema, &operand->pattern) != TG_OK)
+        return REFUSE("its shape \"%s\" %s", spec->shape ? spec->shape : "", tg_last_error());
     if (spec->broadcast && tgi_is_output(slot))
         return REFUSE("only an input can broadcast");
 
@@ -133,10 +70,10 @@ static tg_status parse_when_given(tgi_schema *schema, tgi_operand_schema *operan
     if (input < 0 || !schema->operands[input].spec->optional)
         return REFUSE("its when_given names \"%s\", which is no optional input", name ? name : "");
     tg_pattern *other = &operand->other_pattern;
-    if (!parse_pattern(shape, schema, other) || other->rank != operand->pattern.rank ||
-        other->has_batch != operand->pattern.has_batch)
-        return REFUSE("its when_given shape \"%s\" is no pattern with the axes of \"%s\"", shape ? shape : "",
-                      operand->spec->shape);
+    if (tgi_pattern_parse(shape, schema, other) != TG_OK)
+        return REFUSE("its when_given shape \"%s\" %s", shape ? shape : "", tg_last_error());
+    if (other->rank != operand->pattern.rank || other->has_batch != operand->pattern.has_batch)
+        return REFUSE("its when_given shape \"%s\" has not the axes of \"%s\"", shape, operand->spec->shape);
     operand->other_input = 1U << input;
     return TG_OK;
 }
@@ -252,8 +189,13 @@ static tg_status check_names(const tgi_schema *schema) {
         TGI_TRY(check_key(schema, schema->op->attrs[index].name));
         TGI_TRY(check_keyword(schema, schema->op->attrs[index].name));
     }
-    for (int index = 0; index < schema->dim_count; index++)
+    for (int index = 0; index < schema->dim_count; index++) {
         TGI_TRY(check_key(schema, schema->dim_names[index]));
+        if (!(schema->solvable_dims >> index & 1))
+            return REFUSE(
+                "%s is only in formulas; expected an axis that gives its value, or an int attribute",
+                schema->dim_names[index]);
+    }
     const char *cursor = schema->op->independent;
     for (tgi_word name; tgi_next_word(&cursor, &name);)
         if (!tgi_word_is(name, "...") && tgi_dim_index(schema, name) < 0)

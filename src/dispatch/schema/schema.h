@@ -32,6 +32,26 @@ static inline const tg_pattern *tgi_pattern_given(const tgi_operand_schema *oper
     return inputs & operand->other_input ? &operand->other_pattern : &operand->pattern;
 }
 
+typedef enum tgi_term_kind {
+    TGI_TERM_NUMBER,
+    TGI_TERM_DIM,
+    TGI_TERM_ATTR,
+    TGI_TERM_PLUS,
+    TGI_TERM_MINUS,
+    TGI_TERM_TIMES,
+    TGI_TERM_DOWN, /* divisions, by how they round */
+    TGI_TERM_UP,
+} tgi_term_kind;
+
+/* A part of a formula. An operation's right side is the term just before it. */
+typedef struct tgi_term {
+    tgi_term_kind kind;
+    int32_t value;        /* the number, the name's index, or the index of an operation's left side */
+    uint16_t dims, attrs; /* a bit for each that it uses */
+} tgi_term;
+
+enum { TGI_MAX_TERMS = 128 };
+
 typedef struct tgi_schema {
     const tg_op *op;
     int input_count, output_count, attr_count, dim_count;
@@ -39,6 +59,9 @@ typedef struct tgi_schema {
     tg_value defaults[TG_MAX_ATTRS];        /* as in tg_problem.attr */
     tgi_operand_schema operands[TGI_OPERAND_SLOTS];
     char dim_names[TG_MAX_DIMS][TGI_MAX_NAME];
+    uint32_t solvable_dims; /* a bit for each that some axis uses outside a formula */
+    int term_count;
+    tgi_term terms[TGI_MAX_TERMS]; /* a formula's tg_extent.offset is the index of its last term */
 } tgi_schema;
 
 /* -1 for a name that the op does not have. */

@@ -1,6 +1,7 @@
 #include "dispatch/schema/shapes.h"
 
 #include "base/error.h"
+#include "dispatch/schema/extent.h"
 #include "dispatch/tensor/tensor.h"
 
 #include <string.h>
@@ -9,12 +10,50 @@ static const tg_pattern *pattern_of(const tgi_shapes *shapes, int slot) {
     return tgi_pattern_given(&shapes->schema->operands[slot], shapes->inputs);
 }
 
-static int64_t extent_value(const tg_problem *problem, tg_extent extent) {
-    return (extent.index < 0 ? 0 : problem->dim[extent.index] * extent.scale) + extent.offset;
+static int64_t extent_value(const tgi_shapes *shapes, tg_extent extent) {
+    return tgi_extent_value(shapes->schema, shapes->problem, extent);
 }
 
 static bool is_known(const tgi_shapes *shapes, tg_extent extent) {
-    return extent.index < 0 || shapes->dim_source[extent.index];
+    for (uint32_t rest = tgi_extent_dims(shapes->schema, extent); rest; rest &= rest - 1)
+        if (!shapes->dim_source[__builtin_ctz(rest)])
+            return false;
+    return true;
+}
+
+/* ", where K = 300 from input a, group = 128". */
+static void write_names(tgi_writer *writer, const tgi_shapes *shapes, tg_extent extent) {
+    const tgi_schema *schema = shapes->schema;
+    const char *lead = ", where";
+    for (uint32_t rest = tgi_extent_dims(schema, extent); rest; rest &= rest - 1, lead = ",") {
+        int index = __builtin_ctz(rest);
+        tgi_write(writer, "%s %s = %lld from %s", lead, schema->dim_names[index],
+                  (long long)shapes->problem->dim[index], shapes->dim_source[index]->label);
+    }
+    for (uint32_t rest = tgi_extent_attrs(schema, extent); rest; rest &= rest - 1, lead = ",") {
+        int index = __builtin_ctz(rest);
+        tgi_write(writer, "%s %s = %lld", lead, schema->op->attrs[index].name,
+                  (long long)shapes->problem->attr[index].i);
+    }
+}
+
+static tg_status undetermined(const tgi_shapes *shapes, int slot) {
+    return TGI_FAIL(TG_ERR_SHAPE, "the inputs do not determine the shape %s of %s",
+                    pattern_of(shapes, slot)->text, shapes->schema->operands[slot].label);
+}
+
+static tg_status axis_length(const tgi_shapes *shapes, int slot, tg_extent extent, int64_t *length) {
+    if (!is_known(shapes, extent))
+        return undetermined(shapes, slot);
+    *length = extent_value(shapes, extent);
+    if (*length >= 0)
+        return TG_OK;
+    char names[4 * sizeof(tgi_phrase)] = "";
+    write_names(TGI_END_OF(names), shapes, extent);
+    return TGI_FAIL(TG_ERR_SHAPE,
+                    "the shape %s of %s has an extent that is negative, divides by zero or "
+                    "overflows%s",
+                    pattern_of(shapes, slot)->text, shapes->schema->operands[slot].label, names);
 }
 
 /* "input b has shape [5, 3]; expected [K, N], where K = 4 from input a". `fault` is the extent that does not
@@ -33,19 +72,23 @@ static tg_status mismatch(const tgi_shapes *shapes, int slot, const tg_tensor *t
     }
     tgi_write(&writer, "%s; expected %s%s", tgi_shape_phrase(tensor).text,
               operand->spec->broadcast ? "one that broadcasts to " : "", pattern_of(shapes, slot)->text);
-    if (fault && fault->index >= 0 && shapes->dim_source[fault->index])
-        tgi_write(&writer, ", where %s = %lld from %s", shapes->schema->dim_names[fault->index],
-                  (long long)problem->dim[fault->index], shapes->dim_source[fault->index]->label);
+    if (fault && is_known(shapes, *fault))
+        write_names(&writer, shapes, *fault);
+    if (fault && fault->index == TG_FORMULA)
+        tgi_write(&writer, ", which makes that extent %lld", (long long)extent_value(shapes, *fault));
     if (!fault && operand->pattern.has_batch && shapes->batch_source)
         tgi_write(&writer, ", where ... = %s from %s",
                   tgi_list_phrase(problem->batch_rank, problem->batch).text, shapes->batch_source->label);
     return TGI_FAIL(TG_ERR_SHAPE, "%s has shape %s", operand->label, text);
 }
 
-/* Checks a known extent, or solves for an unknown one. */
+/* Checks a known extent, or solves for an unknown one. A formula waits: a later operand may give its names.
+ */
 static bool match_extent(tgi_shapes *shapes, int slot, tg_extent extent, int64_t value) {
+    if (extent.index == TG_FORMULA)
+        return true;
     if (is_known(shapes, extent))
-        return extent_value(shapes->problem, extent) == value;
+        return extent_value(shapes, extent) == value;
     if (value < extent.offset || (value - extent.offset) % extent.scale != 0)
         return false;
     shapes->problem->dim[extent.index] = (value - extent.offset) / extent.scale;
@@ -73,6 +116,20 @@ tg_status tgi_shapes_match(tgi_shapes *shapes, int slot, const tg_tensor *tensor
     for (int axis = 0; axis < pattern->rank; axis++)
         if (!match_extent(shapes, slot, pattern->axis[axis], tensor->shape[leading + axis]))
             return mismatch(shapes, slot, tensor, &pattern->axis[axis]);
+    return TG_OK;
+}
+
+tg_status tgi_shapes_check_formulas(const tgi_shapes *shapes, int slot, const tg_tensor *tensor) {
+    const tg_pattern *pattern = pattern_of(shapes, slot);
+    int leading = tensor->rank - pattern->rank;
+    for (int axis = leading < 0 ? -leading : 0; axis < pattern->rank; axis++) {
+        int64_t given = tensor->shape[leading + axis], length = 0;
+        if (pattern->axis[axis].index != TG_FORMULA)
+            continue;
+        TGI_TRY(axis_length(shapes, slot, pattern->axis[axis], &length));
+        if (given != length && !(given == 1 && shapes->schema->operands[slot].spec->broadcast))
+            return mismatch(shapes, slot, tensor, &pattern->axis[axis]);
+    }
     return TG_OK;
 }
 
@@ -121,16 +178,12 @@ tg_status tgi_shapes_infer(const tgi_shapes *shapes, int slot, tg_tensor *tensor
     if (leading + pattern->rank > TG_MAX_RANK)
         return TGI_FAIL(TG_ERR_SHAPE, "%s would have rank %d; the limit is %d", operand->label,
                         leading + pattern->rank, TG_MAX_RANK);
-    bool known = !pattern->has_batch || shapes->batch_source;
+    if (pattern->has_batch && !shapes->batch_source)
+        return undetermined(shapes, slot);
     tensor->rank = leading + pattern->rank;
     memcpy(tensor->shape, shapes->problem->batch, (size_t)leading * sizeof *tensor->shape);
-    for (int axis = 0; axis < pattern->rank; axis++) {
-        known &= is_known(shapes, pattern->axis[axis]);
-        tensor->shape[leading + axis] = extent_value(shapes->problem, pattern->axis[axis]);
-    }
-    if (!known)
-        return TGI_FAIL(TG_ERR_SHAPE, "the inputs do not determine the shape %s of %s", pattern->text,
-                        operand->label);
+    for (int axis = 0; axis < pattern->rank; axis++)
+        TGI_TRY(axis_length(shapes, slot, pattern->axis[axis], &tensor->shape[leading + axis]));
     return tgi_check_shape(tensor, operand->label);
 }
 
@@ -139,6 +192,7 @@ tg_status tgi_shapes_expand(tgi_shapes *shapes, int slot, tg_tensor *tensor) {
     for (const tg_extent *extent = pattern->axis; extent < pattern->axis + pattern->rank; extent++)
         if (!is_known(shapes, *extent) && !match_extent(shapes, slot, *extent, 1))
             return mismatch(shapes, slot, tensor, extent);
+    TGI_TRY(tgi_shapes_check_formulas(shapes, slot, tensor));
 
     tg_tensor given = *tensor;
     TGI_TRY(tgi_shapes_infer(shapes, slot, tensor));

@@ -15,6 +15,8 @@ typedef struct tgi_shapes {
 
 /* The operand must have exactly its pattern's shape. `tensor` is already transposed back. */
 tg_status tgi_shapes_match(tgi_shapes *shapes, int slot, const tg_tensor *tensor);
+/* Matching passes over formulas. This checks them, once the operands that give their names have been seen. */
+tg_status tgi_shapes_check_formulas(const tgi_shapes *shapes, int slot, const tg_tensor *tensor);
 /* It must broadcast to that shape. Call it after tgi_shapes_match has seen all other inputs. */
 tg_status tgi_shapes_match_broadcast(tgi_shapes *shapes, int slot, const tg_tensor *tensor);
 /* Once all inputs have been matched: gives a broadcast one its full shape, with strides of zero. */

@@ -20,11 +20,16 @@ static tg_status stored_shape(const tgh_case *item, int operand, tgh_shape *shap
     if (shape->rank + pattern->rank > TG_MAX_RANK)
         return tg_fail(TG_ERR_SHAPE, "%s: %s would have %d axes, and %d is the most", item->op->name,
                        spec->name, shape->rank + pattern->rank, TG_MAX_RANK);
+    tg_problem names = {.op = item->op};
+    memcpy(names.dim, item->dim, sizeof names.dim);
+    for (int i = 0; i < TG_MAX_ATTRS; i++)
+        names.attr[i] = item->has_attr[i] ? item->attr[i] : item->op->attrs[i].fallback;
     for (int axis = 0; axis < pattern->rank; axis++) {
-        tg_extent rule = pattern->axis[axis];
-        double extent =
-            rule.offset + (rule.index < 0 ? 0 : (double)rule.scale * (double)item->dim[rule.index]);
-        shape->extent[shape->rank++] = (int64_t)fmin(fmax(extent, 0), 0x1p62);
+        int64_t extent = tg_extent_value(&names, pattern->axis[axis]);
+        /* Binding says what is wrong with a formula that has no value. */
+        shape->extent[shape->rank++] = extent >= 0                               ? extent
+                                       : pattern->axis[axis].index == TG_FORMULA ? 0
+                                                                                 : INT64_MAX;
     }
     if (is_transposed(item, spec) && shape->rank >= 2) {
         int64_t *last = &shape->extent[shape->rank - 1], cols = last[0];

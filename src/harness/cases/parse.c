@@ -200,12 +200,13 @@ static tg_status require_dims(tgh_case *item) {
             continue;
         const tg_operand_spec *spec = tgh_spec(item->op, i);
         const tg_pattern *pattern = tgh_case_pattern(item, i);
-        for (int axis = 0; axis < pattern->rank; axis++) {
-            int dim = pattern->axis[axis].index;
-            if (dim >= 0 && item->dim[dim] == UNSET)
+        uint32_t dims = 0;
+        for (int axis = 0; axis < pattern->rank; axis++)
+            dims |= tg_extent_dims(item->op, pattern->axis[axis]);
+        for (size_t dim = 0; dim < TG_MAX_DIMS; dim++)
+            if (dims >> dim & 1 && item->dim[dim] == UNSET)
                 return tg_fail(TG_ERR_ARGUMENT, "%s: give %s=..., since %s is %s", item->op->name,
-                               tg_dim_name(item->op, (size_t)dim), spec->name, pattern->text);
-        }
+                               tg_dim_name(item->op, dim), spec->name, pattern->text);
     }
     for (int dim = 0; dim < TG_MAX_DIMS; dim++)
         if (item->dim[dim] == UNSET)

@@ -19,12 +19,12 @@ typedef struct cuts {
     cut at[TG_MAX_RANK + TG_MAX_DIMS];
 } cuts;
 
-/* A slice of N is no slice of an axis that is 2N or N+1 long. */
+/* A slice of N is no slice of an axis that is 2N, N+1 or N/2 long. */
 static bool is_used_plainly(const tg_problem *problem, int dim) {
     for (int i = 0; i < TGH_OPERANDS; i++) {
         const tg_pattern *pattern = tgh_problem_pattern(problem, i);
         for (int axis = 0; pattern && axis < pattern->rank; axis++)
-            if (pattern->axis[axis].index == dim &&
+            if (tg_extent_dims(problem->op, pattern->axis[axis]) >> dim & 1 &&
                 (pattern->axis[axis].scale != 1 || pattern->axis[axis].offset))
                 return false;
     }
