@@ -1,4 +1,4 @@
-"""Writes the converted file to whatever its path names."""
+"""Writes a file to whatever its path names."""
 
 import errno
 import os
@@ -28,17 +28,20 @@ def _replace(path: Path, data: bytes) -> None:
         draft.replace(path)
 
 
-def write(path: Path, data: bytes) -> None:
+def is_stream(path: Path) -> bool:
+    """Whether a path names a descriptor, a pipe or a device: anything but a file, present or to be made."""
     try:
         path.stat()  # raises for links that form a circle
     except FileNotFoundError:
+        return False
+    return _descriptor(path) is not None or not path.is_file()
+
+
+def write(path: Path, data: bytes) -> None:
+    if not is_stream(path):
         _replace(path.resolve(), data)
-        return
-    if (descriptor := _descriptor(path)) is not None:
-        # Opening its path anew would empty a file that the shell opened with >>.
+    elif (descriptor := _descriptor(path)) is None:
+        path.write_bytes(data)
+    else:  # opening its path anew would empty a file that the shell opened with >>
         with open(descriptor, "wb", closefd=False) as stream:
             stream.write(data)
-    elif path.is_file():
-        _replace(path.resolve(), data)
-    else:
-        path.write_bytes(data)

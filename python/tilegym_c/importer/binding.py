@@ -160,6 +160,25 @@ class Binding:
 
         return re.sub(r"(?<![.\w])[A-Za-z_]\w*", substitute, expression.strip())
 
+    def requirements(self) -> list[str]:
+        """A constant that is named like a dimension or an attribute fixes its value."""
+        dimensions = {axis for operand in self._operands.values() for axis in self._axes(operand)}
+        attrs = {attr.name: attr for attr in self._op.attrs}
+        found = []
+        for name, bound in self._values.items():
+            value, attr = bound.value if isinstance(bound, Constant) else None, attrs.get(name)
+            if attr and value == attr.default:  # the library holds an unmentioned attribute to that
+                continue
+            if attr and attr.choices and isinstance(value, str):
+                if value not in attr.choices:
+                    raise UsageError(
+                        f"--arg {name}={value!r}: the op's {name} is one of {', '.join(attr.choices)}"
+                    )
+                value = attr.choices.index(value)
+            if (attr or name in dimensions) and isinstance(value, int | float):
+                found.append(f"{name} == {value + 0}")
+        return found
+
     def _dtype(self, operand: Operand, main: str, chosen: Mapping[str, str]) -> str:
         if operand.name in chosen:
             return chosen[operand.name]

@@ -7,9 +7,11 @@ import re
 import sys
 from pathlib import Path
 
+from tilegym_convert.output import is_stream
+
 from .._registry import ops
 from .binding import Binding, UsageError
-from .compilers import CuTileCompiler, Settings, TritonCompiler, compiler_for
+from .compilers import CuTileCompiler, Settings, TritonCompiler, compiler_for, prepares_outputs
 from .manifest import Manifest
 
 
@@ -97,7 +99,12 @@ def _find_kernel(path: Path, name: str | None) -> TritonCompiler | CuTileCompile
         key: found for key, found in kernels.items() if type(found) is not TritonCompiler
     } or kernels
     if name in kernels or (name is None and len(launchable) == 1):
-        return kernels[name or next(iter(launchable))]
+        name = name or next(iter(launchable))
+        if prepares_outputs(own[name]):
+            raise UsageError(
+                f"{name} has a pre_hook or reset_to_zero: Python code, which a manifest cannot run"
+            )
+        return kernels[name]
     raise UsageError(
         f"--kernel must name one of the kernels of {path}: {', '.join(launchable) or 'it has none'}"
     )
@@ -106,6 +113,8 @@ def _find_kernel(path: Path, name: str | None) -> TritonCompiler | CuTileCompile
 def _import(arguments: argparse.Namespace) -> int:
     if arguments.output.suffix != ".json":
         raise UsageError(f"-o {arguments.output}: the library knows a manifest by its ending, .json")
+    if is_stream(arguments.output):
+        raise UsageError(f"-o {arguments.output}: a manifest must be a plain file, with its cubins beside it")
     if arguments.op not in ops():
         raise UsageError(f"--op {arguments.op}: the ops are {', '.join(ops())}")
     dtypes = [text for text in arguments.dtype if "=" not in text]
@@ -118,6 +127,7 @@ def _import(arguments: argparse.Namespace) -> int:
     grid, requires = (
         [binding.with_constants(text) for text in texts] for texts in (arguments.grid, arguments.require)
     )
+    requires += binding.requirements()
 
     backend = arguments.backend or compiler.backend
     header = {

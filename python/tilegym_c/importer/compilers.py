@@ -21,6 +21,7 @@ _CUTILE_TYPES = {
     **{"f64": "float64", "f32": "float32", "f16": "float16", "bf16": "bfloat16", "bool": "bool_"},
     **{"f8e4m3": "float8_e4m3fn", "f8e5m2": "float8_e5m2", "i32": "int32", "i64": "int64"},
 }
+_WRAPPERS = ("Autotuner", "Heuristics")  # --arg gives what they would choose
 _SHARED_KIB = {80: 163, 87: 163, 90: 227, 100: 227, 103: 227}  # per block; 99 on the others
 
 
@@ -236,11 +237,22 @@ class CuTileCompiler:
         )
 
 
+def prepares_outputs(kernel: Any) -> bool:
+    """Whether a kernel's @triton.autotune says that something must run before it, such as clearing a sum."""
+    while type(kernel).__name__ in _WRAPPERS:
+        if type(kernel).__name__ == "Autotuner" and (
+            kernel.reset_to_zero or kernel.user_defined_pre_hook or any(c.pre_hook for c in kernel.configs)
+        ):
+            return True
+        kernel = kernel.fn
+    return False
+
+
 def compiler_for(kernel: Any) -> TritonCompiler | CuTileCompiler | None:
     if type(kernel).__module__.startswith("cuda.tile") and hasattr(kernel, "_pyfunc"):
         return CuTileCompiler(kernel)
     if type(kernel).__name__ in ("tg_Kernel", "tg_TunedKernel"):
         return ConvertedCompiler(kernel)
-    while type(kernel).__name__ in ("Autotuner", "Heuristics"):  # --arg gives what they would choose
+    while type(kernel).__name__ in _WRAPPERS:
         kernel = kernel.fn
     return TritonCompiler(kernel) if type(kernel).__name__ == "JITFunction" else None

@@ -7,6 +7,8 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from tilegym_convert.output import write
+
 from .._errors import PluginError
 from .._native import load_plugin
 from .binding import UsageError, Variant, arrays_of
@@ -54,15 +56,17 @@ class Manifest:
 
     def write(self) -> None:
         """Leaves what was there before, unless the library accepts the new files."""
-        folder = self._path.parent
-        folder.mkdir(parents=True, exist_ok=True)
-        files = {**self._images, self._path.name: self._text().encode()}  # the manifest moves last
-        with tempfile.TemporaryDirectory(dir=folder) as trial:
-            for name, data in files.items():
+        text = self._text().encode()
+        with tempfile.TemporaryDirectory() as trial:
+            for name, data in {**self._images, self._path.name: text}.items():
                 Path(trial, name).write_bytes(data)
             try:
                 load_plugin(str(Path(trial, self._path.name)))
             except PluginError as error:
                 raise UsageError(str(error).partition(".json: ")[2] or str(error)) from None
-            for name in files:
-                Path(trial, name).replace(folder / name)
+        # The library looks for cubins beside the path that it is given, which may be a link or its target.
+        for folder in {self._path.parent.resolve(), self._path.resolve().parent}:
+            folder.mkdir(parents=True, exist_ok=True)
+            for name, image in self._images.items():
+                write(folder / name, image)
+        write(self._path, text)

@@ -85,7 +85,7 @@ def _unseen_argument(function: Function, name: str) -> Value:
         kind = code(source.followed(annotation)).rpartition("[")[2]
         integer = frozenset({Formula(name)}) if function.is_kernel else INTEGER
         known: dict[str, Numbers] = {"int]": integer, "bool]": BOOLEAN}
-        return Value(numbers=known.get(kind, ANY_NUMBER))
+        return Value(numbers=known.get(kind, integer | {Unknown.FLOAT}))
     if function.is_kernel:
         number = frozenset({Type.INTEGER, Type.FLOAT32})  # cuTile goes by the value, not the annotation
         types = {"builtins.bool": frozenset({Type.BOOLEAN}), "builtins.int": number, "builtins.float": number}

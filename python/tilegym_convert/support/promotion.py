@@ -45,7 +45,7 @@ def tg_type_of(value):
 @triton.constexpr_function
 def tg_check_int32(value, place):
     """For a constant that the kernel computes at run time."""
-    if not -(2**31) <= value < 2**31:
+    if isinstance(value, int) and not -(2**31) <= value < 2**31:
         raise OverflowError(f"{place}: {value} would wrap at 32 bits; give each constant a name of its own")
 
 

@@ -1,6 +1,5 @@
 """`python -m tilegym_c import`, and the tilegym CLI on what it writes."""
 
-import importlib.util
 import json
 import os
 import shutil
@@ -11,9 +10,7 @@ from pathlib import Path
 import pytest
 
 import tilegym_c
-from tilegym_c.importer.binding import Array, Scalar, row_major_requirements
-
-pytest.importorskip("triton")
+from tilegym_c.importer.binding import Array, Binding, Scalar, UsageError, row_major_requirements
 
 ROOT = Path(__file__).parents[3]
 PROGRAMS = Path(tilegym_c.__file__).parents[2] / "bin"
@@ -41,8 +38,6 @@ SOFTMAX = [
 ]
 SOFTMAX += ["--require", "N <= TILE"]
 
-pytestmark = pytest.mark.skipif(not (PROGRAMS / "tilegym").exists(), reason="the tilegym CLI is not built")
-
 
 def run(*command, **environment):
     return subprocess.run(command, env=os.environ | environment, capture_output=True, text=True)
@@ -53,8 +48,6 @@ def python(*arguments, **environment):
 
 
 def imported(output, *arguments, **environment):
-    if not importlib.util.find_spec("torch"):  # a converted file imports it, but only its launches use it
-        (output.parent / "torch.py").write_text("class Tensor: ...\n\nclass dtype: ...\n")
     result = python("import", *arguments, "-o", output, **environment)
     assert result.returncode == 0, result.stderr
     return output
@@ -85,13 +78,10 @@ def softmax(request, tmp_path_factory):
     """The example of docs/import.md, by way of Triton and by cuTile's own export."""
     folder, source = tmp_path_factory.mktemp("softmax"), ROOT / "examples/imported/softmax.py"
     if request.param == "triton":
-        pytest.importorskip("libcst")
         assert python("convert", source, "-o", folder / "softmax.py").returncode == 0
         return imported(folder / "softmax.json", folder / "softmax.py", *SOFTMAX), request.param
-    pytest.importorskip("cuda.tile")
-    if not (toolkit := os.environ.get("TILEGYM_CUTILE_PATH")):
-        pytest.skip("TILEGYM_CUTILE_PATH does not name tileiras")
-    environment = {"CUDA_HOME": toolkit, "PATH": f"{toolkit}/bin:{os.environ['PATH']}"}
+    toolkit = os.environ.get("TILEGYM_CUTILE_PATH") or ROOT / "build/cutile/nvidia/cu13"  # from tools/test
+    environment = {"CUDA_HOME": str(toolkit), "PATH": f"{toolkit}/bin:{os.environ['PATH']}"}
     return imported(folder / "softmax.json", source, *SOFTMAX, **environment), request.param
 
 
@@ -144,7 +134,6 @@ def test_the_example_takes_any_strides(softmax):
 
 
 def test_a_converted_matmul_gets_scratch_and_minds_the_attributes(tmp_path):
-    pytest.importorskip("libcst")
     assert (
         python(
             "convert", ROOT / "tests/python/convert/fixtures/matmul.py", "-o", tmp_path / "mm.py"
@@ -189,6 +178,59 @@ def test_a_bad_binding_writes_nothing(tmp_path, arguments, message):
     assert result.returncode == 2
     assert message in result.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_a_manifest_is_written_through_a_link(tmp_path):
+    (link := tmp_path / "link.json").symlink_to("store/real.json")
+    imported(link, *RMS_NORM, *BINDING)
+    assert link.is_symlink()
+    for path in (link, tmp_path / "store/real.json"):
+        assert "accepts" in explain(path, "rms_norm dtype=f16 batch=3 N=64 weight=1")
+
+
+@pytest.mark.parametrize("make", [os.mkfifo, os.mkdir, lambda path: path.symlink_to("/dev/stdout")])
+def test_a_manifest_replaces_nothing_but_a_file(tmp_path, make):
+    make(output := tmp_path / "rms.json")
+    before = output.lstat()
+    result = python("import", *RMS_NORM, *BINDING, "-o", output)
+    assert result.returncode == 2
+    assert "must be a plain file" in result.stderr
+    assert output.lstat().st_ino == before.st_ino
+
+
+def edited_rms_norm(folder, old, new):
+    (folder / "edited.py").write_text(RMS_NORM[0].read_text().replace(old, new))
+    return [folder / "edited.py", *RMS_NORM[1:], *BINDING]
+
+
+def test_a_constant_named_like_a_dimension_fixes_it(tmp_path):
+    arguments = edited_rms_norm(tmp_path, " N, eps,", " N: tl.constexpr, eps,")
+    manifest = imported(tmp_path / "rms.json", *arguments, "--arg", "N=64", "--require", "N == 64")
+    assert "accepts" in explain(manifest, "rms_norm dtype=f16 batch=3 N=64 weight=1")
+    assert "the kernel assumes N == 64" in explain(manifest, "rms_norm dtype=f16 batch=3 N=128 weight=1")
+
+
+def test_a_constant_named_like_an_attribute_fixes_it():
+    def requirements(op, **constants):
+        schema = tilegym_c.ops()[op]
+        operands = {operand.name: False for operand in (*schema.inputs, *schema.outputs)}
+        return Binding(schema, operands | dict.fromkeys(constants, True), constants, 1).requirements()
+
+    assert requirements("fmha", causal="True", BLOCK="64") == ["causal == 1"]
+    assert requirements("fmha", causal="False") == []
+    assert requirements("matmul", activation="'relu'") == ["activation == 1"]
+    with pytest.raises(UsageError, match="activation is one of"):
+        requirements("matmul", activation="'soft'")
+
+
+@pytest.mark.parametrize(
+    "tuning", ["[triton.Config({}, pre_hook=print)], []", "[], [], reset_to_zero=['out']"]
+)
+def test_a_kernel_that_python_must_prepare_is_refused(tmp_path, tuning):
+    arguments = edited_rms_norm(tmp_path, "@triton.jit", f"@triton.autotune({tuning})\n@triton.jit")
+    result = python("import", *arguments, "-o", tmp_path / "rms.json")
+    assert result.returncode == 2
+    assert "pre_hook or reset_to_zero" in result.stderr
 
 
 @pytest.mark.gpu
