@@ -79,3 +79,20 @@ Test(rms_norm, the_workspace_does_not_grow_with_the_input) {
     for (int64_t cols = 64; cols <= 1 << 22; cols *= 4)
         cr_expect_leq(backward_workspace(1 << 20, cols), 5 << 20, "for rows of %lld", (long long)cols);
 }
+
+Test(rms_norm, rows_whose_squares_f32_cannot_hold) {
+    const tg_values rows =
+        TG_VALUES(0x1p100, 0x7p100, 1, 7, 0x1p-100, 0x7p-100, 0x1p125, 0x7p125, 0x1p-132, 0x7p-132);
+    TG_EXPECT("rms_norm dtype=f32,bf16 batch=5 N=2 eps=0", .in = {rows}, .out = {TG_VALUES(0.2, 1.4)},
+              .tolerance = 1e-6);
+    TG_EXPECT("rms_norm dtype=f32 batch=2 N=2,5000", .in = {TG_VALUES(1e30, 7e30)},
+              .out = {TG_VALUES(0.2, 1.4)}, .tolerance = 2e-6);
+    TG_EXPECT("rms_norm dtype=f32 batch=2 N=1 eps=0 rstd=1", .in = {TG_VALUES(0x1p100, 0x1p-100)},
+              .out = {TG_VALUES(1), TG_VALUES(0x1p-100, 0x1p100)});
+    TG_EXPECT("rms_norm dtype=f32 N=2 eps=3e38", .in = {TG_VALUES(1e19)}, .out = {TG_VALUES(0.5)},
+              .tolerance = 1e-6);
+    TG_EXPECT("rms_norm_backward dtype=f32 batch=2 N=2",
+              .in = {TG_VALUES(2, 0), TG_VALUES(0x1p100, 0x1p100, 0x1p-100, 0x1p-100),
+                     TG_VALUES(0x1p-100, 0x1p100)},
+              .out = {TG_VALUES(0x1p-100, -0x1p-100, 0x1p100, -0x1p100)});
+}

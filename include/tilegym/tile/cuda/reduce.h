@@ -130,4 +130,18 @@ template <class T, int ROWS, int COLS> TILE_FN auto col_min(const Tile<T, ROWS, 
     return reduce_cols(tile, neutral_for<T>(false), FoldMin());
 }
 
+// The same in every thread, so it may choose between branches that have barriers.
+template <int ROWS, int COLS> TILE_FN bool any(const Tile<bool, ROWS, COLS> &mask) {
+    static_assert(ROWS > 0 && TILE_PRODUCER_THREADS == 0, "a producer warpgroup could not follow the branch");
+    auto rows = row_max(cast<int>(mask));
+#ifndef TILE_PORTABLE // One barrier, where col_max takes two.
+    if constexpr (ROWS > 1 && THREAD_ROWS > 1) {
+        int own = 0;
+        for_held<ROWS, 1>([&](int r, int) { own |= rows.held[r][0]; });
+        return __syncthreads_or(own);
+    }
+#endif
+    return col_max(rows).held[0][0];
+}
+
 } // namespace tile

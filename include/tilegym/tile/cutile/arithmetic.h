@@ -83,5 +83,6 @@ TILE_FN auto row_min(auto tile) { return ct::reduce_min<1>(tile); }
 TILE_FN auto col_sum(auto tile) { return ct::sum<0>(tile); }
 TILE_FN auto col_max(auto tile) { return ct::reduce_max<0>(tile); }
 TILE_FN auto col_min(auto tile) { return ct::reduce_min<0>(tile); }
+TILE_FN bool any(auto mask) { return int(ct::reshape<ct::shape<>>(col_max(row_max(cast<int>(mask))))) != 0; }
 
 } // namespace tile

@@ -53,6 +53,10 @@ template <class X> TILE_FN auto col_sum(const X &x) { return host::fold_cols<hos
 template <class X> TILE_FN auto col_max(const X &x) { return host::fold_cols<host::Max>(x); }
 template <class X> TILE_FN auto col_min(const X &x) { return host::fold_cols<host::Min>(x); }
 
+template <int ROWS, int COLS> bool any(const Tile<bool, ROWS, COLS> &mask) {
+    return col_max(row_max(cast<int>(mask))).cells[0] != 0;
+}
+
 template <class T, int ROWS, int COLS> Tile<T, COLS, ROWS> transpose(const Tile<T, ROWS, COLS> &tile) {
     Tile<T, COLS, ROWS> out;
     if constexpr (host::same<T, float>) {

@@ -15,6 +15,13 @@ void tgi_norm_backward_reference(const tg_problem *problem, tgi_norm_gradients o
 tg_tolerance tgi_norm_backward_error(tgi_norm_gradients operands, int output);
 tg_status tgi_plan_norm_backward(tg_planner *planner, tgi_norm_gradients operands);
 
+#define TGI_BACKWARD_EPS_ATTR(default_value)                                                                 \
+    {                                                                                                        \
+        "eps", TG_ATTR_FLOAT, .fallback.f = (default_value), .max = FLT_MAX, .runtime = true,                \
+                              .doc = "Has no effect, since rstd holds it already. It lets one set of "       \
+                                     "attributes serve both directions."                                     \
+    }
+
 /* Declares such an op. `operands_of` finds a problem's tgi_norm_gradients, `keys` ask for all that is
  * optional, and the other arguments go into the schema. No axis is independent: dx sums along rows, and
  * dweight across. */

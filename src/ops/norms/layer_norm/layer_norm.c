@@ -23,8 +23,6 @@ static void reference(const tg_problem *p) {
     }
 }
 
-#define EPS TGI_EPS_ATTR(1e-5, "the variance")
-
 TG_OP(layer_norm,
       .doc = "y = (x - mean) * rstd * weight + bias, where rstd = 1 / sqrt(variance + eps) per row.",
       .inputs = {{"x", "[..., N]", TG_FLOATS},
@@ -33,7 +31,7 @@ TG_OP(layer_norm,
       .outputs = {{"y", "[..., N]", .like = "x", .in_place = "x"},
                   {"mean", "[...]", TG_TYPE(TG_F32), .optional = true},
                   {"rstd", "[...]", TG_TYPE(TG_F32), .optional = true}},
-      .attrs = {EPS}, .reference = reference, .independent = "...",
+      .attrs = {TGI_EPS_ATTR(1e-5, "the variance")}, .reference = reference, .independent = "...",
       .cases = TG_LINES(TGI_ROW_CASES("weight=1 bias=1 mean=1 rstd=1"), "batch=5 N=72 eps=0.5",
                         "batch=5 N=72 weight.dtype=f32 bias.dtype=f32"),
       .large_cases = TGI_LARGE_ROW_CASES("weight=1 bias=1 mean=1 rstd=1"));
@@ -69,4 +67,4 @@ TGI_NORM_BACKWARD(layer_norm_backward, gradients, "weight=1 dweight=1 dbias=1",
                   .outputs = {{"dx", "[..., N]", .like = "grad", .in_place = "grad x"},
                               {"dweight", "[N]", TG_TYPE(TG_F32), "weight", .optional = true},
                               {"dbias", "[N]", TG_TYPE(TG_F32), "weight", .optional = true}},
-                  .attrs = {EPS});
+                  .attrs = {TGI_BACKWARD_EPS_ATTR(1e-5)});

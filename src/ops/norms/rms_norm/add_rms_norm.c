@@ -26,8 +26,6 @@ static void reference(const tg_problem *p) {
     }
 }
 
-#define EPS TGI_EPS_ATTR(1e-6, "the mean square")
-
 TG_OP(add_rms_norm,
       .doc = "sum = x + residual, rounded to their type; y and rstd are rms_norm's of that sum.",
       .inputs = {{"x", "[..., N]", TG_FLOATS},
@@ -36,7 +34,7 @@ TG_OP(add_rms_norm,
       .outputs = {{"y", "[..., N]", .like = "x", .in_place = "x residual"},
                   {"sum", "[..., N]", .like = "x", .in_place = "x residual"},
                   {"rstd", "[...]", TG_TYPE(TG_F32), .optional = true}},
-      .attrs = {EPS}, .reference = reference, .independent = "...",
+      .attrs = {TGI_EPS_ATTR(1e-6, "the mean square")}, .reference = reference, .independent = "...",
       .cases = TG_LINES(
           TGI_ROW_CASES("rstd=1"),
           "dtype=bf16 batch=5 N=72,1000 eps=0.5 weight.dtype=f32 y.in_place=x sum.in_place=residual"),
@@ -72,4 +70,4 @@ TGI_NORM_BACKWARD(
                {"grad_sum", "[..., N]", .like = "grad", .optional = true}},
     .outputs = {{"dx", "[..., N]", .like = "grad", .in_place = "grad sum grad_sum"},
                 {"dweight", "[N]", TG_TYPE(TG_F32), "weight", .optional = true}},
-    .attrs = {EPS});
+    .attrs = {TGI_BACKWARD_EPS_ATTR(1e-6)});

@@ -18,16 +18,20 @@ static void reference(const tg_problem *p) {
     }
 }
 
-#define EPS TGI_EPS_ATTR(1e-6, "the mean square")
 #define WEIGHT_SHIFT                                                                                         \
-    { "weight_shift", TG_ATTR_FLOAT, .runtime = true, .doc = "Added to the weight; Gemma uses 1." }
+    {                                                                                                        \
+        "weight_shift", TG_ATTR_FLOAT, .runtime = true,                                                      \
+                                       .doc = "Added to the weight, if there is one; Gemma uses 1."          \
+    }
 
 TG_OP(rms_norm,
-      .doc = "y = x * rstd * (weight + weight_shift), where rstd = 1 / sqrt(mean(x^2) + eps) per row.",
+      .doc = "y = x * rstd * (weight + weight_shift), where rstd = 1 / sqrt(mean(x^2) + eps) per row. "
+             "Without a weight, y = x * rstd.",
       .inputs = {{"x", "[..., N]", TG_FLOATS}, {"weight", "[N]", TG_TYPE(TG_F32), "x", .optional = true}},
       .outputs = {{"y", "[..., N]", .like = "x", .in_place = "x"},
                   {"rstd", "[...]", TG_TYPE(TG_F32), .optional = true}},
-      .attrs = {EPS, WEIGHT_SHIFT}, .reference = reference, .independent = "...",
+      .attrs = {TGI_EPS_ATTR(1e-6, "the mean square"), WEIGHT_SHIFT}, .reference = reference,
+      .independent = "...",
       .cases = TG_LINES("batch=37 N=1,8,255,264 weight=1 rstd=1", "batch=2x3 N=1000,4096,5003 weight=1",
                         "batch=2 N=32776,300000 weight=1 rstd=1", "batch=5 N=72 eps=0.5",
                         "batch=5 N=72 weight.dtype=f32 weight_shift=1", "batch=65536x1x1 N=8 dtype=f16"),
@@ -61,4 +65,4 @@ TGI_NORM_BACKWARD(rms_norm_backward, gradients, "weight=1 dweight=1 weight_shift
                              {"weight", "[N]", TG_TYPE(TG_F32), "x", .optional = true}},
                   .outputs = {{"dx", "[..., N]", .like = "grad", .in_place = "grad x"},
                               {"dweight", "[N]", TG_TYPE(TG_F32), "weight", .optional = true}},
-                  .attrs = {EPS, WEIGHT_SHIFT});
+                  .attrs = {TGI_BACKWARD_EPS_ATTR(1e-6), WEIGHT_SHIFT});
