@@ -138,7 +138,8 @@ bool model_feed(model *m, const int64_t *tokens, int64_t count, int64_t *chosen)
     for (int64_t done = 0; done < count; done += m->chunk)
         if (!feed_chunk(m, tokens + done, least(m->chunk, count - done)))
             return false;
-    return (!m->adjusts || adjust_and_choose(m)) && download(m, chosen, &m->chosen);
+    return (!m->adjusts || adjust_and_choose(m)) && download(m, chosen, &m->chosen) &&
+           (*chosen >= 0 || fail("the model's logits are all NaN or -inf, so no token can be drawn"));
 }
 
 bool model_read_logits(const model *m, float *logits) { return download(m, logits, &m->logits); }

@@ -48,7 +48,8 @@ template <class X> TILE_FN X activate_backward(int kind, const X &grad, const X 
     if (kind == TGI_GELU)
         return grad * (normal_cdf(x) + x * 0.398942280f * exp2(x * x * (-0.5f * LOG2_E)));
     if (kind == TGI_GELU_TANH) {
-        X square = x * x, inner = x * (GELU_SLOPE + GELU_CUBIC * square);
+        // The slope is 0 or 1 long before 100, and an infinite square would make it NaN.
+        X square = min(x * x, 1e4f), inner = x * (GELU_SLOPE + GELU_CUBIC * square);
         return grad * (sigmoid(inner) + x * sigmoid_slope(inner) * (GELU_SLOPE + 3 * GELU_CUBIC * square));
     }
     if (kind == TGI_SILU)

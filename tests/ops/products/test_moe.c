@@ -23,8 +23,16 @@ Test(moe, the_first_half_is_the_gate) {
 Test(moe, an_id_out_of_range_spoils_only_its_token) {
     TG_EXPECT(
         "moe T=5 D=1 E=2 I=1 k=2 topk_ids.dtype=i64",
-        .in = {TG_VALUES(1), TWO_EXPERTS, TG_VALUES(1, 0), TG_VALUES(0, -1, 1, 0, 2, 1, 0, 1, 0x1p32, 0)},
+        .in = {TG_VALUES(1), TWO_EXPERTS, TG_VALUES(1, 0), TG_VALUES(0, -2, 1, 0, 2, 1, 0, 1, 0x1p32, 0)},
         .out = {TG_VALUES(NAN, -192, NAN, 32, NAN)}, .tolerance = 1e-4);
+}
+
+Test(moe, an_id_of_minus_one_is_skipped) {
+    TG_EXPECT(
+        "moe T=3 D=1 E=2 I=1 k=2",
+        .in = {TG_VALUES(1), TWO_EXPERTS, TG_VALUES(1, NAN, 7, 0.5, 1, 1), TG_VALUES(0, -1, -1, 1, -1, -1)},
+        .out = {TG_VALUES(32, -96, 0)}, .tolerance = 1e-4);
+    TG_EXPECT("moe T=3 D=8 E=0,2 I=8 k=2", .in = {[4] = TG_VALUES(-1)}, .out = {TG_VALUES(0)});
 }
 
 Test(moe, every_token_may_choose_the_last_expert) {
@@ -46,5 +54,5 @@ Test(moe, an_empty_sum_is_zero) {
 }
 
 Test(moe, with_no_expert_every_id_is_out_of_range) {
-    TG_EXPECT("moe T=3 D=8 E=0 I=8 k=1", .out = {TG_VALUES(NAN)});
+    TG_EXPECT("moe T=3 D=8 E=0 I=8 k=1", .in = {[4] = TG_VALUES(0)}, .out = {TG_VALUES(NAN)});
 }

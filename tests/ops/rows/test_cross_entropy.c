@@ -15,6 +15,10 @@ Test(cross_entropy, ignored_and_out_of_range_targets) {
 Test(cross_entropy, a_large_offset_changes_nothing) {
     TG_EXPECT("cross_entropy dtype=f32 N=1 V=2", .in = {TG_VALUES(1e30), TG_VALUES(0)},
               .out = {TG_VALUES(0.6931472)}, .tolerance = 1e-6);
+    TG_EXPECT("cross_entropy_backward dtype=f32 N=3 V=2",
+              .in = {TG_VALUES(2), TG_VALUES(1e30, 1e30, 0, 0, -1e6, -1e6), TG_VALUES(0),
+                     TG_VALUES(1e30, 0.6931472, -999999.3068528)},
+              .out = {TG_VALUES(-1, 1)}, .tolerance = 1e-6);
 }
 
 Test(cross_entropy, an_ignored_row_may_hold_anything) {

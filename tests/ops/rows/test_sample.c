@@ -11,7 +11,23 @@ Test(sample, without_temperature_or_top_p_only_the_greatest_is_left) {
 Test(sample, nan_and_padding_never_win_and_infinity_always_does) {
     TG_EXPECT("sample batch=40 N=3", .in = {TG_VALUES(NAN, -1000, -INFINITY)}, .out = {TG_VALUES(1)});
     TG_EXPECT("sample batch=40 N=3", .in = {TG_VALUES(1000, 1000, INFINITY)}, .out = {TG_VALUES(2)});
-    TG_EXPECT("sample batch=40 N=1", .in = {TG_VALUES(-INFINITY)}, .out = {TG_VALUES(0)});
+}
+
+Test(sample, a_row_with_no_candidate_gives_minus_one) {
+    TG_EXPECT("sample batch=3 N=2", .in = {TG_VALUES(-INFINITY, -INFINITY, NAN, NAN, NAN, 0)},
+              .out = {TG_VALUES(-1, -1, 1)});
+}
+
+Test(sample, temperature_zero_is_argmax) {
+    TG_EXPECT("sample batch=40 N=4,5000 temperature=0", .in = {TG_VALUES(1, 3, 3, 3)}, .out = {TG_VALUES(1)});
+    TG_EXPECT("sample batch=2 N=3 temperature=0",
+              .in = {TG_VALUES(INFINITY, NAN, NAN, -INFINITY, -INFINITY, -INFINITY)},
+              .out = {TG_VALUES(1, 0)});
+}
+
+Test(sample, top_p_cuts_at_a_high_temperature_too) {
+    TG_EXPECT("sample batch=40 N=4 temperature=1e6 top_p=0.2", .in = {TG_VALUES(1, 2, 2.5, 0)},
+              .out = {TG_VALUES(2)});
 }
 
 static void expect_shares(double temperature, double top_p, const double expected[4]) {

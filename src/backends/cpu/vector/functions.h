@@ -68,13 +68,14 @@ INLINE floats log_lanes(floats x) {
 
 INLINE floats rsqrt_lanes(floats x) { return 1 / square_root(x); }
 
-/* By Abramowitz and Stegun's formula 7.1.26: a tail of the distribution is this times the bell curve. Past 12
- * it is dropped, before it turns subnormal and slow. */
+/* A tail of the distribution is this times the bell curve: see <tilegym/tile/normal_cdf.h>. Past 12 it is
+ * dropped, before it turns subnormal and slow. */
 INLINE floats tail_over_bell(floats x) {
-    floats distance = magnitude_of(x), t = 1 / multiply_add(distance, splat(0.23164189f), splat(1));
-    floats sum = multiply_add(t, splat(0.530702715f), splat(-0.726576014f));
-    sum = multiply_add(multiply_add(sum, t, splat(0.710706871f)), t, splat(-0.142248368f));
-    sum = multiply_add(sum, t, splat(0.127414796f));
+    floats distance = magnitude_of(x), t = 1 / multiply_add(distance, splat(0.345f), splat(1));
+    floats sum = multiply_add(t, splat(0.0452502556f), splat(-0.194547355f));
+    sum = multiply_add(multiply_add(sum, t, splat(0.240357444f)), t, splat(-0.0127265416f));
+    sum = multiply_add(multiply_add(sum, t, splat(0.150586456f)), t, splat(0.133168548f));
+    sum = multiply_add(sum, t, splat(0.137911126f));
     return pick(distance >= 12, splat(0), t * sum);
 }
 

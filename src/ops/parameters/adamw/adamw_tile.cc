@@ -17,10 +17,11 @@ TILE_FN void adamw(View param, View grad, View m_in, View v_in, View param_out, 
     auto [i, j] = place<ROWS, COLS>(param);
     auto p = load<ROWS, COLS>(param, i, j), g = load<ROWS, COLS>(grad, i, j);
     auto m = load<ROWS, COLS>(m_in, i, j) * (1.0f - rate1) + g * rate1;
-    auto v = load<ROWS, COLS>(v_in, i, j) * (1.0f - rate2) + g * g * rate2;
+    auto v = load<ROWS, COLS>(v_in, i, j) * (1.0f - rate2) + g * rate2 * g;
     if (lr_scale)
         lr *= element(lr_scale, 0, 0);
-    auto steps = full<1, 1>(float(element(step, 0, 0)));
+    Index count = element(step, 0, 0);
+    auto steps = full<1, 1>(count < 1 ? nan_value : float(count));
     auto step_size = lr / one_minus_exp(steps * log_beta1), v_scale = rsqrt(one_minus_exp(steps * log_beta2));
     store(param_out, i, j, p * (1.0f - lr * weight_decay) - m * step_size / (sqrt(v) * v_scale + eps));
     store(m_out, i, j, m);

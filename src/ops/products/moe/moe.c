@@ -2,7 +2,7 @@
 #include "common/family.h"
 #include "products/moe/layer.h"
 
-enum { COLUMNS_AT_A_TIME = 8192 };
+enum { COLUMNS_AT_A_TIME = 8192, NO_EXPERT = -1 };
 
 /* Adds one expert's share of the columns from `first` on. */
 static void add_expert(const tg_problem *p, int64_t token, int64_t expert, double weight, int64_t first,
@@ -32,8 +32,8 @@ static void reference(const tg_problem *p) {
             bool in_range = true;
             for (int64_t choice = 0; choice < tg_cols(ids) && in_range; choice++) {
                 double id = tg_get_at(ids, token, choice);
-                in_range = id >= 0 && id < (double)tg_dim(p, "E");
-                if (in_range)
+                in_range = id >= NO_EXPERT && id < (double)tg_dim(p, "E");
+                if (in_range && id != NO_EXPERT)
                     add_expert(p, token, (int64_t)id, tg_get_at(weights, token, choice), first, count, sums);
             }
             for (int64_t col = 0; col < count; col++)
@@ -94,7 +94,8 @@ static double bytes(const tg_problem *p) {
 TG_OP(moe,
       .doc = "A mixture of SwiGLU experts. Row t of y is the sum over j of topk_weights[t, j] * w_down[e] "
              "(silu(gate) * up), where e is topk_ids[t, j], and gate and up are the halves of w_gate_up[e] "
-             "x[t]. The hidden layer is rounded to x's type. An id out of range gives a row of NaN.",
+             "x[t]. The hidden layer is rounded to x's type. An id of -1 adds nothing, whatever its weight. "
+             "Any other id out of range gives a row of NaN.",
       .inputs = {{"x", "[T, D]", TG_FLOATS, .fill = fill_x},
                  {"w_gate_up", "[E, 2I, D]", .like = "x"},
                  {"w_down", "[E, D, I]", .like = "x"},

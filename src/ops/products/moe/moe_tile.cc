@@ -8,6 +8,8 @@
 #include <tilegym/tile/tile.h>
 using namespace tile;
 
+constexpr Index SKIPPED = -1, OUT_OF_RANGE = -2; // the places of pairs that have no row
+
 // Each block counts one chunk for ROWS experts. `turned` is the ids' transpose.
 template <int ROWS, int COLS> TILE_FN void moe_count(IndexView turned, IndexView below, Index chunk_tiles) {
     auto [i, chunk] = place<ROWS, 1>(below);
@@ -36,7 +38,7 @@ TILE_FN auto pairs_ahead(const Below &below, const Experts &experts, Index chunk
     return row_sum(sum);
 }
 
-// Each block finds the places of one choice of ROWS tokens; -1 for an id out of range. The last blocks find
+// Each block finds the places of one choice of ROWS tokens. The last blocks find
 // where the experts' rows end.
 template <int ROWS, int COLS>
 TILE_FN void moe_place(IndexView ids, IndexView turned, IndexView below, IndexView places, IndexView ends,
@@ -57,7 +59,7 @@ TILE_FN void moe_place(IndexView ids, IndexView turned, IndexView below, IndexVi
     Index chunk = choice * (below.cols / ids.cols) + i / chunk_tiles;
     auto ahead =
         pairs_ahead<ROWS, COLS>(below, select(in_range, id, Index(0)), chunk) + cast<Index>(row_sum(same));
-    store(places, i, choice, select(in_range, ahead, Index(-1)));
+    store(places, i, choice, select(in_range, ahead, select(id == SKIPPED, id, OUT_OF_RANGE)));
 }
 TILE_EXPORT(moe_place, 16, 16);
 
@@ -82,7 +84,8 @@ template <int ROWS, int COLS> TILE_FN void moe_combine(View y, View results, Ind
     for (Index choice = 0; choice < places.cols; ++choice) {
         Index row = element(places, token, choice);
         float weight = element(weights, token, choice);
-        sum = sum + load<ROWS, COLS>(results, row < 0 ? 0 : row, j) * (row < 0 ? nan_value : weight);
+        auto result = load<ROWS, COLS>(results, row < 0 ? 0 : row, j);
+        sum = row == SKIPPED ? sum : sum + result * (row < 0 ? nan_value : weight);
     }
     store(y, token, j, sum);
 }

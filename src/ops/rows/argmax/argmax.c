@@ -1,20 +1,11 @@
+#include "rows/argmax/argmax.h"
+
 #include "common/family.h"
 #include "common/pieces.h"
 
 static void reference(const tg_problem *p) {
-    const tg_tensor *x = p->in[0];
-    for (int64_t row = 0, rows = tg_rows(x), cols = tg_cols(x); row < rows; row++) {
-        int64_t index = 0;
-        double best = -INFINITY;
-        for (int64_t col = 0; col < cols && !isnan(best); col++) {
-            double value = tg_get_at(x, row, col);
-            if (value > best || isnan(value)) {
-                best = value;
-                index = col;
-            }
-        }
-        tg_set(p->out[0], row, (double)index);
-    }
+    for (int64_t row = 0, rows = tg_rows(p->in[0]); row < rows; row++)
+        tg_set(p->out[0], row, (double)exact_argmax(p->in[0], row));
 }
 
 static tg_status check(const tg_problem *p) {

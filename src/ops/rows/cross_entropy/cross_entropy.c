@@ -1,6 +1,9 @@
 #include "common/exponentials.h"
 #include "common/family.h"
 
+/* From here on, rounding lse to f32 would change the chances by more than 1e-5. */
+enum { COARSE_LSE = 256 };
+
 static bool is_ignored(const tg_problem *p, double target) {
     return target == (double)tg_attr_int(p, "ignore_index");
 }
@@ -20,14 +23,24 @@ static void reference(const tg_problem *p) {
     }
 }
 
+static double remainder_of(const tg_tensor *logits, int64_t row, double lse) {
+    if (!(fabs(lse) >= COARSE_LSE))
+        return 0;
+    double total = 0;
+    for (int64_t col = 0, cols = tg_cols(logits); col < cols; col++)
+        total += exp(tg_get_at(logits, row, col) - lse);
+    return log(total);
+}
+
 static void backward_reference(const tg_problem *p) {
     const tg_tensor *logits = p->in[1], *dlogits = p->out[0];
     for (int64_t row = 0, rows = tg_rows(logits), cols = tg_cols(logits); row < rows; row++) {
         double target = tg_get(p->in[2], row), lse = tg_get(p->in[3], row);
         double scale = is_class(p, target) ? tg_get(p->in[0], row) : NAN;
+        double remainder = remainder_of(logits, row, lse);
         bool ignored = is_ignored(p, target);
         for (int64_t col = 0; col < cols; col++) {
-            double slope = exp(tg_get_at(logits, row, col) - lse) - ((double)col == target);
+            double slope = exp(tg_get_at(logits, row, col) - lse - remainder) - ((double)col == target);
             tg_set_at(dlogits, row, col, ignored ? 0 : slope * scale);
         }
     }
@@ -59,8 +72,9 @@ TG_OP(cross_entropy,
       .large_cases = TG_LINES("dtype=bf16 N=16800 V=128256 lse=1"));
 
 TG_OP(cross_entropy_backward,
-      .doc =
-          "dlogits = grad * (exp(logits - lse) - 1 at the target). A target out of range gives a row of NaN.",
+      .doc = "dlogits = grad * (exp(logits - lse) - 1 at the target). A target out of range gives a row of "
+             "NaN. lse is cross_entropy's; where it is 256 or more in size, and so too coarse, the row is "
+             "summed again.",
       .inputs = {{"grad", "[N]", TG_TYPE(TG_F32)},
                  {"logits", "[N, V]", TG_FLOATS},
                  TARGET,
@@ -73,6 +87,7 @@ TG_OP(cross_entropy_backward,
       .large_cases = TG_LINES("N=16800 V=128256 logits.dtype=bf16"));
 
 TG_TILE_KERNEL(cross_entropy);
+TG_TILE_KERNEL(cross_entropy_remainder);
 TG_TILE_KERNEL(cross_entropy_backward);
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
@@ -83,9 +98,13 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
 }
 
 static tg_status plan_backward(tg_planner *planner, const tg_problem *p) {
+    tg_tensor remainder = tg_scratch(planner, TG_F32, 1, p->in[3]->shape);
+    TG_TRY(tg_plan_tiles(planner, &cross_entropy_remainder_kernel,
+                         TG_ARGS(tg_arg_column(&remainder), tg_arg_column(p->in[3]), tg_arg_view(p->in[1]),
+                                 tg_arg_float(COARSE_LSE))));
     return tg_plan_tiles(planner, &cross_entropy_backward_kernel,
                          TG_ARGS(tg_arg_view(p->in[1]), tg_arg_column(p->in[0]), tg_arg_column(p->in[2]),
-                                 tg_arg_column(p->in[3]), tg_arg_view(p->out[0]),
+                                 tg_arg_column(p->in[3]), tg_arg_column(&remainder), tg_arg_view(p->out[0]),
                                  tg_arg_attr("ignore_index")));
 }
 

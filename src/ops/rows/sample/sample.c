@@ -1,6 +1,7 @@
 /* Sampling by a race: each candidate gets a random arrival time, at a rate that is its probability. */
 #include "common/family.h"
 #include "common/random.h"
+#include "rows/argmax/argmax.h"
 
 #include <tilegym/tiling.h>
 
@@ -39,19 +40,25 @@ static int64_t winner_above(const tg_problem *p, int64_t row, double top, double
     return winner;
 }
 
+static int64_t draw(const tg_problem *p, int64_t row) {
+    double top = -INFINITY;
+    for (int64_t col = 0; col < tg_cols(p->in[0]); col++)
+        top = fmax(top, logit(p, row, col));
+    if (top == -INFINITY)
+        return -1;
+    double enough = tg_attr_float(p, "top_p") * mass_above(p, row, top, NAN), level = NAN;
+    int64_t winner;
+    do { /* one that is outside the nucleus takes all that are no likelier out of the race */
+        winner = winner_above(p, row, top, level);
+        level = logit(p, row, winner);
+    } while (level < top && mass_above(p, row, top, level) >= enough);
+    return winner;
+}
+
 static void reference(const tg_problem *p) {
-    for (int64_t row = 0, rows = tg_rows(p->in[0]); row < rows; row++) {
-        double top = -INFINITY;
-        for (int64_t col = 0; col < tg_cols(p->in[0]); col++)
-            top = fmax(top, logit(p, row, col));
-        double enough = tg_attr_float(p, "top_p") * mass_above(p, row, top, NAN), level = NAN;
-        int64_t winner;
-        do { /* one that is outside the nucleus takes all that are no likelier out of the race */
-            winner = winner_above(p, row, top, level);
-            level = logit(p, row, winner);
-        } while (level < top && mass_above(p, row, top, level) >= enough);
-        tg_set(p->out[0], row, (double)winner);
-    }
+    bool is_greedy = tg_attr_float(p, "temperature") == 0;
+    for (int64_t row = 0, rows = tg_rows(p->in[0]); row < rows; row++)
+        tg_set(p->out[0], row, (double)(is_greedy ? exact_argmax(p->in[0], row) : draw(p, row)));
 }
 
 static tg_status check(const tg_problem *p) {
@@ -62,28 +69,25 @@ static tg_status check(const tg_problem *p) {
     return TG_OK;
 }
 
-TG_OP(
-    sample,
-    .doc =
-        "y = an index drawn from softmax(logits / temperature) along the last axis, among the likeliest that "
-        "together reach top_p; equal logits are kept or cut together. NaN counts as -inf. Element i, in "
-        "row-major "
-        "order, takes number offset + i of the seed's sequence, as in dropout, so backends agree but for "
-        "near ties. "
-        "For a fresh draw, change the seed or advance the offset by the number of elements.",
-    .inputs = {{"logits", "[..., N]", TG_FLOATS},
-               {"offset", "[]", TG_TYPE(TG_I64), .optional = true, .fill = fill_offset}},
-    .outputs = {{"y", "[...]", TG_TYPE(TG_I64)}},
-    .attrs = {{"temperature", TG_ATTR_FLOAT, .fallback.f = 1, .max = 1e6, .runtime = true,
-               .doc = "Divides the logits; 0 leaves only the greatest."},
-              {"top_p", TG_ATTR_FLOAT, .fallback.f = 1, .max = 1, .runtime = true,
-               .doc = "The share of the probability that is kept."},
-              TGI_SEED_ATTR},
-    .check = check, .reference = reference,
-    .cases = TG_LINES("batch=37 N=8,255 offset=1 top_p=0.6",
-                      "dtype=f32 batch=2x3 N=255 temperature=0,0.3 top_p=0,1 seed=-12345678901",
-                      "dtype=f32 batch=1 N=151936 top_p=0.9",
-                      "dtype=bf16 batch=9 N=255 data=nan,masked top_p=0.8"));
+TG_OP(sample,
+      .doc = "y = an index drawn from softmax(logits / temperature) along the last axis, among the likeliest "
+             "that together reach top_p; equal logits are kept or cut together. NaN counts as -inf, and a "
+             "row with nothing above -inf gives -1. Element i, in row-major order, takes number offset + i "
+             "of the seed's sequence, as in dropout, so backends agree but for near ties. For a fresh draw, "
+             "change the seed or advance the offset by the number of elements.",
+      .inputs = {{"logits", "[..., N]", TG_FLOATS},
+                 {"offset", "[]", TG_TYPE(TG_I64), .optional = true, .fill = fill_offset}},
+      .outputs = {{"y", "[...]", TG_TYPE(TG_I64)}},
+      .attrs = {{"temperature", TG_ATTR_FLOAT, .fallback.f = 1, .max = 1e6, .runtime = true,
+                 .doc = "Divides the logits; With 0 nothing is drawn, and y is what argmax gives."},
+                {"top_p", TG_ATTR_FLOAT, .fallback.f = 1, .max = 1, .runtime = true,
+                 .doc = "The share of the probability that is kept."},
+                TGI_SEED_ATTR},
+      .check = check, .reference = reference,
+      .cases = TG_LINES("batch=37 N=8,255 offset=1 top_p=0.6",
+                        "dtype=f32 batch=2x3 N=255 temperature=0,0.3 top_p=0,1 seed=-12345678901",
+                        "dtype=f32 batch=1 N=151936 top_p=0.9",
+                        "dtype=bf16 batch=9 N=255 data=nan,masked temperature=0,1 top_p=0.8"));
 
 TG_TILE_KERNEL(sample);
 

@@ -33,13 +33,17 @@ TILE_FN void sample(View in, IndexView out, IndexView offset, float temperature,
     };
 
     auto lowest = full<ROWS, 1>(NEGLIGIBLE);
-    if (top_p < 1) {
+    if (top_p < 1 && temperature > 0) {
+        // Halving the root resolves the scores near 0, where a high temperature crowds them.
         auto enough = mass_from(lowest) * top_p;
-        float step = -NEGLIGIBLE;
+        auto root = full<ROWS, 1>(1.0f);
+        float step = 1;
         for (int halving = 0; halving < HALVINGS; ++halving) {
             step = step / 2;
-            lowest = select(mass_from(lowest + step) >= enough, lowest + step, lowest);
+            auto less = root - step;
+            root = select(mass_from(less * less * NEGLIGIBLE) >= enough, less, root);
         }
+        lowest = root * root * NEGLIGIBLE;
     }
 
     Index first = 0;
@@ -54,11 +58,17 @@ TILE_FN void sample(View in, IndexView out, IndexView offset, float temperature,
         auto bits = random_bits((number >> 1) + first, (cast<unsigned>(number) & 1u) == 1u, seed);
         auto noise = -log(arrival_time(bits));
         auto keys = select(score >= lowest, score + noise, -inf);
+        if (temperature == 0) { // as argmax: NaN ranks first, then the maximum
+            auto part = x.at(j);
+            keys = select(part != part, 1.0f, select(part == top, 0.0f, full<ROWS, COLS>(-inf)));
+        }
         auto greatest = row_max(keys);
         auto col = row_min(select(keys == greatest, cast<int>(iota_cols<COLS>()), COLS));
         index = select(greatest > best, cast<Index>(col) + j * COLS, index);
         best = max(best, greatest);
     }
+    if (temperature > 0)
+        index = select(top == -inf, Index(-1), index);
     store(out, bid(), 0, index);
 }
 TILE_EXPORT(sample, 1, 512);
