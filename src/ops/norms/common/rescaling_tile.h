@@ -17,5 +17,8 @@ template <int COLS> TILE_FN void rescale(auto &x, const auto &unit) {
         x.held = x.held * unit;
 }
 template <int COLS> TILE_FN auto part_of(const auto &x, Index j, bool rescaled, const auto &unit) {
-    return rescaled && !rows_fit<COLS>(x.view) ? x.at(j) * unit : x.at(j);
+    auto part = x.at(j);
+    if (rescaled && !rows_fit<COLS>(x.view))
+        part = part * unit;
+    return part;
 }
