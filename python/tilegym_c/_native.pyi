@@ -8,7 +8,7 @@ class _Array(Protocol):
     def __dlpack__(self) -> object: ...
 
 _Operand: TypeAlias = tuple[str, str, list[str], str | None, bool]
-_Attribute: TypeAlias = tuple[str, bool | int | float | str, bool, str | None, str | None]
+_Attribute: TypeAlias = tuple[str, bool | int | float | str, bool, bool, str | None, str | None]
 _Op: TypeAlias = tuple[str, str | None, list[_Operand], list[_Operand], list[_Attribute], list[str]]
 
 version: str

@@ -112,10 +112,10 @@ TG_OP(fmha_decode,
           "dtype=bf16 B=5 Hq=8 Hkv=2 Sq=1 Sk=1,700 D=128 Dv=128 kv_lens=1 lse=1",
           "dtype=bf16 B=5 Hq=8 Hkv=2 Sq=1 Sk=1,700 D=128 Dv=128 kv_lens=1 window=150 lse=1",
           "dtype=bf16 B=1 Hq=1 Hkv=1 Sq=1 Sk=9000 D=64 Dv=64",
-          "dtype=f16 B=5 Hq=6 Hkv=2 Sq=4 D=64 Dv=64 page_table.dtype=i64 pages=30 page_size=48,128 P=5 "
-          "kv_lens.dtype=i64",
-          "dtype=f16 B=5 Hq=6 Hkv=2 Sq=4 D=64 Dv=64 page_table.dtype=i64 pages=30 page_size=48,128 P=5 "
-          "kv_lens.dtype=i64 window=100",
+          ("dtype=f16 B=5 Hq=6 Hkv=2 Sq=4 D=64 Dv=64 page_table.dtype=i64 pages=30 page_size=48,128 P=5 "
+           "kv_lens.dtype=i64"),
+          ("dtype=f16 B=5 Hq=6 Hkv=2 Sq=4 D=64 Dv=64 page_table.dtype=i64 pages=30 page_size=48,128 P=5 "
+           "kv_lens.dtype=i64 window=100"),
           "dtype=bf16 B=1 Hq=9 Hkv=1 Sq=8 Sk=300 D=256 Dv=256 soft_cap=2 sinks.dtype=f32",
           "dtype=bf16 B=2 Hq=4 Hkv=1 Sq=5 Sk=3,260 D=192 Dv=128 scale=-0.1 lse=1",
           "dtype=f32 B=1 Hq=2 Hkv=1 Sq=1 Sk=300 D=256 Dv=256 window=270 soft_cap=2"),
