@@ -47,13 +47,13 @@ else()
   message(STATUS "tilegym: no OpenMP, so the cpu backend runs on one thread")
 endif()
 
-file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+file(GLOB_RECURSE kernel_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      include/tilegym/tile/* include/tilegym/hopper/*)
-list(FILTER device_headers EXCLUDE REGEX ^include/tilegym/tile/host/)
+list(APPEND kernel_headers include/tilegym/plan.h include/tilegym/tilegym.h) # The host's tiles include these.
 add_library(tilegym_builtins OBJECT)
 target_include_directories(tilegym_builtins PRIVATE include) # All that a plugin has.
 tilegym_add_table(tilegym_builtins SYMBOL tgi_builtin_table NAME tilegym DIRECTORY src/ops
-                  MATCH "^(${chosen_folders})/" HEADER_ROOT include HEADERS ${device_headers})
+                  MATCH "^(${chosen_folders})/" HEADER_ROOT include HEADERS ${kernel_headers})
 # objcopy, below, cannot make a GNU-unique symbol local.
 target_compile_options(tilegym_builtins PRIVATE $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-fno-gnu-unique>)
 

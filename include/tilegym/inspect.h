@@ -69,6 +69,12 @@ TG_API tg_status tg_describe_target(const char *arch, tg_target *target);
 /* Plans for `target` in place of the tensors' device, and compiles nothing. Such a plan does not run. */
 TG_API tg_status tg_plan_describe(const char *op, const tg_call *call, const tg_target *target,
                                   tg_plan **plan);
+/* Plans for `target` too, but the plan runs: on the CPU, over host tensors, with that GPU's tiles and blocks.
+ * It is for tests. Each new shape of a kernel is compiled by $CXX or c++, and kept in the cache.
+ * TG_ERR_UNSUPPORTED if a step is no tile kernel, if there is no such compiler, or if the library is linked
+ * statically. */
+TG_API tg_status tg_plan_for_cpu(const char *op, const tg_call *call, const tg_target *target,
+                                 tg_plan **plan);
 TG_API size_t tg_plan_step_count(const tg_plan *plan);
 /* NULL for a callback. */
 TG_API const tg_launch *tg_plan_launch(const tg_plan *plan, size_t step);

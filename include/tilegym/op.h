@@ -38,7 +38,8 @@ typedef struct tg_operand_spec {
     /* For an output: the inputs, separated by spaces, that it may overwrite in place. */
     const char *in_place;
     /* Makes test data valid. It gets the operand as a host tensor of random values, and edits it.
-     * Integer operands are filled before the others. */
+     * Integer operands are filled before the others, and start as 0 to 7. Without a fill they cover their
+     * type's range, so an index or a length needs one. */
     void (*fill)(const tg_problem *problem, const tg_tensor *tensor, uint64_t seed);
     /* The shape that it has instead in a call with this optional input, as a cache has with a page table. */
     struct {
@@ -88,7 +89,8 @@ struct tg_problem {
 
 /* How far right f32 arithmetic may stray before an output is rounded: relative * size + absolute. An element
  * passes if some value that near the reference's rounds to it. Its size is its own magnitude, or the root
- * mean square of its row if that is more; rows shorter than 32 share the whole output's. */
+ * mean square of its row if that is more; rows shorter than 32 share the whole output's. The rms error
+ * has a tighter bound, which follows from this one: see docs/testing.md. */
 typedef struct tg_tolerance {
     double relative, absolute;
 } tg_tolerance;
@@ -125,7 +127,8 @@ typedef struct tg_op {
      * every type and layout. The large ones, past 2^31 elements, run only on request. */
     const char *const *cases;
     const char *const *large_cases;
-    bool nondeterministic; /* bits may differ from run to run */
+    bool nondeterministic; /* bits may differ from run to run, unless a bool attribute `deterministic` is set
+                            */
     uint64_t reserved[8];
 } tg_op;
 

@@ -15,9 +15,9 @@
 #include <criterion/criterion.h>
 #include <tilegym/expect.h>
 
-/* The generated tests: every backend, type and layout against the reference. `host` runs the CPU backends.
- * `gpu` runs the others, and is skipped without a GPU. `compile` builds their kernels for sm_80 and
- * sm_90a. */
+/* The generated tests: every backend, type and layout against the reference. `host` runs the CPU backends,
+ * and the GPU backends' plans on the CPU. `gpu` runs the others, and is skipped without a GPU. `compile`
+ * builds their kernels for sm_80 and sm_90a. */
 #define TG_TEST_OP(op)                                                                                       \
     Test(op, host) { TG_REPORT(tg_test_op(#op, TG_TEST_HOST)); }                                             \
     Test(op, gpu) { TG_REPORT(tg_test_op(#op, TG_TEST_GPU)); }                                               \

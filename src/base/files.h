@@ -10,6 +10,11 @@
 
 /* An environment variable; NULL if it is unset or empty, or the program is set-uid. */
 const char *tgi_setting(const char *name);
+/* TMPDIR, or /tmp. */
+static inline const char *tgi_temporary_folder(void) {
+    const char *folder = tgi_setting("TMPDIR");
+    return folder ? folder : "/tmp";
+}
 /* Drops the last part of a path; false if it has one part only. */
 bool tgi_path_up(char *path);
 

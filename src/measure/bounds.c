@@ -3,9 +3,16 @@
 #include "base/text.h"
 #include <float.h>
 #include <math.h>
+#include <string.h>
 #include <tilegym/inspect.h>
 
 enum { LONG_ROW = 32 };
+
+static const struct {
+    double roundoff, least_normal;
+} FORMATS[TG_F64 + 1] = {
+    [TG_F32] = {0x1p-24, FLT_MIN},  [TG_F16] = {0x1p-11, 0x1p-14},   [TG_BF16] = {0x1p-8, FLT_MIN},
+    [TG_F8E4M3] = {0x1p-4, 0x1p-6}, [TG_F8E5M2] = {0x1p-3, 0x1p-14}, [TG_F64] = {0x1p-53, DBL_MIN}};
 
 bool tgi_is_independent(const tg_op *op, const char *extent) {
     const char *cursor = op->independent;
@@ -57,14 +64,14 @@ double tgi_allowed(tg_tolerance tolerance, double size) {
 }
 
 double tgi_half_spacing(tg_dtype dtype, double value) {
-    static const struct {
-        double roundoff, least_normal;
-    } formats[TG_F64 + 1] = {
-        [TG_F32] = {0x1p-24, FLT_MIN},  [TG_F16] = {0x1p-11, 0x1p-14},   [TG_BF16] = {0x1p-8, FLT_MIN},
-        [TG_F8E4M3] = {0x1p-4, 0x1p-6}, [TG_F8E5M2] = {0x1p-3, 0x1p-14}, [TG_F64] = {0x1p-53, DBL_MIN}};
     if (!tgi_is_float(dtype) || !isfinite(value))
         return 0;
-    return ldexp(formats[dtype].roundoff, ilogb(fmax(fabs(value), formats[dtype].least_normal)));
+    double power = fabs(value) > FORMATS[dtype].least_normal ? fabs(value) : FORMATS[dtype].least_normal;
+    uint64_t bits;
+    memcpy(&bits, &power, sizeof bits);
+    bits &= UINT64_MAX << (DBL_MANT_DIG - 1); /* far quicker than ilogb and ldexp */
+    memcpy(&power, &bits, sizeof bits);
+    return FORMATS[dtype].roundoff * power;
 }
 
 bool tgi_accepts(tg_dtype dtype, double got, double want, double allowed) {
@@ -74,8 +81,43 @@ bool tgi_accepts(tg_dtype dtype, double got, double want, double allowed) {
         return false;
     if (isinf(want))
         allowed = 0;
-    if (fabs(got - want) <= allowed)
+    if (fabs(got - want) <= allowed || got == tgi_round(dtype, want))
         return true;
     double low = tgi_round(dtype, want - allowed), high = tgi_round(dtype, want + allowed);
     return low <= got && got <= high;
+}
+
+/* Errors that lean one way, as those of a truncating sum do, average at most half of their worst. What a
+ * narrow output shows beyond them comes from roundings to its type on the way. Those are independent, so a
+ * bound that holds for every one of millions of answers lies many deviations out. A tolerance that is tight
+ * for one or two roundings does not, so half of one rounding is always allowed. */
+static double allowed_rms(tg_dtype dtype, double size, double allowed) {
+    if (tg_dtype_size(dtype) > 2)
+        return allowed / 2;
+    return fmin(allowed / 2, fmax(allowed / 8, FORMATS[dtype].roundoff * size / 2));
+}
+
+/* The error is the least that there must have been before the last rounding. */
+void tgi_count_error(tgi_errors *errors, tg_dtype dtype, double got, double want, double size,
+                     double allowed) {
+    if (!isfinite(got) || !isfinite(want))
+        return;
+    errors->count++;
+    /* Below a power of two the values lie closer together. */
+    double error =
+        fabs(got - want) - tgi_half_spacing(dtype, fabs(want) < fabs(got) ? got * (1 - 0x1p-40) : got);
+    if (error <= 0 || tgi_round(dtype, want) == got) /* fp8 saturates */
+        return;
+    double share = error / allowed_rms(dtype, size, allowed);
+    errors->squares += share * share;
+    errors->worst = fmax(errors->worst, error / allowed);
+}
+
+/* A row's errors often have one cause, so a few rows can all be far off by chance. And one answer may take
+ * the whole bound on the worst, which is up to 8 of this one. */
+tgi_shares tgi_shares_of(const tgi_errors *errors) {
+    if (errors->count == 0)
+        return (tgi_shares){0};
+    double count = (double)errors->count, chance = hypot(1 + 1 / sqrt((double)errors->rows), 8 / sqrt(count));
+    return (tgi_shares){errors->worst, sqrt(errors->squares / count) / chance};
 }

@@ -24,4 +24,20 @@ double tgi_half_spacing(tg_dtype dtype, double value);
  */
 bool tgi_accepts(tg_dtype dtype, double got, double want, double allowed);
 
+/* How much of each bound some answers take. Above 1 they fail. */
+typedef struct tgi_shares {
+    double worst, rms;
+} tgi_shares;
+
+/* The errors of one output. Starts as {0}. */
+typedef struct tgi_errors {
+    double worst, squares;
+    int64_t count, rows;
+} tgi_errors;
+
+/* Counts an answer that tgi_accepts. The caller counts the rows. */
+void tgi_count_error(tgi_errors *errors, tg_dtype dtype, double got, double want, double size,
+                     double allowed);
+tgi_shares tgi_shares_of(const tgi_errors *errors);
+
 #endif

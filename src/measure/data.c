@@ -32,9 +32,23 @@ static double bell(uint64_t bits) {
     return ((double)sum - 2 * 65535.0) * (sqrt(3.0) / 65536);
 }
 
+/* Every length in bits is as likely as any other, and one value in eight is at an end of the range.
+ * References work in double, so a value has at most 53 significant bits. */
+static double draw_integer(int width, uint64_t bits) {
+    double end = ldexp(1, width - 1), highest = floor(nextafter(end, 0));
+    uint64_t choice = tgi_random(&bits);
+    if (choice % 8 == 0)
+        return choice & 8 ? highest : -end;
+    double fraction = (double)(tgi_random(&bits) >> 11) * 0x1p-53;
+    double size = floor(ldexp(fraction, 1 + (int)(choice >> 4 & 0xffff) % (width - 1)));
+    return choice & 8 ? size : -size;
+}
+
 static double draw(tg_dtype dtype, tgi_data data, uint64_t bits) {
+    if (dtype == TG_BOOL)
+        return bits % 4 != 0;
     if (!tgi_is_float(dtype))
-        return dtype == TG_BOOL ? bits % 4 != 0 : (double)(bits % 8);
+        return data == TGI_SMALL ? (double)(bits % 8) : draw_integer(8 * (int)tg_dtype_size(dtype), bits);
     switch (data) {
     case TGI_SMALL:
         return bell(bits) / 1024;

@@ -31,7 +31,8 @@ typedef enum tgi_data {
     TGI_DATA_KINDS,
 } tgi_data;
 
-/* Fills a contiguous host tensor. Integers are 0 to 7, and three bools in four are true. */
+/* Fills a contiguous host tensor. Integers cover their type's range, but TGI_SMALL ones are 0 to 7. Three
+ * bools in four are true. */
 void tgi_fill(const tg_tensor *tensor, tgi_data data, uint64_t seed);
 /* The seed of one input's values. */
 uint64_t tgi_input_seed(uint64_t seed, int input);

@@ -1,5 +1,6 @@
 #include "support/program.h"
 #include <cJSON.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 static void use_host(void) {
@@ -51,6 +52,42 @@ Test(cli, check_runs_a_problem_in_every_type) {
     EXPECT_OUTPUT(result, "12 passed, 0 failed");
 }
 
+Test(cli, check_draws_the_same_problems_until_the_seed_changes) {
+    static char first[sizeof(program_result)];
+    const char *command = "tilegym check add --backend cpu --verbose --jobs 1";
+    snprintf(first, sizeof first, "%s", run_program("%s", command)->output);
+    cr_expect(strstr(first, " seed="), "no random problem in:\n%s", first);
+    cr_expect(strstr(first, "1025 --backend cpu"), "no edge of the tile in:\n%s", first);
+    cr_expect_str_eq(run_program("%s", command)->output, first);
+    cr_expect_str_neq(run_program("%s --seed 1", command)->output, first);
+}
+
+Test(cli, margins_name_the_closest_case_of_each_bound) {
+    const program_result *result =
+        run_program("tilegym check softmax dtype=f32 batch=9 N=700 --backend cpu --margins");
+    EXPECT_OUTPUT(result, "\n    worst 0.");
+    EXPECT_OUTPUT(result, "\n    rms   0.");
+    EXPECT_OUTPUT(result, "  tilegym check softmax dtype=f32 batch=9 N=700 --backend cpu\n");
+}
+
+Test(cli, the_cpu_runs_a_gpus_plan_of_tile_kernels_and_no_other) {
+    const char *problem = "tilegym check matmul dtype=bf16 M=72 N=72 K=72 --on-cpu sm_90a";
+    EXPECT_OUTPUT(run_program("%s --backend cuda", problem), "cuda on cpu 1 passed");
+    const program_result *result = run_program("%s --backend hopper", problem);
+    EXPECT_STATUS(result, 1);
+    EXPECT_OUTPUT(result, "is no tile kernel");
+}
+
+Test(cli, without_a_compiler_that_is_a_skip) {
+    setenv("CXX", "there-is-no-such-compiler", 1);
+    setenv("TILEGYM_CACHE_DIR", beside_program("no-such-cache"), 1);
+    const program_result *result =
+        run_program("tilegym check softmax dtype=f32 N=700 --backend cuda --on-cpu sm_80");
+    EXPECT_STATUS(result, 1);
+    EXPECT_OUTPUT(result, "1 skipped");
+    EXPECT_OUTPUT(result, "there is no C++ compiler");
+}
+
 Test(cli, a_check_that_only_skips_does_not_pass) {
     const program_result *result = run_program("tilegym check add dtype=f32 shape=8 --backend cuda");
     EXPECT_STATUS(result, 1);
@@ -80,6 +117,7 @@ Test(cli, bad_usage_is_status_2) {
         {"check --random many", "--random: expected a whole number"},
         {"check add shape=3 --random 5", "do not go with a problem line"},
         {"check matmul M=3", "give K="},
+        {"check add --on-cpu volta", "volta"},
         {"explain", "op's name"},
         {"explain softmax N=3 --arch volta", "volta"},
     };

@@ -79,10 +79,49 @@ CAUGHT(matmul, uses_tf32, "the errors are small")
 CAUGHT(matmul, transposes, "the output is transposed")
 CAUGHT(matmul, wrong_corner_tile, "an edge tile; check its mask")
 CAUGHT(matmul, skips_an_empty_sum, "K=0")
+CAUGHT(keep, goes_through_32_bits, "keep dtype=i64")
+CAUGHT(keep, goes_through_a_float, "keep dtype=i32")
+CAUGHT(keep, drops_the_sign, "expected -")
+CAUGHT(add_rows, ignores_deterministic, "deterministic=1 --backend ignores_deterministic\n    one run was right")
 CAUGHT_ON_GPU(add, gpu_reads_past_the_end, "is nan")
 CAUGHT_ON_GPU(add, gpu_writes_past_the_end, "y: was written 1 element past the end")
 CAUGHT_ON_GPU(add, gpu_other_stream, "output y")
 // clang-format on
+
+/* The op's author listed one small case, of whole tiles and with no mask. */
+static void expect_attention_caught(const char *op, const char *in_case, const char *reason) {
+    const program_result *result = check(op, "cpu");
+    EXPECT_STATUS(result, 1);
+    EXPECT_OUTPUT(result, in_case);
+    EXPECT_OUTPUT(result, reason);
+}
+#define ATTENTION_CAUGHT(op, in_case, reason)                                                                \
+    Test(caught_in_attention, op) { expect_attention_caught(#op, in_case, reason); }
+
+TestSuite(caught_in_attention, .init = use_plugin);
+// clang-format off
+ATTENTION_CAUGHT(drops_a_lone_key, "Sk=129 ", "elements are wrong")
+ATTENTION_CAUGHT(mask_off_by_one, "causal=1 --backend cpu", "causal=1 --backend cuda --on-cpu sm_90a")
+ATTENTION_CAUGHT(sums_rounded_each_tile, "Sk=32001 ", "--on-cpu sm_90a")
+ATTENTION_CAUGHT(totals_rounded_each_tile, "Sk=32001 ", "--on-cpu sm_90a")
+ATTENTION_CAUGHT(slightly_large, "Sk=64 ", "no element is wrong, but the rms error is")
+// clang-format on
+
+Test(caught_in_attention, a_mask_that_is_wrong_only_in_the_gpus_tiles) {
+    const program_result *result = check("takes_tiles_for_square", "cpu");
+    EXPECT_STATUS(result, 1);
+    cr_expect_null(strstr(result->output, "--backend cpu"), "%s", result->output);
+    char command[256];
+    const char *failure = strstr(result->output, "FAILED: ");
+    cr_assert(failure && sscanf(failure, "FAILED: %255[^\n]", command) == 1, "%s", result->output);
+    cr_expect(strstr(command, "--backend cuda --on-cpu sm_90a"), "%s", command);
+    EXPECT_OUTPUT(run_program("%s", command), "0 passed, 1 failed");
+}
+
+Test(caught_in_attention, by_the_criterion_tests_too) {
+    cr_assert_not_null(freopen("/dev/null", "w", stderr));
+    cr_expect_eq(tg_test_op("takes_tiles_for_square", TG_TEST_HOST), TG_TEST_FAILED);
+}
 
 Test(caught, a_hang) { expect_caught("add dtype=f32 shape=8 --timeout 1", "hangs", "did not finish in 1 s"); }
 
@@ -107,6 +146,17 @@ Test(trusted, the_same_code_without_a_fault_passes) {
     EXPECT_STATUS(check("softmax", "right_softmax"), 0);
     EXPECT_STATUS(check("rms_norm", "right_rms_norm"), 0);
     EXPECT_STATUS(check("matmul", "right_matmul,right_with_truncation"), 0);
+    EXPECT_STATUS(check("keep", "right_keep"), 0);
+    EXPECT_STATUS(check("pick", "right_pick"), 0);
+    EXPECT_STATUS(check("add_rows", "steady_when_asked"), 0);
+}
+
+Test(trusted, attention_without_a_fault_passes_in_either_shape) {
+    const program_result *result =
+        check("right_attention", tg_default_device() == TG_HOST ? "cpu" : "cpu,cuda");
+    EXPECT_STATUS(result, 0);
+    EXPECT_OUTPUT(result, "cuda on cpu");
+    EXPECT_OUTPUT(result, " 0 skipped");
 }
 
 Test(trusted, and_on_a_gpu) {
@@ -131,8 +181,9 @@ Test(trusted, right_kernels_pass_100_seeds) {
 
 Test(library, a_seeded_random_run_passes) {
     const char *all = getenv("TILEGYM_TEST_ALL");
-    int count = all && !strcmp(all, "1") ? 40 : 4;
-    EXPECT_STATUS(run_program("tilegym check --random %d --seed 1 --backend cpu", count), 0);
+    if (!all || strcmp(all, "1") != 0)
+        cr_skip_test("only with --all");
+    EXPECT_STATUS(run_program("tilegym check --random 40 --seed 1 --backend cpu"), 0);
 }
 
 TestSuite(explained, .init = use_plugin);
@@ -148,8 +199,8 @@ Test(explained, a_failure_has_its_line_values_and_map) {
 }
 
 Test(explained, a_sampled_check_sees_the_corner_and_any_poison) {
-    expect_caught("matmul dtype=f32 M=520 N=520 K=16", "wrong_corner_tile", "sampled elements are wrong");
-    expect_caught("add dtype=f32 shape=3000001", "skips_last_tile", "1 of 3000001 elements");
+    expect_caught("matmul dtype=f32 M=1032 N=1032 K=16", "wrong_corner_tile", "sampled elements are wrong");
+    expect_caught("add dtype=f32 shape=6000001", "skips_last_tile", "1 of 6000001 elements");
 }
 
 Test(explained, the_check_goes_on_after_a_crash) {

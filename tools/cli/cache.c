@@ -39,6 +39,8 @@ static void print_entry(const tg_cache_entry *entry, void *damaged_count) {
     if (entry->fault[0]) {
         printf("DAMAGED: %s\n", entry->fault);
         ++*(size_t *)damaged_count;
+    } else if (entry->toolchain == TG_TOOLCHAIN_HOST) {
+        printf("cpu     %s  [%s]\n", entry->label, entry->compiler);
     } else {
         printf("sm_%-3d  %s  [%s]\n", entry->arch, entry->label, entry->compiler);
     }

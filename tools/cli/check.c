@@ -21,6 +21,9 @@ static tg_status read_option(int option, request *r) {
     case 'b':
         r->check.backends = optarg;
         return TG_OK;
+    case 'c':
+        r->check.on_cpu = optarg;
+        return tg_describe_target(optarg, &(tg_target){0});
     case 'r':
         TGH_TRY(tgh_parse_count(optarg, 100000, &r->random_count));
         return r->random_count ? TG_OK : tg_fail(TG_ERR_ARGUMENT, "expected at least 1, got 0");
@@ -38,6 +41,7 @@ static tg_status read_option(int option, request *r) {
     default:
         r->check.all |= option == 'a';
         r->check.each_kernel |= option == 'k';
+        r->check.margins |= option == 'm';
         r->check.verbose |= option == 'v';
         return TG_OK;
     }
@@ -49,6 +53,8 @@ static int read_options(int argc, char **argv, request *r) {
                                             {"seed", required_argument, NULL, 's'},
                                             {"jobs", required_argument, NULL, 'j'},
                                             {"timeout", required_argument, NULL, 't'},
+                                            {"on-cpu", required_argument, NULL, 'c'},
+                                            {"margins", no_argument, NULL, 'm'},
                                             {"all", no_argument, NULL, 'a'},
                                             {"each-kernel", no_argument, NULL, 'k'},
                                             {"verbose", no_argument, NULL, 'v'},
@@ -65,6 +71,7 @@ static int read_options(int argc, char **argv, request *r) {
     if (r->check.each_kernel)
         r->check.workers = 0;
     r->check.is_by_hand = argc - optind > 1 || (optind < argc && strchr(argv[optind], '='));
+    r->check.adds_gpu_plans = !r->check.is_by_hand && !r->random_count && !r->check.each_kernel;
     r->check.shrink = r->random_count && r->check.workers;
     if (r->check.is_by_hand && (r->random_count || r->has_seed))
         return cli_fail(CLI_BAD_USAGE, "--random and --seed do not go with a problem line, which has seed=N");
@@ -72,13 +79,8 @@ static int read_options(int argc, char **argv, request *r) {
 }
 
 static tg_status add_cases(const request *r, const tg_op *op, tgh_cases *cases) {
-    if (r->random_count)
-        return tgh_random_cases(op, r->random_count, r->seed, cases);
-    size_t first = cases->count;
-    TGH_TRY(tgh_test_cases(op, r->check.all, cases));
-    for (size_t i = first; i < cases->count; i++)
-        cases->at[i].seed += r->seed;
-    return TG_OK;
+    return r->random_count ? tgh_random_cases(op, r->random_count, r->seed, cases)
+                           : tgh_check_cases(op, r->check.all, r->seed, cases);
 }
 
 static int gather_cases(const request *r, int count, char **words, tgh_cases *cases) {
@@ -146,9 +148,11 @@ const cli_command cli_check = {
     .summary = "Compare backends with the reference: on every op's tests, on one op's, or on one problem.",
     .options =
         "  --backend LIST  only these; each must then run or compile something\n"
-        "  --all           add the cases past 2^31 elements, and compile every variant\n"
+        "  --all           add the cases past 2^31 elements and more tile edges, and compile every variant\n"
         "  --random N      N random problems for each op; a failure is shrunk\n"
-        "  --seed S        other random problems, or other data for the usual ones\n"
+        "  --seed S        other random problems, and other data for the usual ones\n"
+        "  --on-cpu ARCH   run the GPU backends' plans for an architecture, such as sm_90a, on the CPU\n"
+        "  --margins       show the largest share of each error bound that a case took\n"
         "  --each-kernel   a few cases that reach every kernel, in this process, for compute-sanitizer\n"
         "  --jobs N        worker processes; 0 runs each case once in this process, for a debugger\n"
         "  --timeout S     seconds for one case in a worker (120); 0 for no limit\n"

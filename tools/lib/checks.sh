@@ -36,4 +36,29 @@ expect() {
     fi
 }
 
+# check_skips TAP_FILE [WHY_NO_GPU]: fails, naming them, if Criterion skipped tests for another reason than that.
+# "test was skipped" is what it says of a test that a filter left out.
+check_skips() {
+    local excuses=(-e '# SKIP test was skipped' -e '# SKIP only with --all')
+    [[ -z ${2:-} ]] || excuses+=(-e "$2")
+    ! grep -F '# SKIP' "$1" | grep -vF "${excuses[@]}" | sed -E 's/^ok - (.*[^ ]) +# SKIP/skipped: \1:/' | grep .
+}
+
+# check_op_pages FOLDER GENERATED: the two hold the same pages. A missing one is written, and is still a failure.
+check_op_pages() {
+    local page status=0
+    for page in "$2"/*.md; do
+        if [[ ! -e $1/${page##*/} ]]; then
+            install -D -m 644 -t "$1" "$page" "$2/README.md"
+            echo "$1/${page##*/} was missing; it is written now, so commit it"
+            status=1
+        fi
+    done
+    if ! diff -ru "$1" "$2"; then
+        echo "$1 is out of date; run: build/bin/tilegym ops --markdown -o $1"
+        status=1
+    fi
+    return $status
+}
+
 ok() { echo "ok: $*"; }

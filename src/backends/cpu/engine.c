@@ -1,10 +1,12 @@
 /* The `cpu` backend's engine: runs a kernel's blocks, across OpenMP threads if the job repays waking them. */
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "backends/backends.h"
 #include "backends/cpu/diagnose.h"
 #include "backends/cpu/fork.h"
+#include "backends/cpu/other_shapes.h"
 #include "backends/cpu/stack.h"
 
 #ifdef _OPENMP
@@ -17,15 +19,19 @@ static int omp_get_max_threads(void) { return 1; }
 enum {
     SMALL_JOB_ELEMENTS = 1 << 16, /* in all of a launch's views together */
     TURNS_PER_THREAD = 16, /* blocks are dealt in this many parts, since some take longer than others */
+    STACK_BYTES = 1 << 20,
+    GPU_SHAPE_STACK_BYTES = 32 << 20, /* a cluster's row is half a megabyte */
 };
 
 typedef struct host_step {
     tgi_step step;
     tg_arg args[TG_MAX_ARGS];
+    const tg_host_kernel *code;
     const tgi_routines *routines;
     bool checked, small;
     int64_t total;        /* blocks in all slices */
     int64_t shuffle_step; /* coprime with `total`, so that its multiples reach every block once */
+    atomic_uint runs;     /* counted only if it is checked */
 } host_step;
 
 /* ---- Preparing ---- */
@@ -66,6 +72,9 @@ static tg_status prepare(const tgi_step *step, tg_device device, const tg_target
     tg_status status = tgi_choose_routines(&routines);
     if (status == TG_OK)
         status = tgi_check_host_arguments(step);
+    const tg_host_kernel *code = NULL;
+    if (status == TG_OK)
+        status = tgi_host_code_for(step, &code);
     if (status != TG_OK)
         return status;
     host_step *host = calloc(1, sizeof *host);
@@ -74,6 +83,7 @@ static tg_status prepare(const tgi_step *step, tg_device device, const tg_target
                        sizeof *host);
     host->step = *step;
     host->step.args = memcpy(host->args, step->args, (size_t)step->arg_count * sizeof(tg_arg));
+    host->code = code;
     host->routines = routines;
     host->checked = switched_on("TILEGYM_CPU_CHECKS");
     host->small = is_small(step);
@@ -127,6 +137,7 @@ static int64_t block_in_turn(const host_step *host, int64_t turn) {
 typedef struct turns {
     const host_step *host;
     const tgi_frame *frame;
+    bool backwards;
     int64_t first, end;
     tgi_fault fault;
 } turns;
@@ -139,27 +150,31 @@ static void *take_turns(void *argument) {
     bind_arguments(step, own->frame, args);
     tgi_block block = {{{0, -1}, host->routines != &tgi_portable_routines, args}, host->routines, {0}};
     for (int64_t turn = own->first; turn < own->end; turn++) {
-        int64_t number = block_in_turn(host, turn), slice = number / step->launch.blocks;
+        int64_t number = block_in_turn(host, own->backwards ? host->total - 1 - turn : turn);
+        int64_t slice = number / step->launch.blocks;
         if (slice != block.visible.index[1])
             for (int i = 0; i < step->arg_count; i++)
                 if (step->args[i].kind == TG_ARG_VIEW)
                     tg_host_slice(&args[i].view, slice);
         block.visible.index[0] = number % step->launch.blocks;
         block.visible.index[1] = slice;
-        step->launch.kernel->host->run_block(&block.visible);
+        host->code->run_block(&block.visible);
     }
     own->fault = block.fault;
     return NULL;
 }
 
-static tgi_fault run_blocks(const host_step *host, const tgi_frame *frame, int64_t first, int64_t end) {
-    turns own = {host, frame, first, end, {0}};
-    return tgi_call_with_stack(take_turns, &own) ? own.fault : (tgi_fault){.kind = TGI_FAULT_NO_STACK};
+static tgi_fault run_blocks(const host_step *host, const tgi_frame *frame, bool backwards, int64_t first,
+                            int64_t end) {
+    turns own = {host, frame, backwards, first, end, {0}};
+    size_t stack = host->code == host->step.launch.kernel->host ? STACK_BYTES : GPU_SHAPE_STACK_BYTES;
+    return tgi_call_with_stack(take_turns, &own, stack) ? own.fault : (tgi_fault){.kind = TGI_FAULT_NO_STACK};
 }
 
 typedef struct team {
     const host_step *host;
     const tgi_frame *frame;
+    bool backwards;
     int threads;
     tgi_fault fault;
 } team;
@@ -172,7 +187,8 @@ static void run_in_parallel(void *argument) {
             earliest = host->total;
 #pragma omp parallel for schedule(dynamic) num_threads(all->threads)
     for (int64_t first = 0; first < host->total; first += share) {
-        tgi_fault found = run_blocks(host, all->frame, first, tgi_least(first + share, host->total));
+        tgi_fault found =
+            run_blocks(host, all->frame, all->backwards, first, tgi_least(first + share, host->total));
         if (found.kind != TGI_FAULT_NONE) {
 #pragma omp critical(tgi_host_fault)
             if (first < earliest) {
@@ -186,10 +202,12 @@ static void run_in_parallel(void *argument) {
 static tg_status run(const void *prepared, const tgi_frame *frame) {
     const host_step *host = prepared;
     bool alone = host->small || host->total == 1 || omp_in_parallel();
-    team all = {host, frame, alone ? 1 : omp_get_max_threads(), {0}};
+    /* So that bits which depend on the order of the blocks differ from one run to the next. */
+    bool backwards = host->checked && ((host_step *)prepared)->runs++ % 2;
+    team all = {host, frame, backwards, alone ? 1 : omp_get_max_threads(), {0}};
     tgi_fault fault = all.threads > 1 && tgi_call_with_openmp(run_in_parallel, &all)
                           ? all.fault
-                          : run_blocks(host, frame, 0, host->total);
+                          : run_blocks(host, frame, backwards, 0, host->total);
     if (fault.kind == TGI_FAULT_NO_STACK)
         return tg_fail(TG_ERR_OUT_OF_MEMORY,
                        "%s: under 1 MB of stack is left, and a thread with more cannot be made",

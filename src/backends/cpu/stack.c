@@ -3,8 +3,6 @@
 #include <pthread.h>
 #include <stdint.h>
 
-enum { NEEDED_BYTES = 1 << 20, AMPLE_BYTES = 8 << 20 };
-
 /* Zero on a stack that is not the thread's own, such as a coroutine's. */
 static size_t bytes_left(void) {
     static _Thread_local struct {
@@ -22,15 +20,15 @@ static size_t bytes_left(void) {
     return left <= stack.size ? left : 0;
 }
 
-bool tgi_call_with_stack(void *(*function)(void *), void *argument) {
-    if (bytes_left() >= NEEDED_BYTES) {
+bool tgi_call_with_stack(void *(*function)(void *), void *argument, size_t needed_bytes) {
+    if (bytes_left() >= needed_bytes) {
         function(argument);
         return true;
     }
     pthread_attr_t attributes;
     pthread_t thread;
     pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, AMPLE_BYTES);
+    pthread_attr_setstacksize(&attributes, 8 * needed_bytes);
     bool started = pthread_create(&thread, &attributes, function, argument) == 0;
     pthread_attr_destroy(&attributes);
     if (started)

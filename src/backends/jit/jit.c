@@ -1,6 +1,7 @@
 #include "backends/jit/jit.h"
 
 #include "backends/jit/cache.h"
+#include "backends/jit/host_compiler.h"
 #include "backends/jit/nvrtc.h"
 #include "backends/jit/tile_ir.h"
 #include "base/clock.h"
@@ -58,8 +59,10 @@ static void release(const claim *mine) {
 /* ---- Building ---- */
 
 static tg_status compile(const tgi_unit *unit, tgi_compiled *compiled) {
-    bool tile_ir = unit->request->toolchain == TG_TOOLCHAIN_TILE_IR;
-    tg_status status = tile_ir ? tgi_compile_tile_ir(unit, compiled) : tgi_compile_cuda(unit, compiled);
+    tg_toolchain toolchain = unit->request->toolchain;
+    tg_status status = toolchain == TG_TOOLCHAIN_HOST      ? tgi_compile_for_host(unit, compiled)
+                       : toolchain == TG_TOOLCHAIN_TILE_IR ? tgi_compile_tile_ir(unit, compiled)
+                                                           : tgi_compile_cuda(unit, compiled);
     if (status == TG_ERR_UNSUPPORTED)
         return tg_fail(status, "%s is not in the cache, and %s", unit->request->label, tg_last_error());
     if (status == TG_OK)

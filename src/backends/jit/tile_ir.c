@@ -154,8 +154,7 @@ static tg_status assemble(const tgi_unit *unit, const char *folder, tgi_cubin *c
 }
 
 static tg_status assemble_in_new_folder(const tgi_unit *unit, tgi_cubin *code) {
-    const char *parent = tgi_setting("TMPDIR");
-    parent = parent ? parent : "/tmp";
+    const char *parent = tgi_temporary_folder();
     char folder[PATH_MAX];
     if (!tgi_format(folder, sizeof folder, "%s/tilegym-XXXXXX", parent) || !mkdtemp(folder))
         return tg_fail(TG_ERR_IO, "cannot make a folder for tileiras in %s (set TMPDIR): %m", parent);

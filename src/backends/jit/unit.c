@@ -28,8 +28,9 @@ static bool parse_include(const char *line, char *name, size_t size) {
 /* <tilegym/tile/tile.h> names all three implementations, and an edit to one should not recompile the
  * others. */
 static bool is_for_another_target(const char *path, tg_toolchain toolchain) {
-    const char *other_gpu = toolchain == TG_TOOLCHAIN_TILE_IR ? "tilegym/tile/cuda/" : "tilegym/tile/cutile/";
-    return starts_with(path, "tilegym/tile/host/") || starts_with(path, other_gpu);
+    return (toolchain != TG_TOOLCHAIN_HOST && starts_with(path, "tilegym/tile/host/")) ||
+           (toolchain != TG_TOOLCHAIN_NVRTC && starts_with(path, "tilegym/tile/cuda/")) ||
+           (toolchain != TG_TOOLCHAIN_TILE_IR && starts_with(path, "tilegym/tile/cutile/"));
 }
 
 static const tg_source *find_source(const tgi_jit_request *request, const char *path) {
@@ -72,6 +73,15 @@ static void add_flag(tgi_unit *unit, const char *flag) { unit->flags[unit->flag_
 
 static void choose_flags(tgi_unit *unit) {
     add_flag(unit, "-std=c++20");
+    if (unit->request->toolchain ==
+        TG_TOOLCHAIN_HOST) { /* for tests, in which the compile takes the longest */
+        for (const char *const *flag =
+                 TG_LINES("-O1", "-w", "-shared", "-fPIC", "-nostdlib", "-fvisibility=hidden",
+                          "-fno-exceptions", "-fno-rtti", "-fno-threadsafe-statics", "-fno-math-errno");
+             *flag; flag++)
+            add_flag(unit, *flag);
+        return;
+    }
     add_flag(unit, "--minimal");
     add_flag(unit, "--no-source-include"); /* a file in the working folder would escape the key */
     if (unit->request->toolchain == TG_TOOLCHAIN_TILE_IR) {

@@ -1,5 +1,6 @@
 /* From a call to a plan: describes the operands, then has a backend chosen. */
 #include "base/error.h"
+#include "dispatch/parts.h"
 #include "dispatch/plan/plan.h"
 #include "dispatch/problem/bind.h"
 #include "dispatch/tensor/device.h"
@@ -147,4 +148,37 @@ tg_status tg_plan_describe(const char *op, const tg_call *call, const tg_target 
     if (plan)
         *plan = NULL;
     return TGI_FAIL(TG_ERR_ARGUMENT, "tg_plan_describe: the target is NULL");
+}
+
+static tg_status move_to_cpu(tg_plan *plan) {
+    for (size_t i = 0; i < plan->step_count; i++)
+        if (!plan->steps[i].engine || !plan->steps[i].recorded.launch.kernel->host)
+            return TGI_FAIL(TG_ERR_UNSUPPORTED,
+                            "step %zu of backend %s is no tile kernel, so the CPU cannot run it", i,
+                            plan->backend);
+    for (int i = 0; i < plan->operand_count; i++) {
+        if (plan->operands[i].given.device != TG_HOST)
+            return TGI_FAIL(TG_ERR_DEVICE, "%s is on %s, but this plan is for the CPU",
+                            tgi_operand_label(plan, &plan->operands[i]),
+                            tgi_device_phrase(plan->operands[i].given.device).text);
+        plan->operands[i].seen.device = TG_HOST;
+    }
+    plan->device = TG_HOST;
+    plan->is_described = false;
+    for (tgi_plan_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
+        step->engine = tgi_parts.host_engine;
+        TGI_TRY(step->engine->prepare(&step->recorded, TG_HOST, &plan->target, &step->prepared));
+        step->is_prepared = true;
+    }
+    return TG_OK;
+}
+
+tg_status tg_plan_for_cpu(const char *op, const tg_call *call, const tg_target *target, tg_plan **plan) {
+    TGI_TRY(tg_plan_describe(op, call, target, plan));
+    tg_status status = tgi_blame(op, move_to_cpu(*plan));
+    if (status != TG_OK) {
+        tg_plan_destroy(*plan);
+        *plan = NULL;
+    }
+    return status;
 }

@@ -5,7 +5,7 @@
 
 static bool is_transposed(const tgh_case *item, const tg_operand_spec *spec) {
     int attr = spec->transposed_by ? tgh_find_attr(item->op, spec->transposed_by) : -1;
-    return attr >= 0 && (item->has_attr[attr] ? item->attr[attr] : item->op->attrs[attr].fallback).i;
+    return attr >= 0 && tgh_attr(item, attr).i;
 }
 
 /* The shape that a caller passes, before the op sees it expanded or transposed. */
@@ -23,7 +23,7 @@ static tg_status stored_shape(const tgh_case *item, int operand, tgh_shape *shap
     tg_problem names = {.op = item->op};
     memcpy(names.dim, item->dim, sizeof names.dim);
     for (int i = 0; i < TG_MAX_ATTRS; i++)
-        names.attr[i] = item->has_attr[i] ? item->attr[i] : item->op->attrs[i].fallback;
+        names.attr[i] = tgh_attr(item, i);
     for (int axis = 0; axis < pattern->rank; axis++) {
         int64_t extent = tg_extent_value(&names, pattern->axis[axis]);
         /* Binding says what is wrong with a formula that has no value. */
@@ -83,8 +83,7 @@ tg_status tgh_describe(const tgh_case *item, tg_device device, tgh_call *call) {
         /* A run-time attribute does not change the problem, so a line may leave out even a required one. */
         if (!item->has_attr[i] && !(spec->required && spec->runtime))
             continue;
-        call->call.attrs[i] =
-            (tg_attr){spec->name, spec->type, item->has_attr[i] ? item->attr[i] : spec->fallback};
+        call->call.attrs[i] = (tg_attr){spec->name, spec->type, tgh_attr(item, i)};
         if (spec->type == TG_ATTR_STR) {
             call->choice[i] = tgh_word_at(spec->choices, item->attr[i].i);
             call->call.attrs[i].value.s = call->choice[i].text;

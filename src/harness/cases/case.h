@@ -34,8 +34,19 @@ typedef struct tgh_case {
     tg_value attr[TG_MAX_ATTRS]; /* as in tg_problem */
     tgh_operand operand[TGH_OPERANDS];
     uint64_t seed;
+    bool is_drawn; /* the check chose its sizes, not the op's author */
 } tgh_case;
 
+/* The axes of "...", then the named extents, under one index. */
+enum { TGH_FIRST_DIM = TG_MAX_RANK, TGH_EXTENTS = TG_MAX_RANK + TG_MAX_DIMS };
+static inline int64_t *tgh_extent(tgh_case *item, int extent) {
+    return extent < TGH_FIRST_DIM ? &item->batch.extent[extent] : &item->dim[extent - TGH_FIRST_DIM];
+}
+
+/* The case's value of an attribute, or its default. */
+static inline tg_value tgh_attr(const tgh_case *item, int attr) {
+    return item->has_attr[attr] ? item->attr[attr] : item->op->attrs[attr].fallback;
+}
 /* The type that an operand has, whether the case names it or not. */
 tg_dtype tgh_dtype(const tgh_case *item, int operand);
 /* An operand's pattern, which may depend on the optional inputs that are there. */

@@ -166,8 +166,8 @@ static void drop_axis(tgh_shape *shape, int axis) {
 }
 
 static void simplify_extent(tgh_case *item, int index, int how) {
-    bool in_batch = index < TG_MAX_RANK;
-    int64_t *extent = in_batch ? &item->batch.extent[index] : &item->dim[index - TG_MAX_RANK];
+    bool in_batch = index < TGH_FIRST_DIM;
+    int64_t *extent = tgh_extent(item, index);
     int64_t smaller[] = {1, *extent / 2, *extent - *extent / 8, *extent - 1};
     if (how == 0 && in_batch)
         drop_axis(&item->batch, index);

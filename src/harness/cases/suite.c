@@ -3,12 +3,15 @@
 #include "harness/cases/suite.h"
 
 #include "harness/cases/call.h"
+#include "harness/cases/edges.h"
 #include "harness/cases/parse.h"
+#include "harness/cases/random.h"
 #include <math.h>
 #include <string.h>
 
 /* A borrowed case runs many times, so it should take about 2^BEST_SIZE steps. */
 enum { BEST_SIZE = 17, MOST_ELEMENTS = 1 << 17 };
+enum { RANDOM_CASES = 16 };
 
 /* What else it should have. */
 typedef enum wish {
@@ -210,6 +213,19 @@ tg_status tgh_test_cases(const tg_op *op, bool large, tgh_cases *cases) {
     tg_status status = derive(&s, op);
     tgh_cases_free(&s.given);
     return status == TG_OK && large ? tgh_parse_lines(op, op->large_cases, cases) : status;
+}
+
+tg_status tgh_check_cases(const tg_op *op, bool all, uint64_t seed, tgh_cases *cases) {
+    size_t first = cases->count;
+    TGH_TRY(tgh_test_cases(op, all, cases));
+    size_t first_drawn = cases->count;
+    TGH_TRY(tgh_edge_cases(op, all, seed, cases));
+    TGH_TRY(tgh_random_cases(op, all ? 4 * RANDOM_CASES : RANDOM_CASES, seed, cases));
+    for (size_t i = first; i < cases->count; i++) {
+        cases->at[i].seed += seed;
+        cases->at[i].is_drawn = i >= first_drawn;
+    }
+    return TG_OK;
 }
 
 extern const tg_table tgh_benchmark_table; /* made by the build */

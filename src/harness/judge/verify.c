@@ -1,7 +1,6 @@
 #include "harness/judge/verify.h"
 
 #include "harness/judge/findings.h"
-#include "measure/bounds.h"
 #include <math.h>
 
 enum { EXTRA_DRAWS = 8 };
@@ -39,11 +38,11 @@ static bool has_short_rows(const tgh_oracle *oracle, int output) {
 
 /* Without `findings`, it stops at the first mistake. */
 static bool compare_slice(const tg_tensor *output, const tgh_answer *answer, double typical,
-                          tgh_findings *findings) {
+                          tgi_errors *errors, tgh_findings *findings) {
     int64_t rows = tg_rows(&answer->want), cols = tg_cols(&answer->want), count = tg_element_count(output);
     int64_t step = answer->got.rank ? answer->got.stride[answer->got.rank - 1] : 1;
     tg_tensor flat = tg_view(output->data, output->dtype, TG_HOST, 1, &count);
-    for (int64_t row = 0; row < rows && cols > 0; row++) {
+    for (int64_t row = 0; row < rows && cols > 0; row++, errors->rows++) {
         const double *want = (const double *)answer->want.data + row * cols;
         double row_size = tgi_row_size(want, cols, typical);
         int64_t index = index_in_whole(output, &answer->got, row);
@@ -53,8 +52,10 @@ static bool compare_slice(const tg_tensor *output, const tgh_answer *answer, dou
             bool unwritten = is_unwritten(output, index, got);
             if (findings)
                 tgh_findings_count(findings, index);
-            if (!unwritten && tgi_accepts(output->dtype, got, want[col], allowed))
+            if (!unwritten && tgi_accepts(output->dtype, got, want[col], allowed)) {
+                tgi_count_error(errors, output->dtype, got, want[col], size, allowed);
                 continue;
+            }
             if (!findings)
                 return false;
             tgh_mistake mistake = {index, got, want[col], allowed, size, .is_unwritten = unwritten};
@@ -65,11 +66,13 @@ static bool compare_slice(const tg_tensor *output, const tgh_answer *answer, dou
     return true;
 }
 
-static bool compare_slices(const tgh_operands *operands, int output, tgh_findings *findings) {
+static bool compare_slices(const tgh_operands *operands, int output, tgi_errors *errors,
+                           tgh_findings *findings) {
     const tgh_oracle *oracle = operands->oracle;
+    *errors = (tgi_errors){0};
     for (int slice = 0; slice < oracle->slices; slice++)
         if (!compare_slice(&operands->values[TGH_FIRST_OUTPUT + output], &oracle->answer[slice][output],
-                           oracle->typical[output], findings))
+                           oracle->typical[output], errors, findings))
             return false;
     return true;
 }
@@ -105,35 +108,49 @@ static tg_status explain(const tgh_operands *operands, int output, bool by_poiso
                 &(tgh_mistake){.index = index, .got = NAN, .is_unwritten = true, .is_unsampled = true});
         findings.compared = tg_element_count(values);
     } else {
-        compare_slices(operands, output, &findings);
+        compare_slices(operands, output, &(tgi_errors){0}, &findings);
     }
     char text[TGH_LINE_SIZE] = "";
     tgh_findings_explain(&findings, &operands->item, TGH_FIRST_OUTPUT + output, TGI_END_OF(text));
     return tg_fail(TG_ERR_RUNTIME, "%s", text);
 }
 
-static tg_status verify_output(const tgh_operands *operands, int output) {
+static tg_status verify_output(const tgh_operands *operands, int output, tgi_shares *most) {
     const tg_tensor *values = &operands->values[TGH_FIRST_OUTPUT + output];
     if (!operands->oracle->is_whole && tg_dtype_size(values->dtype) > 1 && tgh_find_poison(values, 0) >= 0)
         return explain(operands, output, true);
-    if (compare_slices(operands, output, NULL))
-        return TG_OK;
-    if (has_short_rows(operands->oracle, output)) {
+    tgi_errors errors;
+    bool each_is_near = compare_slices(operands, output, &errors, NULL);
+    if ((!each_is_near || tgi_shares_of(&errors).rms > 1) && has_short_rows(operands->oracle, output)) {
         TGH_TRY(measure_typical_size(operands, output));
-        if (compare_slices(operands, output, NULL))
-            return TG_OK;
+        each_is_near = compare_slices(operands, output, &errors, NULL);
     }
-    return explain(operands, output, false);
+    if (!each_is_near)
+        return explain(operands, output, false);
+    tgi_shares shares = tgi_shares_of(&errors);
+    if (shares.rms > 1)
+        return tg_fail(
+            TG_ERR_RUNTIME,
+            "output %s: no element is wrong, but the rms error is %.2f times its bound (seed %llu)\n"
+            "likely cause: a 16-bit sum, a truncation, or a factor that is slightly off",
+            operands->item.op->outputs[output].name, shares.rms, (unsigned long long)operands->item.seed);
+    *most = (tgi_shares){fmax(most->worst, shares.worst), fmax(most->rms, shares.rms)};
+    return TG_OK;
 }
 
-tg_status tgh_verify(const tgh_operands *operands, size_t copy, int64_t effort) {
+tg_status tgh_verify_with_shares(const tgh_operands *operands, size_t copy, int64_t effort,
+                                 tgi_shares *most) {
     TGH_TRY(tgh_operands_collect(operands, copy));
     if (operands->oracle->effort < effort)
         TGH_TRY(tgh_oracle_ask(operands->oracle, &operands->bound.problem, effort, operands->item.seed));
     for (int output = 0; output < TG_MAX_OUTPUTS; output++)
         if (operands->bound.problem.out[output])
-            TGH_TRY(verify_output(operands, output));
+            TGH_TRY(verify_output(operands, output, most));
     return TG_OK;
+}
+
+tg_status tgh_verify(const tgh_operands *operands, size_t copy, int64_t effort) {
+    return tgh_verify_with_shares(operands, copy, effort, &(tgi_shares){0});
 }
 
 tg_status tgh_verify_known(const tgh_operands *operands, const tg_known_answer *answer) {

@@ -30,6 +30,12 @@ static tg_status check_room(const tgh_call *call, size_t copies) {
     return TG_OK;
 }
 
+/* An integer operand's `fill` gives it its range, and starts from small values. */
+static tgi_data data_of(const tgh_case *item, int input) {
+    bool has_range = item->op->inputs[input].fill && !tgi_is_float(tgh_dtype(item, input));
+    return has_range ? TGI_SMALL : item->operand[input].data;
+}
+
 static tg_status make_values(tgh_operands *operands) {
     const tgh_case *item = &operands->item;
     tgh_call call;
@@ -41,7 +47,7 @@ static tg_status make_values(tgh_operands *operands) {
         TGH_TRY(tgh_alloc_like(&call.tensor[i], &operands->values[i]));
         call.tensor[i] = operands->values[i];
         if (i < TGH_FIRST_OUTPUT)
-            tgi_fill(&operands->values[i], item->operand[i].data, tgi_input_seed(item->seed, i));
+            tgi_fill(&operands->values[i], data_of(item, i), tgi_input_seed(item->seed, i));
     }
     TGH_TRY(tg_problem_bind(item->op->name, &call.call, &operands->bound));
     tgi_make_inputs_valid(&operands->bound.problem, operands->values, item->seed);

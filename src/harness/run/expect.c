@@ -17,6 +17,7 @@ tg_test_outcome tg_test_op(const char *op, tg_test_part part) {
     const char *all = getenv("TILEGYM_TEST_ALL");
     tgh_check check = {.backends = tgh_default_backends(),
                        .parts = part,
+                       .adds_gpu_plans = true,
                        .all = all && !strcmp(all, "1"),
                        .workers = tgh_core_count() < MOST_WORKERS ? tgh_core_count() : MOST_WORKERS,
                        .seconds = TGH_DEFAULT_SECONDS,
@@ -25,7 +26,8 @@ tg_test_outcome tg_test_op(const char *op, tg_test_part part) {
     tgh_cases cases = {0};
     bool ready = tg_registry_status() == TG_OK && tg_op_find(op, &found) == TG_OK &&
                  (!check.backends || tg_backend_list_check(check.backends) == TG_OK) &&
-                 tgh_test_cases(found, check.all, &cases) == TG_OK;
+                 (tgh_runs_cases(&check) ? tgh_check_cases(found, check.all, 0, &cases)
+                                         : tgh_test_cases(found, check.all, &cases)) == TG_OK;
     tg_test_outcome outcome = ready ? tgh_run_check(&check, &cases) : TG_TEST_FAILED;
     tgh_cases_free(&cases);
     return outcome;

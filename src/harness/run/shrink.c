@@ -32,9 +32,10 @@ static bool try_next(void *context, size_t job) {
             return true;
         s->candidate = s->smallest.item;
     } while (!tgh_simplify(&s->candidate, s->next++ % TGH_SIMPLIFICATIONS));
-    if (tgh_try(&(tgh_trial){.item = &s->candidate, .impl = s->impl}) == TGH_FAILED)
+    tgh_trial trial = {.item = &s->candidate, .impl = s->impl, .on_cpu = s->smallest.on_cpu};
+    if (tgh_try(&trial) == TGH_FAILED)
         accept(s, job, tg_last_error());
-    return tg_synchronize(tgh_device_for(s->impl), NULL) == TG_OK;
+    return tg_synchronize(tgh_device_of(&trial), NULL) == TG_OK;
 }
 
 tg_status tgh_shrink(const tg_impl *impl, unsigned seconds, tgh_failure *failure) {

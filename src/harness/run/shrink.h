@@ -5,6 +5,7 @@
 
 typedef struct tgh_failure {
     tgh_case item;
+    const char *on_cpu; /* as in tgh_trial */
     char why[TGH_LINE_SIZE];
 } tgh_failure;
 

@@ -13,12 +13,17 @@ static void print_whole(FILE *to, const char *text) {
     dprintf(fileno(to), "%s%s", isatty(fileno(to)) ? "\r\033[K" : "", text);
 }
 
-static void print_report(FILE *to, const char *title, const tg_impl *impl, const tgh_case *item,
-                         const char *why) {
-    char text[4 * TGH_LINE_SIZE] = "";
+static void write_command(tgi_writer *text, const tg_impl *impl, const tgh_case *item, const char *on_cpu) {
     tgh_line line = item ? tgh_format(item) : (tgh_line){""};
-    tgi_write(TGI_END_OF(text), "%s: tilegym check %s --backend %s\n", title, item ? line.text : impl->op,
-              impl->backend);
+    tgi_write(text, "tilegym check %s --backend %s%s%s\n", item ? line.text : impl->op, impl->backend,
+              on_cpu ? " --on-cpu " : "", on_cpu ? on_cpu : "");
+}
+
+static void print_report(FILE *to, const char *title, const tg_impl *impl, const tgh_case *item,
+                         const char *on_cpu, const char *why) {
+    char text[4 * TGH_LINE_SIZE] = "";
+    tgi_write(TGI_END_OF(text), "%s: ", title);
+    write_command(TGI_END_OF(text), impl, item, on_cpu);
     while (*why) {
         size_t length = strcspn(why, "\n");
         tgi_write(TGI_END_OF(text), "    %.*s\n", (int)length, why);
@@ -28,13 +33,15 @@ static void print_report(FILE *to, const char *title, const tg_impl *impl, const
 }
 
 void tgh_print_failure(FILE *to, const char *title, const tg_impl *impl, const tgh_failure *failure) {
-    print_report(to, title, impl, &failure->item, failure->why);
+    print_report(to, title, impl, &failure->item, failure->on_cpu, failure->why);
 }
 
 void tgh_record(const tgh_check *check, tgh_tally *tally, const tgh_case *item, const char *arch,
                 tgh_outcome outcome, const char *why) {
     int earlier = tally->count[outcome]++;
-    if (outcome == TGH_FAILED && earlier == 0 && item && !arch) {
+    const char *on_cpu = tally->is_on_cpu ? arch : NULL, *compiled_for = tally->is_on_cpu ? NULL : arch;
+    if (outcome == TGH_FAILED && earlier == 0 && item && !compiled_for) {
+        tally->first_failure.on_cpu = on_cpu;
         tally->first_failure.item = *item;
         snprintf(tally->first_failure.why, sizeof tally->first_failure.why, "%s", why);
     }
@@ -43,16 +50,32 @@ void tgh_record(const tgh_check *check, tgh_tally *tally, const tgh_case *item, 
     bool explains = check->verbose || (outcome == TGH_DECLINED && check->is_by_hand && check->backends);
     if (explains || (outcome == TGH_FAILED && earlier < TGH_MAX_FAILURES)) {
         char title[64];
-        snprintf(title, sizeof title, "%s%s%s", outcome_names[outcome], arch ? " for " : "",
-                 arch ? arch : "");
-        print_report(check->failures, title, tally->impl, item, outcome == TGH_PASSED ? "" : why);
+        snprintf(title, sizeof title, "%s%s%s", outcome_names[outcome], compiled_for ? " for " : "",
+                 compiled_for ? compiled_for : "");
+        print_report(check->failures, title, tally->impl, item, on_cpu, outcome == TGH_PASSED ? "" : why);
     }
     if (outcome == TGH_PASSED && !tgh_traits_of(item).is_empty)
         tally->exercised++;
 }
 
+void tgh_note_shares(tgh_tally *tally, const tgh_case *item, const char *arch, tgi_shares shares) {
+    if (shares.worst > tally->worst.share)
+        tally->worst = (tgh_closest){shares.worst, item, arch};
+    if (shares.rms > tally->rms.share)
+        tally->rms = (tgh_closest){shares.rms, item, arch};
+}
+
+static void print_closest(FILE *to, const tgh_tally *tally, const char *bound, const tgh_closest *closest) {
+    char command[2 * TGH_LINE_SIZE] = "";
+    if (closest->item)
+        write_command(TGI_END_OF(command), tally->impl, closest->item, closest->on_cpu);
+    fprintf(to, "    %-5s %.2f%s%s", bound, closest->share, closest->item ? "  " : "\n", command);
+}
+
 static void print_tally(FILE *to, const tgh_tally *tally) {
-    fprintf(to, "%-22s %-10s", tally->op->name, tally->impl->backend);
+    char backend[80];
+    tgi_format(backend, sizeof backend, "%s%s", tally->impl->backend, tally->is_on_cpu ? " on cpu" : "");
+    fprintf(to, "%-22s %-11s", tally->op->name, backend);
     const char *separator = " ";
     for (int outcome = 0; outcome < TGH_OUTCOMES; outcome++) {
         if (tally->count[outcome] || (outcome == TGH_PASSED && !tally->count[TGH_SKIPPED])) {
@@ -69,10 +92,18 @@ static void print_tally(FILE *to, const tgh_tally *tally) {
     fputc('\n', to);
 }
 
+/* A GPU backend with kernels of its own has no plan that the CPU can run. */
+static bool is_unasked(const tgh_check *check, const tgh_tally *tally) {
+    return tally->is_on_cpu && !check->on_cpu && !tally->count[TGH_PASSED] && !tally->count[TGH_FAILED] &&
+           !tally->count[TGH_SKIPPED];
+}
+
 /* A skip excuses a backend, unless it was asked for by name. Cases given by hand may suit only some. */
 static bool ran_nothing(const tgh_check *check, const tgh_tally *tally) {
     if (tally->count[TGH_FAILED] || tally->exercised || tally->compiled)
         return false;
+    if (tally->is_on_cpu)
+        return check->on_cpu && check->needs_every_backend && !tally->count[TGH_PASSED];
     if (tally->count[TGH_SKIPPED])
         return check->needs_every_backend;
     return check->is_by_hand ? check->needs_every_backend && !tally->count[TGH_PASSED] : !tally->accepted;
@@ -92,8 +123,12 @@ tg_test_outcome tgh_conclude(const tgh_check *check, tgh_tally *tallies, size_t 
         compiled += tally->compiled;
         exercised += tally->exercised;
         reason = tally->has_reason ? tally->reason : reason;
-        if (check->summary)
+        if (check->summary && !is_unasked(check, tally))
             print_tally(check->summary, tally);
+        if (check->summary && check->margins && tally->exercised) {
+            print_closest(check->summary, tally, "worst", &tally->worst);
+            print_closest(check->summary, tally, "rms", &tally->rms);
+        }
     }
     bool did_something = check->parts == TG_TEST_COMPILE            ? compiled
                          : total[TGH_SKIPPED] && !check->is_by_hand ? exercised

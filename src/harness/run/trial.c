@@ -44,40 +44,6 @@ bool tgh_takes_all(const tg_impl *impl, const tg_target *target) {
     return tgh_lists("cpu,cuda,reference", impl->backend) && (target->arch == 0 || target->arch >= 80);
 }
 
-/* The library's message has the problem, then a line for each backend. Here only one was asked. */
-tg_status tgh_keep_only_reason(tg_status status, const char *backend) {
-    char label[128];
-    int length = snprintf(label, sizeof label, "\n  %s: ", backend);
-    const char *line = status == TG_ERR_UNSUPPORTED ? strstr(tg_last_error(), label) : NULL;
-    return line ? tg_fail(status, "%s", line + length) : status;
-}
-
-/* Generating a kernel's source needs no compiler, and is where a launch too big for the GPU is declined. */
-static tg_status check_launches(const tg_plan *plan, const tg_impl *impl) {
-#ifdef TILEGYM_HAS_CUDA
-    tg_kernel_report report;
-    for (size_t step = 0; impl->toolchain == TG_TOOLCHAIN_NVRTC && step < tg_plan_step_count(plan); step++)
-        TGH_TRY(tg_plan_kernel_key(plan, step, &report));
-#else
-    (void)plan, (void)impl;
-#endif
-    return TG_OK;
-}
-
-tg_status tgh_plan_for(const tgh_case *item, const tg_impl *impl, const tg_target *target, tg_plan **plan) {
-    tgh_call call;
-    *plan = NULL;
-    TGH_TRY(tgh_describe(item, target->arch ? TG_CUDA(0) : TG_HOST, &call));
-    call.call.backend = impl->backend;
-    TGH_TRY(tgh_keep_only_reason(tg_plan_describe(item->op->name, &call.call, target, plan), impl->backend));
-    tg_status status = check_launches(*plan, impl);
-    if (status != TG_OK) {
-        tg_plan_destroy(*plan);
-        *plan = NULL;
-    }
-    return status;
-}
-
 static tg_status ask(const tgh_trial *trial, const tg_target *target) {
     tg_plan *plan;
     tg_status status = tgh_plan_for(trial->item, trial->impl, target, &plan);
@@ -123,6 +89,28 @@ static tgh_outcome make_plan(rig *r) {
         return TGH_PASSED;
     tg_fail(TG_ERR_RUNTIME, "the call went to %s instead", tg_plan_backend(r->plan));
     return TGH_FAILED;
+}
+
+/* Here too, a plan that can be described but not made lacks a compiler. */
+static tgh_outcome make_plan_on_cpu(rig *r) {
+    const tgh_trial *trial = r->trial;
+    tg_target target;
+    if (tg_describe_target(trial->on_cpu, &target) != TG_OK)
+        return TGH_FAILED;
+    tg_plan *described;
+    tg_status status = tgh_draft_for(trial->item, trial->impl, &target, &described);
+    bool suits = status == TG_OK && tgh_has_only_tile_kernels(described);
+    tg_plan_destroy(described);
+    if (status != TG_OK)
+        return status == TG_ERR_UNSUPPORTED && !tgh_takes_all(trial->impl, &target) ? TGH_DECLINED
+                                                                                    : TGH_FAILED;
+    tgh_describe(trial->item, TG_HOST, &r->call);
+    r->call.call.backend = trial->impl->backend;
+    status = tg_plan_for_cpu(trial->item->op->name, &r->call.call, &target, &r->plan);
+    return status == TG_OK                ? TGH_PASSED
+           : status != TG_ERR_UNSUPPORTED ? TGH_FAILED
+           : suits                        ? TGH_SKIPPED
+                                          : TGH_DECLINED;
 }
 
 static tg_status make_workspace(rig *r) {
@@ -182,7 +170,10 @@ static tg_status verify(const rig *r) {
         return tg_fail(TG_ERR_RUNTIME, "the workspace: %s", tg_last_error());
     if (r->trial->answer)
         return tgh_verify_known(r->operands, r->trial->answer);
-    return tgh_verify(r->operands, 0, r->device == TG_HOST ? TGH_QUICK : TGH_THOROUGH);
+    /* On the host, a case that must be sampled anyway has taken long enough. */
+    bool is_quick = r->device == TG_HOST && tgh_traits_of(r->trial->item).work > TGH_THOROUGH;
+    return tgh_verify_with_shares(r->operands, 0, is_quick ? TGH_QUICK : TGH_THOROUGH,
+                                  r->trial->shares ? r->trial->shares : &(tgi_shares){0});
 }
 
 static uint64_t hash_outputs(const tgh_operands *operands) {
@@ -200,6 +191,12 @@ static uint64_t hash_outputs(const tgh_operands *operands) {
     return hash;
 }
 
+static bool must_repeat(const tgh_case *item) {
+    int attr = tgh_find_attr(item->op, "deterministic");
+    bool is_asked = attr >= 0 && item->op->attrs[attr].type == TG_ATTR_BOOL && tgh_attr(item, attr).i;
+    return is_asked || !item->op->nondeterministic;
+}
+
 static tg_status repeat(rig *r) {
     uint64_t before = hash_outputs(r->operands);
     if (r->device == TG_HOST) {
@@ -212,9 +209,9 @@ static tg_status repeat(rig *r) {
     if (hash_outputs(r->operands) == before)
         return TG_OK;
     TGH_TRY(verify(r));
-    return r->trial->item->op->nondeterministic
-               ? TG_OK
-               : tg_fail(TG_ERR_RUNTIME, "the bits differ from run to run; look for a race");
+    return must_repeat(r->trial->item)
+               ? tg_fail(TG_ERR_RUNTIME, "the bits differ from run to run; look for a race")
+               : TG_OK;
 }
 
 static tg_status run_and_verify(rig *r) {
@@ -246,13 +243,13 @@ static tgh_outcome judge_run(const rig *r, tg_status status) {
 }
 
 tgh_outcome tgh_try(const tgh_trial *trial) {
-    rig r = {.trial = trial, .device = tgh_device_for(trial->impl)};
-    if (r.device == TG_HOST && !tgh_runs_on_host(trial->impl)) {
+    rig r = {.trial = trial, .device = tgh_device_of(trial)};
+    if (r.device == TG_HOST && !trial->on_cpu && !tgh_runs_on_host(trial->impl)) {
         tg_fail(TG_ERR_DEVICE, "%s", tg_default_device_reason());
         return TGH_SKIPPED;
     }
     running = &r;
-    tgh_outcome outcome = make_plan(&r);
+    tgh_outcome outcome = trial->on_cpu ? make_plan_on_cpu(&r) : make_plan(&r);
     if (outcome == TGH_PASSED) {
         tg_status status = set_up(&r);
         if (status != TG_OK)

@@ -1,19 +1,7 @@
 #include "harness/run/variants.h"
 
 #include "base/text.h"
-#include "harness/cases/call.h"
-
-bool tgh_is_new(tgh_seen *seen, const char *name) {
-    uint64_t hash = 0;
-    for (; *name; name++)
-        hash = (hash ^ (unsigned char)*name) * UINT64_C(0x100000001b3);
-    for (size_t i = 0; i < seen->count; i++)
-        if (seen->hash[i] == hash)
-            return false;
-    if (seen->count < sizeof seen->hash / sizeof *seen->hash)
-        seen->hash[seen->count++] = hash;
-    return true;
-}
+#include "harness/cases/plans.h"
 
 /* Whatever its tile, a kernel takes other paths by element size, for ragged rows, and for transposed
  * inputs. */
@@ -38,13 +26,9 @@ bool tgh_reaches_new_kernel(const tgh_case *item, const tg_impl *impl, tgh_seen 
     bool reaches = false;
     for (size_t step = 0; step < tg_plan_step_count(plan); step++) {
         const tg_launch *launch = tg_plan_launch(plan, step);
-        char name[256] = "";
-        tgi_write(TGI_END_OF(name), "%d", path_through_kernel(item));
-        if (launch)
-            tgi_write(TGI_END_OF(name), " %s %d %d", launch->kernel->name, launch->cluster, launch->rows_fit);
-        for (int i = 0; launch && i < TG_MAX_TILE_SIZES; i++)
-            tgi_write(TGI_END_OF(name), " %d", launch->tile[i]);
-        reaches |= tgh_is_new(seen, name);
+        uint64_t shape =
+            launch ? tgi_hash(tgh_shape_hash(launch), 2 * (uint64_t)launch->cluster + launch->rows_fit) : 0;
+        reaches |= tgh_is_new(seen, tgi_hash(shape, (uint64_t)path_through_kernel(item)));
     }
     tg_plan_destroy(plan);
     return reaches;
@@ -57,7 +41,8 @@ static tg_status compile_step(tgh_compilation *compilation, const tg_plan *plan,
         return TG_OK;
     if (compilation->every_variant)
         TGH_TRY(tg_plan_kernel_key(plan, step, &report));
-    if (!tgh_is_new(&compilation->seen, compilation->every_variant ? report.key : launch->kernel->name))
+    if (!tgh_is_new(&compilation->seen,
+                    tgi_hash_text(0, compilation->every_variant ? report.key : launch->kernel->name)))
         return TG_OK;
     TGH_TRY(tg_plan_compile(plan, step, &report));
     if (report.spill_bytes > 0)

@@ -2,16 +2,8 @@
 #ifndef TILEGYM_HARNESS_RUN_VARIANTS_H
 #define TILEGYM_HARNESS_RUN_VARIANTS_H
 
+#include "harness/cases/seen.h"
 #include "harness/run/trial.h"
-
-/* Starts as {0}. */
-typedef struct tgh_seen {
-    size_t count;
-    uint64_t hash[1024];
-} tgh_seen;
-
-/* Whether this is the first time that the name is seen. */
-bool tgh_is_new(tgh_seen *seen, const char *name);
 
 /* Whether the case launches, on this machine, a kernel in a configuration that no earlier one did. */
 bool tgh_reaches_new_kernel(const tgh_case *item, const tg_impl *impl, tgh_seen *seen);

@@ -83,7 +83,7 @@ static bool is_new_kind(tgh_seen *seen, const tgh_case *item, const tg_launch *l
         tgi_write(TGI_END_OF(name), " %d %d", item->dtype, strstr(tgh_format(item).text, "tf32=1") != NULL);
     else if (launch->map == TG_MAP_MMA && tg_dtype_size(item->dtype) != 2)
         return false;
-    return tgh_is_new(seen, name);
+    return tgh_is_new(seen, tgi_hash_text(0, name));
 }
 
 /* Returns how many kernels it has checked. */
@@ -97,9 +97,9 @@ static int check_case(const tgh_case *item, const tg_impl *impl, tgh_seen *seen)
                  tg_last_error());
     for (size_t step = 0; step < tg_plan_step_count(plan); step++) {
         tg_kernel_report report = {0};
-        bool is_new = all && *all
-                          ? tg_plan_kernel_key(plan, step, &report) == TG_OK && tgh_is_new(seen, report.key)
-                          : is_new_kind(seen, item, tg_plan_launch(plan, step));
+        bool is_new = all && *all ? tg_plan_kernel_key(plan, step, &report) == TG_OK &&
+                                        tgh_is_new(seen, tgi_hash_text(0, report.key))
+                                  : is_new_kind(seen, item, tg_plan_launch(plan, step));
         if (!is_new)
             continue;
         tg_status status = tg_plan_compile(plan, step, &report);

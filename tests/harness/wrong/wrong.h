@@ -9,7 +9,7 @@
 static inline bool is_plain_and_quick(const tg_problem *p) {
     if (p->in[2] || p->in[3] || p->in[4] || tg_attr_int(p, "activation"))
         return false;
-    return !p->op->flops || p->op->flops(p) < 1e6 || (tg_dim(p, "K") <= 16 && p->op->flops(p) < 1e7);
+    return !p->op->flops || p->op->flops(p) < 1e6 || (tg_dim(p, "K") <= 16 && p->op->flops(p) < 4e7);
 }
 
 /* A host backend named `fault`, which evaluates `statement` on the problem `p`. */

@@ -43,7 +43,7 @@ Test(sum, its_workspace_and_argmaxs_have_a_limit) {
 Test(sum, it_and_argmax_take_many_long_rows_in_batches) {
     const char *all = getenv("TILEGYM_TEST_ALL");
     if (!all || *all != '1')
-        cr_skip_test("past 2^31 elements");
+        cr_skip_test("only with --all");
     static float sums[ROWS];
     static int64_t places[ROWS];
     for (int i = 0; i < ROWS; i++)
