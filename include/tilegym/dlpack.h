@@ -12,9 +12,14 @@
 /* DLPack's type code for a dtype, or -1. They are numbers here because older headers name only some. */
 static inline int tg_dlpack_code(tg_dtype dtype) {
     switch (dtype) {
+    case TG_I4X2:
+    case TG_I8:
     case TG_I32:
     case TG_I64:
         return 0;
+    case TG_U4X2:
+    case TG_U8:
+        return 1;
     case TG_F16:
     case TG_F32:
     case TG_F64:
@@ -27,16 +32,24 @@ static inline int tg_dlpack_code(tg_dtype dtype) {
         return 10;
     case TG_F8E5M2:
         return 12;
+    case TG_F8E8M0:
+        return 14;
+    case TG_F4E2M1X2:
+        return 17;
     default:
         return -1;
     }
 }
 
+/* A pair is two lanes of 4 bits. */
+static inline int tg_dlpack_lanes(tg_dtype dtype) { return TG_TYPE(dtype) & TG_PAIRS ? 2 : 1; }
+
 /* TG_NO_DTYPE for a type that tilegym does not have. */
 static inline tg_dtype tg_dtype_from_dlpack(DLDataType type) {
-    for (int each = TG_F32; type.lanes == 1 && each <= TG_F64; each++) {
+    for (int each = TG_F32; each <= TG_F4E2M1X2; each++) {
         tg_dtype dtype = (tg_dtype)each;
-        if (tg_dlpack_code(dtype) == type.code && 8 * tg_dtype_size(dtype) == type.bits)
+        if (tg_dlpack_code(dtype) == type.code && tg_dlpack_lanes(dtype) == type.lanes &&
+            8 * tg_dtype_size(dtype) == (size_t)type.bits * type.lanes)
             return dtype;
     }
     return TG_NO_DTYPE;
@@ -50,10 +63,11 @@ static inline tg_dtype tg_dtype_from_dlpack(DLDataType type) {
 static inline tg_status tg_from_dlpack(const DLTensor *from, tg_tensor *to) {
     tg_dtype dtype = tg_dtype_from_dlpack(from->dtype);
     if (dtype == TG_NO_DTYPE)
-        return tg_fail(TG_ERR_DTYPE,
-                       "expected f32, f16, bf16, e4m3, e5m2, i32, i64 or bool, got DLPack's type code %d "
-                       "with %d bits and %d lanes",
-                       from->dtype.code, from->dtype.bits, from->dtype.lanes);
+        return tg_fail(
+            TG_ERR_DTYPE,
+            "expected f32, f16, bf16, e4m3, e5m2, e8m0, i8, u8, i32, i64, bool or 4-bit pairs, got "
+            "DLPack's type code %d with %d bits and %d lanes",
+            from->dtype.code, from->dtype.bits, from->dtype.lanes);
     if (from->ndim < 0 || from->ndim > TG_MAX_RANK)
         return tg_fail(TG_ERR_SHAPE, "expected at most %d axes, got %d", TG_MAX_RANK, from->ndim);
 
@@ -90,8 +104,8 @@ static inline tg_status tg_to_dlpack(tg_tensor *from, DLTensor *to) {
     to->device.device_type = from->device == TG_HOST ? kDLCPU : kDLCUDA;
     to->device.device_id = from->device == TG_HOST ? 0 : TG_CUDA_ORDINAL(from->device);
     to->dtype.code = (uint8_t)code;
-    to->dtype.bits = (uint8_t)(8 * tg_dtype_size(from->dtype));
-    to->dtype.lanes = 1;
+    to->dtype.lanes = (uint16_t)tg_dlpack_lanes(from->dtype);
+    to->dtype.bits = (uint8_t)(8 * tg_dtype_size(from->dtype) / to->dtype.lanes);
     to->ndim = from->rank;
     to->shape = from->shape;
     to->strides = from->stride;

@@ -17,6 +17,8 @@ extern "C" {
 #define TG_TYPE(dtype) (1u << (dtype))
 #define TG_FLOATS (TG_TYPE(TG_F32) | TG_TYPE(TG_F16) | TG_TYPE(TG_BF16))
 #define TG_FP8S (TG_TYPE(TG_F8E4M3) | TG_TYPE(TG_F8E5M2))
+#define TG_INT8S (TG_TYPE(TG_I8) | TG_TYPE(TG_U8))
+#define TG_PAIRS (TG_TYPE(TG_I4X2) | TG_TYPE(TG_U4X2) | TG_TYPE(TG_F4E2M1X2))
 #define TG_INDICES (TG_TYPE(TG_I32) | TG_TYPE(TG_I64))
 
 typedef struct tg_operand_spec {
@@ -155,6 +157,9 @@ TG_API int64_t tg_rows(const tg_tensor *tensor);
 TG_API int64_t tg_cols(const tg_tensor *tensor);
 TG_API double tg_get_at(const tg_tensor *tensor, int64_t row, int64_t col);
 TG_API void tg_set_at(const tg_tensor *tensor, int64_t row, int64_t col, double value);
+/* The same, except that `col` counts values: a tensor of pairs has two in each element. */
+TG_API double tg_get_unpacked(const tg_tensor *tensor, int64_t row, int64_t col);
+TG_API void tg_set_packed(const tg_tensor *tensor, int64_t row, int64_t col, double value);
 /* Where the element of tg_get lies, for an i64 that a double cannot hold. */
 TG_API void *tg_address_of(const tg_tensor *tensor, int64_t index);
 

@@ -91,11 +91,19 @@ typedef enum tg_dtype {
     TG_I64 = 7,
     TG_BOOL = 8, /* one byte, 0 or 1 */
     TG_F64 = 9,  /* no op takes it; references can read and write it */
+    TG_I8 = 10,
+    TG_U8 = 11,
+    TG_F8E8M0 = 12, /* OCP: a power of two from 2^-127 to 2^127, or NaN */
+    /* Pairs. An element is one byte, and holds two values: the first in its low four bits. */
+    TG_I4X2 = 13,
+    TG_U4X2 = 14,
+    TG_F4E2M1X2 = 15, /* OCP: 0, 0.5, 1, 1.5, 2, 3, 4 and 6, with a sign */
 } tg_dtype;
 
 /* Bytes per element; 0 for a value that is no type. */
 TG_API size_t tg_dtype_size(tg_dtype dtype);
-/* "f32", "f16", "bf16", "e4m3", "e5m2", "i32", "i64", "bool", "f64"; else "unknown". */
+/* "f32", "f16", "bf16", "e4m3", "e5m2", "i32", "i64", "bool", "f64", "i8", "u8", "e8m0", "i4x2", "u4x2",
+ * "e2m1x2"; else "unknown". */
 TG_API const char *tg_dtype_name(tg_dtype dtype);
 /* The inverse of tg_dtype_name; TG_NO_DTYPE for any other text. */
 TG_API tg_dtype tg_dtype_from_name(const char *name);
@@ -126,7 +134,8 @@ TG_API void tg_free(tg_tensor *tensor);
 TG_API tg_status tg_copy(const tg_tensor *to, const tg_tensor *from, tg_stream stream);
 
 /* One element of a host tensor of any type and strides, by its row-major position, which is not checked.
- * tg_set rounds to nearest even. */
+ * tg_set rounds to nearest even. An integer or 8-bit type saturates, and one with no NaN takes it as 0. e8m0
+ * takes the nearest power of two, and the greater in a tie. A pair counts as its byte, 0 to 255. */
 TG_API double tg_get(const tg_tensor *tensor, int64_t index);
 TG_API void tg_set(const tg_tensor *tensor, int64_t index, double value);
 

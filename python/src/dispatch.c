@@ -35,6 +35,15 @@ static bool read_operand(request *self, operand *each, operand_role role, const 
            library_current_stream(each->library, each->array, each->tensor.device, &self->call.stream);
 }
 
+/* No array library has pairs of 4-bit integers, so bytes stand for them where bytes are not taken. */
+static tg_tensor *as_operand(tg_tensor *tensor, const tg_operand_spec *spec) {
+    if (TG_TYPE(tensor->dtype) & TG_INT8S & ~spec->types) {
+        tg_dtype pairs = tensor->dtype == TG_I8 ? TG_I4X2 : TG_U4X2;
+        tensor->dtype = spec->types & TG_TYPE(pairs) ? pairs : tensor->dtype;
+    }
+    return tensor;
+}
+
 /* Returns the leader. */
 static const operand *read_operands(request *self) {
     const tg_op *op = self->op;
@@ -45,7 +54,7 @@ static const operand *read_operands(request *self) {
             continue;
         if (!read_operand(self, input, (operand_role){op->name, op->inputs[index].name, false}, &leader))
             return NULL;
-        self->call.in[index] = &input->tensor;
+        self->call.in[index] = as_operand(&input->tensor, &op->inputs[index]);
     }
     for (int index = 0; index < self->output_count; index++) {
         operand *output = &self->out[index];
@@ -53,7 +62,7 @@ static const operand *read_operands(request *self) {
             continue;
         if (!read_operand(self, output, (operand_role){op->name, op->outputs[index].name, true}, &leader))
             return NULL;
-        self->call.out[index] = &output->tensor;
+        self->call.out[index] = as_operand(&output->tensor, &op->outputs[index]);
     }
     if (!leader)
         raise_error(TG_ERR_ARGUMENT, "%s: expected at least one array, got none", op->name);
@@ -97,6 +106,7 @@ static bool allocate_outputs(request *self, const operand *leader) {
             continue;
         if (!allocate(self, leader, &layouts[index], self->op->outputs[index].name, &self->out[index]))
             return false;
+        self->out[index].tensor.dtype = layouts[index].dtype; /* bytes may stand for pairs */
         self->call.out[index] = &self->out[index].tensor;
         self->is_allocated[index] = true;
     }

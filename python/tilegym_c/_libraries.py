@@ -21,6 +21,12 @@ _DTYPE_NAMES = {
     "i64": "int64",
     "bool": "bool",
     "f64": "float64",
+    "i8": "int8",
+    "u8": "uint8",
+    "e8m0": "float8_e8m0fnu",
+    "i4x2": "int8",
+    "u4x2": "uint8",
+    "e2m1x2": "float4_e2m1fn_x2",
 }
 _CUDA_DEVICE_TYPES = (2, 13)  # DLPack's numbers for plain and for managed memory
 _LEGACY_STREAM = 1  # DLPack's name for CUDA's stream 0

@@ -77,9 +77,9 @@ double tgi_half_spacing(tg_dtype dtype, double value) {
 bool tgi_accepts(tg_dtype dtype, double got, double want, double allowed) {
     if (got == want || (isnan(got) && isnan(want)))
         return true;
-    if (!tgi_is_float(dtype))
+    if (!tgi_is_rounded(dtype))
         return false;
-    if (isinf(want))
+    if (!isfinite(want))
         allowed = 0;
     if (fabs(got - want) <= allowed || got == tgi_round(dtype, want))
         return true;
@@ -100,7 +100,7 @@ static double allowed_rms(tg_dtype dtype, double size, double allowed) {
 /* The error is the least that there must have been before the last rounding. */
 void tgi_count_error(tgi_errors *errors, tg_dtype dtype, double got, double want, double size,
                      double allowed) {
-    if (!isfinite(got) || !isfinite(want))
+    if (!tgi_is_float(dtype) || !isfinite(got) || !isfinite(want))
         return;
     errors->count++;
     /* Below a power of two the values lie closer together. */

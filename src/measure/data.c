@@ -47,6 +47,10 @@ static double draw_integer(int width, uint64_t bits) {
 static double draw(tg_dtype dtype, tgi_data data, uint64_t bits) {
     if (dtype == TG_BOOL)
         return bits % 4 != 0;
+    if (dtype == TG_F8E8M0) /* over its whole range, most products with it would overflow */
+        return ldexp(1, data == TGI_WIDE ? (int)(bits % 255) - 127 : (int)(bits % 8) - 4);
+    if (TG_TYPE(dtype) & (TG_INT8S | TG_PAIRS) && data != TGI_SMALL)
+        return (double)(bits % 256) - (dtype == TG_I8 ? 128 : 0);
     if (!tgi_is_float(dtype))
         return data == TGI_SMALL ? (double)(bits % 8) : draw_integer(8 * (int)tg_dtype_size(dtype), bits);
     switch (data) {

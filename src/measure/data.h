@@ -19,6 +19,11 @@ static inline bool tgi_is_float(tg_dtype dtype) {
     return TG_TYPE(dtype) & (TG_FLOATS | TG_FP8S | TG_TYPE(TG_F64));
 }
 
+/* Whether an answer of this type is a real number, rounded. Other types hold exact answers. */
+static inline bool tgi_is_rounded(tg_dtype dtype) {
+    return tgi_is_float(dtype) || TG_TYPE(dtype) & (TG_INT8S | TG_TYPE(TG_F8E8M0));
+}
+
 typedef enum tgi_data {
     TGI_NORMAL, /* bell-shaped around 0, with a deviation of 1 */
     TGI_SMALL,  /* the same over 1024 */

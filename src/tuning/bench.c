@@ -81,7 +81,7 @@ static void fill_span(const tg_tensor *tensor, uint64_t seed) {
     tgi_span span = tgi_span_of(tensor);
     int64_t count = (span.end - span.begin) / (int64_t)tg_dtype_size(tensor->dtype);
     tg_tensor flat = tg_view((char *)tensor->data + span.begin, tensor->dtype, TG_HOST, 1, &count);
-    tgi_fill(&flat, tgi_is_float(tensor->dtype) ? TGI_NORMAL : TGI_SMALL, seed);
+    tgi_fill(&flat, TG_TYPE(tensor->dtype) & TG_INDICES ? TGI_SMALL : TGI_NORMAL, seed);
 }
 
 static void make_inputs(tgi_bench *bench) {

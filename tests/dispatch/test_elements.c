@@ -82,7 +82,7 @@ Test(elements, integers_round_to_even_and_saturate) {
 }
 
 Test(elements, type_names_round_trip) {
-    for (tg_dtype dtype = TG_F32; dtype <= TG_F64; dtype++)
+    for (tg_dtype dtype = TG_F32; tg_dtype_size(dtype); dtype++)
         cr_expect_eq(tg_dtype_from_name(tg_dtype_name(dtype)), dtype);
     cr_expect(tg_dtype_from_name("float") == TG_NO_DTYPE && tg_dtype_from_name(NULL) == TG_NO_DTYPE);
     cr_expect(tg_dtype_size((tg_dtype)-1) == 0 && tg_dtype_size(TG_NO_DTYPE) == 0);

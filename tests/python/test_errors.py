@@ -35,7 +35,7 @@ REFUSALS: list[tuple[tuple[Any, ...], dict[str, Any], type[Exception], str]] = [
     (("add", X, X[:, :3]), {}, ShapeError, "3"),
     (("softmax", np.ones((1,) * 9, np.float32)), {}, ShapeError, "x: expected at most 8 axes, got 9"),
     (("softmax", X.astype(np.float64)), {}, DTypeError, "f64"),
-    (("softmax", X.astype(np.uint8)), {}, DTypeError, "softmax: x: expected f32"),
+    (("softmax", X.astype(np.uint16)), {}, DTypeError, "softmax: x: expected f32"),
     (("softmax", X.astype(X.dtype.newbyteorder())), {}, ArgumentError, "byte"),
     (("softmax", np.frombuffer(bytes(17), np.float32, offset=1)), {}, ArgumentError, "align"),
     (("rms_norm", X), {"wieght": X}, NotFoundError, "'wieght'; the op has: x weight eps"),

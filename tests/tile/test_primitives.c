@@ -18,6 +18,8 @@ TEST_PRIMITIVES(tile_integers);
 TEST_PRIMITIVES(tile_places);
 TEST_PRIMITIVES(tile_folds);
 TEST_PRIMITIVES(tile_products);
+TEST_PRIMITIVES(tile_bytes);
+TEST_PRIMITIVES(tile_pairs);
 
 TestSuite(tile_functions, .init = register_test_ops);
 TG_TEST_OP(tile_functions);

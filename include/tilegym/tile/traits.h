@@ -24,6 +24,9 @@ template <class T, int R, int C> struct TileShape {
     static constexpr int ROWS = R, COLS = C;
 };
 
+// What the two halves of a view's bytes are, if it holds pairs.
+enum class Packing { none, i4, u4, e2m1 };
+
 template <class X> using ElementOf = typename Shape<X>::Element;
 template <class... X>
 concept AnyTile = (Shape<X>::IS_TILE || ...);

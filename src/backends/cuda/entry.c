@@ -40,7 +40,9 @@ static void add_patch(writer *w, int word, int slot, int attr) {
 
 static int add_address(writer *w, const tg_arg *arg) {
     int64_t offset = arg->absent ? 0 : tgi_stand_in_offset(arg->tensor.data);
-    int word = add_word(w, element_type(w, arg), (tg_value){.i = offset});
+    bool is_b8 = w->step->toolchain == TG_TOOLCHAIN_TILE_IR && /* see Stored in the tile language */
+                 TG_TYPE(arg->tensor.dtype) & (TG_PAIRS | TG_TYPE(TG_U8) | TG_TYPE(TG_F8E8M0));
+    int word = add_word(w, is_b8 ? "b8" : element_type(w, arg), (tg_value){.i = offset});
     w->is_address[word] = true;
     if (!arg->absent)
         add_patch(w, word, tgi_stand_in_slot(arg->tensor.data), -1);

@@ -3,14 +3,18 @@
 
 #include <math.h>
 #include <string.h>
+#include <tilegym/op.h>
 
 static const struct {
     const char *name;
     size_t size;
 } dtypes[] = {
-    [TG_NO_DTYPE] = {"unknown", 0}, [TG_F32] = {"f32", 4},     [TG_F16] = {"f16", 2}, [TG_BF16] = {"bf16", 2},
-    [TG_F8E4M3] = {"e4m3", 1},      [TG_F8E5M2] = {"e5m2", 1}, [TG_I32] = {"i32", 4}, [TG_I64] = {"i64", 8},
-    [TG_BOOL] = {"bool", 1},        [TG_F64] = {"f64", 8},
+    [TG_NO_DTYPE] = {"unknown", 0}, [TG_F32] = {"f32", 4},     [TG_F16] = {"f16", 2},
+    [TG_BF16] = {"bf16", 2},        [TG_F8E4M3] = {"e4m3", 1}, [TG_F8E5M2] = {"e5m2", 1},
+    [TG_I32] = {"i32", 4},          [TG_I64] = {"i64", 8},     [TG_BOOL] = {"bool", 1},
+    [TG_F64] = {"f64", 8},          [TG_I8] = {"i8", 1},       [TG_U8] = {"u8", 1},
+    [TG_F8E8M0] = {"e8m0", 1},      [TG_I4X2] = {"i4x2", 1},   [TG_U4X2] = {"u4x2", 1},
+    [TG_F4E2M1X2] = {"e2m1x2", 1},
 };
 
 static size_t dtype_index(tg_dtype dtype) { return (size_t)dtype < TGI_COUNT(dtypes) ? dtype : TG_NO_DTYPE; }
@@ -37,6 +41,7 @@ typedef struct narrow_float {
 
 static const narrow_float F16 = {16, 10, 15, 0x7c00, 0x7e00}, BF16 = {16, 7, 127, 0x7f80, 0x7fc0};
 static const narrow_float E4M3 = {8, 3, 7, 0x7f, 0x7f}, E5M2 = {8, 2, 15, 0x7c, 0x7f};
+static const narrow_float E2M1 = {4, 1, 1, 8, 8}; /* no code has that magnitude */
 
 enum { DOUBLE_FRACTION_BITS = 52, DOUBLE_BIAS = 1023 };
 
@@ -81,18 +86,25 @@ static inline uint32_t narrow(narrow_float format, double value) {
     uint64_t just_under_half = (UINT64_C(1) << (dropped - 1)) - 1, odd = significand >> dropped & 1;
     uint32_t rounded = (uint32_t)((significand + just_under_half + odd) >> dropped);
     uint32_t magnitude = ((uint32_t)(exponent - 1) << format.fraction_bits) + rounded;
-    /* fp8 saturates, except that e5m2 keeps an infinity. */
-    bool saturates = format.bits == 8 && (format.overflow == format.nan || !isinf(value));
+    /* fp8 and fp4 saturate, except that e5m2 keeps an infinity. */
+    bool saturates = format.bits <= 8 && (format.overflow == format.nan || !isinf(value));
     return sign | (magnitude < format.overflow ? magnitude : format.overflow - saturates);
 }
 
+enum { E8M0_BIAS = 127, E8M0_NAN = 0xff };
+
+static uint8_t nearest_power(double value) {
+    return isnan(value) ? E8M0_NAN
+                        : (uint8_t)(E8M0_BIAS + ilogb(fmin(fmax(value, 0x1p-127), 0x1p127) / 0.75));
+}
+
 /* Saturates, and gives 0 for NaN. */
-static int64_t nearest_integer(double value, int64_t greatest) {
+static int64_t nearest_integer(double value, int64_t least, int64_t greatest) {
     if (isnan(value))
         return 0;
     if (value >= (double)greatest)
         return greatest;
-    return value <= (double)(-greatest - 1) ? -greatest - 1 : llrint(value);
+    return value <= (double)least ? least : llrint(value);
 }
 
 /* ---- Elements ---- */
@@ -118,6 +130,17 @@ static inline double load(const tg_tensor *tensor, int64_t offset) {
         return ((const uint8_t *)data)[offset] != 0;
     case TG_F64:
         return ((const double *)data)[offset];
+    case TG_I8:
+        return ((const int8_t *)data)[offset];
+    case TG_U8:
+    case TG_I4X2:
+    case TG_U4X2:
+    case TG_F4E2M1X2:
+        return ((const uint8_t *)data)[offset];
+    case TG_F8E8M0: {
+        int code = ((const uint8_t *)data)[offset];
+        return code == E8M0_NAN ? NAN : power_of_two(code - E8M0_BIAS);
+    }
     default:
         return NAN;
     }
@@ -142,16 +165,28 @@ static inline void store(const tg_tensor *tensor, int64_t offset, double value) 
         ((uint8_t *)data)[offset] = (uint8_t)narrow(E5M2, value);
         break;
     case TG_I32:
-        ((int32_t *)data)[offset] = (int32_t)nearest_integer(value, INT32_MAX);
+        ((int32_t *)data)[offset] = (int32_t)nearest_integer(value, INT32_MIN, INT32_MAX);
         break;
     case TG_I64:
-        ((int64_t *)data)[offset] = nearest_integer(value, INT64_MAX);
+        ((int64_t *)data)[offset] = nearest_integer(value, INT64_MIN, INT64_MAX);
         break;
     case TG_BOOL:
         ((uint8_t *)data)[offset] = value != 0;
         break;
     case TG_F64:
         ((double *)data)[offset] = value;
+        break;
+    case TG_I8:
+        ((int8_t *)data)[offset] = (int8_t)nearest_integer(value, INT8_MIN, INT8_MAX);
+        break;
+    case TG_U8:
+    case TG_I4X2:
+    case TG_U4X2:
+    case TG_F4E2M1X2:
+        ((uint8_t *)data)[offset] = (uint8_t)nearest_integer(value, 0, UINT8_MAX);
+        break;
+    case TG_F8E8M0:
+        ((uint8_t *)data)[offset] = nearest_power(value);
         break;
     default:
         break;
@@ -200,4 +235,30 @@ double tg_get_at(const tg_tensor *tensor, int64_t row, int64_t col) {
 
 void tg_set_at(const tg_tensor *tensor, int64_t row, int64_t col, double value) {
     store(tensor, offset_at(tensor, row, col), value);
+}
+
+/* ---- Pairs ---- */
+
+static bool holds_pairs(const tg_tensor *tensor) { return TG_TYPE(dtype_index(tensor->dtype)) & TG_PAIRS; }
+
+double tg_get_unpacked(const tg_tensor *tensor, int64_t row, int64_t col) {
+    if (!holds_pairs(tensor))
+        return tg_get_at(tensor, row, col);
+    uint32_t code = ((const uint8_t *)tensor->data)[offset_at(tensor, row, col / 2)] >> col % 2 * 4 & 0xf;
+    if (tensor->dtype == TG_F4E2M1X2)
+        return widen(E2M1, code);
+    return tensor->dtype == TG_I4X2 && code >= 8 ? code - 16.0 : code;
+}
+
+void tg_set_packed(const tg_tensor *tensor, int64_t row, int64_t col, double value) {
+    if (!holds_pairs(tensor)) {
+        tg_set_at(tensor, row, col, value);
+        return;
+    }
+    int64_t least = tensor->dtype == TG_I4X2 ? -8 : 0;
+    uint32_t code = tensor->dtype == TG_F4E2M1X2 && !isnan(value)
+                        ? narrow(E2M1, value)
+                        : (uint32_t)nearest_integer(value, least, least + 15) & 0xf;
+    uint8_t *pair = (uint8_t *)tensor->data + offset_at(tensor, row, col / 2);
+    *pair = (uint8_t)(col % 2 ? (*pair & 0x0f) | code << 4 : (*pair & 0xf0) | code);
 }

@@ -20,9 +20,10 @@ static bool is_mirrored(const tgh_answer *answer, int64_t row, int64_t col, cons
     return tgi_accepts(answer->got.dtype, mistake->got, tg_get_at(&answer->want, col, row), mistake->allowed);
 }
 
-/* An 8-bit type has too few NaNs to set one aside. */
+/* Of the 8-bit types, only bool has a code to set aside. */
 static bool is_unwritten(const tg_tensor *output, int64_t index, double got) {
-    bool could_be = !tgi_is_float(output->dtype) || (isnan(got) && tg_dtype_size(output->dtype) > 1);
+    bool could_be = tg_dtype_size(output->dtype) == 1 ? output->dtype == TG_BOOL
+                                                      : !tgi_is_float(output->dtype) || isnan(got);
     return could_be && tgh_is_poison(output, index);
 }
 

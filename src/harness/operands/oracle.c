@@ -135,7 +135,7 @@ static tg_status answer_slice(const tg_problem *whole, const cuts *slice, tgh_an
         tg_tensor model = answers[i].got = narrow(whole, TGH_FIRST_OUTPUT + i, *whole->out[i], slice);
         model.dtype = TG_F64;
         TGH_TRY(tgh_alloc_like(&model, &answers[i].want));
-        if (!tgi_is_float(whole->out[i]->dtype)) /* what a reference writes may depend on the type */
+        if (!tgi_is_rounded(whole->out[i]->dtype)) /* what a reference writes may depend on the type */
             answers[i].want.dtype = whole->out[i]->dtype;
         tgh_poison(&answers[i].want);
         problem.out[i] = &answers[i].want;
@@ -144,7 +144,7 @@ static tg_status answer_slice(const tg_problem *whole, const cuts *slice, tgh_an
     for (int i = 0; i < TG_MAX_OUTPUTS; i++) {
         if (!whole->out[i])
             continue;
-        if (tgh_find_poison(&answers[i].want, 0) >= 0)
+        if (!(TG_TYPE(answers[i].want.dtype) & TG_PAIRS) && tgh_find_poison(&answers[i].want, 0) >= 0)
             return tg_fail(TG_ERR_RUNTIME, "the op's reference leaves part of %s unwritten",
                            problem.op->outputs[i].name);
         widen_in_place(&answers[i].want);

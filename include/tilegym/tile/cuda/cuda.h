@@ -15,6 +15,7 @@
 #include <tilegym/tile/cuda/atomics.h>
 #include <tilegym/tile/cuda/grid.h>
 #include <tilegym/tile/cuda/memory.h>
+#include <tilegym/tile/cuda/pairs.h>
 #include <tilegym/tile/cuda/reduce.h>
 #if TILE_MAP == TILE_MAP_MMA
 #include <tilegym/tile/cuda/mma.h>

@@ -28,6 +28,19 @@ struct e5m2 {
 struct b8 {
     unsigned char bits;
 };
+struct e8m0 {
+    unsigned char bits;
+};
+struct i8 {
+    unsigned char bits;
+};
+template <Packing> struct Byte { unsigned char bits; };
+using u8 = Byte<Packing::none>;
+using i4x2 = Byte<Packing::i4>;
+using u4x2 = Byte<Packing::u4>;
+using e2m1x2 = Byte<Packing::e2m1>;
+template <class T> constexpr Packing PACKING = Packing::none;
+template <Packing P> constexpr Packing PACKING<Byte<P>> = P;
 
 template <int VALUE> struct Constant {
     static constexpr int value = VALUE;
@@ -55,6 +68,11 @@ TILE_FN float widen(e4m3 x) {
     float value = 256.0f * widen(f16{(unsigned short)((x.bits & 0x80) << 8 | magnitude << 7)});
     return magnitude == 0x7f ? nan_value : value;
 }
+// The code is an f32's exponent, except that the least is a subnormal and the greatest is NaN.
+TILE_FN float widen(e8m0 x) { return __uint_as_float(x.bits << 23 | (x.bits == 0 || x.bits == 0xff) << 22); }
+// By way of the last places of 2^23, since the conversion instruction is slow.
+TILE_FN float widen(i8 x) { return __uint_as_float(x.bits ^ 0x4b000080) - (0x1p23f + 128); }
+template <Packing P> TILE_FN float widen(Byte<P> x) { return __uint_as_float(x.bits | 0x4b000000) - 0x1p23f; }
 TILE_FN Index widen(i32 x) { return x; }
 TILE_FN Index widen(i64 x) { return x; }
 TILE_FN Index widen(b8 x) { return x.bits; }
@@ -94,6 +112,11 @@ template <class T> TILE_FN unsigned char round_to_fp8(float x) {
 #endif
 }
 
+TILE_FN unsigned char round_to_e8m0(float x) {
+    int bits = smaller(__float_as_int(x), 0x7f000000);
+    return x != x ? 0xff : bits < 0x600000 ? 0 : (bits + 0x400000) >> 23;
+}
+
 template <class T, class Value> TILE_FN T narrow(Value x) {
     if constexpr (same<T, f16> || same<T, bf16>)
         return {(unsigned short)pack_pair<T>(float(x), 0.0f)};
@@ -103,6 +126,12 @@ template <class T, class Value> TILE_FN T narrow(Value x) {
         return {(unsigned char)(round_to_fp8<T>(float(x)) + (fabsf(float(x)) == inf))};
     else if constexpr (same<T, b8>)
         return {x != 0};
+    else if constexpr (same<T, e8m0>)
+        return {round_to_e8m0(float(x))};
+    else if constexpr (same<T, i8>)
+        return {(unsigned char)smaller(larger(__float2int_rn(float(x)), -128), 127)};
+    else if constexpr (sizeof(T) == 1)
+        return {(unsigned char)smaller(larger(__float2int_rn(float(x)), 0), 255)};
     else
         return T(x);
 }

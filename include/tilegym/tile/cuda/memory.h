@@ -64,7 +64,8 @@ TILE_FN Tile<Value, ROWS, COLS> load(const V &view, Index i, Index j, Wide<typen
             if (window.has(r, c))
                 parts[r][c / WIDTH] = window.at(r, c);
         });
-        bool survives_rounding = padding == 0 || (sizeof(typename V::Element) > 1 && float(padding) == -inf);
+        bool survives_rounding = (padding == 0 && !same<typename V::Element, e8m0>) ||
+                                 (sizeof(typename V::Element) > 1 && float(padding) == -inf);
         Result result;
         for_held<ROWS, COLS>([&](int r, int c) {
             bool is_padding = !survives_rounding && !window.has(r, c - c % WIDTH);

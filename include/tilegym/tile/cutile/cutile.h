@@ -17,6 +17,7 @@
 #include <tilegym/tile/cutile/atomics.h>
 #include <tilegym/tile/cutile/functions.h>
 #include <tilegym/tile/cutile/memory.h>
+#include <tilegym/tile/cutile/pairs.h>
 #include <tilegym/tile/cutile/product.h>
 
 #define View auto

@@ -42,13 +42,14 @@ template <> struct Leading<0> {
 } // namespace detail
 
 template <class T, Order ORDER, bool ALIGNED, int RANK, bool PRESENT = true> struct Matrix {
-    using Element = T;
-    using Value = ct::detail::conditional_t<ct::integral<T>, Index, float>;
+    using Format = T;
+    using Element = Stored<T>;
+    using Value = Either<same<T, i32> || same<T, i64> || same<T, b8>, Index, float>;
     static constexpr Order order = ORDER;
     static constexpr bool aligned = ALIGNED, present = PRESENT, partitioned = false;
     static constexpr int run = ALIGNED ? 16 / sizeof(T) : 1; // elements in one access
 
-    T *origin, *data; // of slice 0, and of this one
+    Element *origin, *data; // of slice 0, and of this one
     Index rows, cols, row_stride, col_stride;
     detail::Leading<RANK> leading;
 
@@ -84,7 +85,7 @@ template <class V> TILE_FN V slice(V view, Index number) {
 template <class V> TILE_FN auto row_range(V view, Index first, Index count) {
     auto *data = view.data + first * view.row_stride;
     if constexpr (V::order == Order::cols) { // the range cuts the columns, which are then aligned no more
-        return Matrix<typename V::Element, V::order, false, 0, V::present>{
+        return Matrix<typename V::Format, V::order, false, 0, V::present>{
             data, data, count, view.cols, 1, view.col_stride, {}};
     } else {
         view.data = data;
@@ -94,7 +95,8 @@ template <class V> TILE_FN auto row_range(V view, Index first, Index count) {
 }
 
 template <class T, Order ORDER, bool ALIGNED, class... Axes>
-TILE_FN auto make_view(T *data, Index rows, Index cols, Index row_stride, Index col_stride, Axes... axes) {
+TILE_FN auto make_view(Stored<T> *data, Index rows, Index cols, Index row_stride, Index col_stride,
+                       Axes... axes) {
     // The stride along an extent of 1 may be anything, so it gets a value that keeps the promise.
     if constexpr (ALIGNED) {
         row_stride = rows > 1 ? row_stride : cols;
@@ -142,9 +144,34 @@ template <class T, class Values> TILE_FN auto round_to_fp8(Values values, int in
         select(abs(values) < inf, ct::element_bitcast<b8>(cast<T>(values)), beyond));
 }
 
+// e8m0's code is an f32's exponent, except that the least is a subnormal and the greatest is NaN.
+template <class V, class Elements> TILE_FN auto widen(Elements elements) {
+    if constexpr (same<typename V::Format, e8m0>) {
+        auto code = cast<int>(elements);
+        return bitcast<float>(code << 23 | cast<int>((code == 0) | (code == 0xff)) << 22);
+    } else {
+        return cast<typename V::Value>(elements);
+    }
+}
+template <class Values> TILE_FN auto round_to_e8m0(Values values) {
+    auto code = (min(bitcast<int>(values), 0x7f000000) + 0x400000) >> 23;
+    return cast<b8>(select(isnan(values), 0xff, select(bitcast<int>(values) < 0x600000, 0, code)));
+}
+
+// To the 256 integers from `least` on. The sum rounds, and its last bits are the result.
+template <class T, class Values> TILE_FN auto round_to_byte(Values values, float least) {
+    auto within = min(max(select(isnan(values), 0.0f, values), least), least + 255);
+    return cast<T>(bitcast<int>(within + 0x1.8p23f));
+}
+
 template <class V, class Values> TILE_FN auto narrow(Values values) {
-    if constexpr (ct::same_as<typename V::Element, b8>)
+    if constexpr (same<typename V::Format, b8>)
         return cast<b8>(values != 0);
+    else if constexpr (same<typename V::Format, e8m0>)
+        return round_to_e8m0(cast<float>(values));
+    else if constexpr (same<typename V::Element, i8> || same<typename V::Element, b8>)
+        return round_to_byte<typename V::Element>(cast<float>(values),
+                                                  same<typename V::Format, i8> ? -128 : 0);
     else if constexpr (ct::same_as<typename V::Element, e4m3>)
         return round_to_fp8<e4m3>(cast<float>(values), 0x7e); // 448, for want of an infinity
     else if constexpr (ct::same_as<typename V::Element, e5m2>)
@@ -158,8 +185,10 @@ template <class V, class Values> TILE_FN auto narrow(Values values) {
 template <class V, class Rows, class Cols>
 TILE_FN auto gather(V view, Rows rows, Cols cols, typename V::Value padding = 0) {
     // The padding goes in after the widening: fp8 has no -inf.
-    auto values = cast<typename V::Value>(detail::read(view, rows, cols));
-    return padding == 0 ? values : select(detail::inside(view, rows, cols), values, padding);
+    auto values = detail::widen<V>(detail::read(view, rows, cols));
+    return padding == 0 && !same<typename V::Format, e8m0>
+               ? values
+               : select(detail::inside(view, rows, cols), values, padding);
 }
 
 template <class V, class Rows, class Cols, class T>
@@ -181,9 +210,11 @@ TILE_FN void store(V view, Index i, Index j, ct::tile<T, ct::shape<ROWS, COLS>> 
 }
 
 template <class V> TILE_FN typename V::Value element(V view, Index row, Index col) {
-    return cast<typename V::Value>(ct::load(view.data + (row * view.row_stride + col * view.col_stride)));
+    return detail::widen<V>(ct::load(view.data + (row * view.row_stride + col * view.col_stride)));
 }
 
-template <class V, class T> TILE_FN T round_to(V, T tile) { return cast<float>(detail::narrow<V>(tile)); }
+template <class V, class T> TILE_FN T round_to(V, T tile) {
+    return cast<float>(detail::widen<V>(detail::narrow<V>(tile)));
+}
 
 } // namespace tile

@@ -33,6 +33,18 @@ using e5m2 = __nv_fp8_e5m2;
 using i32 = int;
 using i64 = long long;
 using b8 = unsigned char;
+using i8 = signed char;
+
+// CUDA Tile has no names for these, so they lie in memory as b8 does.
+struct e8m0 {};
+template <Packing> struct Byte {};
+using u8 = Byte<Packing::none>;
+using i4x2 = Byte<Packing::i4>;
+using u4x2 = Byte<Packing::u4>;
+using e2m1x2 = Byte<Packing::e2m1>;
+template <class T> inline constexpr Packing PACKING = Packing::none;
+template <Packing P> inline constexpr Packing PACKING<Byte<P>> = P;
+template <class T> using Stored = Either<__is_empty(T), b8, T>;
 
 inline constexpr float inf = __builtin_bit_cast(float, 0x7f800000u);
 inline constexpr float nan_value = __builtin_bit_cast(float, 0x7fc00000u);

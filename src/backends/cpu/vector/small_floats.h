@@ -52,3 +52,18 @@ INLINE floats widen_bf16(bits code) { return (floats)(code << 16); }
 INLINE bits narrow_bf16(floats value) {
     return pick_bits(is_nan(value), (bits){0} + 0x7fff, drop_low_bits((bits)value, 16));
 }
+
+/* The code is an f32's exponent, except that the least is a subnormal and the greatest is NaN. */
+INLINE floats widen_e8m0(bits code) {
+    return (floats)(code << 23 | ((bits)((code == 0) | (code == 0xff)) & 1u << 22));
+}
+INLINE bits narrow_e8m0(floats value) {
+    bits code = ((bits)pick(value > 0x1p127f, splat(0x1p127f), value) + (1u << 22)) >> 23;
+    return pick_bits(is_nan(value), (bits){0} + 0xff, code & (bits)(value >= 0x1.8p-127f));
+}
+
+/* To the 256 integers from `least` on. NaN gives 0. */
+INLINE bits narrow_to_byte(floats value, float least) {
+    value = pick(value < least, splat(least), pick(value > least + 255, splat(least + 255), value));
+    return (bits)(integer_of(value) & ~is_nan(value) & 0xff);
+}

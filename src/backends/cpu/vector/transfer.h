@@ -1,15 +1,18 @@
-/* Between memory of any float type and strides, and rows of f32. */
+/* Between memory of any type that a View has, and any strides, and rows of f32. */
 #pragma once
 
 #include "backends/cpu/vector/lanes.h"
 
-/* Calls an INLINE function with the type as a constant first argument. */
+/* Calls an INLINE function with the type as a constant first argument. A pair moves as its byte. */
 #define FOR_TYPE(dtype, function, ...)                                                                       \
     ((dtype) == TG_BF16     ? function(TG_BF16, __VA_ARGS__)                                                 \
      : (dtype) == TG_F16    ? function(TG_F16, __VA_ARGS__)                                                  \
      : (dtype) == TG_F8E4M3 ? function(TG_F8E4M3, __VA_ARGS__)                                               \
      : (dtype) == TG_F8E5M2 ? function(TG_F8E5M2, __VA_ARGS__)                                               \
-                            : function(TG_F32, __VA_ARGS__))
+     : (dtype) == TG_F32    ? function(TG_F32, __VA_ARGS__)                                                  \
+     : (dtype) == TG_F8E8M0 ? function(TG_F8E8M0, __VA_ARGS__)                                               \
+     : (dtype) == TG_I8     ? function(TG_I8, __VA_ARGS__)                                                   \
+                            : function(TG_U8, __VA_ARGS__))
 
 /* Elements that are not neighbours in memory, or do not fill a vector, pass through a buffer of this many. */
 enum { BATCH = 64 };
@@ -28,6 +31,12 @@ INLINE floats get_typed(tg_dtype dtype, const char *from) {
         return widen(E4M3, get_bytes(from));
     case TG_F8E5M2:
         return widen(E5M2, get_bytes(from));
+    case TG_F8E8M0:
+        return widen_e8m0(get_bytes(from));
+    case TG_I8:
+        return __builtin_convertvector((ints)(get_bytes(from) << 24) >> 24, floats);
+    case TG_U8:
+        return __builtin_convertvector((ints)get_bytes(from), floats);
     default:
         return get(from);
     }
@@ -46,6 +55,13 @@ INLINE void put_typed(tg_dtype dtype, char *to, floats value) {
         break;
     case TG_F8E5M2:
         put_bytes(to, narrow(E5M2, value));
+        break;
+    case TG_F8E8M0:
+        put_bytes(to, narrow_e8m0(value));
+        break;
+    case TG_I8:
+    case TG_U8:
+        put_bytes(to, narrow_to_byte(value, dtype == TG_I8 ? INT8_MIN : 0));
         break;
     default:
         put(to, value);

@@ -2,7 +2,7 @@
 #include "common/family.h"
 
 #define INTEGERS (TG_INDICES | TG_TYPE(TG_BOOL))
-#define ANY_TYPE (TG_FLOATS | TG_FP8S | INTEGERS)
+#define ANY_TYPE (TG_FLOATS | TG_FP8S | TG_TYPE(TG_F8E8M0) | TG_INT8S | TG_PAIRS | INTEGERS)
 
 static bool holds_integers(const tg_tensor *tensor) { return TG_TYPE(tensor->dtype) & INTEGERS; }
 
@@ -24,6 +24,14 @@ static void copy_elements(const tg_tensor *x, const tg_tensor *y) {
         else
             tg_set(y, i, TG_TYPE(y->dtype) & TG_INDICES ? trunc(tg_get(x, i)) : tg_get(x, i));
     }
+}
+
+static tg_status check(const tg_problem *p) {
+    tg_dtype from = p->in[0]->dtype, to = p->out[0]->dtype;
+    if (from == to || !((TG_TYPE(from) | TG_TYPE(to)) & TG_PAIRS))
+        return TG_OK;
+    return tg_fail(TG_ERR_DTYPE, "x is %s and y is %s; pairs are copied only to their own type",
+                   tg_dtype_name(from), tg_dtype_name(to));
 }
 
 TG_TILE_KERNEL(copy);
@@ -50,14 +58,17 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
 }
 
 TG_OP(copy,
-      .doc = "y = x, between any types and strides. A float becomes an integer by dropping its fraction; it "
-             "saturates, and NaN gives 0. An i64 becomes an i32 by its low bits, and a float by way of f32. "
-             "Whatever is not zero becomes true. A value too large for fp8 becomes its greatest; only e5m2 "
-             "keeps an infinity.",
+      .doc =
+          "y = x, between any types and strides. A float becomes an i32 or i64 by dropping its fraction; it "
+          "saturates, and NaN gives 0. An i64 becomes an i32 by its low bits, and a float by way of f32. "
+          "Whatever is not zero becomes true. A value too large for fp8 becomes its greatest; only e5m2 "
+          "keeps an infinity. i8, u8 and e8m0 take their nearest value. Pairs go only to their own type.",
       .inputs = {{"x", "[...]", ANY_TYPE}}, .outputs = {{"y", "[...]", ANY_TYPE, "x", .in_place = "x"}},
-      .reference = reference, .independent = "...", .error = tgi_no_error,
+      .check = check, .reference = reference, .independent = "...", .error = tgi_no_error,
       .cases = TG_LINES("shape=7,72x136", "dtype=f32,i64 shape=33x72 y.dtype=f16,bf16,e4m3,e5m2,i32,bool",
-                        "dtype=bf16 shape=33x72 y.dtype=f32,i64 data=wide,inf,nan"),
+                        "dtype=bf16 shape=33x72 y.dtype=f32,i64 data=wide,inf,nan",
+                        "dtype=bf16 shape=33x72 y.dtype=i8,u8,e8m0 data=wide,nan",
+                        "dtype=i8,u8,e8m0 shape=33x72 y.dtype=f32"),
       .large_cases = TGI_LARGE_ELEMENTWISE_CASES);
 TG_TILE_IMPL(copy, .plan = plan);
 
@@ -74,7 +85,7 @@ static tg_status plan_transpose(tg_planner *planner, const tg_problem *p) {
 TG_OP(transpose,
       .doc = "y = x with its last two axes swapped. Given a y of another type, it converts as copy does.",
       .inputs = {{"x", "[..., M, N]", ANY_TYPE}}, .outputs = {{"y", "[..., N, M]", ANY_TYPE, "x"}},
-      .reference = transpose_reference, .independent = "... M N", .error = tgi_no_error,
+      .check = check, .reference = transpose_reference, .independent = "... M N", .error = tgi_no_error,
       .cases = TG_LINES("M=80 N=144", "dtype=f32,bf16 batch=2x3 M=1,65 N=7"),
       .large_cases = TG_LINES("dtype=f32 M=23171 N=23171", "dtype=bf16 M=46344 N=46344"));
 TG_TILE_IMPL(transpose, .plan = plan_transpose);

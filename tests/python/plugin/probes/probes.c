@@ -63,3 +63,25 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
 }
 
 TG_TILE_IMPL(probe_workspace, .plan = plan);
+
+static void repack(const tg_problem *p) {
+    for (int64_t i = 0; i < tg_cols(p->in[1]); i++) {
+        tg_set(p->out[0], i, tg_get_unpacked(p->in[0], 0, i));
+        tg_set_packed(p->out[1], 0, i, tg_get(p->in[1], i));
+    }
+}
+
+TG_OP(probe_pairs, .doc = "Unpacks `pairs`, and packs `values` into the same type.",
+      .inputs = {{"pairs", "[N]", TG_PAIRS}, {"values", "[2N]", TG_TYPE(TG_F32)}},
+      .outputs = {{"unpacked", "[2N]", .like = "values"}, {"packed", "[N]", .like = "pairs"}},
+      .reference = repack);
+
+TG_TILE_KERNEL(repack);
+
+static tg_status plan_pairs(tg_planner *planner, const tg_problem *p) {
+    return tg_plan_rows(planner, &repack_kernel,
+                        TG_ARGS(tg_arg_view(p->in[1]), tg_arg_view(p->out[0]), tg_arg_view(p->in[0]),
+                                tg_arg_view(p->out[1])));
+}
+
+TG_TILE_IMPL(probe_pairs, .plan = plan_pairs);

@@ -1,0 +1,38 @@
+// What <tilegym/tile/packing.h> needs of an implementation: moving 4-bit codes, one in each column.
+#pragma once
+
+#include <tilegym/tile/host/memory.h>
+
+namespace tile::detail {
+
+TILE_FN Packing packing_of(const View &view) {
+    return view.dtype == TG_I4X2       ? Packing::i4
+           : view.dtype == TG_U4X2     ? Packing::u4
+           : view.dtype == TG_F4E2M1X2 ? Packing::e2m1
+                                       : Packing::none;
+}
+
+// A code may have any bits above its four.
+template <int ROWS, int COLS> Tile<int, ROWS, COLS> load_codes(const View &view, Index i, Index j) {
+    const auto pairs = cast<int>(load<ROWS, COLS / 2>(view, i, j));
+    pairs.widen(COLS / 2);
+    Tile<int, ROWS, COLS> codes;
+    codes.set_live(pairs.height(), COLS);
+    for (Index cell = 0, count = Index(pairs.height()) * (COLS / 2); cell < count; ++cell) {
+        codes.cells[2 * cell] = pairs.cells[cell];
+        codes.cells[2 * cell + 1] = pairs.cells[cell] >> 4;
+    }
+    return codes;
+}
+
+template <int ROWS, int COLS>
+void store_codes(const View &view, Index i, Index j, const Tile<int, ROWS, COLS> &codes) {
+    codes.widen(COLS);
+    Tile<int, ROWS, COLS / 2> pairs;
+    pairs.set_live(codes.height(), COLS / 2);
+    for (Index cell = 0, count = Index(codes.height()) * (COLS / 2); cell < count; ++cell)
+        pairs.cells[cell] = codes.cells[2 * cell] | codes.cells[2 * cell + 1] << 4;
+    store(view, i, j, pairs);
+}
+
+} // namespace tile::detail
