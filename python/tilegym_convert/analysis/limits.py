@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 MAX_BYTES = 512 * 1024
+MAX_NODES = 50_000  # expressions and statements, each of which costs libcst about half a millisecond
 MAX_DEPTH = 250  # levels of syntax in a file
 MAX_DEVICE_DEPTH = 100  # in a kernel or helper, where each may become a call: Python allows 200 parentheses
 MAX_ASSIGNMENTS = 1000  # to one variable: libcst ties each to every read
@@ -101,6 +102,8 @@ def read(path: Path) -> tuple[bytes, ast.Module]:
         raise InputError(f"{path}:{error.lineno or 1}: not valid Python: {error.msg}") from None
     except ValueError as error:
         raise InputError(f"{path}: not valid Python: {error}") from None
+    if sum(isinstance(node, ast.expr | ast.stmt) for node in ast.walk(tree)) > MAX_NODES:
+        raise InputError(f"{path}: more than the converter's limit of {MAX_NODES} expressions and statements")
     if line := line_past(tree, MAX_DEPTH) or _line_of_long_literal(b"\n".join(text.splitlines())):
         raise InputError(f"{path}:{line}: {too_deep}")
     _check_assignments(path, tree)

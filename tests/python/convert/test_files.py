@@ -88,6 +88,7 @@ PAST_A_LIMIT = {
     "strings": "(" + "'a' # b\n" * 2000 + ")",
     "assignments": "a = a + 1\n" * 2000,
     "size": "# a\n" * 200_000,
+    "statements": "a\n" * 30_000,
     "helpers": helpers(40, "f(a)"),
     "helpers, last first": helpers(40, "ct.exp(f(a))", reversed),
     "helpers that fan out": helpers(30, "f(a) + f(a)"),
