@@ -2,7 +2,7 @@
 #ifndef TILEGYM_BACKENDS_JIT_UNIT_H
 #define TILEGYM_BACKENDS_JIT_UNIT_H
 
-#include "backends/jit/jit.h"
+#include "backends/jit/request.h"
 #include "base/sha256.h"
 
 enum { TGI_MAX_HEADERS = 256, TGI_MAX_FLAGS = 12 };

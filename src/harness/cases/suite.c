@@ -3,7 +3,7 @@
 #include "harness/cases/suite.h"
 
 #include "harness/cases/call.h"
-#include "harness/cases/edges.h"
+#include "harness/cases/edges/edges.h"
 #include "harness/cases/parse.h"
 #include "harness/cases/random.h"
 #include <math.h>

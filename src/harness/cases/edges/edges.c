@@ -1,9 +1,9 @@
 /* A plan says which tile sizes it has, but not which extents they cut, so every size is tried on every
  * extent. Each edge is put on one of the op's own cases, its base. */
-#include "harness/cases/edges.h"
+#include "harness/cases/edges/edges.h"
 
 #include "base/text.h"
-#include "harness/cases/fit.h"
+#include "harness/cases/edges/fit.h"
 #include "harness/cases/parse.h"
 #include "harness/cases/seen.h"
 #include "measure/bounds.h"

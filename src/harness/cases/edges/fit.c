@@ -1,4 +1,4 @@
-#include "harness/cases/fit.h"
+#include "harness/cases/edges/fit.h"
 
 #include "measure/bounds.h"
 #include <math.h>
