@@ -28,7 +28,14 @@ SHARED = (PUBLIC, "src/base/", "src/measure/")
 COUNTED_AS = (r"^include/tilegym/hopper/(?!hopper\.h)", "include/tilegym/tile/cuda/")
 
 MOST_FILES = 20
-LISTS_OF_LIKE_THINGS = ("docs", "docs/ops", "tests/benchmark", "tests/ops/*", "tests/python", "tests/tile/ops")
+LISTS_OF_LIKE_THINGS = (
+    "docs",
+    "docs/ops",
+    "tests/benchmark",
+    "tests/ops/*",
+    "tests/python",
+    "tests/tile/ops",
+)
 
 
 @dataclass(frozen=True, order=True)
