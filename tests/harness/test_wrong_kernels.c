@@ -118,6 +118,9 @@ Test(caught_in_attention, a_mask_that_is_wrong_only_in_the_gpus_tiles) {
     EXPECT_OUTPUT(run_program("%s", command), "0 passed, 1 failed");
 }
 
+/* Few sizes show this fault, so it must not take luck to draw them. */
+Test(caught_in_attention, whatever_the_seed) { EXPECT_STATUS(check("mask_off_by_one --seed 1", "cpu"), 1); }
+
 Test(caught_in_attention, by_the_criterion_tests_too) {
     cr_assert_not_null(freopen("/dev/null", "w", stderr));
     cr_expect_eq(tg_test_op("takes_tiles_for_square", TG_TEST_HOST), TG_TEST_FAILED);

@@ -79,8 +79,15 @@ static int read_options(int argc, char **argv, request *r) {
 }
 
 static tg_status add_cases(const request *r, const tg_op *op, tgh_cases *cases) {
-    return r->random_count ? tgh_random_cases(op, r->random_count, r->seed, cases)
-                           : tgh_check_cases(op, r->check.all, r->seed, cases);
+    if (r->random_count)
+        return tgh_random_cases(op, r->random_count, r->seed, cases);
+    if (!r->check.each_kernel)
+        return tgh_check_cases(op, r->check.all, r->seed, cases);
+    size_t first = cases->count;
+    tg_status status = tgh_test_cases(op, r->check.all, cases);
+    for (size_t i = first; i < cases->count; i++)
+        cases->at[i].seed += r->seed;
+    return status;
 }
 
 static int gather_cases(const request *r, int count, char **words, tgh_cases *cases) {

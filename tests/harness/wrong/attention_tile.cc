@@ -18,7 +18,7 @@ TILE_FN void attention(View q, View k, View v, View o, float scale, float gain, 
            [&, k, o](Index j, const auto &k_tile, const auto &v_tile) {
                auto scores = mma(q_tile, transpose(k_tile), zeros<M, N>()) * scale;
                // A tile whose last key the first query sees needs no mask.
-               Index last_key = fault == TAKES_TILES_FOR_SQUARE ? j * N + M - 1 : j * N + N - 1;
+               Index last_key = j * N + N - 1 + (fault == TAKES_TILES_FOR_SQUARE) * (M - N);
                if (last_key > first + shift + (fault == MASK_OFF_BY_ONE) || j * N + N > k.rows) {
                    auto keys = col_indices<N>(j);
                    scores = select((keys <= row_indices<M>(bid()) + shift) & (keys < k.rows), scores, -inf);

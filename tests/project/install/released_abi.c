@@ -254,6 +254,7 @@ FUNCTION(int, tg_row_run_length, const tg_arg *);
 FUNCTION(int64_t, tg_slice_count, const tg_tensor *);
 FUNCTION(tg_launch, tg_host_launch, const tg_kernel *);
 FUNCTION(tg_status, tg_plan_gathering_tiles, tg_planner *, const tg_kernel *, const tg_arg *);
+FUNCTION(tg_status, tg_plan_for_cpu, const char *, const tg_call *, const tg_target *, tg_plan **);
 FUNCTION(tg_status, tg_plan_cublas, tg_planner *, const tg_problem *, const tg_cublas_product *);
 // clang-format on
 

@@ -10,11 +10,12 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Once every edge has a case, more are added up to these. */
-enum { MOST_CASES = 96, MOST_STEPS = 1 << 26, ALL_FACTOR = 6 };
+/* Every size gets a case, and then this many more go on other bases. Either part takes only quick cases once
+ * it has had this many steps. */
+enum { MOST_CASES = 40, MOST_STEPS = 1 << 26, ALL_FACTOR = 8 };
 /* An op that multiplies 16-bit matrices may allow for a rounding or two. Only a long sum then shows one that
  * is repeated for each tile. */
-enum { LONG_SUM = 32000, SHORTEST_LONG_SUM = 512 };
+enum { LONG_SUM = 32000, SHORTEST_LONG_SUM = 512, LONG_SUMS_PER_EXTENT = 4 };
 /* The other extents are shrunk, but not below these. */
 enum { EDGE_ROWS = 8, EDGE_COLS = 8, LONG_SUM_COLS = 32 };
 enum { NONE = -1, WIDEST_PAIR = 256, WIDE_TILE = 1 << 13, SMALL_BASE = 1 << 10, EDGE_ELEMENTS = 3 << 17 };
@@ -25,7 +26,8 @@ typedef struct edge {
     int64_t value[2];
     int32_t tile;   /* 0 for a long sum */
     uint64_t tiles; /* the hash of the base's */
-    bool is_small;  /* the base is */
+    bool is_small;  /* the base has few elements */
+    bool spans_mask;
 } edge;
 
 typedef struct survey {
@@ -104,6 +106,7 @@ static void note_pair(survey *s, edge found, int first, int second) {
     bool is_matrix = partners_of(&s->bases.at[found.base], first) >> second & 1;
     int64_t middle = (is_matrix || found.tile >= WIDEST_PAIR ? 1 : 2) * (int64_t)found.tile;
     found.extent[1] = second;
+    found.spans_mask = !is_matrix;
     for (size_t i = 0; i < (is_matrix ? 1 : sizeof apart / sizeof *apart) && middle <= WIDEST_PAIR; i++) {
         found.value[1] = middle + apart[i][1];
         note(s, found, first, middle + apart[i][0]);
@@ -145,10 +148,10 @@ static void note_edges(survey *s, size_t base) {
 
 /* ---- Choosing among them ---- */
 
-/* Each pass tells more edges apart: by their sizes, then by the base's settings, then by its tiles. */
-typedef enum pass { SIZES, SETTINGS, TILES, PASSES } pass;
+/* What tells two edges apart: their sizes, the base's settings too, or its tiles as well. */
+typedef enum likeness { SIZES, SETTINGS, TILES } likeness;
 
-static uint64_t key_of(const survey *s, const edge *each, pass by) {
+static uint64_t key_of(const survey *s, const edge *each, likeness by) {
     const tgh_case *base = &s->bases.at[each->base];
     uint64_t key = each->tile ? 0 : base->dtype;
     for (int i = 0; i < 2; i++)
@@ -184,29 +187,40 @@ static double make_case(const survey *s, const edge *each, tgh_case *item) {
     }
 }
 
-static tg_status choose(survey *s, double factor, tgh_cases *cases) {
-    double count = 0, steps = 0;
-    for (pass by = SIZES; by < PASSES; by++) {
-        for (const edge *each = s->edges; each < s->edges + s->count; each++) {
-            if (by > SIZES && (count >= factor * MOST_CASES || steps >= factor * MOST_STEPS))
-                return TG_OK;
-            tgh_case item;
-            double more =
-                tgh_has_seen(&s->covered, key_of(s, each, by)) ? INFINITY : make_case(s, each, &item);
-            bool is_late = steps >= 2 * factor * MOST_STEPS;
-            if (more > (is_late ? TGH_QUICK : TGH_THOROUGH) ||
-                tgh_traits_of(&item).elements > (each->tile ? EDGE_ELEMENTS : TGH_QUICK))
-                continue;
-            for (pass later = by; later < PASSES; later++)
-                tgh_is_new(&s->covered, key_of(s, each, later));
-            if (tgh_is_new(&s->lines, tgi_hash_text(0, tgh_format(&item).text))) {
-                TGH_TRY(tgh_cases_add(cases, &item));
-                count++;
-                steps += more;
-            }
-        }
-    }
-    return TG_OK;
+/* Adds the edge's case, unless it is too slow or has been added. Gives its steps, or 0. */
+static double add_case(survey *s, const edge *each, likeness by, double most_steps, tgh_cases *cases) {
+    tgh_case item;
+    double steps = tgh_has_seen(&s->covered, key_of(s, each, by)) ? INFINITY : make_case(s, each, &item);
+    if (steps > most_steps || tgh_traits_of(&item).elements > (each->tile ? EDGE_ELEMENTS : TGH_QUICK))
+        return 0;
+    for (likeness each_way = SIZES; each_way <= TILES; each_way++)
+        tgh_is_new(&s->covered, key_of(s, each, each_way));
+    if (s->status != TG_OK || !tgh_is_new(&s->lines, tgi_hash_text(0, tgh_format(&item).text)))
+        return 0;
+    s->status = tgh_cases_add(cases, &item);
+    return steps;
+}
+
+static void add_long_sums(survey *s, tgh_cases *cases) {
+    int count[TGH_EXTENTS] = {0};
+    for (const edge *each = s->edges; each < s->edges + s->count; each++)
+        if (!each->tile && count[each->extent[0]] < LONG_SUMS_PER_EXTENT)
+            count[each->extent[0]] += add_case(s, each, SETTINGS, TGH_THOROUGH, cases) > 0;
+}
+
+static void add_every_size(survey *s, double factor, tgh_cases *cases) {
+    double steps = 0;
+    for (const edge *each = s->edges; each < s->edges + s->count; each++)
+        if (each->tile)
+            steps += add_case(s, each, SIZES, steps < factor * MOST_STEPS ? TGH_THOROUGH : TGH_QUICK, cases);
+}
+
+static void add_in_other_bases(survey *s, double factor, tgh_cases *cases) {
+    double steps = 0, end = (double)cases->count + factor * MOST_CASES;
+    for (likeness by = SETTINGS; by <= TILES; by++)
+        for (const edge *each = s->edges; each < s->edges + s->count; each++)
+            if (each->tile && (double)cases->count < end)
+                steps += add_case(s, each, by, steps < factor * MOST_STEPS ? TGH_THOROUGH : TGH_QUICK, cases);
 }
 
 static void swap(edge *first, edge *second) {
@@ -215,13 +229,16 @@ static void swap(edge *first, edge *second) {
     *second = kept;
 }
 
-/* At random, so that types and settings take turns. Bases with few elements show little, and go last. */
+/* At random, so that types and settings take turns. A mask depends most on the settings, so its edges go
+ * first. Bases with few elements show little, and go last. */
 static void shuffle(survey *s, uint64_t seed) {
     for (size_t i = 1; i < s->count; i++)
         swap(&s->edges[i], &s->edges[tgi_random_below(&seed, (int64_t)i + 1)]);
-    for (size_t i = 0, large = 0; i < s->count; i++)
-        if (!s->edges[i].is_small)
-            swap(&s->edges[i], &s->edges[large++]);
+    size_t placed = 0;
+    for (int turn = 0; turn < 2; turn++)
+        for (size_t i = placed; i < s->count; i++)
+            if (!s->edges[i].is_small && (s->edges[i].spans_mask || turn == 1))
+                swap(&s->edges[i], &s->edges[placed++]);
 }
 
 static tg_status list_and_choose(survey *s, const tg_op *op, bool all, uint64_t seed, tgh_cases *cases) {
@@ -231,9 +248,11 @@ static tg_status list_and_choose(survey *s, const tg_op *op, bool all, uint64_t 
             TGH_TRY(add_other_setting(&s->bases, attr, cases));
     for (size_t base = 0; base < s->bases.count; base++)
         note_edges(s, base);
-    TGH_TRY(s->status);
     shuffle(s, seed);
-    return choose(s, all ? ALL_FACTOR : 1, cases);
+    add_every_size(s, all ? ALL_FACTOR : 1, cases);
+    add_in_other_bases(s, all ? ALL_FACTOR : 1, cases);
+    add_long_sums(s, cases);
+    return s->status;
 }
 
 tg_status tgh_edge_cases(const tg_op *op, bool all, uint64_t seed, tgh_cases *cases) {
