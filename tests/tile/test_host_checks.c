@@ -40,6 +40,7 @@ Test(host_checks, a_fault_names_the_operand_the_axis_and_the_index) {
     expect_failure(stray("row_range", 2, 2), TG_ERR_RUNTIME, "row_range reaches row 3 of x, which has 3");
     expect_failure(stray("row_range", -1, 2), TG_ERR_RUNTIME, "row_range reaches row -1 of x");
     expect_failure(stray("row_range", 1, -1), TG_ERR_RUNTIME, "row_range reaches a row count of -1 of x");
+    expect_failure(stray("subtile", 2, 0), TG_ERR_RUNTIME, "fails: the subtile lies within its tile");
     cr_expect_eq(stray("element", 1, 3), TG_OK, "%s", tg_last_error());
     cr_expect_eq(y[0], 8);
 }

@@ -25,6 +25,8 @@ TestSuite(tile_functions, .init = register_test_ops);
 TG_TEST_OP(tile_functions);
 TestSuite(tile_atomics, .init = register_test_ops);
 TG_TEST_OP(tile_atomics);
+TestSuite(tile_shapes, .init = register_test_ops);
+TG_TEST_OP(tile_shapes);
 
 /* Only the host stores less than a whole tile. */
 Test(tile_padding, acts_as_if_it_were_stored, .init = register_test_ops) {

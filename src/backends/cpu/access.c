@@ -9,8 +9,16 @@ static void note_fault(tg_host_block *block, tgi_fault_kind kind, const char *pr
                        const tg_host_view *view, int64_t index, int64_t extent) {
     tgi_fault *fault = &((tgi_block *)block)->fault;
     if (fault->kind == TGI_FAULT_NONE)
-        *fault =
-            (tgi_fault){kind, primitive, view->source, index, extent, {block->index[0], block->index[1]}};
+        *fault = (tgi_fault){kind, primitive, view->source, index, extent, {block->index[0], block->index[1]},
+                             {0}};
+}
+
+void tg_host_fail(tg_host_block *block, const char *message, const char *file, int line, int row, int col) {
+    tgi_fault *fault = &((tgi_block *)block)->fault;
+    if (fault->kind == TGI_FAULT_NONE)
+        *fault = (tgi_fault){.kind = TGI_FAULT_ASSERTION,
+                             .block = {block->index[0], block->index[1]},
+                             .assertion = {message, file, line, row, col}};
 }
 
 static bool in_range(int64_t index, int64_t extent) { return index >= 0 && index < extent; }

@@ -13,6 +13,7 @@ typedef enum tgi_fault_kind {
     TGI_FAULT_ROW_COUNT,
     TGI_FAULT_TILE_ROW,
     TGI_FAULT_TILE_COL,
+    TGI_FAULT_ASSERTION,
     TGI_FAULT_NO_STACK, /* no access: the blocks could not run */
 } tgi_fault_kind;
 
@@ -23,6 +24,10 @@ typedef struct tgi_fault {
     const tg_arg *source;
     int64_t index, extent;
     int64_t block[2];
+    struct {
+        const char *message, *file;
+        int line, row, col;
+    } assertion;
 } tgi_fault;
 
 typedef struct tgi_block {

@@ -81,7 +81,20 @@ tg_status tgi_check_host_arguments(const tgi_step *step) {
     return TG_OK;
 }
 
+static tg_status fail_with_assertion(const tgi_step *step, const tgi_fault *fault) {
+    char element[64] = "";
+    if (fault->assertion.row >= 0)
+        snprintf(element, sizeof element, " at element (%d, %d)", fault->assertion.row, fault->assertion.col);
+    return tg_fail(TG_ERR_RUNTIME,
+                   "%s: %s:%d: in block %" PRId64 ", slice %" PRId64
+                   " of kernel %s, an assertion fails%s: %s",
+                   step->op->name, fault->assertion.file, fault->assertion.line, fault->block[0],
+                   fault->block[1], step->launch.kernel->name, element, fault->assertion.message);
+}
+
 tg_status tgi_fail_with_fault(const tgi_step *step, const tgi_fault *fault) {
+    if (fault->kind == TGI_FAULT_ASSERTION)
+        return fail_with_assertion(step, fault);
     static const char *const axis_names[] = {
         [TGI_FAULT_SLICE] = "slice",          [TGI_FAULT_ROW] = "row",
         [TGI_FAULT_COL] = "column",           [TGI_FAULT_TILE_ROW] = "tile row",

@@ -5,7 +5,7 @@ static void reference(const tg_problem *p) { (void)p; /* a kernel that strays ha
 TG_OP(tile_stray, .doc = "Makes the mistakes that the cpu backend reports.",
       .inputs = {{"x", "[B, M, N]", TG_TYPE(TG_F32) | TG_TYPE(TG_I32)}},
       .outputs = {{"y", "[N]", TG_TYPE(TG_F32)}},
-      .attrs = {{"way", TG_ATTR_STR, .choices = "element load store slice row_range counting"},
+      .attrs = {{"way", TG_ATTR_STR, .choices = "element load store slice row_range counting subtile"},
                 {"row", TG_ATTR_INT},
                 {"col", TG_ATTR_INT},
                 {"last_argument", TG_ATTR_STR, .choices = "right float missing"}},

@@ -2,7 +2,7 @@
 #include <tilegym/tile/tile.h>
 using namespace tile;
 
-enum { BY_ELEMENT, BY_LOAD, BY_STORE, BY_SLICE, BY_ROW_RANGE, BY_COUNTING };
+enum { BY_ELEMENT, BY_LOAD, BY_STORE, BY_SLICE, BY_ROW_RANGE, BY_COUNTING, BY_SUBTILE };
 
 template <int COLS> TILE_FN void tile_stray(View x, View y, Index way, Index row, Index col) {
     if (way == BY_ELEMENT)
@@ -15,6 +15,8 @@ template <int COLS> TILE_FN void tile_stray(View x, View y, Index way, Index row
         store(y, 0, bid(), load<1, COLS>(slice(x, row), 0, 0));
     if (way == BY_ROW_RANGE)
         store(y, 0, bid(), load<1, COLS>(row_range(x, row, col), 0, 0, 9.0f));
+    if (way == BY_SUBTILE)
+        store(y, 0, bid(), subtile<1, COLS>(load<2, 4>(x, 0, 0), row, col));
     if (way == BY_COUNTING) // breaks the rule that no block reads what another writes
         store(y, 0, bid(), load<1, COLS>(y, 0, max(bid() - 1, 0)) + 1.0f);
 }

@@ -13,10 +13,12 @@
 #define TILE_HOPPER (__CUDA_ARCH__ == 900)
 
 #include <tilegym/tile/cuda/atomics.h>
+#include <tilegym/tile/cuda/debug.h>
 #include <tilegym/tile/cuda/grid.h>
 #include <tilegym/tile/cuda/memory.h>
 #include <tilegym/tile/cuda/pairs.h>
 #include <tilegym/tile/cuda/reduce.h>
+#include <tilegym/tile/cuda/scan.h>
 #if TILE_MAP == TILE_MAP_MMA
 #include <tilegym/tile/cuda/mma.h>
 #include <tilegym/tile/cuda/staged.h>

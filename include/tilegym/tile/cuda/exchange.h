@@ -34,8 +34,12 @@ TILE_FN void end_exchange() {
         sync_block();
 }
 
-template <class T> TILE_FN void store_to_peer(T *place, int rank, T value) {
-    *static_cast<T *>(__cluster_map_shared_rank(place, rank)) = value;
+// The same place in the shared memory of this block of the cluster.
+template <class T> TILE_FN T *in_block(T *place, int rank) {
+    if constexpr (ROW_CLUSTER > 1)
+        return static_cast<T *>(__cluster_map_shared_rank(place, rank));
+    else
+        return place;
 }
 
 // Each warp gives COUNT values, give(n), which all its lanes have. take(n, values) then gets those of the
@@ -47,7 +51,7 @@ template <class T, int COUNT, class Give, class Take> TILE_FN void share_along_r
         T *slot = &partials[n][thread_row()][thread_col() / 32];
         if constexpr (ROW_CLUSTER > 1) {
             if (lane() < ROW_CLUSTER)
-                store_to_peer(slot, lane(), give(n));
+                *in_block(slot, lane()) = give(n);
         } else if (lane() == 0) {
             *slot = give(n);
         }
@@ -59,15 +63,16 @@ template <class T, int COUNT, class Give, class Take> TILE_FN void share_along_r
 
 // Exchanges of about one size use one buffer. The sizes are those of tiles with 32 columns and one to spare.
 constexpr int MOST_EXCHANGE_BYTES = 132 << 7;
-template <int BYTES> TILE_FN void *exchange_buffer() {
+template <int BYTES, bool OPEN> TILE_FN void *exchange_buffer() {
     __shared__ alignas(16) char buffer[BYTES];
     return buffer;
 }
-template <class T, int COUNT, int BYTES = (132 << 1)> TILE_FN T *buffer_for() {
+// An OPEN one is written by the cluster's other blocks, at any time between this block's exchanges.
+template <class T, int COUNT, bool OPEN = false, int BYTES = (132 << 1)> TILE_FN T *buffer_for() {
     if constexpr (BYTES >= COUNT * sizeof(T))
-        return static_cast<T *>(exchange_buffer<BYTES>());
+        return static_cast<T *>(exchange_buffer<BYTES, OPEN>());
     else
-        return buffer_for<T, COUNT, BYTES * 2>();
+        return buffer_for<T, COUNT, OPEN, BYTES * 2>();
 }
 
 // Each thread gives COUNT values, of which those of a band's last thread row count. take(n, band, value) then

@@ -15,21 +15,24 @@ struct FoldMin {
     template <class T> TILE_FN T operator()(T a, T b) const { return scalar::min(a, b); }
 };
 
-template <int LANES, class T, class F> TILE_FN T fold_lanes(T value, F combine) {
-#ifndef TILE_PORTABLE
-    if constexpr (LANES == 32 && (same<T, int> || same<T, unsigned>)) { // in one instruction
-        if constexpr (same<F, FoldSum>)
-            return __reduce_add_sync(ALL_LANES, value);
-        if constexpr (same<F, FoldMax>)
-            return __reduce_max_sync(ALL_LANES, value);
-        if constexpr (same<F, FoldMin>)
-            return __reduce_min_sync(ALL_LANES, value);
-    }
+// One instruction folds a whole warp's 32-bit integers.
+#ifdef TILE_PORTABLE
+template <int LANES, class T> constexpr bool has_redux = false;
+#else
+template <int LANES, class T> constexpr bool has_redux = LANES == 32 && (same<T, int> || same<T, unsigned>);
 #endif
-    TILE_UNROLL for (int gap = LANES / 2; gap > 0; gap /= 2) {
-        value = combine(value, __shfl_xor_sync(ALL_LANES, value, gap));
+
+template <int LANES, class T, class F> TILE_FN T fold_lanes(T value, F combine) {
+    if constexpr (!has_redux<LANES, T>) {
+        TILE_UNROLL for (int gap = LANES / 2; gap > 0; gap /= 2) {
+            value = combine(value, T(__shfl_xor_sync(ALL_LANES, value, gap)));
+        }
+        return value;
+    } else if constexpr (same<F, FoldSum>) {
+        return __reduce_add_sync(ALL_LANES, value);
+    } else {
+        return same<F, FoldMax> ? __reduce_max_sync(ALL_LANES, value) : __reduce_min_sync(ALL_LANES, value);
     }
-    return value;
 }
 
 // Pairwise, for short dependency chains and small rounding errors.
@@ -91,7 +94,7 @@ TILE_FN Tile<T, 1, COLS> reduce_cols(const Tile<T, ROWS, COLS> &tile, T neutral,
     if constexpr (ROWS > 1) {
         TILE_UNROLL for (int gap = ROW_LANES; gap < 32; gap *= 2) {
             for_held<1, COLS>(
-                [&](int, int c) { own[c] = combine(own[c], __shfl_xor_sync(ALL_LANES, own[c], gap)); });
+                [&](int, int c) { own[c] = combine(own[c], T(__shfl_xor_sync(ALL_LANES, own[c], gap))); });
         }
         if constexpr (WARP_BANDS > 1)
             share_down_columns<T, Tile<T, 1, COLS>::HELD_COLS>(

@@ -15,8 +15,10 @@
 
 #include <tilegym/tile/cutile/arithmetic.h>
 #include <tilegym/tile/cutile/atomics.h>
+#include <tilegym/tile/cutile/debug.h>
 #include <tilegym/tile/cutile/functions.h>
 #include <tilegym/tile/cutile/memory.h>
+#include <tilegym/tile/cutile/move.h>
 #include <tilegym/tile/cutile/pairs.h>
 #include <tilegym/tile/cutile/product.h>
 

@@ -5,6 +5,7 @@
 #include <tilegym/tile/host/arithmetic.h>
 #include <tilegym/tile/host/export.h>
 #include <tilegym/tile/host/memory.h>
+#include <tilegym/tile/host/move.h>
 #include <tilegym/tile/host/pairs.h>
 #include <tilegym/tile/host/product.h>
 #include <tilegym/tile/host/reduce.h>

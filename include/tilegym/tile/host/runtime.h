@@ -109,6 +109,11 @@ TG_API void tg_host_update(tg_host_block *block, tg_host_fold how, const tg_host
 TG_API void tg_host_update_at(tg_host_block *block, tg_host_fold how, const tg_host_view *view,
                               tg_host_tile *rows, tg_host_tile *cols, tg_host_tile *tile);
 
+TG_API void tg_host_print(tg_host_block *block, const char *label, tg_host_tile *tile);
+/* An assertion has failed, at this element or, if `row` is negative, on a scalar. The block runs on. */
+TG_API void tg_host_fail(tg_host_block *block, const char *message, const char *file, int line, int row,
+                         int col);
+
 #ifdef __cplusplus
 }
 #endif

@@ -68,6 +68,7 @@ template <class T, int ROWS, int COLS> struct Tile {
         if (COLS > STEP && width() < cols)
             tg_host_widen(&layout, cols);
     }
+    T at(int index, int col) const { return T(row(index)[col < width() ? col : width() - 1]); }
     const Cell *row(int index) const {
         return cells + Index(index < height() ? index : height() - 1) * width();
     }

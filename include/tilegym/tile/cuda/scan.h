@@ -1,0 +1,96 @@
+// Scans. An element depends only on those before it, so what threads hold past a tile's edge does no harm.
+#pragma once
+#include <tilegym/tile/cuda/reduce.h>
+
+namespace tile {
+
+// Scans over lanes that lie STRIDE apart, within each WIDTH lanes.
+template <int STRIDE, int WIDTH, class T, class F> TILE_FN T scan_lanes(T value, F combine) {
+    TILE_UNROLL for (int gap = STRIDE; gap < WIDTH; gap *= 2) {
+        T earlier = __shfl_up_sync(ALL_LANES, value, gap, WIDTH);
+        value = lane() % WIDTH >= gap ? T(combine(earlier, value)) : value;
+    }
+    return value;
+}
+
+// Each repeat of the thread map is scanned within the thread and then the warp. The warps' totals carry on.
+template <class T, int ROWS, int COLS, class F>
+TILE_FN Tile<T, ROWS, COLS> row_scan(Tile<T, ROWS, COLS> tile, F combine) {
+    if constexpr (COLS > 1) {
+        if (is_producer())
+            return {};
+        constexpr int REPEATS = Tile<T, ROWS, COLS>::HELD_COLS / RUN,
+                      COUNT = Tile<T, ROWS, COLS>::HELD_ROWS * REPEATS;
+        auto run = [&](int n) { return &tile.held[n / REPEATS][n % REPEATS * RUN]; };
+        auto prepend = [&](int n, bool has_any, T earlier) {
+            TILE_UNROLL for (int c = 0; c < RUN; ++c) run(n)[c] =
+                has_any ? T(combine(earlier, run(n)[c])) : run(n)[c];
+        };
+        T totals[COUNT], carry = {};
+        TILE_UNROLL for (int n = 0; n < COUNT; ++n) {
+            TILE_UNROLL for (int c = 1; c < RUN; ++c) run(n)[c] = combine(run(n)[c - 1], run(n)[c]);
+            T so_far = scan_lanes<1, ROW_LANES>(run(n)[RUN - 1], combine);
+            prepend(n, lane() % ROW_LANES > 0, __shfl_up_sync(ALL_LANES, so_far, 1, ROW_LANES));
+            totals[n] = __shfl_sync(ALL_LANES, so_far, ROW_LANES - 1, ROW_LANES);
+        }
+        auto carry_on = [&](int n, const T *warps) {
+            int own = thread_col() / ROW_LANES;
+            T earlier = carry;
+            carry = n % REPEATS == 0 ? warps[0] : T(combine(carry, warps[0]));
+#pragma unroll 8
+            for (int warp = 1; warp < ROW_WARPS; ++warp) {
+                earlier = warp == own ? carry : earlier;
+                carry = combine(carry, warps[warp]);
+            }
+            prepend(n, n % REPEATS > 0 || own > 0, earlier);
+        };
+        if constexpr (ROW_WARPS > 1) {
+            share_along_rows<T, COUNT>([&](int n) { return totals[n]; }, carry_on);
+        } else {
+            TILE_UNROLL for (int n = 0; n < COUNT; ++n) carry_on(n, &totals[n]);
+        }
+    }
+    return tile;
+}
+
+// The same down the columns. In each repeat, a warp holds DEPTH of its threads' rows, which are neighbours.
+template <class T, int ROWS, int COLS, class F>
+TILE_FN Tile<T, ROWS, COLS> col_scan(Tile<T, ROWS, COLS> tile, F combine) {
+    if constexpr (ROWS > 1) {
+        if (is_producer())
+            return {};
+        constexpr int DEPTH = MAP_ROWS / THREAD_ROWS, HELD = Tile<T, ROWS, COLS>::HELD_COLS;
+        auto lowest = [](T value) -> T {
+            return ROW_LANES == 32 ? value
+                                   : __shfl_sync(ALL_LANES, value, 32 - ROW_LANES + lane() % ROW_LANES);
+        };
+        for_held<ROWS, COLS>([&](int r, int c) {
+            T value = scan_lanes<ROW_LANES, 32>(tile.held[r][c], combine);
+            tile.held[r][c] = r % DEPTH > 0 ? T(combine(lowest(tile.held[r - r % DEPTH][c]), value)) : value;
+        });
+        T carry[HELD] = {}, earlier[HELD] = {};
+        TILE_UNROLL for (int top = 0; top < Tile<T, ROWS, COLS>::HELD_ROWS; top += DEPTH) {
+            auto total = [&](int c) { return tile.held[top + DEPTH - 1][c]; };
+            auto carry_on = [&](int c, int band, T value) {
+                earlier[c] = band == 0 || band == warp_band() ? carry[c] : earlier[c];
+                carry[c] = top == 0 && band == 0 ? value : T(combine(carry[c], value));
+            };
+            if constexpr (WARP_BANDS > 1)
+                share_down_columns<T, HELD>(total, carry_on);
+            else
+                for_held<1, COLS>([&](int, int c) { carry_on(c, 0, lowest(total(c))); });
+            TILE_UNROLL for (int r = top; r < top + DEPTH; ++r) {
+                for_held<1, COLS>([&](int, int c) {
+                    T &value = tile.held[r][c];
+                    value = top > 0 || warp_band() > 0 ? T(combine(earlier[c], value)) : value;
+                });
+            }
+        }
+    }
+    return tile;
+}
+
+template <class X> TILE_FN X row_cumsum(const X &tile) { return row_scan(tile, FoldSum()); }
+template <class X> TILE_FN X col_cumsum(const X &tile) { return col_scan(tile, FoldSum()); }
+
+} // namespace tile

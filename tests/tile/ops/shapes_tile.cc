@@ -1,0 +1,66 @@
+// The primitives that move values between a tile's elements. Each slice is one tile, padded with ones. Its
+// result goes to the corner of an output that an earlier launch has filled, so a write past a tile's edge
+// shows.
+#include "named_tile.h"
+#include <tilegym/tile/tile.h>
+using namespace tile;
+
+// A subtile is R x C. Its position comes at run time.
+template <int ROWS, int COLS, int R, int C>
+TILE_FN void run_shapes(auto in, auto out, auto group, Index which, Index i, Index j) {
+    auto x = load<ROWS, COLS>(in, 0, 0, 1.0f);
+    auto piece = load<R, C>(in, 0, 1, 1.0f) + 100.0f;
+    auto last_nonzero = [](auto a, auto b) { return select(b != 0, b, a); };
+#define WHEN(name, result)                                                                                   \
+    if (group == GROUP_OF(IS_##name) && which == IS_##name)                                                  \
+    store(out, 0, 0, cast<float>(result))
+    WHEN(load, piece);
+    WHEN(row_sum, row_sum(x + 1.0f));
+    WHEN(row_max, row_max(cast<int>(x) - 20));
+    WHEN(row_min, row_min(cast<Index>(x) + 20));
+    WHEN(col_sum, col_sum(x + 1.0f));
+    WHEN(col_max, col_max(x - 20.0f));
+    WHEN(col_min, col_min(cast<int>(x) + 20));
+    WHEN(transpose, transpose(x));
+    WHEN(row_cumsum, row_cumsum(x));
+    WHEN(col_cumsum, col_cumsum(cast<int>(x)));
+    WHEN(row_scan, row_scan(cast<Index>(x), last_nonzero));
+    WHEN(col_scan, col_scan(x, last_nonzero));
+    WHEN(subtile, (subtile<R, C>(x, i, j)));
+    WHEN(one_row, (subtile<1, COLS>(x, ROWS - i, 0)));
+    WHEN(one_column, (subtile<ROWS, 1>(x, 0, COLS - 2 * j)));
+    WHEN(item, (full<1, 1>(item(subtile<1, 1>(x, i, j)))));
+    WHEN(with_subtile, with_subtile(x, i, j, piece));
+    WHEN(join_rows, join_rows(cast<Index>(piece), cast<Index>(-piece)));
+    WHEN(join_cols, join_cols(piece, -piece));
+    WHEN(reshape, (reshape<COLS, ROWS>(x)));
+    WHEN(row_argmax, row_argmax(x));
+    WHEN(row_top, row_top<4>(x).values);
+    WHEN(row_top_indices, row_top<4>(cast<int>(x) << 31).indices); // the least int, and zero
+#undef WHEN
+    if (group == GROUP_OF(IS_row_sort) && which >= IS_row_sort) {
+        auto [sorted, order] = row_sort(x);
+        store(out, 0, 0, which == IS_row_sort ? sorted : cast<float>(order));
+    }
+    if (group == 0 && which == IS_scatter)
+        scatter(out, iota_rows<ROWS>() + 1, iota_cols<COLS>(), x);
+    if (group == 0 && which == IS_atomic_add)
+        atomic_add(out, 0, 1, piece);
+}
+
+// The host compiles a kernel for one set of sizes, so each has a name.
+#define SHAPES_KERNEL(name, ...)                                                                             \
+    template <int ROWS, int COLS, int R, int C>                                                              \
+    TILE_FN void name(View in, View out, Const group, Index which, Index i, Index j) {                       \
+        run_shapes<ROWS, COLS, R, C>(in, out, group, which, i, j);                                           \
+    }                                                                                                        \
+    TILE_EXPORT(name, __VA_ARGS__)
+SHAPES_KERNEL(tile_tall, 128, 16, 64, 8);
+SHAPES_KERNEL(tile_wide, 4, 256, 2, 128);
+SHAPES_KERNEL(tile_odd, 33, 70, 11, 10);
+
+template <int ROWS, int COLS> TILE_FN void tile_blank(View out) {
+    auto [i, j] = place<ROWS, COLS>(out);
+    store(out, i, j, full<ROWS, COLS>(-50.0f));
+}
+TILE_EXPORT(tile_blank, 8, 64);
