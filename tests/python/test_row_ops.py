@@ -64,6 +64,21 @@ def test_references_with_indices() -> None:
     torch.testing.assert_close(loss, F.cross_entropy(x, ids, ignore_index=3, reduction="none"))
 
 
+def test_embedding_backward_matches_autograd() -> None:
+    table, ids, grad = torch.randn(7, 9, requires_grad=True), torch.tensor([0, 5, 3, 3, 1, 3]), torch.randn(6, 9)
+    F.embedding(ids, table).backward(grad)
+    torch.testing.assert_close(dispatch("embedding_backward", grad, ids, vocabulary=7), table.grad)
+
+
+def test_moe_router_matches_softmax_then_topk() -> None:
+    torch.manual_seed(0)
+    logits = torch.randn(2, 5, 60)
+    weights, ids = logits.softmax(-1).topk(6)
+    torch.testing.assert_close(dispatch("moe_router", logits, k=6), (weights, ids.int()))
+    scaled, _ = dispatch("moe_router", logits, k=6, renormalize=True)
+    torch.testing.assert_close(scaled, weights / weights.sum(-1, keepdim=True))
+
+
 def test_adamw_reference_over_several_steps() -> None:
     expected = torch.nn.Parameter(torch.randn(50))
     optimizer = torch.optim.AdamW([expected], lr=0.1)

@@ -54,16 +54,22 @@ template <int COUNT, class T, class Keys> TILE_FN auto top(Keys keys) {
         auto slots = cast<int>(iota_cols<COUNT>());
         auto best_keys = full<ROWS, COUNT>(Key(0));
         auto best_places = full<ROWS, COUNT>(0);
-        for (int slot = 0; slot < COUNT; ++slot) {
-            auto best = row_max(keys);
-            auto place = row_min(select(keys == best, places, COLS));
-            auto taken = places == place;
-            keys = select(taken, LOWEST<Key>, keys);
-            if constexpr (!same<T, float>) // a key may be LOWEST already, and tie with those that are taken
-                places = select(taken, COLS, places);
-            best_keys = select(slots == slot, best, best_keys);
-            best_places = select(slots == slot, place, best_places);
-        }
+#ifdef TILE_TARGET_CUDA
+        if constexpr (picks_in_warp<COUNT, COLS>)
+            pick_in_warp(keys, best_keys, best_places);
+        else
+#endif
+            for (int slot = 0; slot < COUNT; ++slot) {
+                auto best = row_max(keys);
+                auto place = row_min(select(keys == best, places, COLS));
+                auto taken = places == place;
+                keys = select(taken, LOWEST<Key>, keys);
+                if constexpr (!same<T,
+                                    float>) // a key may be LOWEST already, and tie with those that are taken
+                    places = select(taken, COLS, places);
+                best_keys = select(slots == slot, best, best_keys);
+                best_places = select(slots == slot, place, best_places);
+            }
         return Ranked<Key, ROWS, COUNT>{best_keys, cast<Index>(best_places)};
     } else if constexpr (COLS & (COLS - 1)) {
         return top<COUNT, T>(join_cols(keys, full<ROWS, (COLS & -COLS)>(LOWEST<Key>)));

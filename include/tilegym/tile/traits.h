@@ -1,6 +1,9 @@
 // Questions about types, which a kernel cannot ask of the standard library.
 #pragma once
 
+#define TILE_IS_NO_CONDITION                                                                                 \
+    "a tile is no condition: use select, & and |, or branch on any(mask) or item(tile)"
+
 namespace tile {
 
 template <class A, class B> inline constexpr bool same = false;

@@ -1,5 +1,6 @@
 #include "backends/jit/nvrtc.h"
 
+#include "backends/jit/diagnostics.h"
 #include "backends/jit/program/protocol.h"
 #include "base/files.h"
 #include "base/log.h"
@@ -119,12 +120,7 @@ static tg_status explain(const tgi_nvrtc *nvrtc, const tgi_jit_request *request,
         return tg_fail(TG_ERR_UNSUPPORTED,
                        "products on sm_90 need NVRTC 12.6 or later, and 12.9 for full speed; %s is %d.%d",
                        nvrtc->path, nvrtc->major, nvrtc->minor);
-    const char *lack = strstr(failed->log, "failed with \"CUDA Tile has no "); /* see TILE_LACKS */
-    if (lack) {
-        lack = strchr(lack, '"') + 1;
-        return tg_fail(TG_ERR_UNSUPPORTED, "%.*s, which %s needs", (int)strcspn(lack, "\""), lack,
-                       request->label);
-    }
+    TG_TRY(tgi_explain_broken_rule(request->label, failed->log));
     return tg_fail(TG_ERR_COMPILE, "%s does not compile for sm_%d with NVRTC %d.%d:\n%s", request->label,
                    request->arch, nvrtc->major, nvrtc->minor,
                    status == TGI_NVRTC_REJECTED ? failed->log : tg_last_error());

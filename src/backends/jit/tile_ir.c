@@ -120,7 +120,7 @@ static tg_status take_cubin(const tgi_jit_request *request, tg_status status, co
         return tg_fail(status, "%s does not compile for sm_%d with tileiras %s: %s", request->label,
                        request->arch, tools.version, tg_last_error());
     if (status == TG_OK && uses_the_heap(code))
-        return tg_fail(TG_ERR_COMPILE,
+        return tg_fail(TG_ERR_UNSUPPORTED,
                        "%s keeps a struct on the GPU's heap, where tileiras %s lets threads race on it. "
                        "Capture views and other structs by value, as in [&, view]; return a struct from one "
                        "place only; and do not choose one with ?: (see docs/cutile.md)",

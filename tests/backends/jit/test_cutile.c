@@ -83,9 +83,9 @@ static tg_status build_with_captures(const char *captures) {
     return try_build(request, NULL);
 }
 
-Test(cutile, a_struct_on_the_heap_is_refused) {
+Test(cutile, a_struct_on_the_heap_is_declined) {
     need_tools();
-    cr_expect_eq(build_with_captures("&"), TG_ERR_COMPILE);
+    cr_expect_eq(build_with_captures("&"), TG_ERR_UNSUPPORTED);
     EXPECT_CONTAINS(tg_last_error(), "Capture views and other structs by value");
     MUST(build_with_captures("&, view"));
 }

@@ -12,7 +12,7 @@
     X(floor) X(ceil) X(trunc) X(rint) X(fma) X(isnan) X(bitcast) X(assignments) X(integer_assignments) X(scalars)
 #define ATOMICS(X) X(add) X(max) X(min) X(add_row) X(add_column) X(add_at) X(max_at) X(min_at) X(count_at)
 #define SHAPES(X) \
-    X(load) X(scatter) X(atomic_add) X(row_sum) X(row_max) X(row_min) X(col_sum) X(col_max) X(col_min) \
+    X(load) X(scatter) X(atomic_add) X(row_sum) X(row_max) X(row_min) X(col_sum) X(col_max) X(col_min) X(any) \
     X(row_cumsum) X(col_cumsum) X(row_scan) X(col_scan) X(transpose) X(reshape) X(join_rows) X(join_cols) \
     X(subtile) X(one_row) X(one_column) X(item) X(with_subtile) \
     X(row_top_indices) X(row_argmax) X(row_top) X(row_sort) X(row_sort_indices)

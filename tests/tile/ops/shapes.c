@@ -79,6 +79,7 @@ static double expected(const sample *s, const int64_t *order, int64_t row, int64
     WHEN(col_sum, 1, cols, folded(s, false, rows - 1, col) + (double)rows);
     WHEN(col_max, 1, cols, folded(s, false, rows - 1, col) - 20);
     WHEN(col_min, 1, cols, folded(s, false, rows - 1, col) + 20);
+    WHEN(any, 1, 1, 2);
     WHEN(transpose, cols, rows, at(s, col, row));
     WHEN(row_cumsum, rows, cols, folded(s, true, row, col));
     WHEN(col_cumsum, rows, cols, folded(s, false, row, col));

@@ -21,6 +21,8 @@ TILE_FN void run_shapes(auto in, auto out, auto group, Index which, Index i, Ind
     WHEN(col_sum, col_sum(x + 1.0f));
     WHEN(col_max, col_max(x - 20.0f));
     WHEN(col_min, col_min(cast<int>(x) + 20));
+    WHEN(any, (full<1, 1>(2 * any(iota_rows<ROWS>() == ROWS - 1) +
+                          any(x + cast<float>(iota_rows<ROWS>() / ROWS) * 99.0f > 9.0f))));
     WHEN(transpose, transpose(x));
     WHEN(row_cumsum, row_cumsum(x));
     WHEN(col_cumsum, col_cumsum(cast<int>(x)));

@@ -54,13 +54,18 @@ def moe_cases(experts: int = 128, top: int = 8, d: int = 2048, i: int = 768) -> 
             moved=6 * used * d * i + 4 * t * d,
         )
 
-    for t in (16, 16384):
+    for t in (1, 16, 1024, 16384):
         yield case(t)
 
 
 def router_cases(experts: int = 256, top: int = 8) -> Iterator[Case]:
     def route(logits: Tensor) -> Inputs:
         return tuple(logits.softmax(-1).topk(top))
+
+    def oracle(logits: Tensor) -> Inputs:
+        """topk leaves the order of equal values open, and many tokens have some."""
+        ids = logits.argsort(dim=-1, descending=True, stable=True)[:, :top]
+        return logits.softmax(-1).gather(-1, ids), ids
 
     def by_hand(logits: Tensor) -> Inputs:
         weights, ids = (logits.new_empty(len(logits), top, dtype=dtype) for dtype in (F32, torch.int64))
@@ -72,7 +77,9 @@ def router_cases(experts: int = 256, top: int = 8) -> Iterator[Case]:
             f"router/{t}x{experts}top{top}",
             lambda: (randn(t, experts, dtype=F32),),
             {"triton": by_hand, **eager_and_compiled(route)},
-            oracle=route,
+            op="moe_router",
+            attrs={"k": top},
+            oracle=oracle,
         )
 
     for t in (16, 16384):

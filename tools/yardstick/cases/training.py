@@ -112,5 +112,7 @@ def embedding_cases(t: int = 16384, vocabulary: int = 128256, d: int = 4096) -> 
                 grad, ids, vocabulary, -1, False
             )
         },
+        op="embedding_backward",
+        attrs={"vocabulary": vocabulary},
         oracle=scatter,
     )

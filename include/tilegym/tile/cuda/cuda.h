@@ -19,6 +19,7 @@
 #include <tilegym/tile/cuda/pairs.h>
 #include <tilegym/tile/cuda/reduce.h>
 #include <tilegym/tile/cuda/scan.h>
+#include <tilegym/tile/cuda/top.h>
 #if TILE_MAP == TILE_MAP_MMA
 #include <tilegym/tile/cuda/mma.h>
 #include <tilegym/tile/cuda/staged.h>

@@ -140,7 +140,7 @@ template <int ROWS, int COLS> TILE_FN bool any(const Tile<bool, ROWS, COLS> &mas
 #ifndef TILE_PORTABLE // One barrier, where col_max takes two.
     if constexpr (ROWS > 1 && THREAD_ROWS > 1) {
         int own = 0;
-        for_held<ROWS, 1>([&](int r, int) { own |= rows.held[r][0]; });
+        for_held<ROWS, 1>([&](int r, int) { own |= has_row<ROWS>(r) ? rows.held[r][0] : 0; });
         return __syncthreads_or(own);
     }
 #endif

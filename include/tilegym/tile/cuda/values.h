@@ -19,6 +19,11 @@ template <class T, int ROWS, int COLS> struct Tile {
         ROWS == 1 ? 1 : (ROWS + MAP_ROWS - 1) / MAP_ROWS * (MAP_ROWS / THREAD_ROWS);
     static constexpr int HELD_COLS = COLS == 1 ? 1 : (COLS + MAP_COLS - 1) / MAP_COLS * RUN;
     T held[HELD_ROWS][HELD_COLS];
+
+    template <class U = T> TILE_FN explicit operator bool() const {
+        static_assert(sizeof(U) == 0, TILE_IS_NO_CONDITION);
+        return false;
+    }
 };
 
 // Whether this thread's r-th row, or c-th column, lies within the tile. Only the last repeat needs a test.

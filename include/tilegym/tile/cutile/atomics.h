@@ -25,8 +25,8 @@ template <Update HOW, class V, class I, class J, class X> TILE_FN void update(V 
     if constexpr (!AnyTile<I, J>) {
         update<HOW>(view, tile_rows<Shape<X>::ROWS>(i), tile_cols<Shape<X>::COLS>(j), tile);
     } else if constexpr (HOW == Update::add ? !HAS_ADD : sizeof(T) < 4) {
-        static_assert(sizeof(X) == 0,
-                      TILE_LACKS "atomics on 16-bit floats, except add on f16, and on bf16 from sm_90");
+        static_assert(sizeof(X) == 0, TILE_LACKS
+                      "atomics on types narrower than 32 bits, but for add on f16, and on bf16 from sm_90");
     } else if constexpr (V::present) {
         auto rows = i + full<Shape<X>::ROWS, Shape<X>::COLS>(Index(0));
         auto pointers = addresses(view, rows, j);

@@ -58,6 +58,11 @@ template <class T, int ROWS, int COLS> struct Tile {
         return *this;
     }
 
+    template <class U = T> explicit operator bool() const {
+        static_assert(sizeof(U) == 0, TILE_IS_NO_CONDITION);
+        return false;
+    }
+
     int height() const { return ROWS == 1 ? 1 : layout.live_rows; }
     int width() const { return COLS == STEP ? COLS : layout.live_cols; }
     void set_live(int rows, int cols) {

@@ -1,0 +1,59 @@
+#include "common/family.h"
+
+#include <tilegym/tiling.h>
+
+enum { COLS = 4096, IDS = 1024 }; /* the kernel's tile sizes, on every backend */
+
+static void reference(const tg_problem *p) {
+    enum { PIECE = 512 };
+    const tg_tensor *grad = p->in[0], *ids = p->in[1], *table = p->out[0];
+    for (int64_t id = 0; id < table->shape[0]; id++) {
+        for (int64_t first = 0; first < tg_cols(table); first += PIECE) {
+            double sums[PIECE] = {0};
+            int64_t count = tg_cols(table) - first < PIECE ? tg_cols(table) - first : PIECE;
+            for (int64_t t = 0; t < grad->shape[0]; t++)
+                if (tg_get(ids, t) == (double)id)
+                    for (int64_t col = 0; col < count; col++)
+                        sums[col] += tg_get_at(grad, t, first + col);
+            for (int64_t col = 0; col < count; col++)
+                tg_set_at(table, id, first + col, sums[col]);
+        }
+    }
+}
+
+static void fill_ids(const tg_problem *p, const tg_tensor *ids, uint64_t seed) {
+    tgi_fill_indices(ids, tg_attr_int(p, "vocabulary"), seed);
+}
+
+TG_OP(embedding_backward,
+      .doc =
+          "Row v of dtable is the sum of the rows of grad whose id is v, and zeros if there are none. An id "
+          "out of range, such as -1 for padding, adds nothing. The sums are in f32, and in the order of the "
+          "tokens, so every run gives the same bits.",
+      .inputs = {{"grad", "[T, D]", TG_FLOATS}, {"ids", "[T]", TG_INDICES, .fill = fill_ids}},
+      .outputs = {{"dtable", "[vocabulary, D]", .like = "grad"}},
+      .attrs = {{"vocabulary", TG_ATTR_INT, .min = 1, .max = INT32_MAX, .required = true,
+                 .doc = "How many rows the table has."}},
+      .reference = reference, .independent = "D",
+      .cases = TG_LINES("T=37 vocabulary=50 D=1,72,255", "T=9 vocabulary=3 D=4104 ids.dtype=i64",
+                        "dtype=bf16 T=2500 vocabulary=2,1100 D=8"),
+      .large_cases = TG_LINES("dtype=bf16 T=16 vocabulary=600000 D=4096"));
+
+TG_TILE_KERNEL(embedding_backward);
+
+static tg_status plan(tg_planner *planner, const tg_problem *p) {
+    tg_tensor grad = *p->in[0], table = *p->out[0];
+    int64_t rows = table.shape[0], across = tg_ceil_div(tg_cols(&table), COLS);
+    tg_tensor spans = tg_scratch(planner, TG_I64, 2, (int64_t[]){2, rows});
+    tg_launch launch = {&embedding_backward_kernel, {COLS, IDS}, .map = TG_MAP_ROWS, .threads = 128};
+    launch.run = tg_run_length((tg_tensor *[]){&grad, &table}, 2);
+    for (int pass = 0; pass < 3; pass++) {
+        launch.blocks = pass == 2 ? rows * across : tg_ceil_div(pass == 0 ? rows : grad.shape[0], IDS);
+        TG_TRY(tg_record(planner, &launch,
+                         TG_ARGS(tg_arg_view(&grad), tg_arg_index_view(p->in[1]), tg_arg_index_view(&spans),
+                                 tg_arg_view(&table), tg_arg_const(pass))));
+    }
+    return TG_OK;
+}
+
+TG_TILE_IMPL(embedding_backward, .plan = plan);

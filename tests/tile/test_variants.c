@@ -1,0 +1,44 @@
+/* The generated tests compile only the first variant of each kernel, and only for cuda. These take others. */
+#include "harness/cases/format.h"
+#include "harness/cases/parse.h"
+#include "harness/run/variants.h"
+#include "table.h"
+
+#include <string.h>
+
+TestSuite(tile_variants, .init = register_test_ops, .timeout = 900);
+
+static void compile(const char *backend, const char *name, const char *const *lines) {
+    const tg_op *op = NULL;
+    tgh_cases cases = {0};
+    tgh_compilation compilation = {.arch = "sm_90a", .every_variant = true};
+    cr_assert(tg_op_find(name, &op) == TG_OK && tgh_parse_lines(op, lines, &cases) == TG_OK, "%s",
+              tg_last_error());
+    for (size_t i = 0; !compilation.impl || strcmp(compilation.impl->backend, backend) != 0; i++)
+        compilation.impl = tg_impl_at(op, i);
+    for (const tgh_case *item = cases.at; item < cases.at + cases.count; item++) {
+        tgh_outcome outcome = tgh_compile_case(&compilation, item);
+        if (outcome == TGH_SKIPPED && strstr(tg_last_error(), "compiling needs"))
+            cr_skip_test("%s", tg_last_error());
+        cr_expect_eq(outcome, TGH_PASSED, "%s: %s", tgh_format(item).text, tg_last_error());
+    }
+    tgh_cases_free(&cases);
+}
+
+#define SHAPES "B=1 M=4 N=8 P=4 Q=8 "
+
+Test(tile_variants, cuda) {
+    compile("cuda", "tile_shapes",
+            TG_LINES(SHAPES "sides=odd map=warps primitive=row_scan",
+                     SHAPES "sides=wide map=cluster primitive=reshape",
+                     SHAPES "sides=tall map=mma primitive=row_sort"));
+    compile("cuda", "tile_atomics", TG_LINES("dtype=bf16 B=1 M=8 N=8 map=mma primitive=add,max"));
+}
+
+Test(tile_variants, cutile) {
+    compile("cutile", "tile_shapes",
+            TG_LINES(SHAPES "sides=wide primitive=row_sum,row_scan,reshape,row_sort"));
+    compile("cutile", "tile_atomics", TG_LINES("dtype=f32 B=1 M=8 N=8 primitive=add,max"));
+    compile("cutile", "tile_functions", TG_LINES("M=8 N=8"));
+    compile("cutile", "tile_debug", TG_LINES("dtype=f32"));
+}
