@@ -71,7 +71,7 @@ struct IsNan {
 // A scalar takes the type of the tile that it meets, and two scalars combine as in C++.
 template <class A, class B> auto common_element() {
     if constexpr (AnyTile<A, B>)
-        return Element<Either<AnyTile<A>, A, B>>();
+        return ElementOf<Either<AnyTile<A>, A, B>>();
     else if constexpr (same<A, bool> && same<B, bool>)
         return bool();
     else
@@ -168,7 +168,7 @@ template <class A, class B> TILE_FN auto mulhi(const A &a, const B &b) {
 
 template <class X> TILE_FN X abs(const X &x) {
     if constexpr (host::AnyTile<X>)
-        return host::map<host::Abs, host::Element<X>>(x);
+        return host::map<host::Abs, ElementOf<X>>(x);
     else
         return host::Abs::of(x);
 }

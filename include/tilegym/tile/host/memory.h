@@ -14,7 +14,7 @@ template <class T> struct ViewOf : tg_host_view {
 
 // What a store to a view of T takes: the tile itself if it holds T already.
 template <class T, class X> TILE_FN decltype(auto) converted(const X &tile) {
-    if constexpr (AnyTile<X> && !same<T, Element<X>>)
+    if constexpr (AnyTile<X> && !same<T, ElementOf<X>>)
         return cast<T>(tile);
     else
         return as_tile<T>(tile);
@@ -25,8 +25,8 @@ template <class X> TILE_FN tg_host_tile *layout_of(const X &tile) { return &tile
 template <class T, class I, class J, class X>
 void update(tg_host_fold how, const ViewOf<T> &view, const I &i, const J &j, const X &tile) {
     if constexpr (AnyTile<I, J>) {
-        constexpr int ROWS = largest(Shape<I>::rows, Shape<J>::rows, Shape<X>::rows);
-        constexpr int COLS = largest(Shape<I>::cols, Shape<J>::cols, Shape<X>::cols);
+        constexpr int ROWS = largest(Shape<I>::ROWS, Shape<J>::ROWS, Shape<X>::ROWS);
+        constexpr int COLS = largest(Shape<I>::COLS, Shape<J>::COLS, Shape<X>::COLS);
         tg_host_update_at(block, how, &view, layout_of(converted<Index>(i)), layout_of(converted<Index>(j)),
                           layout_of(broadcast<ROWS, COLS>(converted<T>(tile))));
     } else {
@@ -72,8 +72,8 @@ template <class T, class X> void store(const host::ViewOf<T> &view, Index i, Ind
 
 template <class V, class Rows, class Cols>
 auto gather(const V &view, const Rows &rows, const Cols &cols, typename V::Element padding = 0) {
-    using Extents = host::Shape<decltype(host::converted<Index>(rows) + cast<Index>(cols))>;
-    Tile<typename V::Element, Extents::rows, Extents::cols> out;
+    using Extents = Shape<decltype(host::converted<Index>(rows) + cast<Index>(cols))>;
+    Tile<typename V::Element, Extents::ROWS, Extents::COLS> out;
     tg_host_gather(host::block, &view, host::layout_of(host::converted<Index>(rows)),
                    host::layout_of(host::converted<Index>(cols)), &padding, &out.layout);
     return out;
@@ -81,11 +81,10 @@ auto gather(const V &view, const Rows &rows, const Cols &cols, typename V::Eleme
 
 template <class T, class Rows, class Cols, class X>
 void scatter(const host::ViewOf<T> &view, const Rows &rows, const Cols &cols, const X &tile) {
-    using Extents =
-        host::Shape<decltype(host::converted<Index>(rows) + cast<Index>(cols) + cast<Index>(tile))>;
+    using Extents = Shape<decltype(host::converted<Index>(rows) + cast<Index>(cols) + cast<Index>(tile))>;
     const auto &values = host::converted<T>(tile);
-    if constexpr (host::Shape<X>::cols < Extents::cols)
-        scatter(view, rows, cols, host::broadcast<host::Shape<X>::rows, Extents::cols>(values));
+    if constexpr (Shape<X>::COLS < Extents::COLS)
+        scatter(view, rows, cols, host::broadcast<Shape<X>::ROWS, Extents::COLS>(values));
     else
         tg_host_scatter(host::block, &view, host::layout_of(host::converted<Index>(rows)),
                         host::layout_of(host::converted<Index>(cols)), &values.layout);

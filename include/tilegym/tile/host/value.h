@@ -83,22 +83,10 @@ template <class T, int R, int C> struct Shape<Tile<T, R, C>> : TileShape<T, R, C
 
 namespace host {
 
-template <class X> struct Shape {
-    using Element = X;
-    static constexpr bool is_tile = false;
-    static constexpr int rows = 1, cols = 1;
-};
-template <class T, int ROWS, int COLS> struct Shape<Tile<T, ROWS, COLS>> {
-    using Element = T;
-    static constexpr bool is_tile = true;
-    static constexpr int rows = ROWS, cols = COLS;
-};
-template <class X> using Element = typename Shape<X>::Element;
-
 // An operand as a tile of T: itself, or a scalar as 1 x 1.
 template <class T, class X> TILE_FN decltype(auto) as_tile(const X &operand) {
     if constexpr (AnyTile<X>) {
-        static_assert(same<T, Element<X>>, "these tiles need one element type: cast one of them");
+        static_assert(same<T, ElementOf<X>>, "these tiles need one element type: cast one of them");
         return operand;
     } else {
         static_assert(same<T, float> || !(same<X, float> || same<X, double>),
@@ -135,7 +123,7 @@ template <class Op> struct Map {
         (in.widen(width), ...);
         for (int row = 0; row < height; ++row)
             map_row<Op, Out::STEP>(width, out.cells + Index(row) * width,
-                                   Row<Element<In>, Shape<In>::cols>(in.row(row))...);
+                                   Row<ElementOf<In>, Shape<In>::COLS>(in.row(row))...);
     }
 };
 
@@ -160,9 +148,9 @@ template <class Loop, int COLS, class... Args> TILE_FN void run_loop(Args &...ar
 
 // The tile of Op::of(cells...), with axes of extent 1 broadcast.
 template <class Op, class T, class... In> auto map(const In &...in) {
-    constexpr int ROWS = largest(Shape<In>::rows...), COLS = largest(Shape<In>::cols...);
-    static_assert(((Shape<In>::rows == ROWS || Shape<In>::rows == 1) && ...) &&
-                      ((Shape<In>::cols == COLS || Shape<In>::cols == 1) && ...),
+    constexpr int ROWS = largest(Shape<In>::ROWS...), COLS = largest(Shape<In>::COLS...);
+    static_assert(((Shape<In>::ROWS == ROWS || Shape<In>::ROWS == 1) && ...) &&
+                      ((Shape<In>::COLS == COLS || Shape<In>::COLS == 1) && ...),
                   "these tiles do not broadcast: each extent must match, or be 1");
     Tile<T, ROWS, COLS> out;
     if constexpr (ROWS * COLS == 1)
@@ -176,8 +164,8 @@ struct Identity {
     template <class T> static TILE_FN T of(T value) { return value; }
 };
 
-template <int ROWS, int COLS, class X> Tile<Element<X>, ROWS, COLS> broadcast(const X &tile) {
-    Tile<Element<X>, ROWS, COLS> out;
+template <int ROWS, int COLS, class X> Tile<ElementOf<X>, ROWS, COLS> broadcast(const X &tile) {
+    Tile<ElementOf<X>, ROWS, COLS> out;
     run_loop<Map<Identity>, COLS>(out, tile);
     return out;
 }
