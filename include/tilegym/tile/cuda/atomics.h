@@ -42,20 +42,20 @@ template <Update HOW, class T, class Value> TILE_FN void update_one(T *place, Va
         else
             atomicMin(place, T(value));
     } else if constexpr (sizeof(T) == 4 && HOW == Update::add) {
-        TILE_RED("add.f32", "%1", "f"(float(value)));
+        atomicAdd(reinterpret_cast<float *>(place), float(value));
     } else if constexpr (sizeof(T) == 4) {
         // Positive floats lie in the order of their bits as ints, and negative ones against it as unsigned.
         int bits = __float_as_int(float(value));
         if (value != value)
             return;
         if (bits >= 0 && HOW == Update::max)
-            TILE_RED("max.s32", "%1", "r"(bits));
+            atomicMax(reinterpret_cast<int *>(place), bits);
         else if (bits >= 0)
-            TILE_RED("min.s32", "%1", "r"(bits));
+            atomicMin(reinterpret_cast<int *>(place), bits);
         else if (HOW == Update::max)
-            TILE_RED("min.u32", "%1", "r"(bits));
+            atomicMin(reinterpret_cast<unsigned *>(place), unsigned(bits));
         else
-            TILE_RED("max.u32", "%1", "r"(bits));
+            atomicMax(reinterpret_cast<unsigned *>(place), unsigned(bits));
     } else if constexpr (HOW == Update::add && same<T, f16>) {
         TILE_RED("add.noftz.f16", "%1", "h"(narrow<T>(value).bits));
     } else if constexpr (HOW == Update::add && same<T, bf16> && __CUDA_ARCH__ >= 900) {

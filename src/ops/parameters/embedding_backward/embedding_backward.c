@@ -28,9 +28,8 @@ static void fill_ids(const tg_problem *p, const tg_tensor *ids, uint64_t seed) {
 TG_OP(embedding_backward,
       .doc =
           "Row v of dtable is the sum of the rows of grad whose id is v, and zeros if there are none. An id "
-          "out of range, adds nothing. The sums are in f32, and in the order of the "
-          "tokens, so every run gives the same bits. One block adds up all the tokens of an id, so give "
-          "padding the id -1.",
+          "out of range adds nothing. The sums are in f32, and in the order of the tokens, so every run "
+          "gives the same bits. One block adds up all the tokens of an id, so give padding the id -1.",
       .inputs = {{"grad", "[T, D]", TG_FLOATS}, {"ids", "[T]", TG_INDICES, .fill = fill_ids}},
       .outputs = {{"dtable", "[vocabulary, D]", .like = "grad"}},
       .attrs = {{"vocabulary", TG_ATTR_INT, .min = 1, .max = INT32_MAX, .required = true,
