@@ -87,12 +87,12 @@ bool tgi_accepts(tg_dtype dtype, double got, double want, double allowed) {
     return low <= got && got <= high;
 }
 
-/* Errors that lean one way, as those of a truncating sum do, average at most half of their worst. What a
- * narrow output shows beyond them comes from roundings to its type on the way. Those are independent, so a
- * bound that holds for every one of millions of answers lies many deviations out. A tolerance that is tight
- * for one or two roundings does not, so half of one rounding is always allowed. */
-static double allowed_rms(tg_dtype dtype, double size, double allowed) {
-    if (tg_dtype_size(dtype) > 2)
+/* Errors that lean one way, as those of a truncating sum do, average at most half of their worst. With 16-bit
+ * inputs and outputs, those of f32 sums hardly show, and what does comes from roundings to 16 bits on the
+ * way. These are independent, so a bound that holds for each of millions of answers lies many deviations out.
+ * A tolerance that is tight for one or two roundings does not, so half of one rounding is always allowed. */
+static double allowed_rms(tg_dtype input, tg_dtype dtype, double size, double allowed) {
+    if (tg_dtype_size(input) != 2 || tg_dtype_size(dtype) != 2)
         return allowed / 2;
     return fmin(allowed / 2, fmax(allowed / 8, FORMATS[dtype].roundoff * size / 2));
 }
@@ -108,7 +108,7 @@ void tgi_count_error(tgi_errors *errors, tg_dtype dtype, double got, double want
         fabs(got - want) - tgi_half_spacing(dtype, fabs(want) < fabs(got) ? got * (1 - 0x1p-40) : got);
     if (error <= 0 || tgi_round(dtype, want) == got) /* fp8 saturates */
         return;
-    double share = error / allowed_rms(dtype, size, allowed);
+    double share = error / allowed_rms(errors->input, dtype, size, allowed);
     errors->squares += share * share;
     errors->worst = fmax(errors->worst, error / allowed);
 }

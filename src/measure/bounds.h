@@ -29,8 +29,9 @@ typedef struct tgi_shares {
     double worst, rms;
 } tgi_shares;
 
-/* The errors of one output. Starts as {0}. */
+/* The errors of one output. */
 typedef struct tgi_errors {
+    tg_dtype input; /* the type of the op's first input; the rest starts as zero */
     double worst, squares;
     int64_t count, rows;
 } tgi_errors;

@@ -70,7 +70,7 @@ static bool compare_slice(const tg_tensor *output, const tgh_answer *answer, dou
 static bool compare_slices(const tgh_operands *operands, int output, tgi_errors *errors,
                            tgh_findings *findings) {
     const tgh_oracle *oracle = operands->oracle;
-    *errors = (tgi_errors){0};
+    *errors = (tgi_errors){.input = operands->item.dtype};
     for (int slice = 0; slice < oracle->slices; slice++)
         if (!compare_slice(&operands->values[TGH_FIRST_OUTPUT + output], &oracle->answer[slice][output],
                            oracle->typical[output], errors, findings))

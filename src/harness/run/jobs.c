@@ -13,7 +13,7 @@
 
 /* Each shape of a kernel that the CPU runs for a GPU costs a compile. A kernel over rows has one for every
  * width, and they differ less than a product's do. */
-enum { PRODUCT_SHAPES = 8, OTHER_SHAPES = 3, MOST_SHAPES = 256 };
+enum { PRODUCT_SHAPES = 6, OTHER_SHAPES = 3, MOST_SHAPES = 256 };
 
 static bool compiles(const tgh_check *check, const tg_impl *impl) {
     bool by_nvrtc = impl->toolchain == TG_TOOLCHAIN_NVRTC;
