@@ -65,7 +65,8 @@ def test_references_with_indices() -> None:
 
 
 def test_embedding_backward_matches_autograd() -> None:
-    table, ids, grad = torch.randn(7, 9, requires_grad=True), torch.tensor([0, 5, 3, 3, 1, 3]), torch.randn(6, 9)
+    table, grad = torch.randn(7, 9, requires_grad=True), torch.randn(6, 9)
+    ids = torch.tensor([0, 5, 3, 3, 1, 3])
     F.embedding(ids, table).backward(grad)
     torch.testing.assert_close(dispatch("embedding_backward", grad, ids, vocabulary=7), table.grad)
 

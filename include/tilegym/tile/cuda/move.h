@@ -4,18 +4,33 @@
 
 namespace tile {
 
-// Through a buffer of CELLS elements: element (row, col) of the tile goes to cell to(row, col), unless that
-// is negative, and element (row, col) of the result comes from cell from(row, col). Large ones take several
-// turns.
+// Where this thread's element (r, c) lies in a buffer: by a function of its row and column, or by strides.
+// Those show the compiler that a thread's addresses differ by constants.
+struct CellStrides {
+    int row, col;
+};
+template <int ROWS, int COLS, class F> TILE_FN auto cell_of(F where, int r, int c) {
+    if constexpr (same<F, CellStrides>)
+        return Index(first_row<ROWS>() * where.row + first_col<COLS>() * where.col) +
+               (row_step(r) * where.row + col_step(c) * where.col);
+    else
+        return where(first_row<ROWS>() + row_step(r), first_col<COLS>() + col_step(c));
+}
+
+// Through a buffer of CELLS elements: the tile's go where `to` says, and the result's come from where `from`
+// does. If the result is the smaller tile, `to` gives -1 for what it lacks. Large tiles take several turns.
 template <int ROWS, int COLS, int CELLS, int MOST_BYTES = MOST_EXCHANGE_BYTES, class T, int R, int C,
           class To, class From>
 TILE_FN Tile<T, ROWS, COLS> through_shared(const Tile<T, R, C> &tile, To to, From from) {
-    constexpr int ROOM = smaller(CELLS, MOST_BYTES / sizeof(T));
+    // What is not wanted goes to a spare cell, which takes fewer instructions than to skip the write.
+    constexpr int MOST = MOST_BYTES / sizeof(T);
+    constexpr bool WRITES_ALL =
+        CELLS <= MOST && ROWS * COLS >= R * C && R % MAP_ROWS == 0 && C % MAP_COLS == 0;
+    constexpr int ROOM = WRITES_ALL ? CELLS : smaller(CELLS, MOST - 1);
     Tile<T, ROWS, COLS> result = {};
     if (is_producer())
         return result;
-    T *cells = buffer_for<T, ROOM, (ROW_CLUSTER > 1)>();
-    auto is_here = [](int cell) { return ROOM == CELLS || unsigned(cell) < ROOM; };
+    T *cells = buffer_for<T, ROOM + !WRITES_ALL, (ROW_CLUSTER > 1)>();
 #pragma unroll 1
     for (int first = 0; first < CELLS; first += ROOM) {
         begin_exchange();
@@ -23,16 +38,17 @@ TILE_FN Tile<T, ROWS, COLS> through_shared(const Tile<T, R, C> &tile, To to, Fro
         for (int rank = 0; rank < ROW_CLUSTER; ++rank) {
             T *theirs = in_block(cells, rank);
             for_held<R, C>([&](int r, int c) {
-                int cell = to(first_row<R>() + row_step(r), first_col<C>() + col_step(c)) - first;
-                if (owns<R, C>(r, c) && cell >= 0 && is_here(cell))
-                    theirs[cell] = tile.held[r][c];
+                auto cell = cell_of<R, C>(to, r, c) - first;
+                theirs[WRITES_ALL || (owns<R, C>(r, c) && unsigned(cell) < ROOM) ? cell : ROOM] =
+                    tile.held[r][c];
             });
         }
         publish_exchange();
         for_held<ROWS, COLS>([&](int r, int c) {
-            int cell = from(first_row<ROWS>() + row_step(r), first_col<COLS>() + col_step(c)) - first;
-            if (has_row<ROWS>(r) && has_col<COLS>(c) && is_here(cell))
-                result.held[r][c] = cells[cell];
+            auto cell = cell_of<ROWS, COLS>(from, r, c) - first;
+            bool is_here = has_row<ROWS>(r) && has_col<COLS>(c) && (ROOM == CELLS || unsigned(cell) < ROOM);
+            T value = cells[is_here ? cell : 0];
+            result.held[r][c] = ROOM == CELLS || is_here ? value : result.held[r][c];
         });
         if constexpr (ROW_CLUSTER > 1)
             cluster_publish(); // unlike end_exchange, it waits for the reads
@@ -45,9 +61,8 @@ TILE_FN Tile<T, ROWS, COLS> through_shared(const Tile<T, R, C> &tile, To to, Fro
 template <int MOST_BYTES = MOST_EXCHANGE_BYTES, class T, int ROWS, int COLS>
 TILE_FN Tile<T, COLS, ROWS> transpose(const Tile<T, ROWS, COLS> &tile) {
     constexpr int PITCH = COLS | 1; // an odd one spreads a column over the banks
-    return through_shared<COLS, ROWS, ROWS * PITCH, MOST_BYTES>(
-        tile, [](int row, int col) { return row * PITCH + col; },
-        [](int row, int col) { return col * PITCH + row; });
+    return through_shared<COLS, ROWS, ROWS * PITCH, MOST_BYTES>(tile, CellStrides{PITCH, 1},
+                                                                CellStrides{1, PITCH});
 }
 
 template <int ROWS, int COLS, class T, int R, int C>
@@ -56,9 +71,7 @@ TILE_FN Tile<T, ROWS, COLS> reshape(const Tile<T, R, C> &tile) {
     if constexpr (ROWS == R)
         return tile;
     else
-        return through_shared<ROWS, COLS, R * C>(
-            tile, [](int row, int col) { return row * C + col; },
-            [](int row, int col) { return row * COLS + col; });
+        return through_shared<ROWS, COLS, R * C>(tile, CellStrides{C, 1}, CellStrides{COLS, 1});
 }
 
 namespace detail {
@@ -112,21 +125,19 @@ TILE_FN Tile<T, ROWS, COLS> shifted(const Tile<T, R, C> &tile, int i, int j) {
         return shifted_in_registers<ROWS, COLS, DOWN, ACROSS>(tile, i, j);
     } else if constexpr (ROWS_STAY && COLS == 1 && ROW_WARPS == 1) {
         return column_by_shuffle(shifted_in_registers<ROWS, C, DOWN, 0>(tile, i, 0), left);
-    } else if constexpr (ROWS * COLS <= R * C) { // the buffer has the size of the smaller tile
+    } else if constexpr (ROWS * COLS < R * C) { // the buffer has the size of the smaller tile
         auto to = [=](int row, int col) {
             return unsigned(row - top) < ROWS && unsigned(col - left) < COLS
                        ? (row - top) * (COLS | 1) + col - left
                        : -1;
         };
-        return through_shared<ROWS, COLS, ROWS *(COLS | 1)>(
-            tile, to, [](int row, int col) { return row * (COLS | 1) + col; });
+        return through_shared<ROWS, COLS, ROWS *(COLS | 1)>(tile, to, CellStrides{COLS | 1, 1});
     } else {
         auto from = [=](int row, int col) {
             return unsigned(row + top) < R && unsigned(col + left) < C ? (row + top) * (C | 1) + col + left
                                                                        : 0;
         };
-        return through_shared<ROWS, COLS, R *(C | 1)>(
-            tile, [](int row, int col) { return row * (C | 1) + col; }, from);
+        return through_shared<ROWS, COLS, R *(C | 1)>(tile, CellStrides{C | 1, 1}, from);
     }
 }
 
@@ -143,8 +154,7 @@ TILE_FN Tile<T, ROWS, COLS> partners(const Tile<T, ROWS, COLS> &tile) {
             result = each([](T x) { return __shfl_xor_sync(ALL_LANES, x, GAP / RUN); }, tile);
     } else {
         result = through_shared<ROWS, COLS, ROWS * COLS>(
-            tile, [](int row, int col) { return row * COLS + col; },
-            [](int row, int col) { return row * COLS + (col ^ GAP); });
+            tile, CellStrides{COLS, 1}, [](int row, int col) { return row * COLS + (col ^ GAP); });
     }
     return result;
 }
