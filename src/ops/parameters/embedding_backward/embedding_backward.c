@@ -1,22 +1,25 @@
 #include "common/family.h"
 
+#include <string.h>
 #include <tilegym/tiling.h>
 
 enum { COLS = 4096, IDS = 1024 }; /* the kernel's tile sizes, on every backend */
 
 static void reference(const tg_problem *p) {
-    enum { PIECE = 512 };
+    enum { PIECE = 4096 }; /* rows of the table that are summed at a time */
     const tg_tensor *grad = p->in[0], *ids = p->in[1], *table = p->out[0];
-    for (int64_t id = 0; id < table->shape[0]; id++) {
-        for (int64_t first = 0; first < tg_cols(table); first += PIECE) {
-            double sums[PIECE] = {0};
-            int64_t count = tg_cols(table) - first < PIECE ? tg_cols(table) - first : PIECE;
-            for (int64_t t = 0; t < grad->shape[0]; t++)
-                if (tg_get(ids, t) == (double)id)
-                    for (int64_t col = 0; col < count; col++)
-                        sums[col] += tg_get_at(grad, t, first + col);
-            for (int64_t col = 0; col < count; col++)
-                tg_set_at(table, id, first + col, sums[col]);
+    double sums[PIECE];
+    for (int64_t col = 0; col < tg_cols(table); col++) {
+        for (int64_t first = 0; first < table->shape[0]; first += PIECE) {
+            int64_t count = table->shape[0] - first < PIECE ? table->shape[0] - first : PIECE;
+            memset(sums, 0, (size_t)count * sizeof *sums);
+            for (int64_t t = 0; t < grad->shape[0]; t++) {
+                double row = tg_get(ids, t) - (double)first;
+                if (row >= 0 && row < (double)count)
+                    sums[(int64_t)row] += tg_get_at(grad, t, col);
+            }
+            for (int64_t row = 0; row < count; row++)
+                tg_set_at(table, first + row, col, sums[row]);
         }
     }
 }
@@ -36,7 +39,7 @@ TG_OP(embedding_backward,
                  .doc = "How many rows the table has."}},
       .reference = reference, .independent = "D",
       .cases = TG_LINES("T=37 vocabulary=50 D=1,72,255", "T=9 vocabulary=3 D=4104 ids.dtype=i64",
-                        "dtype=bf16 T=2500 vocabulary=2,1100 D=8"),
+                        "dtype=bf16 T=2500 vocabulary=2,4200 D=8"),
       .large_cases = TG_LINES("dtype=bf16 T=16 vocabulary=600000 D=4096"));
 
 TG_TILE_KERNEL(embedding_backward);
