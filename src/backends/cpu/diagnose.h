@@ -1,4 +1,5 @@
-/* Mistakes in a host kernel or its plan, told in the op's own terms. */
+/* What a host kernel's author is told: its mistakes and its plan's, in the op's own terms, and what it
+ * prints. */
 #ifndef TILEGYM_BACKENDS_CPU_DIAGNOSE_H
 #define TILEGYM_BACKENDS_CPU_DIAGNOSE_H
 
