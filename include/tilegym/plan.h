@@ -105,7 +105,8 @@ typedef struct tg_arg {
     tg_tensor tensor;
     tg_value value;         /* a number, or an attribute's name */
     int32_t staged_tile[2]; /* rows and columns, if the view feeds a staged loop */
-    uint64_t reserved[2];
+    uint64_t is_result;     /* see tg_arg_result */
+    uint64_t reserved[1];
 } tg_arg;
 
 /* The kernel's `View`: the last two axes, at slice bid(1) of the others. Rank 1 is a row, and rank 0 is 1
@@ -115,8 +116,12 @@ TG_API tg_arg tg_arg_view(const tg_tensor *tensor);
 TG_API tg_arg tg_arg_index_view(const tg_tensor *tensor);
 /* A view with one value per row: the tensor with a last axis of 1 added. */
 TG_API tg_arg tg_arg_column(const tg_tensor *tensor);
-/* A view that the staged loop reads in tiles of this size. On Hopper it brings a tensor map if it can. */
+/* A view that the kernel stages in tiles of this size. On Hopper it brings a tensor map if it can. A launch
+ * of a tile kernel that names no such view has the sizes taken from the kernel. */
 TG_API tg_arg tg_arg_staged(const tg_tensor *tensor, int tile_rows, int tile_cols);
+/* A view that the kernel only stores to, each element once, or only adds to. On Hopper the copy engine then
+ * does the writing. */
+TG_API tg_arg tg_arg_result(const tg_tensor *tensor);
 TG_API tg_arg tg_arg_pointer(const tg_tensor *tensor); /* a typed pointer, for GPU kernels */
 TG_API tg_arg tg_arg_int(int64_t value);               /* an `Index` */
 TG_API tg_arg tg_arg_float(double value);              /* a `float` */
@@ -146,11 +151,12 @@ typedef struct tg_launch {
     int32_t threads_per_row;  /* TG_MAP_ROWS: how many of `threads` lie side by side */
     int32_t run;              /* TG_MAP_ROWS: neighbouring columns per thread */
     int32_t cluster;          /* thread blocks that act as one block, side by side; 0 means 1 */
-    int32_t stages;           /* the depth of the staged loop's ring */
+    int32_t stages;           /* the most that a staged loop fetches ahead; 0 leaves it to the backend */
     int32_t blocks_per_sm;    /* caps registers so that this many fit; 0 leaves it to the compiler */
-    int32_t shared_bytes;     /* dynamic shared memory, beyond the ring */
+    int32_t shared_bytes;     /* dynamic shared memory, for a kernel in CUDA C++ that lays it out itself */
     bool rows_fit;            /* promises that one tile spans a whole row: see sweep() */
-    uint64_t reserved[8];
+    int64_t section;          /* so many slices run side by side, block by block; 0 means 1 */
+    uint64_t reserved[7];
 } tg_launch;
 
 /* Adds a launch to the plan. `args`, by TG_ARGS, is copied. */
@@ -177,6 +183,15 @@ TG_API tg_status tg_plan_product(tg_planner *planner, const tg_kernel *kernel, c
 /* The configuration that it would pick, for a plan that counts its own blocks and stages its own views. */
 TG_API tg_launch tg_product_launch(tg_planner *planner, const tg_kernel *kernel, const tg_tensor *a,
                                    const tg_tensor *b, const tg_tensor *c);
+
+/* For `template <int M, int N, int K>` that calls multiply() of <tilegym/tile/multiply.h> once, on its first
+ * three views, and does nothing else. That leaves the library free to divide and share the tiles. */
+TG_API tg_status tg_plan_multiply(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args);
+/* The same for multiply_groups(), whose first views are a[T, K], b[E, K, N] and c[T, N]. */
+TG_API tg_status tg_plan_multiply_groups(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args);
+/* Whether multiply() would be much faster with a copy of this operand that is aligned, and contiguous along
+ * K. `k_axis` is -1 for a, and -2 for b. */
+TG_API bool tg_multiply_wants_copy(const tg_planner *planner, const tg_arg *operand, int k_axis);
 
 /* Whether Hopper's copy engine can address the view: one of its last two axes is contiguous, and the address
  * and the other strides are positive multiples of 16 bytes. */

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-enum { LINE_BYTES = 128, BARRIER_BYTES = 1024 };
+enum { LINE_BYTES = 128 };
 
 typedef struct product_tile {
     int m, n, threads, stages, blocks_per_sm;
@@ -50,7 +50,7 @@ static tile_list suitable_tiles(const tg_target *target, bool own_threads, const
 }
 
 static void offer(tile_list *offers, product_tile tile, const tg_target *target) {
-    if (tile.stages * (tile.m + tile.n) * LINE_BYTES + BARRIER_BYTES <= target->shared_bytes)
+    if (tile.stages * (tile.m + tile.n) * LINE_BYTES + TGI_BARRIER_BYTES <= target->shared_bytes)
         offers->at[offers->count++] = tile;
 }
 
@@ -99,15 +99,6 @@ tg_launch tg_product_launch(tg_planner *planner, const tg_kernel *kernel, const 
     return launch;
 }
 
-static void stage(tgi_tiling *tiling, const tg_tensor *view, int rows, int cols) {
-    for (tg_arg *arg = tiling->args; arg->kind != TG_ARG_END; arg++) {
-        if (&arg->tensor == view) {
-            arg->staged_tile[0] = rows;
-            arg->staged_tile[1] = cols;
-        }
-    }
-}
-
 tg_status tg_plan_product(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args) {
     tgi_tiling tiling;
     tg_status status = tgi_tiling_start(&tiling, kernel, args, 3);
@@ -122,8 +113,8 @@ tg_status tg_plan_product(tg_planner *planner, const tg_kernel *kernel, const tg
 
     tg_launch launch = tg_product_launch(planner, kernel, a, b, c);
     int m = launch.tile[0], n = launch.tile[1], k = launch.tile[2];
-    stage(&tiling, a, m, k);
-    stage(&tiling, b, k, n);
+    tgi_stage(tgi_arg_of(&tiling, 0), m, k);
+    tgi_stage(tgi_arg_of(&tiling, 1), k, n);
     launch.blocks = tg_ceil_div(c->shape[c->rank - 2], m) * tg_ceil_div(tg_cols(c), n);
     launch.slices = tg_slice_count(c);
     return tg_record(planner, &launch, tiling.args);

@@ -99,3 +99,9 @@ tg_launch tg_host_launch(const tg_kernel *kernel) {
     memcpy(launch.tile, kernel->host_tile, sizeof launch.tile);
     return launch;
 }
+
+bool tgi_goes_in_pieces(const tg_tensor *view) {
+    tg_layout layout = tg_layout_of(view, true);
+    return (TG_TYPE(view->dtype) & TG_FLOATS) && tg_fits_tma(view) && layout.order == TG_ORDER_ROWS &&
+           layout.aligned;
+}

@@ -4,6 +4,9 @@
 
 #include <tilegym/tiling.h>
 
+/* What a tiling leaves for barriers, and for the padding that aligns dynamic shared memory after them. */
+enum { TGI_BARRIER_BYTES = 1024 };
+
 /* An editable copy of a launch's arguments. */
 typedef struct tgi_tiling {
     tg_arg args[TG_MAX_ARGS + 1];
@@ -13,6 +16,16 @@ typedef struct tgi_tiling {
 
 /* Fails unless at least `least_views` are present. */
 tg_status tgi_tiling_start(tgi_tiling *tiling, const tg_kernel *kernel, const tg_arg *args, int least_views);
+/* The argument that holds views[view]. */
+static inline tg_arg *tgi_arg_of(tgi_tiling *tiling, int view) {
+    return (tg_arg *)((char *)tiling->views[view] - offsetof(tg_arg, tensor));
+}
+static inline void tgi_stage(tg_arg *arg, int rows, int cols) {
+    arg->staged_tile[0] = rows;
+    arg->staged_tile[1] = cols;
+}
+/* Whether Hopper's copy engine can store to the view, as in <tilegym/hopper/outbox.h>. */
+bool tgi_goes_in_pieces(const tg_tensor *view);
 /* Adds leading axes of extent 1, up to rank 2. */
 void tgi_make_matrix(tg_tensor *view);
 /* Lists the views that are as wide as the first, and returns their number. */

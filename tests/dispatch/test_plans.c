@@ -201,7 +201,7 @@ ARG_MAKER(too_wide, VIEW_OF(tg_view(p->in[0]->data, TG_F32, TG_HOST, SHAPE(9))))
 ARG_MAKER(bad_narrowing, VIEW_OF(tg_narrow(p->in[0], 1, 2, 3)))
 ARG_MAKER(huge_scratch, VIEW_OF(tg_scratch(planner, TG_F32, SHAPE(INT64_MAX))))
 ARG_MAKER(misspelt_attr, tg_arg_attr("facter"))
-ARG_MAKER(of_a_later_version, (tg_arg){.kind = TG_ARG_INT, .reserved = {0, 1}})
+ARG_MAKER(of_a_later_version, (tg_arg){.kind = TG_ARG_INT, .reserved = {1}})
 
 Test(plans, an_authors_bad_argument_is_caught) {
     make_arg = real_address;

@@ -38,7 +38,7 @@ Test(cli, explain_names_the_backend_and_its_launches) {
 }
 
 Test(cli, explain_plans_for_a_described_gpu) {
-    const char *problem = "tilegym explain matmul dtype=bf16 M=4096 N=4096 K=4096";
+    const char *problem = "tilegym explain fmha_decode dtype=bf16 B=1 Hq=8 Hkv=8 Sq=1 Sk=512 D=64 Dv=64";
     EXPECT_OUTPUT(run_program("%s --arch sm_90a", problem), "hopper would run it.");
     const program_result *result = run_program("%s --arch sm_80", problem);
     EXPECT_OUTPUT(result, "hopper: declines: ");
@@ -73,7 +73,8 @@ Test(cli, margins_name_the_closest_case_of_each_bound) {
 Test(cli, the_cpu_runs_a_gpus_plan_of_tile_kernels_and_no_other) {
     const char *problem = "tilegym check matmul dtype=bf16 M=72 N=72 K=72 --on-cpu sm_90a";
     EXPECT_OUTPUT(run_program("%s --backend cuda", problem), "cuda on cpu 1 passed");
-    const program_result *result = run_program("%s --backend hopper", problem);
+    const program_result *result = run_program("tilegym check fmha_decode dtype=bf16 B=1 Hq=1 Hkv=1 Sq=1 "
+                                               "Sk=9 D=64 Dv=64 --on-cpu sm_90a --backend hopper");
     EXPECT_STATUS(result, 1);
     EXPECT_OUTPUT(result, "is no tile kernel");
 }

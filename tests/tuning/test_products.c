@@ -42,7 +42,8 @@ static void expect_all_to_fit(const char *line, const char *backend, const char 
         const tg_launch *launch = tg_plan_launch(plan, 0);
         int stage = (launch->tile[0] + launch->tile[1]) * launch->tile[2] *
                     (int)tg_dtype_size(plan->problem.in[0]->dtype);
-        cr_expect_lt(stage * launch->stages + launch->shared_bytes, plan->target.shared_bytes, "%s on %s",
+        int stages = launch->stages ? launch->stages : 2;
+        cr_expect_lt(stage * stages / launch->cluster, plan->target.shared_bytes, "%s on %s",
                      choices.taken.at[0].name, arch);
         tg_plan_destroy(plan);
     }
@@ -53,13 +54,12 @@ Test(products, all_that_is_offered_fits_in_shared_memory) {
         expect_all_to_fit("matmul dtype=bf16 M=4096 N=4096 K=4096", "cuda", *arch);
         expect_all_to_fit("matmul dtype=f32 M=4096 N=4096 K=4096", "cuda", *arch);
     }
-    expect_all_to_fit("matmul dtype=bf16 M=4096 N=4096 K=4096", "hopper", "sm_90a");
-    expect_all_to_fit("matmul dtype=bf16 M=8 N=4096 K=4096 trans_b=1", "hopper", "sm_90a");
+    expect_all_to_fit("matmul dtype=bf16 M=8 N=4096 K=4096 trans_b=1", "cuda", "sm_90a");
 }
 
 /* Only a shared last wave gives a lone launch a workspace. */
 static size_t shared_bytes_of(const char *line) {
-    tg_plan *plan = plan_for(line, "hopper", "sm_90a", NULL);
+    tg_plan *plan = plan_for(line, "cuda", "sm_90a", NULL);
     size_t bytes = tg_plan_step_count(plan) == 1 ? tg_plan_workspace_size(plan) : 0;
     tg_plan_destroy(plan);
     return bytes;
@@ -82,10 +82,9 @@ Test(products, the_cases_that_are_meant_to_give_a_block_several_tiles_do) {
                       "matmul dtype=bf16 M=2184 N=4360 K=144 trans_b=1 bias=1 activation=gelu_tanh",
                       "matmul dtype=bf16 M=2184 N=4360 K=520 bias.dtype=f32 c.dtype=f32");
          *line; line++) {
-        tg_plan *plan = plan_for(*line, "hopper", "sm_90a", NULL);
+        tg_plan *plan = plan_for(*line, "cuda", "sm_90a", NULL);
         const tg_launch *launch = tg_plan_launch(plan, 0);
-        cr_expect_lt(2 * launch->blocks * launch->cluster * launch->tile[0] * launch->tile[1], 2184 * 4360,
-                     "%s", *line);
+        cr_expect_gt(launch->blocks * launch->cluster, 2 * plan->target.sm_count, "%s", *line);
         tg_plan_destroy(plan);
     }
 }
@@ -106,7 +105,7 @@ Test(products, no_cluster_is_larger_than_the_gpu) {
          *line; line++) {
         tg_target target = described("sm_90a");
         for (target.sm_count = 1; target.sm_count <= 16; target.sm_count++) {
-            tg_plan *plan = plan_on(*line, "hopper", &target, NULL);
+            tg_plan *plan = plan_on(*line, "cuda", &target, NULL);
             cr_expect_leq(tg_plan_launch(plan, 0)->cluster, target.sm_count, "%s", *line);
             tg_plan_destroy(plan);
         }
@@ -122,14 +121,14 @@ static int rows_of_tile(const char *line, const char *arch) {
 
 /* That is how `tilegym precompile` plans. */
 Test(products, a_described_gpu_follows_the_tuning_of_a_real_one_like_it) {
-    const char *line = "matmul dtype=bf16 M=4096 N=4096 K=4096";
+    const char *line = "matmul dtype=f32 M=4096 N=4096 K=4096";
     tg_plan *plan = plan_for(line, "cuda", "sm_90a", NULL);
     tgi_tuned entry = {.picks = {1, {{"64x64, 6 stages"}}}};
     tgi_tuning_key_of(plan, "cuda", &entry.key);
     MUST(tgi_hash_sources(plan, &entry.key));
     tg_plan_destroy(plan);
     strcpy(entry.key.gpu, "Some H100");
-    cr_expect_eq(rows_of_tile(line, "sm_90a"), 128);
+    cr_expect_eq(rows_of_tile(line, "sm_90a"), 256);
     MUST(tgi_tuning_keep(&entry));
     cr_expect_eq(rows_of_tile(line, "sm_90a"), 64);
     cr_expect_eq(rows_of_tile(line, "sm_80"), 128);

@@ -40,6 +40,12 @@ struct Barrier {
                      "r"(bytes)
                      : "memory");
     }
+    TILE_FN void arrive_at_peer_expecting(int rank, int bytes) {
+        asm volatile(
+            "mbarrier.arrive.expect_tx.shared::cluster.b64 _, [%0], %1;" ::"r"(peer_address(this, rank)),
+            "r"(bytes)
+            : "memory");
+    }
     // Returns once the latest phase of this parity is over. On a new barrier, parity 1 counts as over.
     TILE_FN void wait(unsigned parity) {
         asm volatile("{\n.reg .pred over;\n"
@@ -50,6 +56,19 @@ struct Barrier {
                      : "memory");
     }
 };
+
+// Writes 16 bytes to the same place in a peer's shared memory. They count towards the peer's barrier.
+template <class T> TILE_FN void send_to_peer(T *place, const T &value, Barrier &done, int rank) {
+    static_assert(sizeof(T) == 16);
+    unsigned word[4];
+    memcpy(word, &value, sizeof word);
+    asm volatile(
+        "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 [%0], {%2, %3, %4, %5}, [%1];"
+        :
+        : "r"(peer_address(place, rank)), "r"(peer_address(&done, rank)), "r"(word[0]), "r"(word[1]),
+          "r"(word[2]), "r"(word[3])
+        : "memory");
+}
 
 // Each side keeps its own place in the ring.
 template <int STAGES> struct Cursor {

@@ -11,11 +11,14 @@ TILE_FN void fence_async_reads() { asm volatile("fence.proxy.async.shared::cta;"
 
 template <class V> constexpr bool is_ragged = requires(V view) { view.edge_map; };
 
-template <class V> TILE_FN void prefetch_map(const V &view) {
+TILE_FN void prefetch_map(const TensorMap &map) {
+    asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
+}
+template <AnyView V> TILE_FN void prefetch_map(const V &view) {
     if constexpr (V::MAPPED)
-        asm volatile("prefetch.tensormap [%0];" ::"l"(view.map) : "memory");
+        prefetch_map(*view.map);
     if constexpr (is_ragged<V>)
-        asm volatile("prefetch.tensormap [%0];" ::"l"(view.edge_map) : "memory");
+        prefetch_map(*view.edge_map);
 }
 
 // Maps have two axes, or five with the innermost leading axis third. A broadcast axis has extent 1 there.
@@ -69,17 +72,23 @@ TILE_FN void load_box(void *to, const V &view, int along, int line, Barrier &don
 #undef TILE_LOAD_BOX
 }
 
-template <class V> TILE_FN void store_box(const V &view, int along, int line, const void *from) {
+// With ADDS, the box is added to what the view holds, atomically.
+template <bool ADDS = false, class V>
+TILE_FN void store_box(const V &view, int along, int line, const void *from) {
     static_assert(V::ALIGNED, "the copy engine writes whole 16-byte chunks, even past the end of a line");
-#define TILE_STORE_BOX(rank, coordinates)                                                                    \
-    asm volatile("cp.async.bulk.tensor." rank ".global.shared::cta.bulk_group [%0, {" coordinates            \
-                 "}], [%6];" ::TILE_MAP_COORDINATES(view, along, line),                                      \
+#define TILE_STORE_BOX(kind, rank, how, coordinates)                                                         \
+    asm volatile("cp" kind ".async.bulk.tensor." rank ".global.shared::cta" how                              \
+                 ".bulk_group [%0, {" coordinates "}], [%6];" ::TILE_MAP_COORDINATES(view, along, line),     \
                  "r"(shared_address(from))                                                                   \
                  : "memory")
-    if constexpr (V::AXES == 0)
-        TILE_STORE_BOX("2d", "%1, %2");
+    if constexpr (ADDS && V::AXES == 0)
+        TILE_STORE_BOX(".reduce", "2d", ".add", "%1, %2");
+    else if constexpr (ADDS)
+        TILE_STORE_BOX(".reduce", "5d", ".add", "%1, %2, %3, %4, %5");
+    else if constexpr (V::AXES == 0)
+        TILE_STORE_BOX("", "2d", "", "%1, %2");
     else
-        TILE_STORE_BOX("5d", "%1, %2, %3, %4, %5");
+        TILE_STORE_BOX("", "5d", "", "%1, %2, %3, %4, %5");
 #undef TILE_STORE_BOX
     asm volatile("cp.async.bulk.commit_group;" ::: "memory");
 }
@@ -111,6 +120,7 @@ template <class S, class V> struct Wanted {
     TILE_FN Wanted(int rows = S::ROWS, int cols = S::COLS)
         : lines(S::ROW_MAJOR ? rows : cols), width(S::ROW_MAJOR ? cols : rows) {}
     TILE_FN int bytes() const {
+        static_assert(V::BOX > 0, "tg_arg_staged must name this view's tile");
         constexpr int GRAIN = is_ragged<V> ? 1 : V::BOX;
         return (lines + GRAIN - 1) / GRAIN * GRAIN * ((width + S::PANEL_WIDTH - 1) / S::PANEL_WIDTH) *
                LINE_BYTES;
@@ -124,13 +134,17 @@ template <int PEERS = 1, class S, class V>
 TILE_FN void load_tile(const S &stage, const V &view, int row, int col, Barrier &done,
                        int nth = cluster_rank(), int receivers = (1 << PEERS) - 1, Wanted<S, V> wanted = {}) {
     constexpr int SHARE = S::LINES / PEERS;
-    static_assert(SHARE % V::BOX == 0,
+    static_assert(SHARE % larger(V::BOX, 1) == 0,
                   "tg_arg_staged must name this tile, or one thread block's share of it");
+    int box = V::BOX;
+    if constexpr (V::BOX == 0)
+        box = view.box();
     row += top_row(view);
     int first_line = S::ROW_MAJOR ? row : col, first_along = S::ROW_MAJOR ? col : row;
     int share = PEERS > 1 ? nth * SHARE : 0;
     TILE_UNROLL for (int along = 0; along < S::WIDTH; along += S::PANEL_WIDTH) {
-        TILE_UNROLL for (int line = 0; line < SHARE; line += V::BOX) {
+#pragma unroll(V::BOX ? SHARE : 1)
+        for (int line = 0; line < SHARE; line += box) {
             char *to = stage.base + S::unpermuted_offset(share + line, along);
             int lines_left = wanted.lines - share - line;
             V from = view;
@@ -146,6 +160,7 @@ TILE_FN void load_tile(const S &stage, const V &view, int row, int col, Barrier 
 // follow.
 template <class S>
 TILE_FN void zero_lines(const S &stage, int first, int thread, int threads, int end = S::LINES) {
+#pragma unroll 1
     for (int offset = first * LINE_BYTES + thread * 16; offset < end * LINE_BYTES; offset += threads * 16) {
         TILE_UNROLL for (int panel = 0; panel < S::PANELS; ++panel) {
             *reinterpret_cast<Packet<int, 4> *>(stage.base + panel * S::PANEL_BYTES + offset) = {};

@@ -33,8 +33,10 @@ template <class S> TILE_FN unsigned long long describe(const S &tile, int row, i
     return low | (8ull * LINE_BYTES / 16) << 32 | 1ull << 62;
 }
 
-// Inline assembly has no variadic operands. So every form names 128 accumulators, and uses the first N / 2.
+// Inline assembly has no variadic operands, so each width names its N / 2 accumulators, and numbers the rest.
 // clang-format off
+#define TILE_BIND_4(c) "+f"(upper[c]), "+f"(upper[c + 1]), "+f"(lower[c]), "+f"(lower[c + 1])
+#define TILE_BIND_16(c) TILE_BIND_4(c), TILE_BIND_4(c + 2), TILE_BIND_4(c + 4), TILE_BIND_4(c + 6)
 #define TILE_SUMS_8 "%0,%1,%2,%3"
 #define TILE_SUMS_16 TILE_SUMS_8 ",%4,%5,%6,%7"
 #define TILE_SUMS_32 TILE_SUMS_16 ",%8,%9,%10,%11,%12,%13,%14,%15"
@@ -45,43 +47,46 @@ template <class S> TILE_FN unsigned long long describe(const S &tile, int row, i
 #define TILE_SUMS_192 TILE_SUMS_160 ",%80,%81,%82,%83,%84,%85,%86,%87,%88,%89,%90,%91,%92,%93,%94,%95"
 #define TILE_SUMS_224 TILE_SUMS_192 ",%96,%97,%98,%99,%100,%101,%102,%103,%104,%105,%106,%107,%108,%109,%110,%111"
 #define TILE_SUMS_256 TILE_SUMS_224 ",%112,%113,%114,%115,%116,%117,%118,%119,%120,%121,%122,%123,%124,%125,%126,%127"
-#define TILE_BIND_4(i) "+f"(sums[i]), "+f"(sums[i + 1]), "+f"(sums[i + 2]), "+f"(sums[i + 3])
-#define TILE_BIND_16(i) TILE_BIND_4(i), TILE_BIND_4(i + 4), TILE_BIND_4(i + 8), TILE_BIND_4(i + 12)
-#define TILE_BIND_64(i) TILE_BIND_16(i), TILE_BIND_16(i + 16), TILE_BIND_16(i + 32), TILE_BIND_16(i + 48)
-#define TILE_WGMMA_IF(n, a_text, ...)                                                                        \
-    if constexpr (N == n)                                                                                    \
-        asm volatile("{\n.reg .pred add;\nsetp.ne.b32 add, %128, 0;\nwgmma.mma_async.sync.aligned.m64n" #n   \
-                     "%129 {" TILE_SUMS_##n "}, " a_text ", %131, add, 1, 1%130;\n}"                         \
-                     : TILE_BIND_64(0), TILE_BIND_64(64)                                                     \
-                     : "r"(int(add)), "C"(kind), "C"(turns), "l"(b), __VA_ARGS__ : "memory");                \
+#define TILE_BOUND_8 TILE_BIND_4(0)
+#define TILE_BOUND_16 TILE_BOUND_8, TILE_BIND_4(2)
+#define TILE_BOUND_32 TILE_BIND_16(0)
+#define TILE_BOUND_64 TILE_BOUND_32, TILE_BIND_16(8)
+#define TILE_BOUND_96 TILE_BOUND_64, TILE_BIND_16(16)
+#define TILE_BOUND_128 TILE_BOUND_96, TILE_BIND_16(24)
+#define TILE_BOUND_160 TILE_BOUND_128, TILE_BIND_16(32)
+#define TILE_BOUND_192 TILE_BOUND_160, TILE_BIND_16(40)
+#define TILE_BOUND_224 TILE_BOUND_192, TILE_BIND_16(48)
+#define TILE_BOUND_256 TILE_BOUND_224, TILE_BIND_16(56)
+#define TILE_WGMMA_ASM(n, a_text, b_at, add_at, kind_at, turns_at, ...)                                      \
+    asm volatile("{\n.reg .pred add;\nsetp.ne.b32 add, %" #add_at ", 0;\nwgmma.mma_async.sync.aligned.m64n"  \
+                 #n "%" #kind_at " {" TILE_SUMS_##n "}, " a_text ", %" #b_at ", add, 1, 1%" #turns_at ";\n}" \
+                 : TILE_BOUND_##n : "l"(b), "r"(int(add)), "C"(kind), "C"(turns), __VA_ARGS__ : "memory")
+#define TILE_WGMMA_IF(n, b_at, add_at, kind_at, turns_at, a0, a1, a2, a3)                                    \
+    if constexpr (N == n && same<A, unsigned long long>)                                                     \
+        TILE_WGMMA_ASM(n, "%" #a0, b_at, add_at, kind_at, turns_at, "l"(a));                                 \
+    else if constexpr (N == n)                                                                               \
+        TILE_WGMMA_ASM(n, "{%" #a0 ", %" #a1 ", %" #a2 ", %" #a3 "}", b_at, add_at, kind_at, turns_at,       \
+                       "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]));                                          \
     else
-#define TILE_WGMMA(...)                                                                                      \
-    TILE_WGMMA_IF(8, __VA_ARGS__) TILE_WGMMA_IF(16, __VA_ARGS__) TILE_WGMMA_IF(32, __VA_ARGS__)              \
-    TILE_WGMMA_IF(64, __VA_ARGS__) TILE_WGMMA_IF(96, __VA_ARGS__) TILE_WGMMA_IF(128, __VA_ARGS__)            \
-    TILE_WGMMA_IF(160, __VA_ARGS__) TILE_WGMMA_IF(192, __VA_ARGS__) TILE_WGMMA_IF(224, __VA_ARGS__)          \
-    TILE_WGMMA_IF(256, __VA_ARGS__)                                                                          \
-    static_assert(N < 0, "a product's width must be 8, 16 or a multiple of 32, up to 256")
-// clang-format on
 
-// `a` is a descriptor, or this thread's four registers of a fragment.
-template <int N, const auto &kind, const auto &turns, class A>
-TILE_FN void wgmma(float (&sums)[128], const A &a, unsigned long long b, bool add) {
-    if constexpr (same<A, unsigned long long>) {
-        TILE_WGMMA("%132", "l"(a));
-    } else {
-        TILE_WGMMA("{%132, %133, %134, %135}", "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]));
-    }
-}
-
-// Issues one instruction on a strip: 64 rows of the sum for the warpgroup, two for each thread.
+// Issues one instruction on a strip: 64 rows of the sum for the warpgroup, two for each thread. `a` is a
+// descriptor, or this thread's four registers of a fragment.
 template <const auto &kind, const auto &turns, int M, int N, class A>
 TILE_FN void issue(Tile<float, M, N> &sum, int strip, const A &a, unsigned long long b, bool add) {
-    float sums[128] = {};
-    auto held = [&](int n) -> float & { return sum.held[strip * 2 + n / 2 % 2][n / 4 * 2 + n % 2]; };
-    TILE_UNROLL for (int n = 0; n < N / 2; ++n) sums[n] = held(n);
-    wgmma<N, kind, turns>(sums, a, b, add);
-    TILE_UNROLL for (int n = 0; n < N / 2; ++n) held(n) = sums[n];
+    float *upper = sum.held[2 * strip], *lower = sum.held[2 * strip + 1];
+    TILE_WGMMA_IF(8, 4, 5, 6, 7, 8, 9, 10, 11)
+    TILE_WGMMA_IF(16, 8, 9, 10, 11, 12, 13, 14, 15)
+    TILE_WGMMA_IF(32, 16, 17, 18, 19, 20, 21, 22, 23)
+    TILE_WGMMA_IF(64, 32, 33, 34, 35, 36, 37, 38, 39)
+    TILE_WGMMA_IF(96, 48, 49, 50, 51, 52, 53, 54, 55)
+    TILE_WGMMA_IF(128, 64, 65, 66, 67, 68, 69, 70, 71)
+    TILE_WGMMA_IF(160, 80, 81, 82, 83, 84, 85, 86, 87)
+    TILE_WGMMA_IF(192, 96, 97, 98, 99, 100, 101, 102, 103)
+    TILE_WGMMA_IF(224, 112, 113, 114, 115, 116, 117, 118, 119)
+    TILE_WGMMA_IF(256, 128, 129, 130, 131, 132, 133, 134, 135)
+    static_assert(N < 0, "a product's width must be 8, 16 or a multiple of 32, up to 256");
 }
+// clang-format on
 
 // Keeps the compiler from moving a use of the sum across the point where this stands.
 template <int M, int N> TILE_FN void pin(Tile<float, M, N> &sum) {
@@ -107,12 +112,13 @@ TILE_FN void start_product(Tile<float, M, N> &sum, const A &a, const B &b, bool 
     pin(sum);
     asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
     TILE_UNROLL for (int k = 0; k < B::ROWS; k += K_STEP<T>) {
-        TILE_UNROLL for (int strip = 0; strip < M / (WARPS * 16); ++strip) {
+        TILE_UNROLL for (int strip = 0; strip < inner::STRIPS<M>; ++strip) {
             auto b_part = describe(b.transposed(), 0, k);
             bool adds = add || k > 0;
             if constexpr (!requires { a.base; }) {
                 issue<KIND<T, T>, TURNS<B::ROW_MAJOR>>(sum, strip, a.registers[strip][k / 16], b_part, adds);
-            } else if constexpr (auto a_part = describe(a, top + strip * WARPS * 16, k); sizeof(T) == 2) {
+            } else if constexpr (auto a_part = describe(a, inner::within<M, 64>(top + strip * WARPS * 16), k);
+                                 sizeof(T) == 2) {
                 issue<KIND<T, T>, TURNS<!A::ROW_MAJOR, B::ROW_MAJOR>>(sum, strip, a_part, b_part, adds);
             } else {
                 static_assert(A::ROW_MAJOR && !B::ROW_MAJOR, "tf32 and fp8 must be contiguous along K");
@@ -133,6 +139,14 @@ TILE_FN void add_fp8_product(Tile<float, M, N> &sum, const A &a, const B &b, int
         await_products<0>(part);
         for_held<STRIP, N>([&](int r, int c) { sum.held[2 * strip + r][c] += part.held[r][c]; });
     }
+}
+
+// The n-th WIDTH columns of a tile.
+template <int WIDTH, int M, int N>
+TILE_FN Tile<float, M, WIDTH> columns(const Tile<float, M, N> &tile, int n) {
+    Tile<float, M, WIDTH> part;
+    for_held<M, WIDTH>([&](int r, int c) { part.held[r][c] = tile.held[r][n * part.HELD_COLS + c]; });
+    return part;
 }
 
 } // namespace tile::hopper

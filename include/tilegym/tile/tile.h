@@ -13,6 +13,7 @@
 #include <tilegym/tile/blocks.h>
 #include <tilegym/tile/packing.h>
 #include <tilegym/tile/ranking.h>
+#include <tilegym/tile/staged.h>
 #if defined(TILE_TARGET_CUTILE) || defined(TILE_TARGET_CUDA)
 #include <tilegym/tile/normal_cdf.h>
 #endif

@@ -1,19 +1,21 @@
 #include "backends/cuda/entry.h"
 
+#include "backends/cuda/launch.h"
 #include "backends/cuda/tensor_map.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <tilegym/tiling.h>
 
-/* The ring's barriers, and the padding that aligns dynamic shared memory after them. */
-enum { STATIC_SHARED_BYTES = 1024, OLDEST_ARCH = 80 };
+enum { PIECE_LINES = 16 };
 
 typedef struct writer {
     const tgi_step *step;
     const tg_target *target;
     tgi_entry *entry;
     FILE *call; /* the kernel's arguments */
+    int view_count;
+    long result_begin, result_end; /* where in `call` the first result's view lies */
     const char *word_types[TGI_MAX_WORDS];
     bool is_address[TGI_MAX_WORDS];
 } writer;
@@ -51,7 +53,8 @@ static int add_address(writer *w, const tg_arg *arg) {
 
 static void add_map(writer *w, const tg_arg *arg, int address, int box_lines) {
     fprintf(w->call, ", map%d", w->entry->map_count);
-    w->entry->maps[w->entry->map_count++] = (tgi_mapped_arg){arg, (int16_t)address, (int16_t)box_lines};
+    w->entry->maps[w->entry->map_count++] =
+        (tgi_mapped_arg){arg, (int16_t)address, (int16_t)box_lines, (int16_t)w->view_count};
 }
 
 /* CUDA Tile feeds a loop by TMA only from a view with 32-bit extents and strides. */
@@ -70,17 +73,12 @@ static tg_layout useful_layout(const tgi_step *step, const tg_arg *arg) {
     return (tg_layout){.order = step->toolchain == TG_TOOLCHAIN_NVRTC ? layout.order : TG_ORDER_ANY};
 }
 
-static void write_view(writer *w, const tg_arg *arg) {
+static void write_matrix(writer *w, const tg_arg *arg, bool mapped) {
     const tg_tensor *t = &arg->tensor;
-    if (arg->absent) {
-        fprintf(w->call, "tile::absent_view<tile::%s>()", element_type(w, arg));
-        return;
-    }
     bool staged = arg->staged_tile[0] > 0;
-    bool mapped = staged && w->step->toolchain == TG_TOOLCHAIN_NVRTC && w->target->arch == 90 &&
-                  w->entry->map_count + arg->ragged < TGI_MAX_MAPS && tg_fits_tma(t);
+    int box_lines = arg->is_result ? PIECE_LINES : tgi_box_lines(arg);
     if (mapped)
-        fprintf(w->call, "tile::with_map<%d>(", tgi_box_lines(arg));
+        fprintf(w->call, "tile::with_map<%d>(", box_lines);
     bool partitioned = staged && takes_partitions(w, t);
     fputs(partitioned ? "tile::with_partitions(" : "", w->call);
 
@@ -102,11 +100,31 @@ static void write_view(writer *w, const tg_arg *arg) {
     fputs(partitioned ? "))" : ")", w->call);
 
     if (mapped) {
-        add_map(w, arg, address, tgi_box_lines(arg));
-        if (arg->ragged)
+        add_map(w, arg, address, box_lines);
+        if (arg->ragged && staged)
             add_map(w, arg, address, tgi_edge_lines(arg));
         fputs(")", w->call);
     }
+}
+
+static void write_view(writer *w, const tg_arg *arg) {
+    bool mapped = !arg->absent && w->entry->map_count + arg->ragged < TGI_MAX_MAPS &&
+                  tgi_is_mapped(w->step, w->target, arg);
+    bool is_piped = tgi_has_pipeline(w->step), is_result = mapped && arg->is_result;
+    long begin = ftell(w->call);
+    fputs(is_result ? "tile::inner::result(" : "", w->call);
+    if (is_piped)
+        fprintf(w->call, "tile::inner::piped<%d>(", w->view_count);
+    if (arg->absent)
+        fprintf(w->call, "tile::absent_view<tile::%s>()", element_type(w, arg));
+    else
+        write_matrix(w, arg, mapped);
+    fputs(is_result ? ", pipeline))" : is_piped ? ", pipeline)" : "", w->call);
+    if (is_result && !w->result_end) {
+        w->result_begin = begin;
+        w->result_end = ftell(w->call);
+    }
+    w->view_count++;
 }
 
 /* Floats travel as doubles, so that every word has the same size. */
@@ -162,94 +180,81 @@ static void write_label(const tgi_step *step, tgi_entry *entry) {
     fclose(out);
 }
 
-static void write_source(FILE *out, const writer *w, const char *call) {
+static void write_settings(FILE *out, const writer *w) {
     const tg_launch *launch = &w->step->launch;
+    const tgi_sharing *sharing = &w->step->sharing;
+    bool replayed = tgi_is_replayed(w->step, w->target);
     const struct {
         const char *name;
         int value;
     } settings[] = {
         {"MAP", launch->map},
         {"THREADS", launch->threads},
-        {"PRODUCER_THREADS", launch->producer_threads},
+        {"PRODUCER_THREADS", replayed ? TGI_PRODUCER_THREADS : launch->producer_threads},
         {"THREADS_PER_ROW", launch->threads_per_row ? launch->threads_per_row : launch->threads},
         {"RUN", launch->run ? launch->run : 1},
         {"CLUSTER", launch->cluster},
-        {"STAGES", launch->stages},
-        {"BLOCKS_PER_SM", launch->blocks_per_sm},
+        {"STAGES", tgi_copied_stages(w->step)},
+        {"BLOCKS_PER_SM", tg_max(launch->blocks_per_sm, replayed)},
         {"ROWS_FIT", launch->rows_fit},
+        {"VIEWS", w->view_count},
+        {"REPLAY", replayed},
+        {"PEERS_DOWN", tg_max(sharing->down, 1)},
+        {"PEERS_ACROSS", tg_max(sharing->across, 1)},
+        {"SHARES_TILES", sharing->shared_tiles > 0},
     };
     for (size_t i = 0; i < sizeof settings / sizeof *settings; i++)
         fprintf(out, "#define TILE_%s %d\n", settings[i].name, settings[i].value);
-    if (w->target->portable)
-        fprintf(out, "#define TILE_SHARED_BYTES %d\n", w->entry->shared_bytes);
-    fprintf(out, "#include <tilegym/tile/tile.h>\n#include \"%s\"\n\nTILE_ENTRY %s(", launch->kernel->file,
-            w->entry->name);
+}
+
+static void write_call(FILE *out, const writer *w, const char *call) {
+    fputs("        ::", out);
+    write_instance(out, &w->step->launch);
+    fprintf(out, "(%s);\n", call);
+}
+
+static void write_jobs(FILE *out, const writer *w, const char *call) {
+    fputs("    tile::inner::run_jobs(layout, [&](auto &pipeline) {\n", out);
+    write_call(out, w, call);
+    fputs("    }, [&](auto &pipeline) {\n", out);
+    if (w->step->sharing.down && w->result_end)
+        fprintf(out, "        tile::inner::empty_backlog(%.*s);\n", (int)(w->result_end - w->result_begin),
+                call + w->result_begin);
+    fputs("    }", out);
+    for (int map = 0; map < w->entry->map_count; map++)
+        if (w->entry->maps[map].box_lines > 0)
+            fprintf(out, ", map%d", map);
+    fputs(");\n", out);
+}
+
+static void write_source(FILE *out, const writer *w, const char *call) {
+    write_settings(out, w);
+    fprintf(out, "#include <tilegym/tile/tile.h>\n#include \"%s\"\n\nTILE_ENTRY %s(",
+            w->step->launch.kernel->file, w->entry->name);
     for (int map = 0; map < w->entry->map_count; map++)
         fprintf(out, "const __grid_constant__ tile::TensorMap map%d, ", map);
+    fputs(tgi_has_pipeline(w->step) ? "const tile::inner::Layout layout, " : "", out);
     int last = w->entry->word_count - 1;
     for (int word = 0; word < last; word++)
         fprintf(out, w->is_address[word] ? "tile::%s *p%d, " : "%s p%d, ", w->word_types[word], word);
     fputs("tile::Index slices) {\n", out);
     if (w->step->toolchain == TG_TOOLCHAIN_NVRTC)
         fputs("    tile::KernelScope scope;\n", out);
-    fputs("    if (tile::bid(1) < slices)\n        ::", out);
-    write_instance(out, launch);
-    fprintf(out, "(%s);\n}\n", call);
-}
-
-static int64_t dynamic_shared_bytes(const tgi_step *step) {
-    int64_t stage = 0;
-    for (const tg_arg *arg = step->args; arg < step->args + step->arg_count; arg++)
-        stage +=
-            (int64_t)arg->staged_tile[0] * arg->staged_tile[1] * (int64_t)tg_dtype_size(arg->tensor.dtype);
-    return stage * step->launch.stages + step->launch.shared_bytes;
-}
-
-static tg_status check_tile_ir_types(const tgi_step *step, const tg_target *target) {
-    for (const tg_arg *arg = step->args; arg < step->args + step->arg_count; arg++)
-        if (target->arch < 90 && (TG_TYPE(arg->tensor.dtype) & TG_FP8S))
-            return tg_fail(TG_ERR_UNSUPPORTED, "CUDA Tile needs sm_90 or later for %s, and this GPU is sm_%d",
-                           tg_dtype_name(arg->tensor.dtype), target->arch);
-    return TG_OK;
-}
-
-static tg_status check_launch(const tgi_step *step, const tg_target *target) {
-    const tg_launch *launch = &step->launch;
-    const char *name = launch->kernel->name;
-    if (target->arch < OLDEST_ARCH)
-        return tg_fail(TG_ERR_UNSUPPORTED, "needs sm_%d or later, and this GPU is sm_%d", OLDEST_ARCH,
-                       target->arch);
-    if (step->toolchain != TG_TOOLCHAIN_NVRTC && target->portable)
-        return tg_fail(TG_ERR_UNSUPPORTED, "CUDA Tile makes cubins, and the portable mode loads only PTX");
-    if (step->toolchain != TG_TOOLCHAIN_NVRTC)
-        return check_tile_ir_types(step, target);
-    int threads = launch->threads + launch->producer_threads, side = launch->threads_per_row;
-    if (launch->threads < 1 || threads > 1024 || (launch->map != TG_MAP_NONE && launch->threads % 32 != 0))
-        return tg_fail(TG_ERR_ARGUMENT,
-                       "kernel %s: expected up to 1024 threads, whole warps under a thread map; got %d", name,
-                       threads);
-    if (side < 0 || (side > 0 && (launch->threads % side != 0 || (side % 32 != 0 && 32 % side != 0))))
-        return tg_fail(
-            TG_ERR_ARGUMENT,
-            "kernel %s: threads_per_row must divide %d, and divide 32 or be a multiple of it; got %d", name,
-            launch->threads, side);
-    if (launch->cluster > 1 && target->arch < 90)
-        return tg_fail(TG_ERR_UNSUPPORTED, "kernel %s needs clusters, which sm_%d lacks", name, target->arch);
-    if (launch->blocks * launch->cluster > INT32_MAX)
-        return tg_fail(TG_ERR_UNSUPPORTED, "kernel %s needs more than 2^31 thread blocks", name);
-    int64_t shared_bytes = dynamic_shared_bytes(step) + (target->portable ? 0 : STATIC_SHARED_BYTES);
-    if (shared_bytes > target->shared_bytes)
-        return tg_fail(TG_ERR_UNSUPPORTED, "kernel %s needs %lld bytes of shared memory, and this GPU has %d",
-                       name, (long long)shared_bytes, target->shared_bytes);
-    return TG_OK;
+    if (tgi_is_replayed(w->step, w->target)) {
+        write_jobs(out, w, call);
+    } else {
+        fputs(tgi_has_pipeline(w->step) ? "    tile::inner::PipelineOf<false> pipeline(layout);\n" : "", out);
+        fputs("    if (tile::bid(1) < slices)\n", out);
+        write_call(out, w, call);
+    }
+    fputs("}\n", out);
 }
 
 tg_status tgi_entry_generate(const tgi_step *step, const tg_target *target, tgi_entry *entry) {
-    tg_status status = check_launch(step, target);
+    tg_status status = tgi_check_launch(step, target);
     if (status != TG_OK)
         return status;
-    *entry = (tgi_entry){.shared_bytes =
-                             step->toolchain == TG_TOOLCHAIN_NVRTC ? (int)dynamic_shared_bytes(step) : 0};
+    *entry = (tgi_entry){0};
     snprintf(entry->name, sizeof entry->name, "tg_%s", step->launch.kernel->name);
     write_label(step, entry);
 

@@ -1,7 +1,8 @@
 /* The entry point that is generated for a recorded launch, and the parameters that it takes.
  *
  * All that the plan knew of an argument goes into its type, and the rest travels as 8-byte words: CUDA Tile
- * C++ takes nothing else. Tensor maps come first, then the words, the last of which is the slice count. */
+ * C++ takes nothing else. Tensor maps come first, then any tgi_kernel_layout, then the words, the last of
+ * which is the slice count. */
 #ifndef TILEGYM_BACKENDS_CUDA_ENTRY_H
 #define TILEGYM_BACKENDS_CUDA_ENTRY_H
 
@@ -18,8 +19,9 @@ typedef struct tgi_patch {
 
 typedef struct tgi_mapped_arg {
     const tg_arg *arg;
-    int16_t word; /* its address */
-    int16_t box_lines;
+    int16_t word;      /* its address */
+    int16_t box_lines; /* 0 if the kernel is to say */
+    int16_t view;      /* its number among the views */
 } tgi_mapped_arg;
 
 typedef struct tgi_entry {
@@ -29,7 +31,6 @@ typedef struct tgi_entry {
     tg_value words[TGI_MAX_WORDS]; /* an address is an offset from its operand's */
     tgi_patch patches[TG_MAX_ARGS];
     tgi_mapped_arg maps[TGI_MAX_MAPS];
-    int shared_bytes;
 } tgi_entry;
 
 /* Declines what the target cannot run. After success, the caller frees entry->source. */

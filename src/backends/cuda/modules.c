@@ -16,6 +16,7 @@ typedef struct module {
     const void *image;       /* an imported cubin, which takes the place of the source */
     pthread_mutex_t loading; /* guards what follows, so that other kernels compile meanwhile */
     CUfunction function;
+    tgi_needs needs;
     int shared_bytes;
 } module;
 
@@ -47,17 +48,20 @@ static module *insert(const module *key) {
     return NULL;
 }
 
-static tg_status load(const tgi_jit_request *request, const void *image, CUfunction *function) {
+static tg_status load(const tgi_jit_request *request, module *kept) {
+    const void *image = kept->image;
     tgi_cubin cubin = {0};
     tg_kernel_report report = {0};
     tg_status status = image ? TG_OK : tgi_jit_build(request, &cubin, &report);
     if (status != TG_OK)
         return status;
+    if (!image)
+        tgi_read_needs(request, &cubin, &report, &kept->needs);
     CUmodule loaded;
     CUresult result = tgi_cu.load_module(&loaded, image ? image : cubin.image);
     free(cubin.image);
     if (result == CUDA_SUCCESS)
-        result = tgi_cu.find_function(function, loaded, request->name);
+        result = tgi_cu.find_function(&kept->function, loaded, request->name);
     if (result == CUDA_ERROR_NOT_FOUND && request->portable)
         return tg_fail(
             TG_ERR_RUNTIME,
@@ -79,7 +83,7 @@ static tg_status load(const tgi_jit_request *request, const void *image, CUfunct
 
 static tg_status make_ready(module *kept, const tgi_jit_request *request, int shared_bytes) {
     enum cudaStreamCaptureMode mode = tgi_capture_relax();
-    tg_status status = kept->function ? TG_OK : load(request, kept->image, &kept->function);
+    tg_status status = kept->function ? TG_OK : load(request, kept);
     if (status == TG_OK && shared_bytes > kept->shared_bytes) {
         CUresult result = tgi_cu.set_function_attribute(
             kept->function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes);
@@ -91,7 +95,7 @@ static tg_status make_ready(module *kept, const tgi_jit_request *request, int sh
 }
 
 static tg_status find_function(const tgi_jit_request *request, const void *image, tg_device device,
-                               int shared_bytes, CUfunction *function) {
+                               int shared_bytes, CUfunction *function, const tgi_needs **needs) {
     const module key = {.table = request->table,
                         .toolchain = request->toolchain,
                         .device = device,
@@ -107,19 +111,21 @@ static tg_status find_function(const tgi_jit_request *request, const void *image
     pthread_mutex_lock(&kept->loading);
     tg_status status = make_ready(kept, request, shared_bytes);
     *function = kept->function;
+    *needs = &kept->needs;
     pthread_mutex_unlock(&kept->loading);
     return status;
 }
 
 tg_status tgi_module_function(const tgi_jit_request *request, tg_device device, int shared_bytes,
-                              CUfunction *function) {
-    return find_function(request, NULL, device, shared_bytes, function);
+                              CUfunction *function, const tgi_needs **needs) {
+    return find_function(request, NULL, device, shared_bytes, function, needs);
 }
 
 tg_status tgi_gpu_load_cubin(const void *image, const char *symbol, tg_device device,
                              tgi_cubin_launch *launch) {
     const tgi_jit_request request = {.name = symbol, .label = symbol, .source = ""};
-    return find_function(&request, image, device, launch->shared_bytes, &launch->function);
+    const tgi_needs *none;
+    return find_function(&request, image, device, launch->shared_bytes, &launch->function, &none);
 }
 
 tg_status tgi_gpu_launch_cubin(const tgi_cubin_launch *launch, void **parameters, tg_stream stream) {

@@ -2,13 +2,13 @@
 #ifndef TILEGYM_BACKENDS_CUDA_MODULES_H
 #define TILEGYM_BACKENDS_CUDA_MODULES_H
 
-#include "backends/jit/jit.h"
+#include "backends/cuda/needs.h"
 
 #include <cuda.h>
 
 /* Builds and loads the kernel on the current device, once however many threads ask, and lets it have this
  * much dynamic shared memory. */
 tg_status tgi_module_function(const tgi_jit_request *request, tg_device device, int shared_bytes,
-                              CUfunction *function);
+                              CUfunction *function, const tgi_needs **needs);
 
 #endif

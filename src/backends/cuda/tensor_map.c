@@ -1,10 +1,11 @@
 #include "backends/cuda/tensor_map.h"
 
+#include "backends/cuda/launch.h"
 #include "gpu/cuda/driver.h"
 
 #include <tilegym/tiling.h>
 
-enum { LINE_BYTES = 128, MAX_BOX_LINES = 256, MAP_RANK = 5 };
+enum { LINE_BYTES = 128, MAP_RANK = 5 };
 
 static bool is_row_major(const tg_arg *arg) {
     return tg_layout_of(&arg->tensor, true).order == TG_ORDER_ROWS;
@@ -12,7 +13,7 @@ static bool is_row_major(const tg_arg *arg) {
 
 int tgi_box_lines(const tg_arg *arg) {
     int lines = arg->staged_tile[is_row_major(arg) ? 0 : 1];
-    return lines < MAX_BOX_LINES ? lines : MAX_BOX_LINES;
+    return lines < TGI_MAX_BOX_LINES ? lines : TGI_MAX_BOX_LINES;
 }
 
 int tgi_edge_lines(const tg_arg *arg) {
@@ -37,7 +38,9 @@ tg_status tgi_tensor_map_encode(const tg_arg *arg, int box_lines, CUtensorMap *m
                                : size == 2 ? CU_TENSOR_MAP_DATA_TYPE_UINT16
                                : size == 4 ? CU_TENSOR_MAP_DATA_TYPE_UINT32
                                            : CU_TENSOR_MAP_DATA_TYPE_UINT64;
-    if (arg->tf32 && t->dtype == TG_F32)
+    if (arg->is_result && t->dtype == TG_F32)
+        bits = CU_TENSOR_MAP_DATA_TYPE_FLOAT32; /* the copy may add */
+    else if (arg->tf32 && t->dtype == TG_F32)
         bits = CU_TENSOR_MAP_DATA_TYPE_TFLOAT32; /* the copy rounds, where the tensor cores would truncate */
     /* Fetching ahead helps lines that lie on the L2's blocks, and costs where they straddle them. */
     CUtensorMapL2promotion promotion = strides[1] % LINE_BYTES == 0 ? CU_TENSOR_MAP_L2_PROMOTION_L2_256B

@@ -28,6 +28,12 @@ tg_arg tg_arg_staged(const tg_tensor *tensor, int tile_rows, int tile_cols) {
     return arg;
 }
 
+tg_arg tg_arg_result(const tg_tensor *tensor) {
+    tg_arg arg = tg_arg_view(tensor);
+    arg.is_result = true;
+    return arg;
+}
+
 tg_arg tg_arg_pointer(const tg_tensor *tensor) { return tensor_arg(TG_ARG_POINTER, tensor, TG_F32); }
 
 tg_arg tg_arg_int(int64_t value) { return (tg_arg){.kind = TG_ARG_INT, .value.i = value}; }

@@ -7,10 +7,19 @@
 
 #include <tilegym/inspect.h>
 
+/* How tg_plan_multiply has a Hopper's thread blocks share the tiles. All is zero for any other launch. */
+typedef struct tgi_sharing {
+    int down, across; /* the parts of a tile; any further thread blocks of the cluster divide K */
+    int64_t clusters; /* that stay resident */
+    int shared_tiles, pieces, piece_steps; /* the last tiles each give away so many pieces of K */
+    int64_t partials;                      /* where in the workspace the pieces' sums go */
+} tgi_sharing;
+
 /* One recorded launch, already validated: `blocks` and `slices` are 1 to 2^31 - 1, `cluster` is at least 1,
  * views have rank 2 or more, and tensors that are not absent have stand-in addresses. */
 typedef struct tgi_step {
     tg_launch launch;
+    tgi_sharing sharing;
     tg_toolchain toolchain;
     const tg_op *op;
     const tg_table *table;    /* the impl's, which holds launch.kernel->file */

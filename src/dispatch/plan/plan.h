@@ -58,6 +58,11 @@ tg_status tgi_record_steps(const tgi_backend *backend, tgi_choices *choices, tg_
 void tgi_drop_steps(tg_plan *plan);
 /* The table of the backend that is planning. */
 const tg_table *tgi_planner_table(const tg_planner *planner);
+/* The bytes that it has set aside so far. */
+size_t tgi_planner_workspace_size(const tg_planner *planner);
+/* tg_record, for a launch whose thread blocks share tiles. */
+tg_status tgi_record_shared(tg_planner *planner, const tg_launch *launch, const tgi_sharing *sharing,
+                            const tg_arg *args);
 
 /* Fails for an address that is not aligned to the element's size, or as planned. */
 tg_status tgi_misaligned(const tg_plan *plan, const tgi_plan_operand *operand, const void *data);

@@ -35,6 +35,8 @@ const tg_target *tg_planner_target(const tg_planner *planner) { return &planner-
 
 tg_toolchain tg_planner_toolchain(const tg_planner *planner) { return planner->backend->impl.toolchain; }
 
+size_t tgi_planner_workspace_size(const tg_planner *planner) { return planner->plan->workspace_size; }
+
 const tg_table *tgi_planner_table(const tg_planner *planner) { return planner->backend->table; }
 
 tg_status tg_decline(tg_planner *planner, const char *format, ...) {
@@ -234,7 +236,8 @@ static tg_status check_launch(const tg_launch *launch, bool on_host) {
     return on_host ? check_host_launch(launch) : check_gpu_launch(launch);
 }
 
-static tg_status record(const tg_planner *planner, const tg_launch *launch, const tg_arg *args) {
+static tg_status record(const tg_planner *planner, const tg_launch *launch, const tgi_sharing *sharing,
+                        const tg_arg *args) {
     tg_toolchain toolchain = tg_planner_toolchain(planner);
     TGI_TRY(check_launch(launch, toolchain == TG_TOOLCHAIN_HOST));
     if (launch->blocks == 0)
@@ -243,6 +246,7 @@ static tg_status record(const tg_planner *planner, const tg_launch *launch, cons
     tgi_plan_step step = {
         .engine = toolchain == TG_TOOLCHAIN_HOST ? tgi_parts.host_engine : tgi_parts.gpu_engine,
         .recorded = {.launch = *launch,
+                     .sharing = *sharing,
                      .toolchain = toolchain,
                      .op = planner->plan->schema->op,
                      .table = planner->backend->table,
@@ -258,14 +262,19 @@ static tg_status record(const tg_planner *planner, const tg_launch *launch, cons
     return status;
 }
 
-tg_status tg_record(tg_planner *planner, const tg_launch *launch, const tg_arg *args) {
+tg_status tgi_record_shared(tg_planner *planner, const tg_launch *launch, const tgi_sharing *sharing,
+                            const tg_arg *args) {
     TGI_TRY(planner->status);
     if (!launch || !launch->kernel || !launch->kernel->name)
         return remember(planner, TGI_FAIL(TG_ERR_ARGUMENT, "tg_record needs a launch with a named kernel"));
-    tg_status status = record(planner, launch, args);
+    tg_status status = record(planner, launch, sharing, args);
     if (status != TG_OK)
         tg_fail(status, "kernel %s: %s", launch->kernel->name, tg_last_error());
     return remember(planner, status);
+}
+
+tg_status tg_record(tg_planner *planner, const tg_launch *launch, const tg_arg *args) {
+    return tgi_record_shared(planner, launch, &(tgi_sharing){0}, args);
 }
 
 static tg_status record_callback(const tg_planner *planner, const tg_callback *callback) {

@@ -90,7 +90,8 @@ Test(mode, a_module_that_loads_empty_is_a_clear_error) {
                                .arch = 80,
                                .portable = true};
     CUfunction function;
-    tg_status status = tgi_module_function(&request, TG_CUDA(0), 0, &function);
+    const tgi_needs *needs;
+    tg_status status = tgi_module_function(&request, TG_CUDA(0), 0, &function, &needs);
     if (status == TG_ERR_UNSUPPORTED)
         cr_skip_test("%s", tg_last_error());
     cr_expect_eq(status, TG_ERR_RUNTIME);

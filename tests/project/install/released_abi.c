@@ -1,5 +1,6 @@
 /* What programs and plugins built against the first release rely on, on 64-bit Linux. It compiles and links
  * only while all of it holds. Add to it at each release, and change nothing that is here. */
+#include <tilegym/attention.h>
 #include <tilegym/cache.h>
 #include <tilegym/cublas.h>
 #include <tilegym/expect.h>
@@ -253,6 +254,12 @@ FUNCTION(int, tg_run_length, tg_tensor *const *, int);
 FUNCTION(int, tg_row_run_length, const tg_arg *);
 FUNCTION(int64_t, tg_slice_count, const tg_tensor *);
 FUNCTION(tg_launch, tg_host_launch, const tg_kernel *);
+AT(tg_arg, is_result, 176); AT(tg_launch, section, 96);
+FUNCTION(tg_arg, tg_arg_result, const tg_tensor *);
+FUNCTION(tg_status, tg_plan_multiply, tg_planner *, const tg_kernel *, const tg_arg *);
+FUNCTION(tg_status, tg_plan_multiply_groups, tg_planner *, const tg_kernel *, const tg_arg *);
+FUNCTION(bool, tg_multiply_wants_copy, const tg_planner *, const tg_arg *, int);
+FUNCTION(tg_status, tg_plan_attention, tg_planner *, const tg_kernel *, const tg_attention_hints *, const tg_arg *);
 FUNCTION(tg_status, tg_plan_gathering_tiles, tg_planner *, const tg_kernel *, const tg_arg *);
 FUNCTION(tg_status, tg_plan_for_cpu, const char *, const tg_call *, const tg_target *, tg_plan **);
 FUNCTION(tg_status, tg_plan_cublas, tg_planner *, const tg_problem *, const tg_cublas_product *);

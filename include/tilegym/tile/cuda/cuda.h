@@ -24,6 +24,10 @@
 #include <tilegym/tile/cuda/mma.h>
 #include <tilegym/tile/cuda/staged.h>
 #endif
+#if TILE_REPLAY
+#include <tilegym/tile/cuda/pipeline/jobs.h>
+#include <tilegym/tile/cuda/pipeline/results.h>
+#endif
 
 // Each argument's type carries what the plan knew of it, so a kernel is a template over its parameters.
 #define View ::tile::AnyView auto

@@ -25,17 +25,39 @@ constexpr int RUN = FRAGMENTS ? 2 : TILE_RUN;
 constexpr int THREADS_PER_ROW = FRAGMENTS ? 4 : TILE_THREADS_PER_ROW; // within one thread block
 constexpr int THREAD_ROWS = THREADS / THREADS_PER_ROW, THREAD_COLS = THREADS_PER_ROW * ROW_CLUSTER;
 
-TILE_FN Index bid(int axis = 0) {
-    return axis == 0 ? blockIdx.x / CLUSTER : blockIdx.y + blockIdx.z * gridDim.y;
-}
 TILE_FN Index block_count() { return gridDim.x / CLUSTER; }
 TILE_FN int cluster_rank() { return blockIdx.x % CLUSTER; }
 TILE_FN int lane() { return threadIdx.x % 32; }
 TILE_FN int warp() { return threadIdx.x / 32; }
 
-// A block may have a warpgroup beyond its thread map, which runs the kernel only to fetch its staged tiles.
-// There a primitive must have no effect, so that all the work on tiles is dead code.
-TILE_FN bool is_producer() { return TILE_PRODUCER_THREADS > 0 && threadIdx.x >= THREADS; }
+// With TILE_REPLAY, a thread beyond the map runs the kernel only to fetch its staged tiles: see jobs.h. There
+// a primitive must have no effect, so that all the work on tiles is dead code.
+TILE_FN bool is_producer() { return TILE_REPLAY && threadIdx.x >= THREADS; }
+
+namespace inner {
+
+// Tells the compiler that all lanes have one value, so that what follows from it stays in uniform registers.
+TILE_FN int uniform(int value) { return is_producer() ? value : __shfl_sync(0xffffffffu, value, 0); }
+
+struct alignas(16) Job {
+    int block, slice;   // as bid() gives them; no job is left once `block` is negative
+    int shared_tile;    // counted from 1, if several jobs each take a piece of this one's product
+    short piece;        // the first is the longest
+    short is_backwards; // in every other wave, to begin with what the L2 still holds
+};
+TILE_FN Job &own_job() {
+    __shared__ Job of_each_warp[WARPS + 1];
+    return of_each_warp[warp()];
+}
+
+} // namespace inner
+
+TILE_FN Index bid(int axis = 0) {
+    if constexpr (TILE_REPLAY)
+        return unsigned(inner::uniform(axis == 0 ? inner::own_job().block : inner::own_job().slice));
+    else
+        return axis == 0 ? blockIdx.x / CLUSTER : blockIdx.y + blockIdx.z * gridDim.y;
+}
 
 // A barrier over the thread map.
 TILE_FN void sync_block() {
@@ -92,7 +114,7 @@ struct KernelScope {
         if constexpr (ROW_CLUSTER > 1)
             cluster_arrive(); // see begin_exchange
         if constexpr (TILE_PRODUCER_THREADS == 0)
-            await_earlier_kernels(); // hopper::specialise waits later, once its barriers are set up
+            await_earlier_kernels(); // hopper::split_roles waits later, once the barriers are set up
     }
     TILE_FN ~KernelScope() {
         if constexpr (ROW_CLUSTER > 1)

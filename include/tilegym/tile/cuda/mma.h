@@ -1,7 +1,7 @@
 // mma(): by wgmma on Hopper, by mma.sync on other GPUs, and by plain multiply-adds for exact f32.
 // Each warp owns strips of 16 whole rows, so a product's result is the next one's A operand as it stands.
 #pragma once
-#include <tilegym/tile/cuda/shared.h>
+#include <tilegym/tile/cuda/restage.h>
 #if TILE_HOPPER
 #include <tilegym/hopper/wgmma.h>
 #endif
@@ -10,7 +10,7 @@ namespace tile {
 
 // A register tile rounded to 16 bits, as the tensor cores take it: four registers per 16 x 16 block.
 template <class T, int M, int K> struct Fragments {
-    unsigned registers[M / (WARPS * 16)][K / 16][4];
+    unsigned registers[inner::STRIPS<M>][K / 16][4];
 
     TILE_FN explicit Fragments(const Tile<float, M, K> &tile) {
         for_held<M, K, 2>([&](int r, int c) {
@@ -25,9 +25,10 @@ template <class T, int M, int K> struct Fragments {
 template <class T> constexpr int WARP_K = same<T, tf32> ? 8 : 16;
 
 // The same fragment as load_fragment's, element by element: tf32 is rounded, and fp8 is widened to f16.
-template <class S> TILE_FN void convert_fragment(unsigned (&registers)[4], const S &tile, int row, int k) {
+template <class S>
+TILE_FN void convert_fragment(unsigned (&registers)[4], const S &tile, int row, int k, int lower) {
     TILE_UNROLL for (int n = 0; n < 4; ++n) {
-        int r = row + lane() / 4 + n % 2 * 8, quad = lane() % 4 + n / 2 * 4;
+        int r = row + lane() / 4 + n % 2 * lower, quad = lane() % 4 + n / 2 * 4;
         if constexpr (same<typename S::Element, tf32>)
             asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(registers[n]) : "f"(widen(*tile.at(r, k + quad))));
         else
@@ -37,10 +38,12 @@ template <class S> TILE_FN void convert_fragment(unsigned (&registers)[4], const
 }
 
 // Reads 16 rows and one instruction's worth of columns, which are K, as four blocks: down, then across.
-template <class S> TILE_FN void load_fragment(unsigned (&registers)[4], const S &tile, int row, int k) {
+// If only half of the rows are there, it reads those twice.
+template <class S>
+TILE_FN void load_fragment(unsigned (&registers)[4], const S &tile, int row, int k, bool is_half = false) {
     if constexpr (sizeof(typename S::Element) != 2)
-        return convert_fragment(registers, tile, row, k);
-    row += lane() / 8 % 2 * 8 + (S::ROW_MAJOR ? lane() % 8 : 0);
+        return convert_fragment(registers, tile, row, k, is_half ? 0 : 8);
+    row += lane() / 8 % 2 * (is_half ? 0 : 8) + (S::ROW_MAJOR ? lane() % 8 : 0);
     k += lane() / 16 * 8 + (S::ROW_MAJOR ? 0 : lane() % 8);
 #define TILE_LDMATRIX(form)                                                                                  \
     asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0, %1, %2, %3}, [%4];"                  \
@@ -72,25 +75,25 @@ TILE_FN void mma_16x8(float *upper, float *lower, const unsigned (&a)[4], unsign
 
 template <int M, int N, class A, class B>
 TILE_FN void multiply_by_warps(Tile<float, M, N> &sum, const A &a, const B &b) {
-    constexpr int STRIPS = M / (WARPS * 16);
     using T = typename B::Element;
 #pragma unroll(sizeof(T) == 2 ? B::ROWS : 1)
     for (int k = 0; k < B::ROWS; k += WARP_K<T>) {
-        unsigned left[STRIPS][4];
-        TILE_UNROLL for (int strip = 0; strip < STRIPS; ++strip) {
+        unsigned left[inner::STRIPS<M>][4];
+        TILE_UNROLL for (int strip = 0; strip < inner::STRIPS<M>; ++strip) {
             if constexpr (requires { a.base; }) {
-                load_fragment(left[strip], a, (strip * WARPS + warp()) * 16, k);
+                load_fragment(left[strip], a, inner::within<M, 16>((strip * WARPS + warp()) * 16), k);
             } else {
                 TILE_UNROLL for (int n = 0; n < 4; ++n) left[strip][n] = a.registers[strip][k / 16][n];
             }
         }
         TILE_UNROLL for (int col = 0; col < N; col += 16) {
             unsigned right[4];
-            load_fragment(right, b.transposed(), col, k);
-            TILE_UNROLL for (int strip = 0; strip < STRIPS; ++strip) {
+            load_fragment(right, b.transposed(), col, k, col + 8 == N);
+            TILE_UNROLL for (int strip = 0; strip < inner::STRIPS<M>; ++strip) {
                 float *upper = &sum.held[2 * strip][col / 4], *lower = &sum.held[2 * strip + 1][col / 4];
                 mma_16x8<T>(upper, lower, left[strip], right[0], right[2]);
-                mma_16x8<T>(upper + 2, lower + 2, left[strip], right[1], right[3]);
+                if (col + 8 < N)
+                    mma_16x8<T>(upper + 2, lower + 2, left[strip], right[1], right[3]);
             }
         }
     }
@@ -167,14 +170,22 @@ template <class A> constexpr bool along_k = requires { requires A::ROW_MAJOR; };
 
 template <class A, class T, int K, int N, bool ROW_MAJOR, int M>
 TILE_FN Tile<float, M, N> mma(const A &a, const SharedTile<T, K, N, ROW_MAJOR> &b, Tile<float, M, N> sum) {
-    if constexpr (same<T, f32> || (Shape<A>::IS_TILE && sizeof(T) != 2)) {
+    constexpr bool BY_THREADS = same<T, f32> || (Shape<A>::IS_TILE && sizeof(T) != 2);
+    static_assert(
+        BY_THREADS ? fits_map(M, N) && K % 8 == 0 : M % 16 == 0 && N % 8 == 0 && K * sizeof(T) % 32 == 0,
+        "mma needs M a multiple of 16, N of 8, and K of 32 bytes; in f32, M must be one of half the threads");
+    [[maybe_unused]] constexpr bool BY_GROUPS =
+        THREADS % 128 == 0 && M % 64 == 0 && (N == 8 || N == 16 || (N % 32 == 0 && N <= 256));
+    if (is_producer())
+        return sum;
+    if constexpr (BY_THREADS) {
         multiply_by_threads(sum, a, b);
     } else if constexpr (Shape<A>::IS_TILE) {
         return mma(Fragments<T, M, K>(a), b, sum);
 #if TILE_HOPPER
-    } else if constexpr (sizeof(T) == 1 && along_k<A> && !ROW_MAJOR) {
+    } else if constexpr (BY_GROUPS && sizeof(T) == 1 && along_k<A> && !ROW_MAJOR && fits_map(M, N)) {
         hopper::add_fp8_product(sum, a, b);
-    } else if constexpr (sizeof(T) == 2 || (along_k<A> && !ROW_MAJOR)) {
+    } else if constexpr (BY_GROUPS && (sizeof(T) == 2 || (sizeof(T) == 4 && along_k<A> && !ROW_MAJOR))) {
         hopper::start_product(sum, a, b);
         hopper::await_products<0>(sum);
 #endif
@@ -182,6 +193,13 @@ TILE_FN Tile<float, M, N> mma(const A &a, const SharedTile<T, K, N, ROW_MAJOR> &
         multiply_by_warps(sum, a, b);
     }
     return sum;
+}
+
+// `b` is rounded to a's type.
+template <class T, int M, int K, bool ROW_MAJOR, int N>
+TILE_FN Tile<float, M, N> mma(const SharedTile<T, M, K, ROW_MAJOR> &a, const Tile<float, K, N> &b,
+                              const Tile<float, M, N> &sum) {
+    return mma(a, inner::restaged<T, -1>(b), sum);
 }
 
 } // namespace tile

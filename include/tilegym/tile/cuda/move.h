@@ -1,6 +1,7 @@
 // Primitives that move a tile's elements to other places, and so perhaps to other threads.
 #pragma once
 #include <tilegym/tile/cuda/exchange.h>
+#include <tilegym/tile/cuda/verdict.h>
 
 namespace tile {
 
@@ -197,15 +198,11 @@ TILE_FN auto join_rows(const Tile<T, UPPER, COLS> &upper, const Tile<T, LOWER, C
                   detail::shifted<ROWS, COLS, UPPER, 0>(lower, -1, 0));
 }
 
-// Every thread holds a copy, so all take the same branch on it. A producer has none, and would go its own
-// way.
+// Every thread holds a copy, so all take the same branch on it.
 template <class T, int ROWS, int COLS> TILE_FN T item(const Tile<T, ROWS, COLS> &tile) {
     static_assert(ROWS * COLS == 1,
                   "item takes a 1 x 1 tile: reduce this one, or take a subtile<1, 1> of it");
-    static_assert(
-        TILE_PRODUCER_THREADS == 0 || ROWS == 0,
-        "a kernel with producer threads cannot use item: keep the value as a 1 x 1 tile, and use select");
-    return tile.held[0][0];
+    return inner::agreed(tile.held[0][0]);
 }
 
 } // namespace tile

@@ -2,6 +2,7 @@
 // result gets the same bits.
 #pragma once
 #include <tilegym/tile/cuda/exchange.h>
+#include <tilegym/tile/cuda/verdict.h>
 
 namespace tile {
 
@@ -135,16 +136,15 @@ template <class T, int ROWS, int COLS> TILE_FN auto col_min(const Tile<T, ROWS, 
 
 // The same in every thread, so it may choose between branches that have barriers.
 template <int ROWS, int COLS> TILE_FN bool any(const Tile<bool, ROWS, COLS> &mask) {
-    static_assert(ROWS > 0 && TILE_PRODUCER_THREADS == 0, "a producer warpgroup could not follow the branch");
     auto rows = row_max(cast<int>(mask));
-#ifndef TILE_PORTABLE // One barrier, where col_max takes two.
+#if !defined(TILE_PORTABLE) && !TILE_PRODUCER_THREADS // One barrier, where col_max takes two.
     if constexpr (ROWS > 1 && THREAD_ROWS > 1) {
         int own = 0;
         for_held<ROWS, 1>([&](int r, int) { own |= has_row<ROWS>(r) ? rows.held[r][0] : 0; });
         return __syncthreads_or(own);
     }
 #endif
-    return col_max(rows).held[0][0];
+    return inner::agreed(col_max(rows).held[0][0]);
 }
 
 } // namespace tile

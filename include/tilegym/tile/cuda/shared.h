@@ -10,6 +10,17 @@ namespace tile {
 
 constexpr int LINE_BYTES = 128;
 
+namespace inner {
+
+// The tensor cores' thread map covers M rows in this many strips.
+template <int M> constexpr int STRIPS = Tile<bool, M, 1>::HELD_ROWS / 2;
+// Where COUNT of M rows begin. Threads whose rows lie past the tile multiply its last ones again, in vain.
+template <int M, int COUNT> TILE_FN int within(int top) {
+    return M % MAP_ROWS == 0 ? top : smaller(top, M - COUNT);
+}
+
+} // namespace inner
+
 // The permutation repeats every 1024 bytes, so tiles start at multiples of that.
 TILE_FN char *dynamic_shared() {
     extern __shared__ __align__(1024) char memory[];
@@ -21,10 +32,12 @@ template <class T, int ROWS_, int COLS_, bool ROW_MAJOR_> struct SharedTile {
     static constexpr int ROWS = ROWS_, COLS = COLS_;
     static constexpr bool ROW_MAJOR = ROW_MAJOR_;
     static constexpr int LINES = ROW_MAJOR ? ROWS : COLS, WIDTH = ROW_MAJOR ? COLS : ROWS;
-    static constexpr int PANEL_WIDTH = LINE_BYTES / sizeof(T), PANELS = WIDTH / PANEL_WIDTH;
-    static constexpr int PANEL_BYTES = LINES * LINE_BYTES, BYTES = PANELS * PANEL_BYTES;
-    static_assert(WIDTH % PANEL_WIDTH == 0 && LINES % 8 == 0,
-                  "a staged tile needs a multiple of 128 bytes along its contiguous axis, and of 8 across");
+    static constexpr int PANEL_WIDTH = LINE_BYTES / sizeof(T),
+                         PANELS = (WIDTH + PANEL_WIDTH - 1) / PANEL_WIDTH;
+    static constexpr int PANEL_BYTES = (LINES + 7) / 8 * 8 * LINE_BYTES, BYTES = PANELS * PANEL_BYTES;
+    static constexpr int MOVED_BYTES =
+        PANELS * LINES * LINE_BYTES; // by the copy engine, which takes whole lines
+    static constexpr bool STARTS_ALIGNED = WIDTH * sizeof(T) % 16 == 0; // each such tile of an aligned view
 
     char *base;
 
@@ -58,9 +71,10 @@ TILE_FN auto transpose(const SharedTile<T, ROWS, COLS, ROW_MAJOR> &tile) {
 template <int WIDTH, class T, int ROWS, int COLS, bool ROW_MAJOR>
 TILE_FN SharedTile<T, ROWS, WIDTH, ROW_MAJOR> columns(const SharedTile<T, ROWS, COLS, ROW_MAJOR> &tile,
                                                       Index j) {
-    static_assert(ROWS * sizeof(T) <= LINE_BYTES || ROW_MAJOR,
-                  "columns() needs a tile of at most 128 bytes down");
-    return {tile.base + int(j) * (ROWS * WIDTH * int(sizeof(T)))};
+    static_assert(
+        ROW_MAJOR ? WIDTH * sizeof(T) % LINE_BYTES == 0 : ROWS * sizeof(T) <= LINE_BYTES && WIDTH % 8 == 0,
+        "columns() takes multiples of 128 bytes of each row, or of 8 columns that are at most that long");
+    return {tile.base + int(j) * SharedTile<T, ROWS, WIDTH, ROW_MAJOR>::BYTES};
 }
 
 // Where tiles of a view are staged. They keep the view's order, so that the copy is a plain one, unless
@@ -88,7 +102,7 @@ TILE_FN void copy_chunk(void *to, const void *from, bool inside) {
 // Copies tile (i, j) with all the block's threads, padding it with zeros. Aligned views go by cp.async.
 template <class S, class V> TILE_FN void copy_with_threads(const S &stage, const V &view, Index i, Index j) {
     using T = typename S::Element;
-    constexpr bool ALIGNED = V::ALIGNED && keeps_order<S, V>;
+    constexpr bool ALIGNED = V::ALIGNED && keeps_order<S, V> && S::STARTS_ALIGNED;
     constexpr int CHUNK = ALIGNED ? 16 / sizeof(T) : 1, PER_LINE = smaller(S::PANEL_WIDTH / CHUNK, 32);
     constexpr int LINE_STEP = THREADS / PER_LINE, ALONG_STEP = PER_LINE * CHUNK;
     int rows = tile_extent(view.rows, i * S::ROWS, S::ROWS),

@@ -1,17 +1,31 @@
-// The staged loop: a ring of TILE_STAGES pairs of tiles in shared memory, filled ahead of the loop's body.
+// The staged loop, and held tiles. On Hopper a producer fetches them by the copy engine, if that can address
+// their views. Otherwise the block's own threads copy them, some steps ahead.
 #pragma once
-#include <tilegym/tile/cuda/shared.h>
+#include <tilegym/tile/cuda/pipeline/pipeline.h>
 #if TILE_HOPPER
 #include <tilegym/hopper/tma.h>
 #endif
+#if TILE_REPLAY
+#include <tilegym/tile/cuda/pipeline/feed.h>
+#endif
 
 namespace tile {
+namespace inner {
 
 constexpr int STAGES = TILE_STAGES;
 
+template <class S, class V> TILE_FN constexpr bool is_fed() {
+#if TILE_REPLAY
+    return can_feed<S, V>();
+#else
+    return false;
+#endif
+}
+
 template <int ROWS, int COLS, bool ACROSS, class V> struct Stream {
     using Stage = StageOf<V, ROWS, COLS>;
-    static constexpr bool MAPPED = V::MAPPED && keeps_order<Stage, V>;
+    static constexpr bool IS_FED = is_fed<Stage, V>();
+    static constexpr int RING = TILE_STREAM_RING(V::NUMBER);
     V view;
     Index fixed;
 
@@ -19,136 +33,136 @@ template <int ROWS, int COLS, bool ACROSS, class V> struct Stream {
     TILE_FN Index tile_col(Index k) const { return ACROSS ? k : fixed; }
 };
 
-template <int ROWS, int COLS, AnyView V> TILE_FN Stream<ROWS, COLS, true, V> across(V view, Index i) {
-    return {view, i};
-}
-template <int ROWS, int COLS, AnyView V> TILE_FN Stream<ROWS, COLS, false, V> down(V view, Index j) {
-    return {view, j};
-}
-
-// Held tiles are stacked downwards from the end of dynamic shared memory, away from the ring.
-template <int ROWS, int COLS, AnyView V, class... Earlier>
-TILE_FN StageOf<V, ROWS, COLS> hold(const V &view, Index i, Index j, const Earlier &...) {
-#ifdef TILE_PORTABLE
-    unsigned end = TILE_SHARED_BYTES;
-#else
-    unsigned end;
-    asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(end));
-#endif
-    StageOf<V, ROWS, COLS> tile{dynamic_shared() + end -
-                                (StageOf<V, ROWS, COLS>::BYTES + ... + Earlier::BYTES)};
-    copy_with_threads(tile, view, i, j);
-    asm volatile("cp.async.wait_all;" ::: "memory");
+// Ends the threads' own copies: all but the latest PENDING groups are then there for the whole block to read.
+template <int PENDING> TILE_FN void await_copies() {
+    asm volatile("cp.async.wait_group %0;" ::"n"(PENDING) : "memory");
 #if TILE_HOPPER
     hopper::fence_async_reads();
 #endif
-    __syncthreads();
+    sync_block();
+}
+TILE_FN void commit_copies() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+
+// Calls visit(tiles...) with the streams' tiles in a stage, where they lie one after another.
+template <class... Streams, class Visit> TILE_FN void with_tiles(char *memory, Visit visit) {
+    auto next = [&]<class S>(S tile) {
+        tile.base = memory;
+        memory += S::BYTES;
+        return tile;
+    };
+    struct InOrder { // braces evaluate their arguments from left to right
+        TILE_FN InOrder(Visit &visit, typename Streams::Stage... tiles) { visit(tiles...); }
+    };
+    InOrder{visit, next(typename Streams::Stage{})...};
+}
+
+#if TILE_REPLAY
+template <class Body, class First, class... Rest>
+TILE_FN void staged_by_producer(Index first, Index last, Body body, const First &a, const Rest &...rest) {
+    constexpr int BYTES = (First::Stage::BYTES + ... + Rest::Stage::BYTES);
+    need<TILE_NEEDS_STREAM, First::RING, BYTES>();
+    Feed<First::RING> ring(*a.view.pipeline);
+#pragma unroll 1
+    for (Index k = first; k < last; ++k) {
+        int stage = is_producer() ? ring.claim((First::Stage::MOVED_BYTES + ... + Rest::Stage::MOVED_BYTES))
+                                  : ring.take();
+        auto prepare = [&](const auto &tile, const auto &stream) {
+            if (is_producer())
+                fetch(tile, stage, stream.view, stream.tile_row(k), stream.tile_col(k));
+            else
+                trim(tile, stream.view, stream.tile_row(k));
+        };
+        with_tiles<First, Rest...>(ring.memory(stage), [&](const auto &tile, const auto &...tiles) {
+            prepare(tile, a), (prepare(tiles, rest), ...);
+            body(k, tile, tiles...);
+        });
+        if (!is_producer())
+            ring.release(stage);
+    }
+}
+#endif
+
+// The barrier of step k both publishes its stage and frees that of step k - 1.
+template <class Body, class... Streams>
+TILE_FN void staged_by_threads(Pipeline &pipeline, Index first, Index last, Body body,
+                               const Streams &...streams) {
+    constexpr int BYTES = (Streams::Stage::BYTES + ...);
+    need<TILE_NEEDS_COPIES, TILE_COPIED_RING, BYTES>();
+    auto memory = [&](int stage) { return pipeline.memory_of<TILE_COPIED_RING>(0) + stage * BYTES; };
+    int stage = 0;
+    for (Index k = first - (STAGES - 1); k < last; ++k) {
+        if (k >= first && !is_producer())
+            await_copies<STAGES - 2>();
+        if (Index ahead = k + (STAGES - 1); ahead < last && !is_producer()) {
+            with_tiles<Streams...>(memory(stage), [&](const auto &...tiles) {
+                (copy_with_threads(tiles, streams.view, streams.tile_row(ahead), streams.tile_col(ahead)),
+                 ...);
+            });
+        }
+        if (!is_producer())
+            commit_copies();
+        stage = stage + 1 == STAGES ? 0 : stage + 1;
+        if (k >= first)
+            with_tiles<Streams...>(memory(stage), [&](const auto &...tiles) { body(k, tiles...); });
+    }
+    sync_block();
+}
+
+} // namespace inner
+
+template <int ROWS, int COLS, AnyView V> TILE_FN inner::Stream<ROWS, COLS, true, V> across(V view, Index i) {
+    return {view, i};
+}
+template <int ROWS, int COLS, AnyView V> TILE_FN inner::Stream<ROWS, COLS, false, V> down(V view, Index j) {
+    return {view, j};
+}
+
+// A held tile lasts until the next that takes its ring.
+template <int ROWS, int COLS, AnyView V, class... Earlier>
+TILE_FN StageOf<V, ROWS, COLS> hold(const V &view, Index i, Index j, const Earlier &...) {
+    static_assert(sizeof...(Earlier) <= TILE_MOST_STACKED, "hold() names at most six earlier tiles");
+    using namespace inner;
+    using Stage = StageOf<V, ROWS, COLS>;
+    constexpr int NAMED = sizeof...(Earlier);
+    constexpr int RING = NAMED ? TILE_STACKED_RINGS + NAMED - 1 : TILE_HELD_RING(V::NUMBER);
+    need<TILE_NEEDS_HELD, RING, Stage::BYTES>();
+    auto &at = view.pipeline->at[RING];
+#if TILE_REPLAY
+    Feed<RING> ring(*view.pipeline);
+    if (is_producer()) {
+        int stage = ring.claim(is_fed<Stage, V>() ? Stage::MOVED_BYTES : 0);
+        if constexpr (is_fed<Stage, V>())
+            fetch(Stage{ring.memory(stage)}, stage, view, i, j);
+        return {ring.memory(stage)};
+    }
+    if (at.held >= 0)
+        ring.release(at.held);
+    at.held = ring.take();
+    Stage tile{ring.memory(at.held)};
+    if constexpr (is_fed<Stage, V>()) {
+        trim(tile, view, i);
+        return tile;
+    }
+#else
+    if (at.held >= 0)
+        sync_block();
+    at.held = at.stage;
+    Stage tile{view.pipeline->template memory_of<RING>(at.held)};
+#endif
+    copy_with_threads(tile, view, i, j);
+    commit_copies();
+    await_copies<0>();
     return tile;
 }
 
-// The two tiles of one stage.
-template <class First, class Second> struct StagePair {
-    static constexpr int BYTES = First::BYTES + Second::BYTES;
-    First first;
-    Second second;
-
-    TILE_FN explicit StagePair(int stage)
-        : first{dynamic_shared() + stage * BYTES}, second{first.base + First::BYTES} {}
-};
-
-#if TILE_HOPPER
-// Zeroes what the copy engine fetched from beyond a range of rows: it may be NaN.
-template <class S, class Stream> TILE_FN void trim(const S &stage, const Stream &stream, Index k) {
-    if constexpr (decltype(stream.view)::RANGED) {
-        int rows = tile_extent(stream.view.rows, stream.tile_row(k) * S::ROWS, S::ROWS);
-        if (rows < S::ROWS) {
-            hopper::zero_lines(stage, rows, threadIdx.x, THREADS);
-            __syncthreads();
-        }
-    }
-}
-
-// Warp 0 doubles as the producer. It refills a stage one step after it released it: by then the other
-// warpgroups have too, so it seldom waits, and they drift apart and keep the tensor cores busy in turns.
-template <class A, class B, class Body>
-TILE_FN void staged_by_tma(Index first, Index last, const A &a, const B &b, Body body) {
-    using Pair = StagePair<typename A::Stage, typename B::Stage>;
-    constexpr int AHEAD = STAGES > 2 ? STAGES - 1 : STAGES;
-    __shared__ hopper::Ring<STAGES> ring;
-    hopper::Cursor<STAGES> filling, reading;
-    bool produces = hopper::whole_warp() == 0;
-    auto fetch = [&](Index k) {
-        if (produces && k < last && hopper::is_elected()) {
-            Pair pair(filling.stage);
-            hopper::Barrier &done = ring.claim(filling, Pair::BYTES);
-            auto start = [&](auto stage, const auto &stream) {
-                hopper::load_tile(stage, stream.view, int(stream.tile_row(k)) * stage.ROWS,
-                                  int(stream.tile_col(k)) * stage.COLS, done);
-            };
-            start(pair.first, a);
-            start(pair.second, b);
-        }
-        filling.advance();
-        __syncwarp();
-    };
-
-    if (threadIdx.x == 0)
-        ring.init(WARPS);
-    __syncthreads();
-    TILE_UNROLL for (int step = 0; step < AHEAD; ++step) fetch(first + step);
-    for (Index k = first; k < last; ++k) {
-        Pair pair(reading.stage);
-        ring.await(reading);
-        trim(pair.first, a, k);
-        trim(pair.second, b, k);
-        body(k, pair.first, pair.second);
-        ring.release(reading);
-        reading.advance();
-        fetch(k + AHEAD);
-    }
-    __syncthreads();
-    if (threadIdx.x == 0)
-        ring.retire();
-}
-#endif
-
-// All threads copy. The barrier of step k both publishes its stage and frees that of step k - 1.
-template <class A, class B, class Body>
-TILE_FN void staged_by_threads(Index first, Index last, const A &a, const B &b, Body body) {
-    using Pair = StagePair<typename A::Stage, typename B::Stage>;
-    int stage = 0;
-    for (Index k = first - (STAGES - 1); k < last; ++k) {
-        if (k >= first) {
-            asm volatile("cp.async.wait_group %0;" ::"n"(STAGES - 2) : "memory");
-#if TILE_HOPPER
-            hopper::fence_async_reads();
-#endif
-            __syncthreads();
-        }
-        if (Index ahead = k + (STAGES - 1); ahead < last) {
-            Pair pair(stage);
-            copy_with_threads(pair.first, a.view, a.tile_row(ahead), a.tile_col(ahead));
-            copy_with_threads(pair.second, b.view, b.tile_row(ahead), b.tile_col(ahead));
-        }
-        asm volatile("cp.async.commit_group;" ::: "memory");
-        stage = stage + 1 == STAGES ? 0 : stage + 1;
-        if (k >= first) {
-            Pair pair(stage);
-            body(k, pair.first, pair.second);
-        }
-    }
-    __syncthreads();
-}
-
-template <class A, class B, class Body>
-TILE_FN void staged(Index first, Index last, const A &a, const B &b, Body body) {
-    static_assert(STAGES >= 2 || sizeof(A) == 0, "the staged loop needs tg_launch.stages of 2 or more");
-#if TILE_HOPPER
-    if constexpr (A::MAPPED && B::MAPPED)
-        staged_by_tma(first, last, a, b, body);
+template <class Body, class First, class... Rest>
+TILE_FN void run_staged(Index first, Index last, Body body, const First &a, const Rest &...rest) {
+#if TILE_REPLAY
+    if constexpr ((First::IS_FED && ... && Rest::IS_FED))
+        inner::staged_by_producer(first, last, body, a, rest...);
     else
 #endif
-        staged_by_threads(first, last, a, b, body);
+        inner::staged_by_threads(*a.view.pipeline, first, last, body, a, rest...);
 }
 
 } // namespace tile

@@ -63,7 +63,7 @@ struct alignas(128) TensorMap {
 };
 
 // A view that Hopper's copy engine can address. One copy moves BOX lines of 128 bytes, where a line is part
-// of a row or of a column, whichever is contiguous.
+// of a row or of a column, whichever is contiguous. If the plan names no tile, BOX is 0 and box() tells.
 template <class V, int BOX_> struct Mapped : V {
     static constexpr bool MAPPED = true;
     static constexpr int BOX = BOX_;
@@ -88,7 +88,9 @@ template <class V> struct Ranged : V {
     static constexpr bool RANGED = true;
     static constexpr bool ALIGNED = V::ALIGNED && V::ORDER == Order::rows; // else the range cuts its lines
     static constexpr bool MAPPED = V::MAPPED && V::ORDER == Order::rows;
-    int top;
+    int top, whole_rows;
+
+    TILE_FN bool is_cut() const { return top + int(this->rows) < whole_rows; }
 };
 
 template <class V> TILE_FN int top_row(const V &view) {
@@ -99,14 +101,21 @@ template <class V> TILE_FN int top_row(const V &view) {
 }
 
 template <AnyView V> TILE_FN auto row_range(V view, Index first, Index count) {
+    auto whole_rows = int(view.rows);
     view.data += first * view.row_stride;
     view.rows = count;
     if constexpr (V::RANGED) {
         view.top += int(first);
         return view;
     } else {
-        return Ranged<V>{view, int(first)};
+        return Ranged<V>{view, int(first), whole_rows};
     }
+}
+
+// The same elements, as a view that only threads read and write.
+template <AnyView V> TILE_FN auto unmapped(const V &view) {
+    return Matrix<typename V::Element, V::ORDER, V::ALIGNED, 0, V::PRESENT>{
+        view.data, view.rows, view.cols, view.row_stride, view.col_stride, view.data};
 }
 
 template <int COLS, class V> TILE_FN constexpr bool rows_fit(const V &) { return TILE_ROWS_FIT; }

@@ -72,9 +72,19 @@ TILE_FN auto hold(V view, Index i, Index j, Earlier...) {
     return across<ROWS, COLS>(view, i).at(j).native;
 }
 
-template <class A, class B, class Body> TILE_FN void staged(Index first, Index last, A a, B b, Body body) {
+template <class T, int ROWS, int COLS> TILE_FN auto values_of(Staged<T, ROWS, COLS> tile) {
+    return cast<Either<ct::integral<T>, Index, float>>(tile.native);
+}
+
+template <int SITE, class V, size_t ROWS, size_t COLS>
+TILE_FN Staged<typename V::Element, int(ROWS), int(COLS)>
+staged_at(V, ct::tile<float, ct::shape<ROWS, COLS>> tile) {
+    return {detail::narrow<V>(tile)};
+}
+
+TILE_FN void run_staged(Index first, Index last, auto body, auto... streams) {
     for (Index k : ct::irange(first, last))
-        body(k, a.at(k), b.at(k));
+        body(k, streams.at(k)...);
 }
 
 template <class A, class B, int M, int N, int K, class Sum>
@@ -91,6 +101,11 @@ TILE_FN Sum mma(Staged<A, M, K> a, Staged<B, K, N> b, Sum sum) {
 template <class A, class B, size_t M, int N, int K, class Sum>
 TILE_FN Sum mma(ct::tile<A, ct::shape<M, size_t(K)>> a, Staged<B, K, N> b, Sum sum) {
     return mma(Staged<B, int(M), K>{cast<B>(a)}, b, sum);
+}
+
+template <class A, int M, int K, size_t N, class Sum>
+TILE_FN Sum mma(Staged<A, M, K> a, ct::tile<float, ct::shape<size_t(K), N>> b, Sum sum) {
+    return mma(a, Staged<A, K, int(N)>{cast<A>(b)}, sum);
 }
 
 } // namespace tile

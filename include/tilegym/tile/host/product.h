@@ -55,10 +55,27 @@ TILE_FN host::Staged<ROWS, WIDTH> columns(const host::Staged<ROWS, COLS> &tile, 
     return {tile.view, tile.i, tile.j * (COLS / WIDTH) + j};
 }
 
-template <class A, class B, class Body>
-TILE_FN void staged(Index first, Index last, const A &a, const B &b, Body body) {
+template <int ROWS, int COLS>
+TILE_FN Tile<float, ROWS, COLS> values_of(const host::Staged<ROWS, COLS> &tile) {
+    return load<ROWS, COLS>(tile.view, tile.i, tile.j);
+}
+
+// Each SITE has memory of its own, as on a GPU.
+template <int SITE, int ROWS, int COLS>
+host::Staged<ROWS, COLS> staged_at(View like, const Tile<float, ROWS, COLS> &tile) {
+    static thread_local float memory[ROWS * COLS];
+    like.data = like.first_slice = reinterpret_cast<char *>(memory);
+    like.rows = ROWS;
+    like.cols = COLS;
+    like.col_stride = Index(tg_dtype_size(like.dtype));
+    like.row_stride = COLS * like.col_stride;
+    store(like, 0, 0, tile);
+    return {like, 0, 0};
+}
+
+TILE_FN void run_staged(Index first, Index last, auto body, const auto &...streams) {
     for (Index k = first; k < last; ++k)
-        body(k, a.at(k), b.at(k));
+        body(k, streams.at(k)...);
 }
 
 template <class A, int M, int N, int K>
@@ -69,6 +86,11 @@ Tile<float, M, N> mma(const A &a, const host::Staged<K, N> &b, const Tile<float,
     const tg_host_factor left = host::factor(a), right = host::factor(b);
     tg_host_mma(host::block, &left, &right, &acc.layout, &out.layout);
     return out;
+}
+
+template <int M, int N, int K>
+Tile<float, M, N> mma(const host::Staged<M, K> &a, const Tile<float, K, N> &b, const Tile<float, M, N> &acc) {
+    return mma(a, staged_at<-1>(a.view, b), acc);
 }
 
 } // namespace tile

@@ -10,6 +10,9 @@ tgi_scoring tgi_scoring_of(const tg_problem *p) {
     return (tgi_scoring){.scale =
                              tg_attr_given(p, "scale") ? scale : 1 / sqrt(fmax(1, (double)tg_dim(p, "D"))),
                          .soft_cap = soft_cap > 0 ? soft_cap : 0,
+                         .capping = !(soft_cap > 0)             ? TGI_UNCAPPED
+                                    : p->in[0]->dtype == TG_F32 ? TGI_EXACTLY
+                                                                : TGI_ROUGHLY,
                          .window = tg_attr_int(p, "window"),
                          .causality = tg_attr_int(p, "causal") ? aligned : TGI_NOT_CAUSAL};
 }

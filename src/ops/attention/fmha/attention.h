@@ -21,11 +21,13 @@
 
 /* As in attention_tile.h. */
 typedef enum tgi_causality { TGI_NOT_CAUSAL, TGI_BOTTOM_RIGHT, TGI_TOP_LEFT } tgi_causality;
+typedef enum tgi_capping { TGI_UNCAPPED, TGI_EXACTLY, TGI_ROUGHLY } tgi_capping;
 
 typedef struct tgi_scoring {
     double scale, soft_cap; /* soft_cap is 0 without one, and so is window */
     int64_t window;
     tgi_causality causality;
+    tgi_capping capping;
 } tgi_scoring;
 
 /* From the attributes above, those that the op has, and its extent D. */

@@ -1,15 +1,33 @@
-// Four kernels, none of which adds to memory, so their bits repeat. With weights w = exp(score - lse) and
-// delta = grad.o, a score's gradient is w * (grad.v - delta). The weights are computed again, tile by tile.
-#include "attention/fmha/attention_tile.h"
+// With weights w = exp(score - lse) and delta = grad.o, a score's gradient is w * (grad.v - delta). The
+// weights are computed again, tile by tile. dq is summed by fmha_dk_dv in no fixed order, or in a pass of its
+// own.
+#include "attention/fmha/steps_tile.h"
 using namespace attention;
 
-template <int ROWS, int COLS> TILE_FN void fmha_delta(View grad, View o, View delta) {
+constexpr float LOG2_E = 1.44269504f;
+
+// For each query, delta and what weights_of() subtracts. The latter is in base 2, unless there is a bias.
+template <int ROWS, int COLS>
+TILE_FN void fmha_delta(View grad, View o, View lse, View delta, View shift, Const has_bias) {
     auto sum = zeros<ROWS, 1>();
     for (Index j = 0; j < tiles<COLS>(o.cols); ++j)
         sum = sum + row_sum(load<ROWS, COLS>(grad, bid(), j) * load<ROWS, COLS>(o, bid(), j));
     store(delta, bid(), 0, sum);
+    store(shift, bid(), 0, or_zero(load<ROWS, 1>(lse, bid(), 0)) * (has_bias ? 1 : LOG2_E));
 }
 TILE_EXPORT(fmha_delta, 32, 64);
+
+template <int ROWS, int COLS> TILE_FN void fmha_clear(View sums) {
+    auto [i, j] = place<ROWS, COLS>(sums);
+    store(sums, i, j, zeros<ROWS, COLS>());
+}
+TILE_EXPORT(fmha_clear, 32, 64);
+
+template <int ROWS, int COLS> TILE_FN void fmha_scale(View sums, View dq, float scale) {
+    auto [i, j] = place<ROWS, COLS>(dq);
+    store(dq, i, j, load<ROWS, COLS>(sums, i, j) * scale);
+}
+TILE_EXPORT(fmha_scale, 32, 64);
 
 // A block takes one head, with a row of lse and of delta for each batch.
 template <int COLS> TILE_FN void fmha_dsinks(View lse, View delta, View sinks, View dsinks) {
@@ -22,86 +40,96 @@ template <int COLS> TILE_FN void fmha_dsinks(View lse, View delta, View sinks, V
 }
 TILE_EXPORT(fmha_dsinks, 512);
 
-// The gradient of q.k, but for the scale.
-TILE_FN auto dot_gradients(const auto &scores, const auto &weights, const auto &excess, float soft_cap,
-                           int capped) {
-    auto gradients = weights * excess;
-    if (capped) {
-        auto ratio = scores * (1 / soft_cap);
-        gradients = gradients * (1.0f - ratio * ratio);
-    }
-    return gradients;
+// The weights of tile (i, j), whose scores are x * unit.
+template <int M, int N>
+TILE_FN auto weights_of(const auto &x, float unit, const auto &shift, Band band, Steps inside,
+                        const auto &bias, const auto &allowed, Index i, Index j) {
+    auto powers = bias ? (x * unit + load<M, N>(bias, i, j) - shift) * LOG2_E : x * (unit * LOG2_E) - shift;
+    if (allowed)
+        powers = select(load<M, N>(allowed, i, j) != 0, powers, -inf);
+    if (j < inside.first || j >= inside.end)
+        powers = hide_outside<M, N>(powers, band, i * M, j);
+    return exp2(powers);
 }
 
 // A block takes M queries of one head, and meets their keys N at a time.
 template <int M, int N, int D, int DV>
-TILE_FN void fmha_dq(View q, View grad, View all_k, View all_v, View lse, View delta, View dq, View bias,
+TILE_FN void fmha_dq(View q, View grad, View all_k, View all_v, View shift, View delta, View dq, View bias,
                      IndexView allowed, IndexView kv_lens, Index heads, Index causality, Index window,
-                     float scale, float soft_cap, Const capped) {
+                     float scale, float soft_cap, Const capping) {
     Index keys = key_count(kv_lens, unsigned(bid(1)) / unsigned(heads), all_k.rows);
     Index i = tiles<M>(q.rows) - 1 - bid(), first = i * M, end = clamp(first + M, 0, q.rows);
     Band band = band_of(q.rows, keys, causality, window);
-    Steps steps = steps_through<N>(band, first, end);
+    Steps steps = steps_through<N>(band, first, end), inside = steps_inside<N>(band, first, end);
     auto q_tile = hold<M, D>(q, i, 0);
-    auto grad_tile = hold<M, DV>(grad, i, 0, q_tile);
-    auto shift = or_zero(load<M, 1>(lse, i, 0));
+    auto grad_tile = hold<M, DV>(grad, i, 0);
+    auto shifts = load<M, 1>(shift, i, 0);
     auto deltas = load<M, 1>(delta, i, 0);
     auto sum = zeros<M, D>();
     staged(steps.first, steps.end, down<N, D>(row_range(all_k, 0, keys), 0),
            down<N, DV>(row_range(all_v, 0, keys), 0),
-           [&, band, bias, allowed](Index j, const auto &k_tile, const auto &v_tile) {
-               auto scores = scored(mma(q_tile, transpose(k_tile), zeros<M, N>()), scale, soft_cap, capped);
-               auto weights = exp(masked<M, N>(scores, bias, allowed, i, j) - shift);
-               if (!is_inside<N>(band, first, end, j))
-                   weights = select(in_band<N>(band, row_indices<M>(i), j), weights, 0.0f);
-               auto excess = mma(grad_tile, transpose(v_tile), zeros<M, N>()) - deltas;
-               sum = mma(dot_gradients(scores, weights, excess, soft_cap, capped), k_tile, sum);
+           [&, band, inside, bias, allowed](Index j, const auto &k_tile, const auto &v_tile) {
+               auto x = mma(q_tile, transpose(k_tile), zeros<M, N>());
+               if (capping)
+                   x = squashed(x * (scale / soft_cap), capping);
+               auto weights =
+                   weights_of<M, N>(x, capping ? soft_cap : scale, shifts, band, inside, bias, allowed, i, j);
+               if (capping)
+                   weights = weights * (1.0f - x * x);
+               sum = mma(weights * (mma(grad_tile, transpose(v_tile), zeros<M, N>()) - deltas), k_tile, sum);
            });
     store(dq, i, 0, sum * scale);
 }
 TILE_EXPORT(fmha_dq, 64, 64, 256, 256);
 
 // A block takes M keys of one head, and meets the queries of its group N at a time. So keys are the rows of
-// the scores, and the masks come transposed. Wide heads take one launch for dk and another for dv.
+// the scores, and the masks and the sums of dq are transposed. Wide heads take one launch for dk and another
+// for dv.
 template <int M, int N, int D, int DV>
-TILE_FN void fmha_dk_dv(View all_k, View all_v, View q, View grad, View lse, View delta, View dk, View dv,
-                        View bias, IndexView allowed, IndexView kv_lens, Index kv_heads, Index group,
-                        Index causality, Index window, float scale, float soft_cap, Const capped) {
+TILE_FN void fmha_dk_dv(View all_k, View all_v, View q, View grad, View shift, View delta, View dk, View dv,
+                        View dq_sums, View bias, IndexView allowed, IndexView kv_lens, Index kv_heads,
+                        Index group, Index causality, Index window, float scale, float soft_cap,
+                        Const capping) {
     Index keys = key_count(kv_lens, unsigned(bid(1)) / unsigned(kv_heads), all_k.rows);
-    Index i = bid(), first = i * M, end = clamp(first + M, 0, keys);
+    Index i = bid(), first = i * M, end = clamp(first + M, 0, keys), first_head = bid(1) * group;
     Band band = turned(band_of(q.rows, keys, causality, window), q.rows);
-    Steps steps = steps_through<N>(band, first, end);
+    Steps steps = steps_through<N>(band, first, end), inside = steps_inside<N>(band, first, first + M);
+    auto is_key = row_indices<M>(i) < keys;
     auto dk_sum = zeros<M, D>();
     auto dv_sum = zeros<M, DV>();
     if (first < keys) {
         auto k_tile = hold<M, D>(row_range(all_k, 0, keys), i, 0);
-        auto v_tile = hold<M, DV>(row_range(all_v, 0, keys), i, 0, k_tile);
-        for (Index head = bid(1) * group; head < (bid(1) + 1) * group; ++head) {
-            auto own_lse = slice(lse, head);
-            auto own_delta = slice(delta, head);
+        auto v_tile = hold<M, DV>(row_range(all_v, 0, keys), i, 0);
+        for (Index head = first_head; head < first_head + group; ++head) {
             auto own_bias = slice(bias, head);
             auto own_allowed = slice(allowed, head);
+            auto own_sums = slice(dq_sums, head);
+            auto step = [&, band, inside, own_bias, own_allowed, own_sums, dk,
+                         dv](Index j, const auto &q_tile, const auto &grad_tile, const auto &shifts,
+                             const auto &deltas) {
+                auto x = mma(k_tile, transpose(q_tile), zeros<M, N>());
+                if (capping)
+                    x = squashed(x * (scale / soft_cap), capping);
+                auto weights = weights_of<M, N>(x, capping ? soft_cap : scale, values_of(shifts), band,
+                                                inside, own_bias, own_allowed, i, j);
+                if (own_sums && end < first + M)
+                    weights = select(is_key, weights, 0.0f);
+                if (dv)
+                    dv_sum = mma(weights, grad_tile, dv_sum);
+                if (capping)
+                    weights = weights * (1.0f - x * x);
+                if (dk) {
+                    auto gradients =
+                        weights * (mma(v_tile, transpose(grad_tile), zeros<M, N>()) - values_of(deltas));
+                    dk_sum = mma(gradients, q_tile, dk_sum);
+                    if (own_sums)
+                        atomic_add(own_sums, 0, j, mma(transpose(k_tile), gradients, zeros<D, N>()));
+                }
+            };
             staged(steps.first, steps.end, down<N, D>(slice(q, head), 0), down<N, DV>(slice(grad, head), 0),
-                   [&, band, own_lse, own_delta, own_bias, own_allowed, dk, dv](Index j, const auto &q_tile,
-                                                                                const auto &grad_tile) {
-                       auto shift = or_zero(load<1, N>(own_lse, 0, j));
-                       auto deltas = load<1, N>(own_delta, 0, j);
-                       auto scores =
-                           scored(mma(k_tile, transpose(q_tile), zeros<M, N>()), scale, soft_cap, capped);
-                       auto weights = exp(masked<M, N>(scores, own_bias, own_allowed, i, j) - shift);
-                       if (!is_inside<N>(band, first, end, j))
-                           weights = select(in_band<N>(band, row_indices<M>(i), j), weights, 0.0f);
-                       if (dv)
-                           dv_sum = mma(weights, grad_tile, dv_sum);
-                       if (dk) {
-                           auto excess = mma(v_tile, transpose(grad_tile), zeros<M, N>()) - deltas;
-                           dk_sum =
-                               mma(dot_gradients(scores, weights, excess, soft_cap, capped), q_tile, dk_sum);
-                       }
-                   });
+                   across<1, N>(slice(shift, head), 0), across<1, N>(slice(delta, head), 0), step);
         }
     }
-    auto is_key = row_indices<M>(i) < keys;
     if (dk)
         store(dk, i, 0, select(is_key, dk_sum * scale, 0.0f));
     if (dv)

@@ -1,6 +1,9 @@
 #include "attention/fmha/call.h"
 
 #include <string.h>
+#include <tilegym/attention.h>
+
+enum { ROW_BYTES = 4096 }; /* of a stage of the gradients, for what it holds of each query */
 
 void tgi_fill_kv_lens(const tg_problem *p, const tg_tensor *kv_lens, uint64_t seed) {
     tgi_fill_lengths(kv_lens, tg_dim(p, "Sk"), seed);
@@ -53,6 +56,17 @@ int tgi_head_tile(const tg_tensor *tensor) {
     return tg_cols(tensor) <= 64 ? 64 : tg_cols(tensor) <= 128 ? 128 : 256;
 }
 
+bool tgi_has_wide_tiles(const tg_planner *planner, const tgi_fmha *f) {
+    return tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC && tg_planner_target(planner)->arch == 90 &&
+           f->q.dtype != TG_F32 && tg_fits_tma(&f->q) && tg_fits_tma(&f->v);
+}
+
+int64_t tgi_section(const tg_planner *planner, int64_t heads, int64_t bytes_per_head) {
+    /* Sections of equal size. Each half of the L2 keeps its own copy of what they read. */
+    int64_t fit = tg_planner_target(planner)->l2_bytes / 3 / (bytes_per_head + 1);
+    return heads ? tg_ceil_div(heads, tg_ceil_div(heads, fit > 1 ? fit : 1)) : 1;
+}
+
 tg_launch tgi_fmha_tile_launch(const tg_planner *planner, const tg_kernel *kernel, const tgi_fmha *f,
                                bool holds_two, int most_n) {
     tg_launch launch = {.kernel = kernel};
@@ -63,16 +77,19 @@ tg_launch tgi_fmha_tile_launch(const tg_planner *planner, const tg_kernel *kerne
     const tg_target *target = tg_planner_target(planner);
     int size = (int)tg_dtype_size(f->q.dtype), d = tgi_head_tile(&f->q), dv = tgi_head_tile(&f->v);
     /* Exact f32 needs no whole warpgroup, and its unrolled products are slow to compile. */
-    int m = size == 4 ? 32 : 64, n = size == 4 ? 16 : most_n, stages = 2;
+    int m = size == 4                                     ? 32
+            : holds_two && tgi_has_wide_tiles(planner, f) ? 128
+                                                          : 64,
+        n = size == 4 ? 16 : most_n, stages = 2;
     int held_bytes = m * (holds_two ? d + dv : d) * size;
-    while (n > 32 / size && held_bytes + stages * n * (d + dv) * size >= target->shared_bytes)
+    while (n > 32 / size &&
+           held_bytes + stages * (n * (d + dv) * size + (holds_two ? ROW_BYTES : 0)) >= target->shared_bytes)
         n /= 2;
     memcpy(launch.tile, (int32_t[]){m, n, d, dv}, 4 * sizeof *launch.tile);
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC) {
         launch.map = TG_MAP_MMA;
         launch.threads = 2 * m;
-        launch.stages = stages;
-        launch.shared_bytes = held_bytes;
+        launch.stages = tgi_has_wide_tiles(planner, f) ? 0 : stages;
         launch.blocks_per_sm = 1;
     }
     return launch;
@@ -80,28 +97,30 @@ tg_launch tgi_fmha_tile_launch(const tg_planner *planner, const tg_kernel *kerne
 
 TG_TILE_KERNEL(fmha);
 
-/* On Hopper, two warpgroups that share wider tiles of k and v beat blocks of one, unless the heads are
- * narrow. */
-static bool takes_wide_tiles(const tg_planner *planner, const tgi_fmha *f) {
-    return tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC && tg_planner_target(planner)->arch == 90 &&
-           f->q.dtype != TG_F32 && tg_cols(&f->q) > 64 && !f->mask.dtype && tgi_has_readable_rows(&f->k) &&
-           tgi_has_readable_rows(&f->v);
+/* [B, Hkv, group, rows, cols] as [B, heads, rows, cols] again. */
+static tg_arg ungrouped(const tg_tensor *grouped, bool is_shared) {
+    if (!grouped->dtype)
+        return tg_arg_view(NULL);
+    tg_tensor t = *grouped;
+    t.rank = 4;
+    t.stride[1] = is_shared || t.shape[2] == 1 ? t.stride[1] : t.stride[2];
+    t.shape[1] *= is_shared ? 1 : t.shape[2];
+    for (int axis = 2; axis < 4; axis++)
+        t.shape[axis] = t.shape[axis + 1], t.stride[axis] = t.stride[axis + 1];
+    return tg_arg_view(&t);
 }
 
-tg_status tgi_plan_fmha_tiles(tg_planner *planner, const tgi_fmha *f) {
-    tg_launch launch = tgi_fmha_tile_launch(planner, &fmha_kernel, f, false,
-                                            tg_cols(&f->v) > 128 || f->mask.dtype ? 32 : 64);
-    if (takes_wide_tiles(planner, f)) {
-        launch.tile[0] *= 2, launch.threads *= 2, launch.shared_bytes *= 2;
-        launch.tile[1] = launch.tile[2] + launch.tile[3] > 256 ? 64 : 128;
-    }
-    int m = launch.tile[0], n = launch.tile[1], d = launch.tile[2], dv = launch.tile[3];
-    launch.blocks = tgi_query_tiles(f, m);
-    launch.slices = f->q.shape[0] * tgi_heads(f);
-    return tg_record(planner, &launch,
-                     TG_ARGS(tg_arg_view(&f->q), tg_arg_staged(&f->k, n, d), tg_arg_staged(&f->v, n, dv),
-                             tg_arg_view(&f->o), tg_arg_view(tgi_present(&f->lse)), TGI_MASK_ARGS(&f->mask),
-                             tg_arg_view(f->sinks), tg_arg_index_view(f->kv_lens),
-                             tg_arg_index_view(f->q_starts), tg_arg_index_view(f->k_starts),
-                             tg_arg_int(tgi_heads(f)), TGI_SCORING_ARGS(f->rule), tg_arg_int(launch.blocks)));
+tg_status tgi_plan_fmha(tg_planner *planner, const tgi_fmha *f) {
+    tg_attention_hints hints = {.blocks_beyond = f->q_starts ? f->q_starts->shape[0] + 1 : 0,
+                                .keys = f->longest,
+                                .loads_scores = f->mask.dtype};
+    double unit = f->rule.capping ? f->rule.soft_cap : f->rule.scale;
+    bool scales_first = (f->mask.dtype && f->mask.dtype != TG_BOOL) || unit < 1e-20 || unit > 1e20;
+    return tg_plan_attention(planner, &fmha_kernel, &hints,
+                             TG_ARGS(ungrouped(&f->q, false), ungrouped(&f->k, true), ungrouped(&f->v, true),
+                                     ungrouped(&f->o, false), ungrouped(&f->lse, false),
+                                     TGI_MASK_ARGS(&f->mask), tg_arg_view(f->sinks),
+                                     tg_arg_index_view(f->kv_lens), tg_arg_index_view(f->q_starts),
+                                     tg_arg_index_view(f->k_starts), tg_arg_int(tgi_heads(f)),
+                                     TGI_SCORING_ARGS(f->rule), tg_arg_const(scales_first)));
 }

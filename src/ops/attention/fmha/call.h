@@ -40,10 +40,6 @@ int tgi_head_tile(const tg_tensor *tensor);
 /* Whether Hopper's copy engine can read it along its rows. */
 bool tgi_has_readable_rows(const tg_tensor *grouped);
 
-/* How many tiles of `m` queries find_tile() counts in a batch. */
-static inline int64_t tgi_query_tiles(const tgi_fmha *f, int m) {
-    return f->q_starts ? f->q.shape[3] / m + f->q_starts->shape[0] + 1 : tg_ceil_div(f->q.shape[3], m);
-}
 static inline int64_t tgi_heads(const tgi_fmha *f) { return f->q.shape[1] * f->q.shape[2]; }
 static inline const tg_tensor *tgi_present(const tg_tensor *tensor) { return tensor->dtype ? tensor : NULL; }
 
@@ -53,14 +49,18 @@ static inline const tg_tensor *tgi_present(const tg_tensor *tensor) { return ten
         tg_arg_index_view((mask)->dtype == TG_BOOL ? (mask) : NULL)
 #define TGI_SCORING_ARGS(rule)                                                                               \
     tg_arg_int((rule).causality), tg_arg_int((rule).window), tg_arg_float((rule).scale),                     \
-        tg_arg_float((rule).soft_cap), tg_arg_const((rule).soft_cap > 0)
+        tg_arg_float((rule).soft_cap), tg_arg_const((rule).capping)
+
+/* Whether Hopper's copy engine and its tensor cores take these operands, two warpgroups at a time. */
+bool tgi_has_wide_tiles(const tg_planner *planner, const tgi_fmha *f);
+/* How many heads should run side by side, if each reads so many bytes over and over. */
+int64_t tgi_section(const tg_planner *planner, int64_t heads, int64_t bytes_per_head);
 
 /* The launch of a tile kernel `<M, N, D, DV>` that holds an M x D tile, and perhaps an M x DV one, and
  * streams tiles of N x D and N x DV, with N up to `most_n`. The caller sets the grid. */
 tg_launch tgi_fmha_tile_launch(const tg_planner *planner, const tg_kernel *kernel, const tgi_fmha *f,
                                bool holds_two, int most_n);
 
-tg_status tgi_plan_fmha_tiles(tg_planner *planner, const tgi_fmha *f);
-tg_status tgi_plan_fmha_hopper(tg_planner *planner, const tgi_fmha *f);
+tg_status tgi_plan_fmha(tg_planner *planner, const tgi_fmha *f);
 
 #endif

@@ -138,13 +138,7 @@ static tgi_fmha describe(const tg_problem *p) {
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
     tgi_fmha f = describe(p);
-    return tgi_plan_fmha_tiles(planner, &f);
-}
-
-static tg_status plan_hopper(tg_planner *planner, const tg_problem *p) {
-    tgi_fmha f = describe(p);
-    return tgi_plan_fmha_hopper(planner, &f);
+    return tgi_plan_fmha(planner, &f);
 }
 
 TG_TILE_IMPL(fmha_varlen, .plan = plan);
-TG_IMPL(fmha_varlen, hopper, .plan = plan_hopper);

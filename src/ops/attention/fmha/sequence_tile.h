@@ -4,10 +4,6 @@
 
 namespace attention {
 
-struct Rows {
-    Index first, count;
-};
-
 // Packed sequences are numbered from 1. Numbers 0 and B + 1 are the rows before them and after them.
 TILE_FN Index first_row_of(const auto &starts, Index number, Index all) {
     return starts && number > 0 ? clamp(element(starts, 0, number - 1), 0, all) : 0;
@@ -20,13 +16,14 @@ TILE_FN Rows query_rows(const auto &starts, Index number, Index all) {
 }
 
 struct SequenceTile {
-    Index sequence, tile;
+    Index sequence, from_last;
 };
 
-// The n-th tile of M queries in a batch. Packed sequences share one batch, and each is given room for one
-// more tile than lie between its start and the next, so a tile may be past its sequence's end.
-template <int M> TILE_FN SequenceTile find_tile(const auto &starts, Index batch, Index n, Index all) {
+// This block's tile of M queries in a batch. Packed sequences share one batch, and each is given room for one
+// more tile than lie between its start and the next, so a tile may be none of its sequence's.
+template <int M> TILE_FN SequenceTile find_tile(const auto &starts, Index batch, Index all) {
     Index low = 0, high = starts ? starts.cols : 0, first_tile = 0;
+    Index n = starts ? all / M + starts.cols - bid() : bid();
     while (low < high) {
         Index middle = (low + high + 1) / 2, its_first_tile = first_row_of(starts, middle, all) / M + middle;
         if (its_first_tile <= n)
@@ -34,7 +31,8 @@ template <int M> TILE_FN SequenceTile find_tile(const auto &starts, Index batch,
         else
             high = middle - 1;
     }
-    return {batch + low, n - first_tile};
+    Index last = tiles<M>(query_rows(starts, low, all).count) - 1;
+    return {batch + low, starts ? last - (n - first_tile) : n};
 }
 
 // Queries that are in no sequence get no keys.

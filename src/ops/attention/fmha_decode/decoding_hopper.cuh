@@ -164,7 +164,7 @@ template <class T, int N, int D, int DV, int DEPTH, bool LATENT> struct Decoder 
             return;
         }
         auto sink = gather(sinks, 0, row / tokens + int(share.head) * (rows / tokens), -inf);
-        auto log_total = conclude(softmax.top, total, softmax.sum, sink);
+        auto log_total = softmax_end(softmax.top, total, softmax.sum, sink);
         for_held<1, N>([&](int, int c) {
             int own = row.held[0][c];
             if (own >= rows)

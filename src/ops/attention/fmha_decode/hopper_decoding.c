@@ -1,13 +1,13 @@
 /* How decoding is cut for decoding_hopper.cuh. */
 #include "attention/fmha_decode/splits.h"
-#include "products/matmul/hopper_tiling.h"
 
 enum { ELEMENT_BYTES = 2, FOLD_BYTES = 16 };
-/* An SM's rings together. The memory gets slower, not quicker, with more than this in flight. */
-enum { RING_BYTES = 128 << 10 };
 
 tg_status tgi_hopper_decodes(tg_planner *planner, const tg_tensor *const *tensors) {
-    tg_status status = tgi_hopper_accepts(planner, tensors[0]->dtype, false);
+    if (tg_planner_target(planner)->arch != 90)
+        return tg_decline(planner, "needs sm_90, and this GPU is sm_%d", tg_planner_target(planner)->arch);
+    tg_status status =
+        tensors[0]->dtype == TG_F32 ? tg_decline(planner, "takes f16 and bf16, not f32") : TG_OK;
     for (; status == TG_OK && *tensors; tensors++)
         if (!tg_fits_tma(*tensors) || tg_cols(*tensors) < 2 || (*tensors)->stride[(*tensors)->rank - 1] != 1)
             status = tg_decline(planner,
@@ -23,8 +23,8 @@ tgi_decoding_tiling tgi_hopper_decoding_tiling(const tg_planner *planner, const 
         n *= 2;
     int stage_bytes = TGI_HOPPER_KEYS * (first + second) * ELEMENT_BYTES;
     /* A second block keeps the copies going while the first starts or ends, but halves the registers. */
-    int blocks_per_sm = n < widest && 4 * stage_bytes <= RING_BYTES ? 2 : 1;
-    int depth = RING_BYTES / blocks_per_sm / stage_bytes;
+    int blocks_per_sm = n < widest && 4 * stage_bytes <= TGI_RING_BYTES ? 2 : 1;
+    int depth = TGI_RING_BYTES / blocks_per_sm / stage_bytes;
     depth = depth > 2 ? depth : 2;
     int bytes = depth * stage_bytes + n * ((key_width + TGI_HOPPER_KEYS) * ELEMENT_BYTES + FOLD_BYTES);
     int bars_a_third = tg_planner_target(planner)->shared_bytes / 3;

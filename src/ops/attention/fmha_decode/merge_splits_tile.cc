@@ -1,6 +1,6 @@
 // Finishes a softmax that was taken in splits. A slice is one query, and a block makes ROWS elements of its
 // output. The splits are the columns, since a GPU reduces a row without a barrier, and latency is all here.
-#include "attention/fmha/attention_tile.h"
+#include "attention/fmha/steps_tile.h"
 using namespace attention;
 
 template <int ROWS, int SPLITS>
@@ -20,7 +20,7 @@ TILE_FN void merge_splits(View sums, View tops, View totals, View sinks, View o,
         total = total * fade + row_sum(weights * split_totals);
         sum = sum * fade + row_sum(weights * split_sums);
     }
-    auto log_total = conclude(top, total, sum, sink);
+    auto log_total = softmax_end(top, total, sum, sink);
     store(o, bid(), 0, sum);
     if (lse && bid() == 0)
         store(lse, 0, 0, log_total);

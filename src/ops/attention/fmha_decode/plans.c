@@ -32,7 +32,7 @@ static tg_status record(tg_planner *planner, const tg_problem *p, tgi_decoding_t
                                    tg_arg_index_view(p->in[PAGE_TABLE]), tg_arg_int(p->in[K]->shape[0]),
                                    tg_arg_int(d.kv_heads), tg_arg_int(cache_capacity(p)),
                                    tg_arg_int(tg_dim(p, "Sq")), tg_arg_int(d.keys), tg_arg_float(rule.scale),
-                                   tg_arg_float(rule.soft_cap), tg_arg_const(rule.soft_cap > 0)));
+                                   tg_arg_float(rule.soft_cap), tg_arg_const(rule.capping)));
 }
 
 /* q as [B, Hkv, rows, D]. That takes a copy if several heads' tokens are not evenly spaced. */
@@ -67,6 +67,11 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
         launch.tile[3] = TGI_EXACT_COLS;
     }
     tgi_decoding_tiling tiling = {launch, .cols = launch.tile[3], .busy_blocks = launch.tile[1] > 16 ? 2 : 4};
+    if (tgi_has_wide_tiles(planner, &shapes)) { /* one block's producer keeps the memory busy */
+        tiling.busy_blocks = 1;
+        tiling.launch.stages = TGI_RING_BYTES / (2 * launch.tile[1] * (launch.tile[2] + launch.tile[3]));
+        tiling.launch.stages = tiling.launch.stages < 8 ? tiling.launch.stages : 8;
+    }
     return record(planner, p, tiling, &shapes.q, launch.tile[1], launch.tile[2]);
 }
 

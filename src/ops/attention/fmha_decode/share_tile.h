@@ -1,7 +1,7 @@
 // How blocks divide decoding: by sequence, by KV head, by split of the keys, and by tile of that split's
 // sums, which have a row for each query.
 #pragma once
-#include "attention/fmha/attention_tile.h"
+#include "attention/fmha/steps_tile.h"
 
 namespace attention {
 

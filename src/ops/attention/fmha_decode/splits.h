@@ -30,6 +30,9 @@ typedef struct tgi_decoding_tiling {
 /* On a GPU, exact f32 products are unrolled, so their tiles stay this small. */
 enum { TGI_EXACT_KEYS = 8, TGI_EXACT_COLS = 64 };
 
+/* An SM's rings together. The memory gets slower, not quicker, with more than this in flight. */
+enum { TGI_RING_BYTES = 128 << 10 };
+
 /* Records the kernel and the merge. After `args` the kernel takes `View sums, View tops, View totals,
  * IndexView kv_lens, Index splits`. The first three are [B * Hkv * splits, group rows, Dv or 1]. */
 tg_status tgi_plan_splits(tg_planner *planner, const tgi_decoding *d, tgi_decoding_tiling tiling,

@@ -33,5 +33,4 @@ TG_OP(bmm, .doc = "c[i] = a[i] b[i] for each i, summed in f32.",
                         "dtype=bf16 B=3 M=136 N=264 K=8200"),
       .large_cases = TG_LINES("dtype=bf16 B=2049 M=1024 N=1024 K=8"));
 
-TG_TILE_IMPL(bmm, .plan = tgi_plan_product_tiles);
-TG_IMPL(bmm, hopper, .plan = tgi_plan_product_hopper);
+TG_TILE_IMPL(bmm, .plan = tgi_plan_product);

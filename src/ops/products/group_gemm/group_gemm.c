@@ -46,12 +46,7 @@ TG_OP(group_gemm,
       .large_cases = TG_LINES("dtype=bf16 T=64 K=32768 E=9 N=8192"));
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
-    return tgi_plan_groups_tiles(planner, p->in[0], p->in[1], p->in[2], p->out[0]);
-}
-
-static tg_status plan_hopper(tg_planner *planner, const tg_problem *p) {
-    return tgi_plan_groups_hopper(planner, p->in[0], p->in[1], p->in[2], p->out[0]);
+    return tgi_plan_groups(planner, p->in[0], p->in[1], p->in[2], p->out[0]);
 }
 
 TG_TILE_IMPL(group_gemm, .plan = plan);
-TG_IMPL(group_gemm, hopper, .plan = plan_hopper);

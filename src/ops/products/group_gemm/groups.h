@@ -4,10 +4,14 @@
 
 #include <tilegym/op.h>
 
-typedef tg_status tgi_groups_planner(tg_planner *planner, const tg_tensor *a, const tg_tensor *weights,
-                                     const tg_tensor *ends, const tg_tensor *c);
+TG_TILE_KERNEL(group_gemm);
 
-tgi_groups_planner tgi_plan_groups_tiles;
-tgi_groups_planner tgi_plan_groups_hopper; /* may decline */
+static inline tg_status tgi_plan_groups(tg_planner *planner, const tg_tensor *a, const tg_tensor *weights,
+                                        const tg_tensor *ends, const tg_tensor *c) {
+    tg_tensor b = tg_swap_axes(weights, 1, 2);
+    return tg_plan_multiply_groups(
+        planner, &group_gemm_kernel,
+        TG_ARGS(tg_arg_view(a), tg_arg_view(&b), tg_arg_view(c), tg_arg_index_view(ends)));
+}
 
 #endif

@@ -66,5 +66,4 @@ TG_OP(matmul,
                               "dtype=bf16 M=4099 N=4101 K=4103",
                               "dtype=bf16 M=3000,4200 N=112,152 K=7000 trans_b=1"));
 
-TG_TILE_IMPL(matmul, .plan = tgi_plan_product_tiles);
-TG_IMPL(matmul, hopper, .plan = tgi_plan_product_hopper);
+TG_TILE_IMPL(matmul, .plan = tgi_plan_product);

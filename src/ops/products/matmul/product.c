@@ -24,16 +24,3 @@ tg_tolerance tgi_product_error(const tg_problem *p, int output) {
     double per_term = dtype == TG_F32 ? 0x1p-10 : tg_dtype_size(dtype) == 1 ? 0x1p-11 : 0;
     return (tg_tolerance){.relative = tg_mma_error(k) + 4 * per_term};
 }
-
-TG_TILE_KERNEL(matmul);
-
-tg_status tgi_plan_product_tiles(tg_planner *planner, const tg_problem *p) {
-    tgi_product product = tgi_product_of(p);
-    tg_arg a = tg_arg_view(&product.a), b = tg_arg_view(&product.b);
-    a.tf32 = b.tf32 = product.tf32;
-    return tg_plan_product(
-        planner, &matmul_kernel,
-        TG_ARGS(a, b, tg_arg_view(&product.c), tg_arg_column(tgi_if_present(&product.scale_a)),
-                tg_arg_view(tgi_if_present(&product.scale_b)), tg_arg_view(tgi_if_present(&product.bias)),
-                tg_arg_const(product.activation)));
-}

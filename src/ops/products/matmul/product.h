@@ -19,7 +19,6 @@ static inline const tg_tensor *tgi_if_present(const tg_tensor *tensor) {
 /* Reads a problem of matmul or of bmm. */
 tgi_product tgi_product_of(const tg_problem *p);
 tg_tolerance tgi_product_error(const tg_problem *p, int output);
-tg_status tgi_plan_product_tiles(tg_planner *planner, const tg_problem *p);
-tg_status tgi_plan_product_hopper(tg_planner *planner, const tg_problem *p);
+tg_status tgi_plan_product(tg_planner *planner, const tg_problem *p);
 
 #endif

@@ -3,6 +3,7 @@
 #include "products/moe/layer.h"
 
 #include "common/activation_kinds_tile.h"
+#include "products/group_gemm/groups.h"
 
 #include <math.h>
 #include <tilegym/tiling.h>
@@ -93,8 +94,8 @@ static activations set_aside(tg_planner *planner, tg_dtype dtype, int64_t pairs,
                          .results = rows_at(&bytes, pairs * hidden, TG_F32, pairs, width)};
 }
 
-static tg_status run_experts(tg_planner *planner, const tg_problem *p, tgi_groups_planner *multiply,
-                             const tg_tensor *places, const activations *rows) {
+static tg_status run_experts(tg_planner *planner, const tg_problem *p, const tg_tensor *places,
+                             const activations *rows) {
     const tg_tensor *x = p->in[0], *w_gate_up = p->in[1], *w_down = p->in[2], *ids = p->in[4];
     int64_t units = tg_dim(p, "I");
     tg_tensor ends = tg_scratch(planner, places->dtype, 1, (int64_t[]){tg_dim(p, "E")});
@@ -102,20 +103,20 @@ static tg_status run_experts(tg_planner *planner, const tg_problem *p, tgi_group
     TG_TRY(route(planner, ids, places, &ends));
     TG_TRY(plan_by_token(planner, &moe_spread_kernel,
                          TG_ARGS(tg_arg_view(x), tg_arg_view(&rows->sorted), tg_arg_index_view(places))));
-    TG_TRY(multiply(planner, &rows->sorted, w_gate_up, &ends, &rows->gate_up));
+    TG_TRY(tgi_plan_groups(planner, &rows->sorted, w_gate_up, &ends, &rows->gate_up));
     TG_TRY(tg_plan_elementwise(
         planner, &gated_kernel,
         TG_ARGS(tg_arg_view(&gate), tg_arg_view(&up), tg_arg_view(&rows->hidden), tg_arg_const(TGI_SILU))));
-    return multiply(planner, &rows->hidden, w_down, &ends, &rows->results);
+    return tgi_plan_groups(planner, &rows->hidden, w_down, &ends, &rows->results);
 }
 
-tg_status tgi_plan_moe(tg_planner *planner, const tg_problem *p, tgi_groups_planner *multiply) {
+tg_status tgi_plan_moe(tg_planner *planner, const tg_problem *p) {
     const tg_tensor *weights = p->in[3], *ids = p->in[4], *y = p->out[0];
     int64_t pairs = tg_element_count(ids);
     tg_tensor places = tg_scratch(planner, pairs <= INT32_MAX ? TG_I32 : TG_I64, 2, ids->shape);
     activations rows = set_aside(planner, y->dtype, pairs, tg_cols(y), tg_dim(p, "I"));
     if (pairs > 0)
-        TG_TRY(run_experts(planner, p, multiply, &places, &rows));
+        TG_TRY(run_experts(planner, p, &places, &rows));
     return plan_by_token(planner, &moe_combine_kernel,
                          TG_ARGS(tg_arg_view(y), tg_arg_view(&rows.results), tg_arg_index_view(&places),
                                  tg_arg_view(weights)));

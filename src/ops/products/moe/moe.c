@@ -108,12 +108,4 @@ TG_OP(moe,
                         "dtype=bf16 T=3 D=2056 E=2 I=8 k=2", "dtype=bf16 T=4200 D=32 E=3 I=8 k=3"),
       .large_cases = TG_LINES("dtype=bf16 T=131080 D=2048 E=8 I=8 k=8"));
 
-static tg_status plan(tg_planner *planner, const tg_problem *p) {
-    return tgi_plan_moe(planner, p, tgi_plan_groups_tiles);
-}
-static tg_status plan_hopper(tg_planner *planner, const tg_problem *p) {
-    return tgi_plan_moe(planner, p, tgi_plan_groups_hopper);
-}
-
-TG_TILE_IMPL(moe, .plan = plan);
-TG_IMPL(moe, hopper, .plan = plan_hopper);
+TG_TILE_IMPL(moe, .plan = tgi_plan_moe);

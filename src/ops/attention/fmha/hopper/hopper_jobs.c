@@ -21,10 +21,7 @@ tg_status tgi_schedule_jobs(tg_planner *planner, tgi_hopper_jobs *jobs) {
     int64_t slices = jobs->kv_heads * jobs->slices_per_head;
     if (slices > INT32_MAX / jobs->tiles)
         return tg_decline(planner, "takes fewer than 2^31 tiles");
-    /* Sections of equal size. Each half of the L2 keeps its own copy of what they read. */
-    int64_t fit = target->l2_bytes / 3 / jobs->bytes_per_head;
-    int64_t sections = tg_ceil_div(jobs->kv_heads, fit > 1 ? fit : 1);
-    jobs->section = tg_ceil_div(jobs->kv_heads, sections) * jobs->slices_per_head;
+    jobs->section = tgi_section(planner, jobs->kv_heads, jobs->bytes_per_head) * jobs->slices_per_head;
 
     bool is_one_wave = slices * jobs->tiles <= target->sm_count;
     jobs->blocks = is_one_wave ? slices * jobs->tiles : target->sm_count;

@@ -2,7 +2,6 @@
 // scores.
 #pragma once
 #include "attention/fmha/hopper/scores_hopper.cuh"
-#include "attention/fmha/sequence_tile.h"
 
 namespace attention {
 
@@ -11,9 +10,6 @@ struct Job {
     int top, rows;         // its first row, and how many its sequence has from there on
     int first_step, steps; // tiles of columns
     Edges edges;           // at the first of those
-
-    // A view's slice, from the job's first row on.
-    TILE_FN auto part(const auto &view) const { return row_range(tile::slice(view, slice), top, rows); }
 };
 
 // The producer leaves jobs in shared memory. This is more than can lie between it and a result not yet
@@ -34,38 +30,12 @@ TILE_FN void take_jobs(unsigned slices, unsigned section, unsigned tiles_per_sli
     }
 }
 
-// Where a tile starts. Tiles of 192 rows would often leave the last and longest job nearly empty, so they are
-// moved up by whole warpgroups, and the first overlaps the second.
-template <int M> TILE_FN int top_of_tile(int queries, int tile) {
-    int spare = M == 192 ? (M - 1 - (queries - 1) % M) / 64 * 64 : 0;
-    return larger(0, tile * M - spare);
-}
-
 template <int M, int N> TILE_FN Job job_at(int slice, Rows rows, Band band, int top) {
     Steps steps = steps_through<N>(band, top, clamp(top + M, 0, rows.count));
     int first = int(steps.first);
     return {slice, int(rows.first) + top,  int(rows.count) - top,
             first, int(steps.end) - first, edges_of(band, top).after(first * N)};
 }
-
-// A ring of tiles in shared memory, as one thread sees it.
-template <class Stage, int DEPTH> struct Channel {
-    static constexpr int BYTES = DEPTH * Stage::BYTES;
-    Ring<DEPTH> &ring;
-    char *memory;
-    Cursor<DEPTH> at;
-
-    TILE_FN Stage stage() const { return {memory + at.stage * Stage::BYTES}; }
-    TILE_FN void send(const auto &view, int row) {
-        load_tile(stage(), view, row, 0, ring.claim(at, Stage::BYTES));
-        at.advance();
-    }
-    TILE_FN void await() { ring.await(at); }
-    TILE_FN void release() {
-        ring.release(at);
-        at.advance();
-    }
-};
 
 } // namespace attention
 

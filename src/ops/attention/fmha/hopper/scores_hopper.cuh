@@ -1,24 +1,13 @@
 // What the hopper attention kernels do to a tile of scores, in the fewest instructions.
 #pragma once
-#include "attention/fmha/attention_tile.h"
+#include "attention/fmha/steps_tile.h"
 #include <tilegym/hopper/hopper.h>
 
 namespace attention {
 using namespace tile::hopper;
+using inner::uniform;
 
 constexpr float LOG2_E = 1.44269504f;
-
-// Tells the compiler that all lanes have one value, so that what follows from it stays in uniform registers.
-TILE_FN int uniform(int value) { return __shfl_sync(ALL_LANES, value, 0); }
-
-// The GPU's own tanh: one instruction, and good to 11 bits.
-template <int M, int N> TILE_FN Tile<float, M, N> rough_tanh(const Tile<float, M, N> &tile) {
-    Tile<float, M, N> result;
-    for_held<M, N>([&](int r, int c) {
-        asm("tanh.approx.f32 %0, %1;" : "=f"(result.held[r][c]) : "f"(tile.held[r][c]));
-    });
-    return result;
-}
 
 // The part of a Band that lies in some rows and one tile of columns, in 32 bits. Row r of the rows has the
 // tile's columns from r + from up to r + to, of those below `cols`.

@@ -1,8 +1,8 @@
-#include "products/matmul/hopper_tiling.h"
+#include "tiling/multiply/choice.h"
 
 #include <stdio.h>
 
-enum { MAX_PIECES = 3, OFFERED = 12 };
+enum { MAX_PIECES = 3, OFFERED = 12, MOST_SHARED_BYTES = 32000000 };
 
 /* The tiles and clusters that won most often on random shapes. An outbox takes whole lines of c, and only the
  * room that four stages or more leave. */
@@ -27,23 +27,13 @@ static const tgi_hopper_tiling TILINGS[] = {
 };
 // clang-format on
 
-tg_status tgi_hopper_accepts(tg_planner *planner, tg_dtype dtype, bool tf32) {
-    int arch = tg_planner_target(planner)->arch;
-    if (arch != 90)
-        return tg_decline(planner, "needs sm_90, and this GPU is sm_%d", arch);
-    if (dtype == TG_F32 && !tf32)
-        return tg_decline(planner, "tensor cores cannot multiply f32 exactly");
-    return TG_OK;
-}
-
-bool tgi_hopper_reads(const tg_tensor *operand, int k_axis) {
-    return tg_fits_tma(operand) && (tg_dtype_size(operand->dtype) == 2 || tgi_runs_along(operand, k_axis));
-}
-
 static bool is_possible(const tgi_hopper_tiling *t, const tgi_waves *waves, const tgi_product_size *size) {
     bool splits =
         size->may_split && waves->tiles <= waves->clusters && size->k >= (int64_t)t->split * waves->k_step;
-    bool shares = size->may_share && t->split == 1 && t->n > TGI_NARROW_PRODUCT && waves->shared_tiles > 0;
+    int64_t shared_bytes =
+        (int64_t)waves->shared_tiles * tgi_cluster_size(t) * (t->pieces + 1) * t->m * t->n * 4;
+    bool shares = shared_bytes < MOST_SHARED_BYTES && size->may_share && t->split == 1 &&
+                  t->n > TGI_NARROW_PRODUCT && waves->shared_tiles > 0;
     bool has_peers_idle = (t->down > 1 && size->m <= t->m) || (t->across > 1 && size->n <= t->n);
     return !has_peers_idle && (t->n % 64 == 0 || size->b_along_k) && (t->split == 1 || splits) &&
            (t->pieces == 0 || shares) && (!size->in_groups || tgi_consumers(t) <= 256) &&
@@ -89,10 +79,13 @@ static int list_by_cost(const tg_target *target, const tgi_product_size *size, t
     return count;
 }
 
+bool tgi_is_narrow(const tgi_product_size *size) {
+    return size->n <= TGI_NARROW_PRODUCT && size->b_along_k && size->may_split;
+}
+
 tgi_hopper_tiling tgi_hopper_tiling_for(tg_planner *planner, const tgi_product_size *size) {
     tgi_hopper_tiling list[OFFERED + 1];
-    bool narrow = size->n <= TGI_NARROW_PRODUCT && size->b_along_k && size->may_split;
-    int count = (narrow ? list_narrow : list_by_cost)(tg_planner_target(planner), size, list);
+    int count = (tgi_is_narrow(size) ? list_narrow : list_by_cost)(tg_planner_target(planner), size, list);
     tg_config configs[OFFERED];
     for (int i = 0; i < count; i++)
         snprintf(configs[i].name, sizeof configs[i].name,
@@ -100,34 +93,4 @@ tgi_hopper_tiling tgi_hopper_tiling_for(tg_planner *planner, const tgi_product_s
                                 : "%dx%d, cluster %dx%dx%d",
                  list[i].m, list[i].n, list[i].down, list[i].across, list[i].split, list[i].pieces + 1);
     return list[tg_choose_config(planner, configs, count)];
-}
-
-tgi_hopper_launch tgi_hopper_launch_of(const tg_target *target, const tgi_product_size *size,
-                                       tgi_hopper_tiling t, const tg_tensor *a, const tg_tensor *b,
-                                       const tg_tensor *c) {
-    tgi_waves waves = tgi_waves_of(&t, size, target);
-    int k = waves.k_step;
-    int64_t clusters = t.split > 1 ? waves.tiles : waves.clusters * waves.blocks_per_sm;
-    if (waves.shared_tiles == 0) /* as many waves, with fewer SMs drawing power */
-        clusters = tg_ceil_div(waves.tiles, tg_ceil_div(waves.tiles, clusters));
-    /* A thread block fetches its share of a tile's lines, whichever way those run. */
-    tgi_hopper_launch made = {
-        .launch = {.tile = {t.m, t.n, k, t.down, t.across, waves.depth, t.slots ? t.slots : 1},
-                   .blocks = clusters,
-                   .map = TG_MAP_MMA,
-                   .threads = tgi_consumers(&t),
-                   .producer_threads = 128,
-                   .cluster = tgi_cluster_size(&t),
-                   .blocks_per_sm = waves.blocks_per_sm,
-                   .shared_bytes = waves.shared_bytes},
-        .a = tg_arg_staged(a, t.m / t.across, k / t.across),
-        .b = tg_arg_staged(b, k / t.down, t.n / t.down),
-        .c = t.slots ? tg_arg_staged(c, 16, 64) : tg_arg_view(c),
-        .waves = waves,
-    };
-    made.a.tf32 = made.b.tf32 = true;
-    /* Only lines across K may be left out, and a group ends wherever it likes. */
-    made.a.ragged = tgi_runs_along(a, -1) && !size->in_groups;
-    made.b.ragged = size->b_along_k;
-    return made;
 }

@@ -1,9 +1,10 @@
-#include "products/matmul/hopper_costs.h"
+#include "tiling/multiply/costs.h"
+
+#include "tiling/tiling.h"
 
 #include <math.h>
-#include <tilegym/tiling.h>
 
-enum { LINE_BYTES = 128, SLOT_BYTES_PER_THREAD = 64, BARRIER_BYTES = 1024, MAX_DEPTH = 8 };
+enum { LINE_BYTES = 128, SLOT_BYTES_PER_THREAD = 64, MAX_DEPTH = 8 };
 
 /* Rates and costs in an SM's cycles, fitted to an H100's times on random shapes. A step is one line of K. */
 static const double SUMS_PER_CYCLE = 32, FP8_STEP_CYCLES = 30;
@@ -27,20 +28,14 @@ static double straddling_share(const tg_tensor *t) {
     return 1 - (double)(1 << __builtin_ctzll((uint64_t)pitch | LINE_BYTES)) / LINE_BYTES;
 }
 
-/* As in <tilegym/hopper/outbox.h>. */
-static bool goes_in_pieces(const tg_tensor *c) {
-    tg_layout layout = tg_layout_of(c, true);
-    return tg_dtype_size(c->dtype) == 2 && tg_fits_tma(c) && layout.order == TG_ORDER_ROWS && layout.aligned;
-}
-
 tgi_product_size tgi_product_size_of(const tg_tensor *a, const tg_tensor *b, const tg_tensor *c) {
     return (tgi_product_size){.m = a->shape[a->rank - 2],
                               .n = tg_cols(b),
                               .k = tg_cols(a),
-                              .slices = b->rank == 3 ? b->shape[0] : 1,
+                              .slices = tg_slice_count(b),
                               .element_bytes = (int)tg_dtype_size(a->dtype),
                               .b_along_k = tgi_runs_along(b, -2),
-                              .slow_finish = !goes_in_pieces(c),
+                              .slow_finish = !tgi_goes_in_pieces(c) || c->dtype == TG_F32,
                               .a_straddling = straddling_share(a),
                               .b_straddling = straddling_share(b)};
 }
@@ -100,9 +95,9 @@ static void fit_ring(tgi_waves *waves, const tgi_hopper_tiling *t, int lines, co
     waves->blocks_per_sm = t->n <= TGI_NARROW_PRODUCT ? 2 : 1;
     int stage = (t->m + t->n) * lines * LINE_BYTES,
         outbox = tgi_consumers(t) * t->slots * SLOT_BYTES_PER_THREAD;
-    int room = (target->shared_bytes + BARRIER_BYTES) / waves->blocks_per_sm - 2 * BARRIER_BYTES - outbox;
+    int room =
+        (target->shared_bytes + TGI_BARRIER_BYTES) / waves->blocks_per_sm - 2 * TGI_BARRIER_BYTES - outbox;
     waves->depth = room / stage < MAX_DEPTH ? room / stage : MAX_DEPTH;
-    waves->shared_bytes = waves->depth * stage + outbox;
 }
 
 static double adding_cycles(const tgi_waves *waves, const tgi_hopper_tiling *t, const tg_target *target) {

@@ -1,6 +1,6 @@
-/* What a product costs on products_hopper.cuh, by a model of the tensor cores, the L2 and the last wave. */
-#ifndef TILEGYM_OPS_MATMUL_HOPPER_COSTS_H
-#define TILEGYM_OPS_MATMUL_HOPPER_COSTS_H
+/* What a product costs on Hopper, by a model of the tensor cores, the L2 and the last wave. */
+#ifndef TILEGYM_TILING_MULTIPLY_COSTS_H
+#define TILEGYM_TILING_MULTIPLY_COSTS_H
 
 #include <tilegym/op.h>
 
@@ -13,7 +13,7 @@ typedef struct tgi_product_size {
     bool b_along_k; /* else b's tiles need whole lines along N */
     bool may_split, may_share;
     bool in_groups;                    /* walking through them takes registers */
-    bool slow_finish;                  /* c's tiles wait unrounded: see backlog_hopper.cuh */
+    bool slow_finish;                  /* c is f32, or stored from registers */
     double a_straddling, b_straddling; /* the share of the lines that lie in two blocks of the L2 */
 } tgi_product_size;
 
@@ -25,12 +25,12 @@ typedef struct tgi_hopper_tiling {
     int m, n;
     int down, across, split; /* a cluster's thread blocks along M, N and K; the last goes with 1 x 1 */
     int slots;               /* of each warp's Outbox; with none, c is stored from registers */
-    int pieces;              /* that each tile of the last wave gives away: see last_wave_hopper.cuh */
+    int pieces;              /* that each tile of the last wave gives away */
 } tgi_hopper_tiling;
 
 static inline int tgi_cluster_size(const tgi_hopper_tiling *t) { return t->down * t->across * t->split; }
 static inline int tgi_consumers(const tgi_hopper_tiling *t) { return t->m == 256 ? 256 : 2 * t->m; }
-/* What a consumer's sums leave it for other tiles: SPARE in products_hopper.cuh. */
+/* What a consumer's sums leave it for other tiles. */
 static inline int tgi_spare_registers(const tgi_hopper_tiling *t) {
     return (tgi_consumers(t) > 256 ? 128 : 192) - t->m * t->n / tgi_consumers(t);
 }
@@ -40,7 +40,7 @@ typedef struct tgi_waves {
     int64_t tiles, clusters; /* a tile is a cluster's here, and that many clusters run at once */
     int k_step;              /* elements of K per stage */
     int depth;               /* of the ring */
-    int shared_bytes, blocks_per_sm;
+    int blocks_per_sm;
     int shared_tiles; /* 0, unless the tiling has pieces and the last wave has use for them */
     int piece_steps;
     double cycles;

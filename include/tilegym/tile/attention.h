@@ -1,0 +1,126 @@
+// Attention with the author's own scores: docs/attention.md. No score is ever stored.
+#pragma once
+#include <tilegym/tile/chain.h>
+#include <tilegym/tile/loops/band.h>
+#include <tilegym/tile/loops/patch.h>
+
+namespace tile {
+
+// What to subtract before exp: a row that has met nothing yet must give zeros, not NaN.
+TILE_FN auto or_zero(const auto &top) { return select(top == -inf, 0.0f, top); }
+
+// The GPU's own tanh, where it has one: one instruction, and good to 11 bits.
+TILE_FN auto rough_tanh(const auto &tile) {
+#if defined(TILE_TARGET_CUDA) && !defined(TILE_PORTABLE)
+    auto approximate = [](float x) {
+        asm("tanh.approx.f32 %0, %0;" : "+f"(x));
+        return x;
+    };
+    return each(approximate, tile);
+#else
+    return tanh(tile);
+#endif
+}
+
+// One step of the online softmax of scale * x, for a positive scale. Each row has a `top`, and its earlier
+// weights exp(scale * (x - top)) add up to `total`, which whole_sum completes. This gives the new weights,
+// and sets `fade` to the factor that brings the earlier ones to the new top.
+TILE_FN auto softmax_step(auto x, float scale, auto &top, auto &total, auto &fade) {
+    // A row keeps its top until a weight would pass 2^SLACK, so the sum seldom needs fading.
+    constexpr float SLACK = 6, LARGE = 0x1p16f;
+    float rate = scale * 1.44269504f;
+    auto highest = row_max(x);
+    auto new_top = select((highest - top) * rate > SLACK, highest, top);
+    auto shift = or_zero(new_top);
+    fade = exp2((top - shift) * rate);
+    top = new_top;
+    // One multiply-add serves the scale, the shift and the change of base, unless rounding `less` would
+    // matter.
+    auto less = shift * rate;
+    auto is_large = abs(less) > LARGE;
+    if (inner::perhaps(is_large))
+        x = x - select(is_large, shift, 0.0f);
+    auto weights = exp2(x * rate - select(is_large, 0.0f, less));
+    total = total * fade + inner::partial_sum(weights);
+    fade = fade + total * 0.0f; // chain() waits for its product once it has this, and not before the weights
+    return weights;
+}
+
+// Ends a softmax whose scores reach `top`, and whose weights exp(score - top) add up to `total` and have made
+// `sum`. It adds the sink, a scalar or a column that is -inf for none, and divides `sum`. Gives the lse.
+TILE_FN auto softmax_end(const auto &top, const auto &total, auto &sum, const auto &sink) {
+    auto shift = or_zero(max(top, sink));
+    auto fade = exp(top - shift);
+    auto all = total * fade + exp(sink - shift);
+    sum = sum * select(all == 0.0f, 0.0f, fade / all);
+    return shift + log(all);
+}
+
+namespace inner {
+
+// The tensor cores multiply a hidden key's value by zero, which does not hide NaN or inf. This takes the keys
+// one by one, and leaves those out. It has few registers, and is some hundred times slower.
+template <int M>
+TILE_FN auto attend_key_by_key(auto own_q, auto k, auto v, auto own_o, Index first, Band band, float scale,
+                               auto score, float sink) {
+    constexpr int DEPTH = 16, WIDTH = 64;
+    Steps keys = steps_through<1>(band, first, first + own_q.rows);
+    auto lse = zeros<M, 1>();
+    for (Index part = 0; part == 0 || part < tiles<WIDTH>(v.cols); ++part) {
+        auto top = full<M, 1>(-inf);
+        auto total = zeros<M, 1>();
+        auto sum = zeros<M, WIDTH>();
+        for (Index key = keys.first; key < keys.end; ++key) {
+            auto x = zeros<M, 1>();
+            for (Index j = 0; j < tiles<DEPTH>(k.cols); ++j)
+                x = x + row_sum(load<M, DEPTH>(own_q, 0, j) * load<1, DEPTH>(k, key, j));
+            auto ahead = key - first - iota_rows<M>();
+            x = score(x, Patch<M, 1>{first, key});
+            x = select((ahead >= band.from) & (ahead < band.to) & (x != -inf), x * scale, -inf);
+            auto shift = or_zero(max(top, x));
+            auto fade = exp(top - shift);
+            auto weight = exp(x - shift);
+            top = max(top, x);
+            total = total * fade + weight;
+            sum = select(x == -inf, sum, sum * fade + weight * load<1, WIDTH>(v, key, part));
+        }
+        lse = softmax_end(top, total, sum, sink);
+        store(own_o, 0, part, sum);
+    }
+    return lse;
+}
+
+} // namespace inner
+
+// Attends from up to M rows of q to the keys that `band` leaves them, stores those rows of o, and gives their
+// lse. A score is scale * score(dots, patch), or hidden where that function gives -inf. A scale that is not
+// positive is slow here, and belongs in the function. `sink` is one more score, which has no value.
+template <int M, int N, int D, int DV>
+TILE_FN Tile<float, M, 1> attend(auto q, auto k, auto v, auto o, Rows own, Band band, float scale, auto score,
+                                 float sink = -inf) {
+    Index first = own.first, end = first + own.count;
+    Steps steps = steps_through<N>(band, first, end), inside = steps_inside<N>(band, first, end);
+    bool is_usual = scale > 1e-30f && scale < 1e30f;
+    auto top = full<M, 1>(-inf);
+    auto total = zeros<M, 1>();
+    auto weigh = [&, band, inside, score](Index j, const auto &dots, auto &fade) {
+        Tile<float, M, N> x = score(dots, Patch<M, N>{first, j});
+        if (j < inside.first || j >= inside.end)
+            x = hide_outside<M, N>(x, band, first, j);
+        return softmax_step(x, scale, top, total, fade);
+    };
+    auto own_q = row_range(q, first, own.count);
+    auto sum = chain<M, N, D, DV>(steps.first, is_usual ? steps.end : 0, own_q, k, v, weigh);
+    auto lse = zeros<M, 1>();
+    if constexpr (!inner::only_fetches<decltype(q)>) {
+        auto own_o = row_range(o, first, own.count);
+        lse = softmax_end(top * scale, inner::whole_sum(total), sum, sink);
+        if (is_usual && !inner::some_row((inner::partial_sum(sum) * 0.0f != 0.0f) & (lse < inf)))
+            store(own_o, 0, 0, sum);
+        else
+            lse = inner::attend_key_by_key<M>(own_q, k, v, own_o, first, band, scale, score, sink);
+    }
+    return lse;
+}
+
+} // namespace tile

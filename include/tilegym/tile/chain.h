@@ -1,0 +1,36 @@
+// Two products in a chain, as attention has them. The loop is the library's, so that the author's code
+// between the products can run while the tensor cores work on their neighbours.
+#pragma once
+#include <tilegym/tile/loops/rowwise.h>
+#if TILE_REPLAY
+#include <tilegym/tile/loops/hopper/chain.h>
+#endif
+
+namespace tile {
+
+// For each j from `first` up to `last`, in some order, multiplies the first M rows of q by the j-th N rows of
+// k, transposed, and calls weigh(j, dots, fade). That gives M x N weights, which multiply the j-th N rows of
+// v. The result is the sum of those products. `fade` is an M x 1 tile of ones, which `weigh` may set: it
+// scales the sum so far.
+template <int M, int N, int D, int DV>
+TILE_FN Tile<float, M, DV> chain(Index first, Index last, auto q, auto k, auto v, auto weigh) {
+#if TILE_REPLAY
+    using Fast = inner::Chain<M, N, D, DV, decltype(q), decltype(k), decltype(v)>;
+    if constexpr (Fast::IS_POSSIBLE)
+        return Fast::run(first, last, q, k, v, weigh);
+    else
+#endif
+    {
+        auto q_tile = hold<M, D>(q, 0, 0);
+        auto sum = zeros<M, DV>();
+        staged(first, last, down<N, D>(k, 0), down<N, DV>(v, 0),
+               [&, weigh](Index j, const auto &k_tile, const auto &v_tile) {
+                   auto fade = full<M, 1>(1.0f);
+                   auto weights = weigh(j, mma(q_tile, transpose(k_tile), zeros<M, N>()), fade);
+                   sum = mma(weights, v_tile, sum * fade);
+               });
+        return sum;
+    }
+}
+
+} // namespace tile

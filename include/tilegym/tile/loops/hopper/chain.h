@@ -1,0 +1,156 @@
+// chain() on Hopper's tensor cores.
+//
+// The producer feeds one ring with k and another with v, a step behind. In its turn a warpgroup starts two
+// products: this step's q k, and the last step's weights times v. The author's code then runs under the
+// second of those, and under the other warpgroups' products. The steps go from the last key to the first:
+// near keys tend to score highest, so the sum then seldom fades.
+#pragma once
+#include <tilegym/hopper/roles.h>
+#include <tilegym/hopper/wgmma.h>
+
+namespace tile::inner {
+
+template <int M, int N, int D, int DV, class Q, class K, class V> class Chain {
+    using T = typename K::Element;
+    using Queries = StageOf<Q, M, D>;
+    using Keys = StageOf<K, N, D>;
+    using Values = StageOf<V, N, DV>;
+    static constexpr int KEY_RING = TILE_STREAM_RING(K::NUMBER), VALUE_RING = TILE_STREAM_RING(V::NUMBER);
+    // Where there is room, that spares shared memory a third of the first product's reads.
+    static constexpr bool KEEPS_Q = THREADS == 256 && M == 128 && 3 * N / 4 + DV / 2 + D / 4 <= 192;
+
+  public:
+    static constexpr bool IS_POSSIBLE =
+        can_feed<Queries, Q>() && can_feed<Keys, K>() && can_feed<Values, V>() && sizeof(T) == 2 &&
+        same<T, typename Q::Element> && same<T, typename V::Element> && KEY_RING != VALUE_RING;
+
+    template <class Weigh>
+    static TILE_FN Tile<float, M, DV> run(Index from, Index to, const Q &q, const K &k, const V &v,
+                                          Weigh weigh) {
+        need<KEEPS_Q ? TILE_NEEDS_PASSING : TILE_NEEDS_HELD, TILE_QUERY_RING, Queries::BYTES>();
+        need<TILE_NEEDS_STREAM, KEY_RING, Keys::BYTES>();
+        need<TILE_NEEDS_STREAM, VALUE_RING, Values::BYTES>();
+        int first = uniform(int(from)), last = uniform(int(to));
+        auto sum = zeros<M, DV>();
+        if (first < last) {
+            if constexpr (K::FOR_PRODUCER)
+                produce(first, last, q, k, v);
+            else
+                consume(sum, first, last, q, k, v, weigh);
+        }
+        return sum;
+    }
+
+  private:
+    template <int RING, class Stage, class X> static TILE_FN void send(const X &view, int i) {
+        Feed<RING> ring(*view.pipeline);
+        int stage = ring.claim(Stage::MOVED_BYTES);
+        fetch(Stage{ring.memory(stage)}, stage, view, i, 0);
+    }
+
+    static TILE_FN void produce(int first, int last, const Q &q, const K &k, const V &v) {
+        send<KEY_RING, Keys>(k, last - 1);
+        send<TILE_QUERY_RING, Queries>(q, 0);
+#pragma unroll 1
+        for (int j = last - 2; j >= first; --j) {
+            send<KEY_RING, Keys>(k, j);
+            send<VALUE_RING, Values>(v, j + 1);
+        }
+        JobQueue::ask(*k.pipeline);
+        send<VALUE_RING, Values>(v, first);
+    }
+
+    // The first tile of a view that needs trim().
+    template <class X> static TILE_FN int first_cut(const X &view) {
+        if constexpr (X::RANGED)
+            return uniform(view.is_cut() ? int(view.rows) / N : 0x7fffffff);
+        else
+            return 0x7fffffff;
+    }
+
+    template <class Weigh>
+    static TILE_FN void consume(Tile<float, M, DV> &sum, int first, int last, const Q &q, const K &k,
+                                const V &v, Weigh &weigh) {
+        using namespace hopper;
+        Pipeline &pipeline = *k.pipeline;
+        Feed<TILE_QUERY_RING> queries(pipeline);
+        Feed<KEY_RING> keys(pipeline);
+        Feed<VALUE_RING> values(pipeline);
+        Turns turns;
+        if (!pipeline.takes_turns)
+            turns.begin();
+        pipeline.takes_turns = true;
+        verdict().set_followed(false);
+        int top = warpgroup_top(), keys_cut = first_cut(k), values_cut = first_cut(v);
+
+        Queries q_tile{queries.memory(queries.await())};
+        trim(q_tile, q, 0);
+        Fragments<T, M, D> q_registers(zeros<M, D>());
+        if constexpr (KEEPS_Q) {
+            TILE_UNROLL for (int n = 0; n < D / 16; ++n)
+                load_fragment(q_registers.registers[0][n], q_tile, warp() * 16, n * 16);
+            queries.release(queries.advance());
+        }
+
+        Tile<float, M, N> x; // a step's dots, which become its weights
+        auto start_dots = [&](int j) {
+            Keys tile{keys.memory(keys.await())};
+            if (j >= keys_cut)
+                trim(tile, k, j);
+            turns.take();
+            if constexpr (KEEPS_Q)
+                start_product(x, q_registers, transpose(tile), false, top);
+            else // from the ring, or each instruction's address would be kept in registers
+                start_product(x, Queries{queries.memory(queries.next())}, transpose(tile), false, top);
+        };
+        // Never within a turn, since it waits for the other warpgroups.
+        auto trim_values = [&](int j) {
+            if (j >= values_cut)
+                trim(Values{values.memory(values.await())}, v, j);
+        };
+        auto start_sum = [&](const auto &weights) {
+            start_product(sum, weights, Values{values.memory(values.await())}, true, top);
+        };
+        auto make_weights = [&](int j) {
+            keys.release(keys.advance());
+            if (!KEEPS_Q && j == first)
+                queries.release(queries.advance());
+            auto fade = full<M, 1>(1.0f);
+            x = weigh(Index(j), x, fade);
+            return fade;
+        };
+
+        start_dots(last - 1);
+        turns.pass();
+        await_products<0>(x);
+        make_weights(last - 1);
+        Fragments<T, M, N> weights(x);
+#pragma unroll 1
+        for (int j = last - 2; j >= first; --j) {
+            trim_values(j + 1);
+            start_dots(j);
+            start_sum(weights);
+            turns.pass();
+            await_products<1>(x);
+            auto fade = make_weights(j);
+            // A wait in each branch, or ptxas would move it up before the author's code.
+            if (some_row(fade != 1.0f)) {
+                await_products<0>(sum);
+                sum = sum * fade;
+                pin(sum);
+            } else {
+                asm volatile("// unfaded");
+                await_products<0>(sum);
+            }
+            values.release(values.advance());
+            weights = Fragments<T, M, N>(x);
+        }
+        trim_values(first);
+        start_sum(weights);
+        await_products<0>(sum);
+        values.release(values.advance());
+        verdict().set_followed(true);
+    }
+};
+
+} // namespace tile::inner

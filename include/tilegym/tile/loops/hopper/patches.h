@@ -1,0 +1,72 @@
+// The other patches that multiply() hands over on Hopper.
+#pragma once
+#include <tilegym/tile/loops/patch.h>
+
+namespace tile {
+namespace inner {
+
+// Its tile is COLS x ROWS: a product of few rows is computed as its own transpose.
+template <int ROWS, int COLS> struct TurnedPatch { Index i, j; };
+
+// Stands for a tile that is still being multiplied. Its loads give zeros, and start the real ones' way to the
+// cache.
+template <int ROWS, int COLS> struct EarlyPatch { Index i, j; };
+
+template <class V> TILE_FN auto swapped(const V &view) {
+    constexpr Order ORDER = V::ORDER == Order::rows   ? Order::cols
+                            : V::ORDER == Order::cols ? Order::rows
+                                                      : Order::any;
+    return Matrix<typename V::Element, ORDER, V::ALIGNED, 0, V::PRESENT>{
+        view.data, view.cols, view.rows, view.col_stride, view.row_stride, view.data};
+}
+
+template <int ROWS, int COLS, class V> TILE_FN auto prefetch(const V &view, Index i, Index j) {
+    constexpr int STEP = LINE_BYTES / sizeof(typename V::Element), LINES = (COLS + STEP - 1) / STEP;
+    TILE_UNROLL for (int first = 0; first < ROWS * LINES; first += THREADS) {
+        int n = first + threadIdx.x;
+        Index row = i * ROWS + n / LINES, col = j * COLS + n % LINES * STEP;
+        if (n < ROWS * LINES && contains(view, row, col))
+            asm volatile("prefetch.global.L1 [%0];" ::"l"(__cvta_generic_to_global(view.at(row, col))));
+    }
+    return full<1, 1>(Wide<typename V::Element>(0));
+}
+
+} // namespace inner
+
+template <int ROWS, int COLS> TILE_FN auto load(auto view, inner::TurnedPatch<ROWS, COLS> at) {
+    return load<COLS, ROWS>(inner::swapped(view), at.j, at.i);
+}
+template <int ROWS, int COLS> TILE_FN auto load_row(auto view, inner::TurnedPatch<ROWS, COLS> at) {
+    return load<COLS, 1>(inner::swapped(view), at.j, 0);
+}
+template <int ROWS, int COLS> TILE_FN auto load_column(auto view, inner::TurnedPatch<ROWS, COLS> at) {
+    return load<1, ROWS>(inner::swapped(view), 0, at.i);
+}
+template <int ROWS, int COLS> TILE_FN auto row_indices(inner::TurnedPatch<ROWS, COLS> at) {
+    return col_indices<ROWS>(at.i);
+}
+template <int ROWS, int COLS> TILE_FN auto col_indices(inner::TurnedPatch<ROWS, COLS> at) {
+    return row_indices<COLS>(at.j);
+}
+template <int ROWS, int COLS> TILE_FN auto distances(inner::TurnedPatch<ROWS, COLS> at) {
+    return -distances(Patch<COLS, ROWS>{at.j * COLS, at.i});
+}
+
+template <int ROWS, int COLS> TILE_FN auto load(auto view, inner::EarlyPatch<ROWS, COLS> at) {
+    return inner::prefetch<ROWS, COLS>(view, at.i, at.j);
+}
+template <int ROWS, int COLS> TILE_FN auto load_row(auto view, inner::EarlyPatch<ROWS, COLS> at) {
+    return inner::prefetch<1, COLS>(view, 0, at.j);
+}
+template <int ROWS, int COLS> TILE_FN auto load_column(auto view, inner::EarlyPatch<ROWS, COLS> at) {
+    return inner::prefetch<ROWS, 1>(view, at.i, 0);
+}
+template <int ROWS, int COLS> TILE_FN auto row_indices(inner::EarlyPatch<ROWS, COLS> at) {
+    return full<1, 1>(at.i * ROWS);
+}
+template <int ROWS, int COLS> TILE_FN auto col_indices(inner::EarlyPatch<ROWS, COLS> at) {
+    return full<1, 1>(at.j * COLS);
+}
+template <int ROWS, int COLS> TILE_FN auto distances(inner::EarlyPatch<ROWS, COLS>) { return zeros<1, 1>(); }
+
+} // namespace tile

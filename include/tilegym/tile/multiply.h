@@ -1,0 +1,64 @@
+// A matrix product whose loop is the library's, and whose last step is the author's. See tg_plan_multiply.
+#pragma once
+#include <tilegym/tile/loops/patch.h>
+#if TILE_REPLAY
+#include <tilegym/tile/loops/hopper/multiply.h>
+#endif
+
+namespace tile {
+
+// Stores finish(sums, patch) to the n-th M x N tile of c, where the sums are those of a times b, in steps of
+// K. `finish` may be called on any parts of the tile, or on none of it, and must do nothing but give its
+// value.
+template <int M, int N, int K> TILE_FN void multiply(auto a, auto b, auto c, Index n, auto finish) {
+#if TILE_REPLAY
+    using Fast = inner::Product<M, N, K, decltype(a), decltype(b)>;
+    if constexpr (Fast::is_possible())
+        Fast::run(a, b, c, n, finish);
+    else
+#endif
+    {
+        auto [i, j] = place_in_bands<M, N>(c, n);
+        auto sum = zeros<M, N>();
+        staged(0, tiles<K>(a.cols), across<M, K>(a, i), down<K, N>(b, j),
+               [&](Index, const auto &a_tile, const auto &b_tile) { sum = mma(a_tile, b_tile, sum); });
+        store(c, i, j, finish(sum, Patch<M, N>{i * M, j}));
+    }
+}
+
+// The same for this block's tile.
+template <int M, int N, int K> TILE_FN void multiply(auto a, auto b, auto c, auto finish) {
+    multiply<M, N, K>(a, b, c, bid(), finish);
+}
+
+// For groups of rows: those from ends[e - 1] up to ends[e] of a multiply slice e of b, and the rest of c is
+// zeros. Blocks count through the groups' tiles. A patch's rows count from the start of its group.
+template <int M, int N, int K> TILE_FN void multiply_groups(auto a, auto b, auto c, auto ends, auto finish) {
+    Index passed = 0, top = 0, rows = 0, first_tile = 0; // of the last group that the search has passed
+#if TILE_REPLAY
+    Index *memo = c.pipeline->memo;
+    passed = memo[0], top = memo[1], rows = memo[2], first_tile = memo[3];
+#endif
+    Index n = bid(), across = tiles<N>(c.cols);
+    while (passed <= ends.cols + 1 && n >= first_tile + tiles<M>(rows) * across) {
+        first_tile += tiles<M>(rows) * across;
+        top += rows;
+        Index end = passed < ends.cols ? element(ends, 0, passed) : c.rows;
+        rows = end < top ? 0 : (end < c.rows ? end : c.rows) - top;
+        ++passed;
+    }
+#if TILE_REPLAY
+    memo[0] = passed, memo[1] = top, memo[2] = rows, memo[3] = first_tile;
+#endif
+    auto own = row_range(c, top, rows);
+    if (passed <= ends.cols) {
+        multiply<M, N, K>(row_range(a, top, rows), slice(b, passed - 1), own, n - first_tile, finish);
+    } else if (passed == ends.cols + 1) {
+        constexpr int WIDTH = 32;
+        auto [i, j] = place_in_bands<M, N>(own, n - first_tile);
+        for (Index part = j * (N / WIDTH); part < (j + 1) * (N / WIDTH); ++part)
+            store(own, i, part, zeros<M, WIDTH>());
+    }
+}
+
+} // namespace tile

@@ -1,0 +1,12 @@
+/* How a product is cut for <tilegym/tile/loops/hopper/multiply.h>. */
+#ifndef TILEGYM_TILING_MULTIPLY_CHOICE_H
+#define TILEGYM_TILING_MULTIPLY_CHOICE_H
+
+#include "tiling/multiply/costs.h"
+
+/* Whether the time goes into reading a, and c gets the narrow tiles. */
+bool tgi_is_narrow(const tgi_product_size *size);
+/* The tuned one, or else the cheapest. */
+tgi_hopper_tiling tgi_hopper_tiling_for(tg_planner *planner, const tgi_product_size *size);
+
+#endif

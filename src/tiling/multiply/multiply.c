@@ -1,0 +1,152 @@
+/* Plans kernels that are one call of multiply(). Where Hopper's tensor cores cannot take the operands as they
+ * lie, that is a staged loop like any other, with the tiles of product.c. */
+#include "dispatch/plan/plan.h"
+#include "tiling/multiply/choice.h"
+#include "tiling/tiling.h"
+
+#include <tilegym/tile/cuda/pipeline/launch.h>
+
+enum { MOST_SIDE = INT32_MAX / 2, MOST_TILES = 1 << 26 };
+
+static bool has_hopper_cores(const tg_planner *planner, const tg_arg *operand) {
+    return tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC && tg_planner_target(planner)->arch == 90 &&
+           (operand->tensor.dtype != TG_F32 || operand->tf32);
+}
+
+static bool is_readable(const tg_tensor *operand, int k_axis) {
+    return tg_fits_tma(operand) && (tg_dtype_size(operand->dtype) == 2 || tgi_runs_along(operand, k_axis));
+}
+
+bool tg_multiply_wants_copy(const tg_planner *planner, const tg_arg *operand, int k_axis) {
+    const tg_tensor *t = &operand->tensor;
+    return has_hopper_cores(planner, operand) && t->shape[t->rank + k_axis] >= 2 && !is_readable(t, k_axis);
+}
+
+static bool suits_hopper(const tg_planner *planner, const tg_arg *a, const tg_arg *b, const tg_tensor *c) {
+    int64_t rows = c->shape[c->rank - 2];
+    return has_hopper_cores(planner, a) && has_hopper_cores(planner, b) &&
+           tg_dtype_size(a->tensor.dtype) == tg_dtype_size(b->tensor.dtype) && tg_cols(&a->tensor) >= 2 &&
+           is_readable(&a->tensor, -1) && is_readable(&b->tensor, -2) && rows <= MOST_SIDE &&
+           tg_cols(c) <= MOST_SIDE &&
+           tg_ceil_div(rows, 64) * tg_ceil_div(tg_cols(c), 64) * tg_slice_count(c) < MOST_TILES;
+}
+
+/* Each group that has a row may end in a partial tile. */
+static int64_t tile_count(const tg_launch *launch, const tg_tensor *c, int64_t groups) {
+    int64_t rows = c->shape[c->rank - 2];
+    return (tg_ceil_div(rows, launch->tile[0]) + (groups < rows ? groups : rows)) *
+           tg_ceil_div(tg_cols(c), launch->tile[1]);
+}
+
+/* The launch's arguments, and which of them are a, b and c. */
+typedef struct product {
+    const tg_kernel *kernel;
+    tg_arg *args, *a, *b, *c;
+    bool in_groups;
+    int64_t groups;
+} product;
+
+static tg_status record_staged(tg_planner *planner, const product *p) {
+    tg_launch launch = tg_product_launch(planner, p->kernel, &p->a->tensor, &p->b->tensor, &p->c->tensor);
+    tgi_stage(p->a, launch.tile[0], launch.tile[2]);
+    tgi_stage(p->b, launch.tile[2], launch.tile[1]);
+    launch.blocks = tile_count(&launch, &p->c->tensor, p->groups);
+    launch.slices = tg_slice_count(&p->c->tensor);
+    return tg_record(planner, &launch, p->args);
+}
+
+static tgi_product_size size_of(const tg_planner *planner, const product *p, bool turned) {
+    const tg_tensor *a = &p->a->tensor, *b = &p->b->tensor, *c = &p->c->tensor;
+    tg_tensor swapped[] = {tg_swap_axes(b, -1, -2), tg_swap_axes(a, -1, -2), tg_swap_axes(c, -1, -2)};
+    tgi_product_size size =
+        turned ? tgi_product_size_of(&swapped[0], &swapped[1], &swapped[2]) : tgi_product_size_of(a, b, c);
+    if (p->in_groups) { /* their sizes are on the device, so the tiles are chosen for groups of the mean size
+                         */
+        size.slices = size.slices < size.m ? size.slices : size.m;
+        size.m = tg_ceil_div(size.m, size.slices);
+    }
+    size.in_groups = p->in_groups;
+    size.may_split = !p->in_groups;
+    /* Each launch's pieces would take room of their own. */
+    size.may_share = !p->in_groups && tgi_planner_workspace_size(planner) == 0 &&
+                     tg_planner_target(planner)->sm_count * 12 <= TILE_COUNTERS - TILE_FIRST_TILE_COUNTER;
+    return size;
+}
+
+static tgi_sharing share(tg_planner *planner, const tgi_hopper_tiling *t, const tgi_waves *waves) {
+    tgi_sharing sharing = {t->down, t->across, .clusters = waves->clusters * waves->blocks_per_sm};
+    if (waves->shared_tiles == 0) { /* as many waves, with fewer SMs drawing power */
+        sharing.clusters = tg_ceil_div(waves->tiles, tg_ceil_div(waves->tiles, sharing.clusters));
+        return sharing;
+    }
+    const int64_t shape[] = {waves->shared_tiles, tgi_cluster_size(t), t->pieces + 1, t->m, t->n};
+    sharing.partials = tgi_stand_in_offset(tg_scratch(planner, TG_F32, 5, shape).data);
+    sharing.shared_tiles = waves->shared_tiles;
+    sharing.pieces = t->pieces;
+    sharing.piece_steps = waves->piece_steps;
+    return sharing;
+}
+
+static tg_status record_on_hopper(tg_planner *planner, const product *p) {
+    const tg_tensor *c = &p->c->tensor;
+    tgi_product_size size = size_of(planner, p, true);
+    bool turned = size.n < size.m && tgi_is_narrow(&size);
+    if (!turned)
+        size = size_of(planner, p, false);
+    tgi_hopper_tiling t = tgi_hopper_tiling_for(planner, &size);
+    tgi_waves waves = tgi_waves_of(&t, &size, tg_planner_target(planner));
+    int rows = turned ? t.n : t.m, cols = turned ? t.m : t.n, k = waves.k_step;
+    tg_launch launch = {.kernel = p->kernel,
+                        .tile = {rows * t.down, cols * t.across, k},
+                        .slices = tg_slice_count(c),
+                        .map = TG_MAP_MMA,
+                        .threads = tgi_consumers(&t),
+                        .cluster = tgi_cluster_size(&t),
+                        .blocks_per_sm = waves.blocks_per_sm};
+    launch.blocks = tile_count(&launch, c, p->groups);
+    /* A thread block fetches its share of a tile's lines, whichever way those run. Only lines across K may be
+     * left out, and a group ends wherever it likes. */
+    tgi_stage(p->a, rows / t.across, k / t.across);
+    tgi_stage(p->b, k / t.down, cols / t.down);
+    p->a->ragged = tgi_runs_along(&p->a->tensor, -1) && !p->in_groups;
+    p->b->ragged = tgi_runs_along(&p->b->tensor, -2);
+    p->c->is_result = t.slots > 0;
+    tgi_sharing sharing = share(planner, &t, &waves);
+    if (p->in_groups)
+        sharing.clusters = waves.clusters;
+    return tgi_record_shared(planner, &launch, &sharing, p->args);
+}
+
+static tg_status plan(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args, bool in_groups) {
+    tgi_tiling tiling;
+    TG_TRY(tgi_tiling_start(&tiling, kernel, args, 3));
+    const tg_tensor *a = tiling.views[0], *b = tiling.views[1], *c = tiling.views[2];
+    if (in_groups ? a->rank != 2 || b->rank != 3 || c->rank != 2
+                  : c->rank < 2 || a->rank != c->rank || b->rank != c->rank)
+        return tg_fail(TG_ERR_ARGUMENT, "kernel %s: a product's views need %s; got %d, %d and %d",
+                       kernel->name, in_groups ? "the ranks 2, 3 and 2" : "one rank, of 2 or more", a->rank,
+                       b->rank, c->rank);
+    if (tg_element_count(c) == 0)
+        return TG_OK;
+    if (!in_groups)
+        tg_merge_axes(tiling.views, 3, 2);
+    product p = {kernel,
+                 tiling.args,
+                 tgi_arg_of(&tiling, 0),
+                 tgi_arg_of(&tiling, 1),
+                 tgi_arg_of(&tiling, 2),
+                 in_groups,
+                 in_groups ? b->shape[0] : 0};
+    for (tg_arg *arg = p.args; arg->kind != TG_ARG_END; arg++)
+        arg->is_result = false;
+    bool is_fast = suits_hopper(planner, p.a, p.b, c) && (!in_groups || tgi_runs_along(a, -1));
+    return is_fast ? record_on_hopper(planner, &p) : record_staged(planner, &p);
+}
+
+tg_status tg_plan_multiply(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args) {
+    return plan(planner, kernel, args, false);
+}
+
+tg_status tg_plan_multiply_groups(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args) {
+    return plan(planner, kernel, args, true);
+}
