@@ -180,6 +180,17 @@ static void write_label(const tgi_step *step, tgi_entry *entry) {
     fclose(out);
 }
 
+/* A sweep of this many columns or more spans a row of any view; 0 if the kernel cannot count on that. */
+static int width_that_fits(const tgi_step *step) {
+    int64_t widest = 0;
+    for (const tg_arg *arg = step->args; arg < step->args + step->arg_count; arg++)
+        if (arg->kind == TG_ARG_VIEW && tg_cols(&arg->tensor) > widest)
+            widest = tg_cols(&arg->tensor);
+    const int32_t *tile = step->launch.tile;
+    int width = tile[1] ? tile[1] : tile[0];
+    return step->launch.rows_fit && widest <= width ? width : 0;
+}
+
 static void write_settings(FILE *out, const writer *w) {
     const tg_launch *launch = &w->step->launch;
     const tgi_sharing *sharing = &w->step->sharing;
@@ -196,7 +207,7 @@ static void write_settings(FILE *out, const writer *w) {
         {"CLUSTER", launch->cluster},
         {"STAGES", tgi_copied_stages(w->step)},
         {"BLOCKS_PER_SM", tg_max(launch->blocks_per_sm, replayed)},
-        {"ROWS_FIT", launch->rows_fit},
+        {"ROWS_FIT", width_that_fits(w->step)},
         {"VIEWS", w->view_count},
         {"REPLAY", replayed},
         {"PEERS_DOWN", tg_max(sharing->down, 1)},

@@ -43,7 +43,7 @@ Test(commands, precompile_with_no_file_covers_every_op) {
     PRECOMPILE(0, "--backend cuda,hopper");
     setenv("TILEGYM_NVRTC_PATH", "nowhere", 1);
     EXPECT_CONTAINS(precompile_text(0, "matmul dtype=bf16 M=4096 N=4096 K=4096"),
-                    "0 compiled, 2 there already");
+                    "0 compiled, 1 there already");
 }
 
 Test(commands, a_problems_file_may_come_from_any_editor) {

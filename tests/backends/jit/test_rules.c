@@ -16,7 +16,7 @@ static tg_status build_kernel(tg_toolchain toolchain, const char *body) {
     const tg_source file = {"op/op_tile.cc", text};
     tgi_jit_request request = cuda_request(
         "#define TILE_MAP 1\n#define TILE_THREADS 32\n#define TILE_THREADS_PER_ROW 32\n#define TILE_RUN 1\n"
-        "#define TILE_PRODUCER_THREADS 0\n#define TILE_CLUSTER 1\n#define TILE_STAGES 0\n#define "
+        "#define TILE_PRODUCER_THREADS 0\n#define TILE_CLUSTER 1\n#define TILE_REPLAY 0\n#define "
         "TILE_ROWS_FIT 0\n"
         "#include \"op/op_tile.cc\"\n"
         "TILE_ENTRY k(e4m3 *x, Index n) { kernel<8>(make_view<e4m3, Order::rows, false>(x, n, n, n, 1)); "

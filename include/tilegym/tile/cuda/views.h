@@ -118,6 +118,8 @@ template <AnyView V> TILE_FN auto unmapped(const V &view) {
         view.data, view.rows, view.cols, view.row_stride, view.col_stride, view.data};
 }
 
-template <int COLS, class V> TILE_FN constexpr bool rows_fit(const V &) { return TILE_ROWS_FIT; }
+template <int COLS, class V> TILE_FN constexpr bool rows_fit(const V &) {
+    return TILE_ROWS_FIT && COLS >= TILE_ROWS_FIT;
+}
 
 } // namespace tile

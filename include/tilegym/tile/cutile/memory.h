@@ -111,7 +111,9 @@ template <class T> TILE_FN Matrix<T, Order::rows, false, 0, false> absent_view()
     return {nullptr, nullptr, 0, 0, 0, 1, {}};
 }
 
-template <int COLS, class V> TILE_FN constexpr bool rows_fit(V) { return TILE_ROWS_FIT; }
+template <int COLS, class V> TILE_FN constexpr bool rows_fit(V) {
+    return TILE_ROWS_FIT && COLS >= TILE_ROWS_FIT;
+}
 
 namespace detail {
 
