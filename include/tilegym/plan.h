@@ -128,7 +128,7 @@ TG_API tg_arg tg_arg_float(double value);              /* a `float` */
 TG_API tg_arg tg_arg_const(int32_t value);             /* a `Const`: each value is a GPU kernel of its own */
 TG_API tg_arg tg_arg_attr(const char *name);           /* an attribute's value in each run: Index or float */
 
-#define TG_MAX_ARGS 24
+#define TG_MAX_ARGS 64
 #define TG_ARGS(...) ((const tg_arg[]){__VA_ARGS__, {.kind = TG_ARG_END}})
 
 /* How a GPU's threads share a tile. */

@@ -28,6 +28,17 @@ TG_TEST_OP(tile_atomics);
 TestSuite(tile_shapes, .init = register_test_ops);
 TG_TEST_OP(tile_shapes);
 
+TestSuite(tile_arguments, .init = register_test_ops);
+TG_TEST_OP(tile_arguments);
+
+TestSuite(tile_integer_mma, .init = register_test_ops);
+TG_TEST_OP(tile_integer_mma);
+TestSuite(tile_mixed_mma, .init = register_test_ops);
+TG_TEST_OP(tile_mixed_mma);
+
+TestSuite(tile_staged_pairs, .init = register_test_ops);
+TG_TEST_OP(tile_staged_pairs);
+
 /* Only the host stores less than a whole tile. */
 Test(tile_padding, acts_as_if_it_were_stored, .init = register_test_ops) {
     TG_REPORT(tg_test_op("tile_padding", TG_TEST_HOST));

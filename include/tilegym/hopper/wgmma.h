@@ -15,6 +15,13 @@ template <> constexpr char KIND<e4m3, e4m3>[] = "k32.f32.e4m3.e4m3";
 template <> constexpr char KIND<e4m3, e5m2>[] = "k32.f32.e4m3.e5m2";
 template <> constexpr char KIND<e5m2, e4m3>[] = "k32.f32.e5m2.e4m3";
 template <> constexpr char KIND<e5m2, e5m2>[] = "k32.f32.e5m2.e5m2";
+template <> constexpr char KIND<i8, i8>[] = "k32.s32.s8.s8";
+template <> constexpr char KIND<i8, u8>[] = "k32.s32.s8.u8";
+template <> constexpr char KIND<u8, i8>[] = "k32.s32.u8.s8";
+template <> constexpr char KIND<u8, u8>[] = "k32.s32.u8.u8";
+
+// What the tensor cores sum products of T in.
+template <class T> using SumOf = Either<is_int8<T>, int, float>;
 
 // Which operands in shared memory are contiguous along M or N, in place of K. Only 16-bit ones may be.
 template <bool... TURNED> constexpr char TURNS[] = "";
@@ -35,7 +42,7 @@ template <class S> TILE_FN unsigned long long describe(const S &tile, int row, i
 
 // Inline assembly has no variadic operands, so each width names its N / 2 accumulators, and numbers the rest.
 // clang-format off
-#define TILE_BIND_4(c) "+f"(upper[c]), "+f"(upper[c + 1]), "+f"(lower[c]), "+f"(lower[c + 1])
+#define TILE_BIND_4(c) TILE_SUM(upper[c]), TILE_SUM(upper[c + 1]), TILE_SUM(lower[c]), TILE_SUM(lower[c + 1])
 #define TILE_BIND_16(c) TILE_BIND_4(c), TILE_BIND_4(c + 2), TILE_BIND_4(c + 4), TILE_BIND_4(c + 6)
 #define TILE_SUMS_8 "%0,%1,%2,%3"
 #define TILE_SUMS_16 TILE_SUMS_8 ",%4,%5,%6,%7"
@@ -59,7 +66,7 @@ template <class S> TILE_FN unsigned long long describe(const S &tile, int row, i
 #define TILE_BOUND_256 TILE_BOUND_224, TILE_BIND_16(56)
 #define TILE_WGMMA_ASM(n, a_text, b_at, add_at, kind_at, turns_at, ...)                                      \
     asm volatile("{\n.reg .pred add;\nsetp.ne.b32 add, %" #add_at ", 0;\nwgmma.mma_async.sync.aligned.m64n"  \
-                 #n "%" #kind_at " {" TILE_SUMS_##n "}, " a_text ", %" #b_at ", add, 1, 1%" #turns_at ";\n}" \
+                 #n "%" #kind_at " {" TILE_SUMS_##n "}, " a_text ", %" #b_at ", add" TILE_SIGNS "%" #turns_at ";\n}" \
                  : TILE_BOUND_##n : "l"(b), "r"(int(add)), "C"(kind), "C"(turns), __VA_ARGS__ : "memory")
 #define TILE_WGMMA_IF(n, b_at, add_at, kind_at, turns_at, a0, a1, a2, a3)                                    \
     if constexpr (N == n && same<A, unsigned long long>)                                                     \
@@ -68,33 +75,52 @@ template <class S> TILE_FN unsigned long long describe(const S &tile, int row, i
         TILE_WGMMA_ASM(n, "{%" #a0 ", %" #a1 ", %" #a2 ", %" #a3 "}", b_at, add_at, kind_at, turns_at,       \
                        "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]));                                          \
     else
+#define TILE_WGMMA_OF_WIDTH                                                                                  \
+    TILE_WGMMA_IF(8, 4, 5, 6, 7, 8, 9, 10, 11)                                                               \
+    TILE_WGMMA_IF(16, 8, 9, 10, 11, 12, 13, 14, 15)                                                          \
+    TILE_WGMMA_IF(32, 16, 17, 18, 19, 20, 21, 22, 23)                                                        \
+    TILE_WGMMA_IF(64, 32, 33, 34, 35, 36, 37, 38, 39)                                                        \
+    TILE_WGMMA_IF(96, 48, 49, 50, 51, 52, 53, 54, 55)                                                        \
+    TILE_WGMMA_IF(128, 64, 65, 66, 67, 68, 69, 70, 71)                                                       \
+    TILE_WGMMA_IF(160, 80, 81, 82, 83, 84, 85, 86, 87)                                                       \
+    TILE_WGMMA_IF(192, 96, 97, 98, 99, 100, 101, 102, 103)                                                   \
+    TILE_WGMMA_IF(224, 112, 113, 114, 115, 116, 117, 118, 119)                                               \
+    TILE_WGMMA_IF(256, 128, 129, 130, 131, 132, 133, 134, 135)                                               \
+    static_assert(N < 0, "a product's width must be 8, 16 or a multiple of 32, up to 256")
 
 // Issues one instruction on a strip: 64 rows of the sum for the warpgroup, two for each thread. `a` is a
 // descriptor, or this thread's four registers of a fragment.
+#define TILE_SUM "+f"
+#define TILE_SIGNS ", 1, 1"
 template <const auto &kind, const auto &turns, int M, int N, class A>
 TILE_FN void issue(Tile<float, M, N> &sum, int strip, const A &a, unsigned long long b, bool add) {
     float *upper = sum.held[2 * strip], *lower = sum.held[2 * strip + 1];
-    TILE_WGMMA_IF(8, 4, 5, 6, 7, 8, 9, 10, 11)
-    TILE_WGMMA_IF(16, 8, 9, 10, 11, 12, 13, 14, 15)
-    TILE_WGMMA_IF(32, 16, 17, 18, 19, 20, 21, 22, 23)
-    TILE_WGMMA_IF(64, 32, 33, 34, 35, 36, 37, 38, 39)
-    TILE_WGMMA_IF(96, 48, 49, 50, 51, 52, 53, 54, 55)
-    TILE_WGMMA_IF(128, 64, 65, 66, 67, 68, 69, 70, 71)
-    TILE_WGMMA_IF(160, 80, 81, 82, 83, 84, 85, 86, 87)
-    TILE_WGMMA_IF(192, 96, 97, 98, 99, 100, 101, 102, 103)
-    TILE_WGMMA_IF(224, 112, 113, 114, 115, 116, 117, 118, 119)
-    TILE_WGMMA_IF(256, 128, 129, 130, 131, 132, 133, 134, 135)
-    static_assert(N < 0, "a product's width must be 8, 16 or a multiple of 32, up to 256");
+    TILE_WGMMA_OF_WIDTH;
 }
+#undef TILE_SUM
+#undef TILE_SIGNS
+
+#define TILE_SUM "+r"
+#define TILE_SIGNS ""
+template <const auto &kind, const auto &turns, int M, int N, class A>
+TILE_FN void issue(Tile<int, M, N> &sum, int strip, const A &a, unsigned long long b, bool add) {
+    int *upper = sum.held[2 * strip], *lower = sum.held[2 * strip + 1];
+    TILE_WGMMA_OF_WIDTH;
+}
+#undef TILE_SUM
+#undef TILE_SIGNS
 // clang-format on
 
 // Keeps the compiler from moving a use of the sum across the point where this stands.
 template <int M, int N> TILE_FN void pin(Tile<float, M, N> &sum) {
     for_held<M, N>([&](int r, int c) { asm volatile("" : "+f"(sum.held[r][c])::"memory"); });
 }
+template <int M, int N> TILE_FN void pin(Tile<int, M, N> &sum) {
+    for_held<M, N>([&](int r, int c) { asm volatile("" : "+r"(sum.held[r][c])::"memory"); });
+}
 
 // Waits until all but the latest PENDING products have finished.
-template <int PENDING, int M, int N> TILE_FN void await_products(Tile<float, M, N> &sum) {
+template <int PENDING, class Sum, int M, int N> TILE_FN void await_products(Tile<Sum, M, N> &sum) {
     asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
     pin(sum);
 }
@@ -104,8 +130,8 @@ TILE_FN int warpgroup_top() { return THREADS == 128 ? 0 : warpgroup() * 64; }
 
 // Starts sum += a * b, or sum = a * b unless `add`. `a` is a SharedTile or Fragments. Until await_products,
 // none of the three may be touched, except by the next product into the same sum.
-template <int M, int N, class A, class B>
-TILE_FN void start_product(Tile<float, M, N> &sum, const A &a, const B &b, bool add = true,
+template <class Sum, int M, int N, class A, class B>
+TILE_FN void start_product(Tile<Sum, M, N> &sum, const A &a, const B &b, bool add = true,
                            int top = warpgroup_top()) {
     static_assert(THREADS % 128 == 0, "Hopper's tensor cores need whole warpgroups");
     using T = typename B::Element;
@@ -121,7 +147,8 @@ TILE_FN void start_product(Tile<float, M, N> &sum, const A &a, const B &b, bool 
                                  sizeof(T) == 2) {
                 issue<KIND<T, T>, TURNS<!A::ROW_MAJOR, B::ROW_MAJOR>>(sum, strip, a_part, b_part, adds);
             } else {
-                static_assert(A::ROW_MAJOR && !B::ROW_MAJOR, "tf32 and fp8 must be contiguous along K");
+                static_assert(A::ROW_MAJOR && !B::ROW_MAJOR,
+                              "tf32 and 8-bit types must be contiguous along K");
                 issue<KIND<typename A::Element, T>, TURNS<>>(sum, strip, a_part, b_part, adds);
             }
         }
@@ -130,11 +157,12 @@ TILE_FN void start_product(Tile<float, M, N> &sum, const A &a, const B &b, bool 
 }
 
 // sum += a * b for fp8, whose tensor-core sums keep only about 14 bits: each is short, and is added in f32.
+// So is one of 8-bit integers, which is exact.
 template <int M, int N, class A, class B>
 TILE_FN void add_fp8_product(Tile<float, M, N> &sum, const A &a, const B &b, int top = warpgroup_top()) {
     constexpr int STRIP = WARPS * 16;
     TILE_UNROLL for (int strip = 0; strip < M / STRIP; ++strip) {
-        Tile<float, STRIP, N> part;
+        Tile<SumOf<typename B::Element>, STRIP, N> part;
         start_product(part, A{a.base + strip * STRIP * LINE_BYTES}, b, false, top);
         await_products<0>(part);
         for_held<STRIP, N>([&](int r, int c) { sum.held[2 * strip + r][c] += part.held[r][c]; });

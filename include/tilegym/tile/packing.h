@@ -61,4 +61,10 @@ template <class V, class Values> TILE_FN void store_packed(V view, Index i, Inde
         store(view, i, j, tile);
 }
 
+// The n-th WIDTH values of each row of a staged tile of the view's pairs.
+template <int WIDTH, class V, class Staged> TILE_FN auto unpack_columns(V view, Staged tile, Index n) {
+    static_assert(WIDTH % 32 == 0, "unpack_columns needs a multiple of 32 columns");
+    return detail::decode(detail::packing_of(view), staged_codes<WIDTH>(tile, n));
+}
+
 } // namespace tile

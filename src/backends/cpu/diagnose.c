@@ -65,7 +65,7 @@ tg_status tgi_check_host_arguments(const tgi_step *step) {
     if (!kernel->host)
         return tg_fail(TG_ERR_COMPILE, "%s: kernel %s is not compiled for the host: it has no TILE_EXPORT",
                        op->name, kernel->name);
-    const tg_host_parameter *parameters = kernel->host->parameters;
+    const tg_host_parameter *parameters = tgi_parameters_of(kernel->host);
     int count = 0;
     while (parameters[count] != TG_HOST_END)
         count++;

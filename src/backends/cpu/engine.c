@@ -25,13 +25,13 @@ enum {
 
 typedef struct host_step {
     tgi_step step;
-    tg_arg args[TG_MAX_ARGS];
     const tg_host_kernel *code;
     const tgi_routines *routines;
     bool checked, small;
     int64_t total;        /* blocks in all slices */
     int64_t shuffle_step; /* coprime with `total`, so that its multiples reach every block once */
     atomic_uint runs;     /* counted only if it is checked */
+    tg_arg args[];
 } host_step;
 
 /* ---- Preparing ---- */
@@ -77,12 +77,13 @@ static tg_status prepare(const tgi_step *step, tg_device device, const tg_target
         status = tgi_host_code_for(step, &code);
     if (status != TG_OK)
         return status;
-    host_step *host = calloc(1, sizeof *host);
+    size_t arg_bytes = (size_t)step->arg_count * sizeof(tg_arg);
+    host_step *host = calloc(1, sizeof *host + arg_bytes);
     if (!host)
         return tg_fail(TG_ERR_OUT_OF_MEMORY, "%s: no host memory for a plan's %zu bytes", step->op->name,
-                       sizeof *host);
+                       sizeof *host + arg_bytes);
     host->step = *step;
-    host->step.args = memcpy(host->args, step->args, (size_t)step->arg_count * sizeof(tg_arg));
+    host->step.args = memcpy(host->args, step->args, arg_bytes);
     host->code = code;
     host->routines = routines;
     host->checked = switched_on("TILEGYM_CPU_CHECKS");
@@ -116,7 +117,7 @@ static tg_host_view bind_view(const tg_arg *arg, tg_host_parameter parameter, co
 static void bind_arguments(const tgi_step *step, const tgi_frame *frame, tg_host_arg *bound) {
     for (int i = 0; i < step->arg_count; i++) {
         const tg_arg *arg = &step->args[i];
-        tg_host_parameter parameter = step->launch.kernel->host->parameters[i];
+        tg_host_parameter parameter = tgi_parameters_of(step->launch.kernel->host)[i];
         tg_value value = arg->kind == TG_ARG_ATTR ? frame->attr[arg->value.i] : arg->value;
         if (arg->kind == TG_ARG_VIEW)
             bound[i].view = bind_view(arg, parameter, frame);
@@ -146,7 +147,7 @@ static void *take_turns(void *argument) {
     turns *own = argument;
     const host_step *host = own->host;
     const tgi_step *step = &host->step;
-    tg_host_arg args[TG_MAX_ARGS];
+    tg_host_arg args[step->arg_count + 1];
     bind_arguments(step, own->frame, args);
     tgi_block block = {{{0, -1}, host->routines != &tgi_portable_routines, args}, host->routines, {0}};
     for (int64_t turn = own->first; turn < own->end; turn++) {

@@ -20,6 +20,7 @@ typedef struct prepared_launch {
     CUlaunchAttribute early_start;
     tg_device device;
     bool has_layout;
+    size_t layout_bytes; /* as far as the kernel can have rings */
     tgi_arrangement arrangement;
     int64_t partials; /* where in the workspace */
     int word_count, patch_count, map_count;
@@ -125,6 +126,8 @@ static tg_status fill(prepared_launch *made, const tgi_entry *entry, const tgi_s
                       const tg_target *target) {
     made->device = device;
     made->has_layout = tgi_has_pipeline(step);
+    made->layout_bytes =
+        offsetof(tgi_kernel_layout, rings) + TILE_STREAM_RING((size_t)step->arg_count) * sizeof(tile_ring);
     made->partials = step->sharing.partials;
     TGI_TRY(load(made, entry, step, target));
     configure(made, step, target);
@@ -148,13 +151,13 @@ static tg_status prepare(const tgi_step *step, tg_device device, const tg_target
 
 static tg_status launch_with(const prepared_launch *launch, const tgi_kernel_layout *layout,
                              const tgi_frame *frame) {
-    void *parameters[TGI_MAX_MAPS + 1 + TGI_MAX_WORDS];
+    void *parameters[launch->map_count + 1 + launch->word_count];
     void **words = parameters + launch->map_count + launch->has_layout;
     parameters[launch->map_count] = (void *)layout;
     for (int word = 0; word < launch->word_count; word++)
         words[word] = &launch->words[word];
 
-    tg_value patched[TG_MAX_ARGS];
+    tg_value patched[launch->patch_count + 1];
     for (int i = 0; i < launch->patch_count; i++) {
         tgi_patch patch = launch->patches[i];
         if (patch.slot < 0)
@@ -189,7 +192,8 @@ static __attribute__((noinline)) tg_status launch_with_counters(const prepared_l
     void *counters;
     TGI_TRY(tgi_counters_borrow(launch->device, frame->stream, TILE_COUNTERS * sizeof(unsigned), &loan,
                                 &counters));
-    tgi_kernel_layout layout = launch->arrangement.layout;
+    tgi_kernel_layout layout;
+    memcpy(&layout, &launch->arrangement.layout, launch->layout_bytes);
     layout.schedule.counters = counters;
     if (layout.schedule.shared_tiles)
         layout.schedule.partials = (void *)(frame->base[TGI_WORKSPACE_SLOT] + launch->partials);

@@ -22,10 +22,15 @@ bool tg_multiply_wants_copy(const tg_planner *planner, const tg_arg *operand, in
     return has_hopper_cores(planner, operand) && t->shape[t->rank + k_axis] >= 2 && !is_readable(t, k_axis);
 }
 
+static bool multiply_as_they_are(tg_dtype a, tg_dtype b) {
+    uint32_t both = TG_TYPE(a) | TG_TYPE(b);
+    return tg_dtype_size(a) > 1 ? a == b : !(both & ~TG_FP8S) || !(both & ~TG_INT8S);
+}
+
 static bool suits_hopper(const tg_planner *planner, const tg_arg *a, const tg_arg *b, const tg_tensor *c) {
     int64_t rows = c->shape[c->rank - 2];
     return has_hopper_cores(planner, a) && has_hopper_cores(planner, b) &&
-           tg_dtype_size(a->tensor.dtype) == tg_dtype_size(b->tensor.dtype) && tg_cols(&a->tensor) >= 2 &&
+           multiply_as_they_are(a->tensor.dtype, b->tensor.dtype) && tg_cols(&a->tensor) >= 2 &&
            is_readable(&a->tensor, -1) && is_readable(&b->tensor, -2) && rows <= MOST_SIDE &&
            tg_cols(c) <= MOST_SIDE &&
            tg_ceil_div(rows, 64) * tg_ceil_div(tg_cols(c), 64) * tg_slice_count(c) < MOST_TILES;

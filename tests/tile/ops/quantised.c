@@ -64,3 +64,31 @@ TG_OP(tile_bytes, .doc = "Reading, padding and rounding of i8, u8 and e8m0.",
       .attrs = {MAP_ATTR}, .reference = bytes_reference, .error = no_error,
       .cases = TG_LINES("M=35 N=37,48"));
 TG_TILE_IMPL(tile_bytes, .plan = plan);
+
+static void staged_reference(const tg_problem *p) {
+    for (int64_t row = 0; row < tg_rows(p->out[0]); row++)
+        for (int64_t col = 0; col < tg_cols(p->out[0]); col++)
+            tg_set_at(p->out[0], row, col, tg_get_unpacked(p->in[0], row, col));
+}
+
+TG_OP(tile_staged_pairs, .doc = "Unpacking of a staged tile.",
+      .inputs = {{"pairs", "[M, N]", TG_TYPE(TG_I4X2)}},
+      .outputs = {{"unpack_columns", "[M, 2N]", TG_TYPE(TG_F32)}}, .reference = staged_reference,
+      .error = no_error, .cases = TG_LINES("M=144 N=131,272"));
+
+TG_TILE_KERNEL(tile_staged_pairs);
+
+static tg_status plan_staged(tg_planner *planner, const tg_problem *p) {
+    enum { SIDE = 128 };
+    tg_launch launch = {.kernel = &tile_staged_pairs_kernel,
+                        .tile = {SIDE, SIDE},
+                        .blocks = tg_ceil_div(tg_dim(p, "M"), SIDE)};
+    if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC) {
+        launch.map = TG_MAP_MMA;
+        launch.threads = 128;
+        launch.stages = 2;
+    }
+    return tg_record(planner, &launch, TG_ARGS(tg_arg_staged(p->in[0], SIDE, SIDE), tg_arg_view(p->out[0])));
+}
+
+TG_TILE_IMPL(tile_staged_pairs, .plan = plan_staged);

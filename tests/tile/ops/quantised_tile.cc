@@ -26,3 +26,13 @@ TILE_FN void tile_bytes(View x, View values, View loaded, View padded, View roun
     store(stored, i, j, tile);
 }
 TILE_EXPORT(tile_bytes, 32);
+
+template <int ROWS, int PAIRS> TILE_FN void tile_staged_pairs(View pairs, View values) {
+    constexpr int PARTS = 4;
+    staged(0, tiles<PAIRS>(pairs.cols), across<ROWS, PAIRS>(pairs, bid()),
+           [&, pairs, values](Index k, const auto &tile) {
+               for (Index n = 0; n < PARTS; ++n)
+                   store(values, bid(), k * PARTS + n, unpack_columns<2 * PAIRS / PARTS>(pairs, tile, n));
+           });
+}
+TILE_EXPORT(tile_staged_pairs, 128, 128);

@@ -21,6 +21,7 @@
 #include <tilegym/tile/cuda/scan.h>
 #include <tilegym/tile/cuda/top.h>
 #if TILE_MAP == TILE_MAP_MMA
+#include <tilegym/tile/cuda/integer_mma.h>
 #include <tilegym/tile/cuda/mma.h>
 #include <tilegym/tile/cuda/staged.h>
 #endif

@@ -39,6 +39,8 @@ using u8 = Byte<Packing::none>;
 using i4x2 = Byte<Packing::i4>;
 using u4x2 = Byte<Packing::u4>;
 using e2m1x2 = Byte<Packing::e2m1>;
+template <class T> constexpr bool is_int8 = same<T, i8> || same<T, u8>;
+template <class T> constexpr bool is_fp8 = same<T, e4m3> || same<T, e5m2>;
 template <class T> constexpr Packing PACKING = Packing::none;
 template <Packing P> constexpr Packing PACKING<Byte<P>> = P;
 

@@ -10,6 +10,7 @@ namespace tile {
 
 // A register tile rounded to 16 bits, as the tensor cores take it: four registers per 16 x 16 block.
 template <class T, int M, int K> struct Fragments {
+    using Element = T;
     unsigned registers[inner::STRIPS<M>][K / 16][4];
 
     TILE_FN explicit Fragments(const Tile<float, M, K> &tile) {
@@ -24,8 +25,8 @@ template <class T, int M, int K> struct Fragments {
 // How much of K one mma.sync covers.
 template <class T> constexpr int WARP_K = same<T, tf32> ? 8 : 16;
 
-// The same fragment as load_fragment's, element by element: tf32 is rounded, and fp8 is widened to f16.
-template <class S>
+// The same fragment as load_fragment's, element by element: tf32 is rounded, and 8 bits are widened to T.
+template <class T, class S>
 TILE_FN void convert_fragment(unsigned (&registers)[4], const S &tile, int row, int k, int lower) {
     TILE_UNROLL for (int n = 0; n < 4; ++n) {
         int r = row + lane() / 4 + n % 2 * lower, quad = lane() % 4 + n / 2 * 4;
@@ -33,16 +34,16 @@ TILE_FN void convert_fragment(unsigned (&registers)[4], const S &tile, int row, 
             asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(registers[n]) : "f"(widen(*tile.at(r, k + quad))));
         else
             registers[n] =
-                pack_pair<f16>(widen(*tile.at(r, k + 2 * quad)), widen(*tile.at(r, k + 2 * quad + 1)));
+                pack_pair<T>(widen(*tile.at(r, k + 2 * quad)), widen(*tile.at(r, k + 2 * quad + 1)));
     }
 }
 
 // Reads 16 rows and one instruction's worth of columns, which are K, as four blocks: down, then across.
 // If only half of the rows are there, it reads those twice.
-template <class S>
+template <class T = f16, class S>
 TILE_FN void load_fragment(unsigned (&registers)[4], const S &tile, int row, int k, bool is_half = false) {
     if constexpr (sizeof(typename S::Element) != 2)
-        return convert_fragment(registers, tile, row, k, is_half ? 0 : 8);
+        return convert_fragment<T>(registers, tile, row, k, is_half ? 0 : 8);
     row += lane() / 8 % 2 * (is_half ? 0 : 8) + (S::ROW_MAJOR ? lane() % 8 : 0);
     k += lane() / 16 * 8 + (S::ROW_MAJOR ? 0 : lane() % 8);
 #define TILE_LDMATRIX(form)                                                                                  \
@@ -73,22 +74,22 @@ TILE_FN void mma_16x8(float *upper, float *lower, const unsigned (&a)[4], unsign
 #undef TILE_MMA
 }
 
-template <int M, int N, class A, class B>
+// T is the type that the tensor cores get.
+template <class T, int M, int N, class A, class B>
 TILE_FN void multiply_by_warps(Tile<float, M, N> &sum, const A &a, const B &b) {
-    using T = typename B::Element;
-#pragma unroll(sizeof(T) == 2 ? B::ROWS : 1)
+#pragma unroll(sizeof(typename B::Element) == 2 ? B::ROWS : 1)
     for (int k = 0; k < B::ROWS; k += WARP_K<T>) {
         unsigned left[inner::STRIPS<M>][4];
         TILE_UNROLL for (int strip = 0; strip < inner::STRIPS<M>; ++strip) {
             if constexpr (requires { a.base; }) {
-                load_fragment(left[strip], a, inner::within<M, 16>((strip * WARPS + warp()) * 16), k);
+                load_fragment<T>(left[strip], a, inner::within<M, 16>((strip * WARPS + warp()) * 16), k);
             } else {
                 TILE_UNROLL for (int n = 0; n < 4; ++n) left[strip][n] = a.registers[strip][k / 16][n];
             }
         }
         TILE_UNROLL for (int col = 0; col < N; col += 16) {
             unsigned right[4];
-            load_fragment(right, b.transposed(), col, k, col + 8 == N);
+            load_fragment<T>(right, b.transposed(), col, k, col + 8 == N);
             TILE_UNROLL for (int strip = 0; strip < inner::STRIPS<M>; ++strip) {
                 float *upper = &sum.held[2 * strip][col / 4], *lower = &sum.held[2 * strip + 1][col / 4];
                 mma_16x8<T>(upper, lower, left[strip], right[0], right[2]);
@@ -166,19 +167,27 @@ TILE_FN void multiply_by_threads(Tile<float, M, N> &sum, A a, const B &b) {
     }
 }
 
+// Whether Hopper's tensor cores take a product of this shape.
+template <int M, int N>
+constexpr bool fits_groups = THREADS % 128 == 0 && M % 64 == 0 &&
+                             (N == 8 || N == 16 || (N % 32 == 0 && N <= 256));
 template <class A> constexpr bool along_k = requires { requires A::ROW_MAJOR; };
 
 template <class A, class T, int K, int N, bool ROW_MAJOR, int M>
 TILE_FN Tile<float, M, N> mma(const A &a, const SharedTile<T, K, N, ROW_MAJOR> &b, Tile<float, M, N> sum) {
-    constexpr bool BY_THREADS = same<T, f32> || (Shape<A>::IS_TILE && sizeof(T) != 2);
+    using Left = typename Either<Shape<A>::IS_TILE, SharedTile<T, K, N, ROW_MAJOR>, A>::Element;
+    static_assert(!same<T, e8m0> && !same<Left, e8m0>, "mma takes no staged tile of e8m0: scale its result");
+    constexpr bool BY_THREADS = same<T, f32> || (Shape<A>::IS_TILE && sizeof(T) != 2) ||
+                                (!multiply_as_they_are<Left, T> && sizeof(Left) + sizeof(T) > 3);
     static_assert(
         BY_THREADS ? fits_map(M, N) && K % 8 == 0 : M % 16 == 0 && N % 8 == 0 && K * sizeof(T) % 32 == 0,
         "mma needs M a multiple of 16, N of 8, and K of 32 bytes; in f32, M must be one of half the threads");
-    [[maybe_unused]] constexpr bool BY_GROUPS =
-        THREADS % 128 == 0 && M % 64 == 0 && (N == 8 || N == 16 || (N % 32 == 0 && N <= 256));
+    [[maybe_unused]] constexpr bool BY_GROUPS = fits_groups<M, N> && multiply_as_they_are<Left, T>;
     if (is_producer())
         return sum;
-    if constexpr (BY_THREADS) {
+    if constexpr (Shape<A>::IS_TILE && sizeof(T) == 1) {
+        multiply_by_threads(sum, each([](float x) { return widen(narrow<T>(x)); }, a), b);
+    } else if constexpr (BY_THREADS) {
         multiply_by_threads(sum, a, b);
     } else if constexpr (Shape<A>::IS_TILE) {
         return mma(Fragments<T, M, K>(a), b, sum);
@@ -190,7 +199,7 @@ TILE_FN Tile<float, M, N> mma(const A &a, const SharedTile<T, K, N, ROW_MAJOR> &
         hopper::await_products<0>(sum);
 #endif
     } else {
-        multiply_by_warps(sum, a, b);
+        multiply_by_warps<Either<(sizeof(T) > 1), T, Either<sizeof(Left) == 2, Left, f16>>>(sum, a, b);
     }
     return sum;
 }

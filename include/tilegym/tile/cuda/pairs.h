@@ -1,6 +1,9 @@
 // What <tilegym/tile/packing.h> needs of an implementation: moving 4-bit codes, one in each column.
 #pragma once
 #include <tilegym/tile/cuda/memory.h>
+#if TILE_MAP == TILE_MAP_MMA
+#include <tilegym/tile/cuda/shared.h>
+#endif
 
 namespace tile::detail {
 
@@ -65,3 +68,28 @@ TILE_FN void store_codes(const V &view, Index i, Index j, const Tile<int, ROWS, 
 }
 
 } // namespace tile::detail
+
+#if TILE_MAP == TILE_MAP_MMA
+namespace tile {
+
+// The four threads of a row read the same 16 bytes, and each takes its own byte of every word.
+template <int WIDTH, Packing P, int ROWS, int COLS, bool ROW_MAJOR>
+TILE_FN Tile<int, ROWS, WIDTH> staged_codes(const SharedTile<Byte<P>, ROWS, COLS, ROW_MAJOR> &tile, Index n) {
+    Tile<int, ROWS, WIDTH> codes;
+    for_held<ROWS, WIDTH, 8>([&](int r, int c) {
+        int row = has_row<ROWS>(r) ? first_row<ROWS>() + row_step(r) : 0, col = int(n) * (WIDTH / 2) + 2 * c;
+        Packet<int, 4> words;
+        if constexpr (ROW_MAJOR)
+            words = *reinterpret_cast<const Packet<int, 4> *>(tile.at(row, col));
+        TILE_UNROLL for (int w = 0; w < 4; ++w) {
+            int pair = ROW_MAJOR ? words.element[w] >> 8 * thread_col()
+                                 : tile.at(row, col + 4 * w + thread_col())->bits;
+            codes.held[r][c + 2 * w] = pair;
+            codes.held[r][c + 2 * w + 1] = pair >> 4;
+        }
+    });
+    return codes;
+}
+
+} // namespace tile
+#endif

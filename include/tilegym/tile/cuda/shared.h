@@ -21,6 +21,11 @@ template <int M, int COUNT> TILE_FN int within(int top) {
 
 } // namespace inner
 
+// Whether the tensor cores take factors of these types with no conversion.
+template <class A, class B>
+constexpr bool multiply_as_they_are = sizeof(A) > 1 ? same<A, B>
+                                                    : (is_fp8<A> &&is_fp8<B>) || (is_int8<A> && is_int8<B>);
+
 // The permutation repeats every 1024 bytes, so tiles start at multiples of that.
 TILE_FN char *dynamic_shared() {
     extern __shared__ __align__(1024) char memory[];

@@ -1,7 +1,7 @@
 // What <tilegym/tile/packing.h> needs of an implementation: moving 4-bit codes, one in each column.
 #pragma once
 
-#include <tilegym/tile/cutile/memory.h>
+#include <tilegym/tile/cutile/product.h>
 
 namespace tile::detail {
 
@@ -10,10 +10,13 @@ template <class V> TILE_FN constexpr Packing packing_of(V) { return PACKING<type
 TILE_FN auto code_shifts() { return ct::iota<ct::tile<int, ct::shape<1, 1, 2>>>() * 4; }
 
 // A code may have any bits above its four.
-template <int ROWS, int COLS, class V> TILE_FN auto load_codes(V view, Index i, Index j) {
-    auto pairs = cast<int>(load<ROWS, COLS / 2>(view, i, j));
-    return ct::reshape(ct::reshape(pairs, ct::shape<ROWS, COLS / 2, 1>{}) >> code_shifts(),
+template <int ROWS, int COLS> TILE_FN auto codes_of(auto pairs) {
+    return ct::reshape(ct::reshape(cast<int>(pairs), ct::shape<ROWS, COLS / 2, 1>{}) >> code_shifts(),
                        ct::shape<ROWS, COLS>{});
+}
+
+template <int ROWS, int COLS, class V> TILE_FN auto load_codes(V view, Index i, Index j) {
+    return codes_of<ROWS, COLS>(read(view, tile_rows<ROWS>(i), tile_cols<COLS / 2>(j)));
 }
 
 template <class V, class Codes> TILE_FN void store_codes(V view, Index i, Index j, Codes codes) {
@@ -23,3 +26,16 @@ template <class V, class Codes> TILE_FN void store_codes(V view, Index i, Index 
 }
 
 } // namespace tile::detail
+
+namespace tile {
+
+template <int WIDTH, int ROWS, int COLS> TILE_FN auto staged_codes(Staged<b8, ROWS, COLS> tile, Index n) {
+    return detail::codes_of<ROWS, WIDTH>(columns<WIDTH / 2>(tile, n).native);
+}
+// A held tile is a bare one.
+template <int WIDTH, size_t ROWS, size_t COLS>
+TILE_FN auto staged_codes(ct::tile<b8, ct::shape<ROWS, COLS>> tile, Index n) {
+    return staged_codes<WIDTH>(Staged<b8, int(ROWS), int(COLS)>{tile}, n);
+}
+
+} // namespace tile

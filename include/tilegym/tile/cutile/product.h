@@ -25,6 +25,11 @@ TILE_FN Staged<T, ROWS, WIDTH> columns(Staged<T, ROWS, COLS> tile, Index j) {
 
 namespace detail {
 
+// As a store rounds. A staged tile of b8 holds u8.
+template <class T> TILE_FN auto narrow_to(auto tile) {
+    return narrow<Matrix<Either<same<T, b8>, u8, T>, Order::any, false, 0>>(tile);
+}
+
 // With 64-bit extents the compiler would not use TMA.
 template <int DIVISOR = 1> TILE_FN int as_int(Index count) {
     return ct::assume_divisible<DIVISOR>(ct::assume_bounded_below<0>(int(count)));
@@ -46,6 +51,7 @@ template <class V, int ROWS, int COLS, bool ACROSS> struct Stream {
     Index fixed; // the tile row of a stream across, or the tile column of one down
 
     TILE_FN Staged<typename V::Element, ROWS, COLS> at(Index k) const {
+        static_assert(!same<typename V::Format, e8m0>, TILE_LACKS "staged tiles of e8m0");
         Index i = ACROSS ? fixed : k, j = ACROSS ? k : fixed;
         if constexpr (V::partitioned) {
             ct::partition_view tiles{ct::tensor_span{assumed(view).data, layout(view)},
@@ -73,7 +79,7 @@ TILE_FN auto hold(V view, Index i, Index j, Earlier...) {
 }
 
 template <class T, int ROWS, int COLS> TILE_FN auto values_of(Staged<T, ROWS, COLS> tile) {
-    return cast<Either<ct::integral<T>, Index, float>>(tile.native);
+    return cast<Either<ct::integral<T> && (sizeof(T) > 1), Index, float>>(tile.native);
 }
 
 template <int SITE, class V, size_t ROWS, size_t COLS>
@@ -89,7 +95,12 @@ TILE_FN void run_staged(Index first, Index last, auto body, auto... streams) {
 
 template <class A, class B, int M, int N, int K, class Sum>
 TILE_FN Sum mma(Staged<A, M, K> a, Staged<B, K, N> b, Sum sum) {
-    if constexpr (sizeof(A) == 1 && sizeof(B) == 1)
+    if constexpr (same<ElementOf<Sum>, int>)
+        return ct::mma(a.native, b.native, sum);
+    else if constexpr (sizeof(A) + sizeof(B) == 3) // either 16-bit type holds all of an 8-bit one
+        return ct::mma(cast<Either<sizeof(A) == 2, A, B>>(a.native),
+                       cast<Either<sizeof(A) == 2, A, B>>(b.native), sum);
+    else if constexpr (sizeof(A) == 1 && sizeof(B) == 1)
         // f16 holds all of fp8. Hopper's fp8 tensor cores sum in fewer bits than f32, and sm_80 has none.
         return ct::mma(cast<f16>(a.native), cast<f16>(b.native), sum);
     else if constexpr (ct::same_as<A, B>)
@@ -100,12 +111,15 @@ TILE_FN Sum mma(Staged<A, M, K> a, Staged<B, K, N> b, Sum sum) {
 
 template <class A, class B, size_t M, int N, int K, class Sum>
 TILE_FN Sum mma(ct::tile<A, ct::shape<M, size_t(K)>> a, Staged<B, K, N> b, Sum sum) {
-    return mma(Staged<B, int(M), K>{cast<B>(a)}, b, sum);
+    if constexpr (same<A, float>)
+        return mma(Staged<B, int(M), K>{detail::narrow_to<B>(a)}, b, sum);
+    else // a held tile
+        return mma(Staged<A, int(M), K>{a}, b, sum);
 }
 
 template <class A, int M, int K, size_t N, class Sum>
 TILE_FN Sum mma(Staged<A, M, K> a, ct::tile<float, ct::shape<size_t(K), N>> b, Sum sum) {
-    return mma(a, Staged<A, K, int(N)>{cast<A>(b)}, sum);
+    return mma(a, Staged<A, K, int(N)>{detail::narrow_to<A>(b)}, sum);
 }
 
 } // namespace tile

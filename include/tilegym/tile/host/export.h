@@ -47,7 +47,8 @@ template <class... P, void (*KERNEL)(P...)> struct Entry<KERNEL> {
         block = running;
         call(running->args, CountTo<sizeof...(P)>());
     }
-    static constexpr tg_host_kernel kernel = {run_block, {Parameter<P>::kind...}, {}};
+    static constexpr tg_host_parameter parameters[] = {Parameter<P>::kind..., TG_HOST_END};
+    static constexpr tg_host_kernel kernel = {run_block, {}, parameters, {}};
 };
 
 } // namespace host

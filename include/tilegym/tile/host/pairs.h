@@ -1,7 +1,7 @@
 // What <tilegym/tile/packing.h> needs of an implementation: moving 4-bit codes, one in each column.
 #pragma once
 
-#include <tilegym/tile/host/memory.h>
+#include <tilegym/tile/host/product.h>
 
 namespace tile::detail {
 
@@ -36,3 +36,12 @@ void store_codes(const View &view, Index i, Index j, const Tile<int, ROWS, COLS>
 }
 
 } // namespace tile::detail
+
+namespace tile::host {
+
+template <int WIDTH, int ROWS, int COLS> auto staged_codes(const Staged<ROWS, COLS> &tile, Index n) {
+    auto part = columns<WIDTH / 2>(tile, n);
+    return detail::load_codes<ROWS, WIDTH>(part.view, part.i, part.j);
+}
+
+} // namespace tile::host

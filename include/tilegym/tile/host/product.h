@@ -93,4 +93,15 @@ Tile<float, M, N> mma(const host::Staged<M, K> &a, const Tile<float, K, N> &b, c
     return mma(a, staged_at<-1>(a.view, b), acc);
 }
 
+// A float holds every sum of up to 256 products of 8-bit integers.
+template <int M, int N, int K>
+Tile<int, M, N> mma(const host::Staged<M, K> &a, const host::Staged<K, N> &b, Tile<int, M, N> acc) {
+    constexpr int STEP = K <= 256 ? K : K % 256 == 0 ? 256 : 32;
+    static_assert(K % STEP == 0, "an mma into ints needs steps of 32 along K");
+    for (Index k = 0; k < K / STEP; ++k)
+        acc = acc +
+              cast<int>(mma(columns<STEP>(a, k), transpose(columns<STEP>(transpose(b), k)), zeros<M, N>()));
+    return acc;
+}
+
 } // namespace tile

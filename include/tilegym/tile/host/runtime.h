@@ -44,8 +44,10 @@ typedef enum tg_host_parameter {
 
 typedef struct tg_host_kernel {
     void (*run_block)(tg_host_block *block);
-    tg_host_parameter parameters[TG_MAX_ARGS + 1];
-    uint64_t reserved[4];
+    /* Each list ends with TG_HOST_END. The second counts, unless it is NULL, as in a plugin built for 0.1. */
+    tg_host_parameter parameters[25];
+    const tg_host_parameter *all_parameters;
+    uint64_t reserved[3];
 } tg_host_kernel;
 
 enum { TG_HOST_COL_STEP = 8 };

@@ -62,7 +62,7 @@ template <class Stage, bool IS_FP8> class Multiplier {
     // upper one, and the next wait under the lower one.
     static constexpr int STRIP = WARPS * 16;
     template <int N> TILE_FN void add_up_in_f32(Tile<float, 2 * STRIP, N> &sum, int steps, int top) {
-        auto part = zeros<STRIP, N>();
+        auto part = full<STRIP, N>(hopper::SumOf<typename decltype(Stage{}.left())::Element>());
         auto add_part_to = [&](int strip) {
             hopper::await_products<0>(part);
             for_held<STRIP, N>([&](int r, int c) { sum.held[2 * strip + r][c] += part.held[r][c]; });

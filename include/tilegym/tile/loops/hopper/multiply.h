@@ -41,6 +41,7 @@ template <int M, int N, int K, class A, class B> class Product {
     static TILE_FN constexpr bool is_possible() {
         if constexpr (can_feed<Left, A, PEERS_ACROSS>() && can_feed<Right, B, PEERS_DOWN>())
             return A::BOX > 0 && B::BOX > 0 && !B::RANGED && !same<typename A::Element, f32> &&
+                   multiply_as_they_are<typename A::Element, typename B::Element> &&
                    (sizeof(typename A::Element) == 2 || (Left::ROW_MAJOR && !Right::ROW_MAJOR));
         else
             return false;
