@@ -1,10 +1,9 @@
-/* The parts of the ready-made tilings, for a plan that fills in a tg_launch of its own. It takes these steps:
+/* For a plan whose kernel no ready-made tiling suits. It names the tile sizes to try, and counts its grid:
  *
- *     tg_stack_rows(args);                        so that the kernel sees as few slices as can be
- *     launch = on the host ? tg_host_launch(kernel) : its own tile and threads, with .run from tg_run_length;
- *     launch.blocks = the tiles in one slice;
- *     launch.slices = tg_slice_count(&args[0].tensor);
- *     tg_record(planner, &launch, args); */
+ *     tg_launch launch = tg_mma_launch(planner, &my_kernel, TG_SIZES({{128, 64}}, {{64, 64}}));
+ *     launch.blocks = tg_ceil_div(rows, launch.tile[0]);
+ *     launch.slices = tg_slice_count(view);
+ *     return tg_record(planner, &launch, args); */
 #ifndef TILEGYM_TILING_H
 #define TILEGYM_TILING_H
 
@@ -13,6 +12,23 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+/* ---- A launch from tile sizes. It remains to count its blocks and slices, from launch.tile. ---- */
+
+/* A kernel's template arguments. */
+typedef struct tg_sizes {
+    int32_t tile[TG_MAX_TILE_SIZES];
+} tg_sizes;
+/* A list of them, which zeros end. All must suit the problem and fit the target. The first is taken unless
+ * tuning has found a better, and the host takes those of TILE_EXPORT. */
+#define TG_SIZES(...) ((const tg_sizes[]){__VA_ARGS__, {{0}}})
+
+/* For a kernel that calls mma(). Its first size is the rows of its products. */
+TG_API tg_launch tg_mma_launch(tg_planner *planner, const tg_kernel *kernel, const tg_sizes *sizes);
+/* For any other. Its first two sizes are the rows and columns of its tiles of the first view in `args`, whose
+ * views have rank 2 or more. */
+TG_API tg_launch tg_tile_launch(tg_planner *planner, const tg_kernel *kernel, const tg_sizes *sizes,
+                                const tg_arg *args);
 
 /* ---- How a view lies in memory ---- */
 

@@ -1,4 +1,4 @@
-#include <tilegym/op.h>
+#include <tilegym/tiling.h>
 
 static void reference(const tg_problem *p) {
     for (int64_t at = 0; at < tg_element_count(p->in[0]); at++)
@@ -13,10 +13,10 @@ TG_OP(tile_debug, .doc = "print and assert_that.", .inputs = {{"x", "[2, 3]", TG
 TG_TILE_KERNEL(tile_debug);
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
-    tg_launch launch = {
-        .kernel = &tile_debug_kernel, .tile = {2, 4}, .blocks = 1, .map = TG_MAP_ROWS, .threads = 32};
-    return tg_record(planner, &launch,
-                     TG_ARGS(tg_arg_view(p->in[0]), tg_arg_view(p->out[0]), tg_arg_attr("limit")));
+    const tg_arg *args = TG_ARGS(tg_arg_view(p->in[0]), tg_arg_view(p->out[0]), tg_arg_attr("limit"));
+    tg_launch launch = tg_tile_launch(planner, &tile_debug_kernel, TG_SIZES({{2, 4}}), args);
+    launch.blocks = 1;
+    return tg_record(planner, &launch, args);
 }
 
 TG_TILE_IMPL(tile_debug, .plan = plan);

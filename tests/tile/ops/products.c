@@ -1,5 +1,6 @@
 #include "square.h"
 #include <math.h>
+#include <tilegym/tiling.h>
 
 enum { SIDE = 64, WIDTH = 32, LINE_BYTES = 128 };
 
@@ -53,17 +54,11 @@ TG_OP(tile_products, .doc = "Two chained products, and reductions of their accum
 TG_TILE_KERNEL(tile_products);
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
-    bool on_host = tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST;
-    int line = on_host ? SIDE : LINE_BYTES / (int)tg_dtype_size(p->in[0]->dtype);
-    tg_launch launch = {.kernel = &tile_products_kernel,
-                        .tile = {SIDE, line, line},
-                        .blocks = tg_ceil_div(tg_dim(p, "M"), SIDE)};
-    if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC) {
-        launch.map = TG_MAP_MMA;
-        launch.threads = 128;
-        launch.stages = 3;
-        launch.shared_bytes = SIDE * LINE_BYTES;
-    }
+    int line = LINE_BYTES / (int)tg_dtype_size(p->in[0]->dtype);
+    tg_launch launch = tg_mma_launch(planner, &tile_products_kernel,
+                                     TG_SIZES({{SIDE, line, line}}, {{2 * SIDE, line, line}}));
+    launch.blocks = tg_ceil_div(tg_dim(p, "M"), launch.tile[0]);
+    line = launch.tile[1];
     return tg_record(planner, &launch,
                      TG_ARGS(tg_arg_view(p->in[0]), tg_arg_staged(p->in[1], line, line),
                              tg_arg_staged(p->in[2], line, line), tg_arg_view(p->out[0]),
