@@ -42,7 +42,7 @@ static void fill_values(const tg_problem *p, const tg_tensor *v, uint64_t seed) 
 }
 
 TG_OP(tile_products, .doc = "Two chained products, and reductions of their accumulators.",
-      .inputs = {{"q", "[M, 32]", TG_FLOATS, .fill = fill_wide},
+      .inputs = {{"q", "[M, 32]", TG_FLOATS | TG_TYPE(TG_I8), .fill = fill_wide},
                  {"k", "[S, 32]", .like = "q", .fill = fill_wide},
                  {"v", "[S, 32]", .like = "q", .fill = fill_values}},
       .outputs = {{"y", "[M, 32]", TG_TYPE(TG_F32)},
