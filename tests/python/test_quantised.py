@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from tilegym_c import DTypeError, dispatch
+from tilegym_c import DTypeError, dispatch, ops
+from tilegym_c.importer.binding import ELEMENT_BYTES
 
 pytestmark = pytest.mark.usefixtures("probes")
 BYTES = np.arange(256, dtype=np.uint8)
@@ -78,3 +79,7 @@ def test_bytes_saturate_and_round_to_even(dtype):
 def test_pairs_are_not_converted(torch):
     with pytest.raises(DTypeError, match="pairs are copied only to their own type"):
         dispatch("copy", torch.empty(4, dtype=torch.float4_e2m1fn_x2), out=torch.empty(4))
+
+
+def test_the_importer_knows_the_types_by_the_names_that_ops_use():
+    assert ELEMENT_BYTES.keys() - {"f64"} <= set(ops()["copy"].inputs[0].dtypes)

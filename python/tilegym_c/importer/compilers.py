@@ -13,13 +13,14 @@ _TRITON_TYPES = {
     "f64": "fp64",
     "f32": "fp32",
     "f16": "fp16",
-    "f8e4m3": "fp8e4nv",
-    "f8e5m2": "fp8e5",
+    "e4m3": "fp8e4nv",
+    "e5m2": "fp8e5",
     "bool": "u1",
 }
 _CUTILE_TYPES = {
     **{"f64": "float64", "f32": "float32", "f16": "float16", "bf16": "bfloat16", "bool": "bool_"},
-    **{"f8e4m3": "float8_e4m3fn", "f8e5m2": "float8_e5m2", "i32": "int32", "i64": "int64"},
+    **{"e4m3": "float8_e4m3fn", "e5m2": "float8_e5m2", "i32": "int32", "i64": "int64"},
+    **{"i8": "int8", "u8": "uint8"},
 }
 _WRAPPERS = ("Autotuner", "Heuristics")  # --arg gives what they would choose
 _SHARED_KIB = {80: 163, 87: 163, 90: 227, 100: 227, 103: 227}  # per block; 99 on the others
