@@ -14,8 +14,9 @@ static void reference(const tg_problem *p) {
 
 /* 16-bit types go through tensor cores, whose sums are less exact than the default allows. */
 static tg_tolerance error(const tg_problem *p, int output) {
+    (void)output;
     double terms = (double)tg_dim(p, "K");
-    bool is_f32 = p->out[output]->dtype == TG_F32;
+    bool is_f32 = p->in[0]->dtype == TG_F32;
     return (tg_tolerance){.relative = is_f32 ? tg_sum_error(terms) : tg_mma_error(terms)};
 }
 
