@@ -44,7 +44,8 @@ static double largest(const tg_tensor *t) {
 
 /* An error in a score is a relative one in its weight, and each weight is then rounded to v's type. */
 static tg_tolerance error(const tg_problem *p, int output) {
-    tg_dtype dtype = p->out[output]->dtype;
+    (void)output;
+    tg_dtype dtype = p->in[0]->dtype;
     double rounding = dtype == TG_BF16 ? 0x1p-8 : dtype == TG_F16 ? 0x1p-11 : 0x1p-24;
     double scores = largest(p->in[0]) * largest(p->in[1]) * tg_mma_error((double)tg_dim(p, "D"));
     double sums = tg_mma_error((double)tg_dim(p, "S"));

@@ -15,9 +15,9 @@ static void reference(const tg_problem *p) {
 
 /* 16-bit types go through tensor cores, whose sums are less exact than the default allows. */
 static tg_tolerance error(const tg_problem *p, int output) {
+    (void)output;
     double terms = (double)tg_dim(p, "K");
-    return (tg_tolerance){.relative =
-                              p->out[output]->dtype == TG_F32 ? tg_sum_error(terms) : tg_mma_error(terms)};
+    return (tg_tolerance){.relative = p->in[0]->dtype == TG_F32 ? tg_sum_error(terms) : tg_mma_error(terms)};
 }
 
 TG_OP(my_matmul, .doc = "c = a b, summed in f32.",
