@@ -56,6 +56,15 @@ static void fill_x(const tg_problem *p, const tg_tensor *x, uint64_t seed) {
     }
 }
 
+/* A token's weights have one sign. Two for the same expert could otherwise cancel, and leave only the
+ * rounding. */
+static void fill_weights(const tg_problem *p, const tg_tensor *weights, uint64_t seed) {
+    (void)p, (void)seed;
+    for (int64_t row = 0; row < tg_rows(weights); row++)
+        for (int64_t col = 1; col < tg_cols(weights); col++)
+            tg_set_at(weights, row, col, copysign(tg_get_at(weights, row, col), tg_get_at(weights, row, 0)));
+}
+
 static void fill_ids(const tg_problem *p, const tg_tensor *ids, uint64_t seed) {
     tgi_fill_indices(ids, tg_dim(p, "E"), seed);
 }
@@ -99,7 +108,7 @@ TG_OP(moe,
       .inputs = {{"x", "[T, D]", TG_FLOATS, .fill = fill_x},
                  {"w_gate_up", "[E, 2I, D]", .like = "x"},
                  {"w_down", "[E, D, I]", .like = "x"},
-                 {"topk_weights", "[T, k]", TG_TYPE(TG_F32), "x"},
+                 {"topk_weights", "[T, k]", TG_TYPE(TG_F32), "x", .fill = fill_weights},
                  {"topk_ids", "[T, k]", TG_INDICES, .fill = fill_ids}},
       .outputs = {{"y", "[T, D]", .like = "x"}}, .reference = reference, .independent = "T", .error = error,
       .flops = flops, .bytes = bytes,
