@@ -1,8 +1,8 @@
 // staged() with one stream or more. Each implementation has run_staged(), which takes the body first.
 #pragma once
 
-// as_staged(view, tile). A macro, so that each use has memory of its own.
-#define as_staged(...) ::tile::staged_at<__COUNTER__>(__VA_ARGS__)
+// as_staged(view, tile). A macro, so that each use has a type, and so memory, of its own.
+#define as_staged(...) ::tile::staged_at<decltype([] {})>(__VA_ARGS__)
 
 namespace tile {
 

@@ -15,7 +15,7 @@ TILE_FN void tile_products(View q, View k, View v, View out, View top_out, View 
                top = max(top, row_max(scores));
                sum = mma(scores, v_tile, sum);
            });
-    store(out, bid(), 0, sum);
+    store(out, bid(), 0, values_of(as_staged(out, subtile<M, 32>(sum, 0, 0)))); // a round trip
     store(top_out, bid(), 0, top);
     store(total_out, bid(), 0, row_sum(sum));
 }

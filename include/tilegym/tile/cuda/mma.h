@@ -208,7 +208,7 @@ TILE_FN Tile<float, M, N> mma(const A &a, const SharedTile<T, K, N, ROW_MAJOR> &
 template <class T, int M, int K, bool ROW_MAJOR, int N>
 TILE_FN Tile<float, M, N> mma(const SharedTile<T, M, K, ROW_MAJOR> &a, const Tile<float, K, N> &b,
                               const Tile<float, M, N> &sum) {
-    return mma(a, inner::restaged<T, -1>(b), sum);
+    return mma(a, inner::restaged<T, void>(b), sum);
 }
 
 } // namespace tile

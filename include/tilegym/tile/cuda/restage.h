@@ -23,8 +23,8 @@ TILE_FN Tile<Wide<T>, ROWS, COLS> values_of(const SharedTile<T, ROWS, COLS, ROW_
 
 namespace inner {
 
-// Each SITE has memory of its own. The first barrier waits for those who still read what it held before.
-template <class T, int SITE, int ROWS, int COLS>
+// Each Site has memory of its own. The first barrier waits for those who still read what it held before.
+template <class T, class Site, int ROWS, int COLS>
 TILE_FN SharedTile<T, ROWS, COLS, true> restaged(const Tile<float, ROWS, COLS> &tile) {
     using Stage = SharedTile<T, ROWS, COLS, true>;
     using Stored = Either<same<T, tf32>, float, T>;
@@ -49,9 +49,9 @@ TILE_FN SharedTile<T, ROWS, COLS, true> restaged(const Tile<float, ROWS, COLS> &
 
 } // namespace inner
 
-template <int SITE, AnyView V, int ROWS, int COLS>
+template <class Site, AnyView V, int ROWS, int COLS>
 TILE_FN auto staged_at(const V &, const Tile<float, ROWS, COLS> &tile) {
-    return inner::restaged<typename V::Element, SITE>(tile);
+    return inner::restaged<typename V::Element, Site>(tile);
 }
 
 } // namespace tile

@@ -82,7 +82,7 @@ template <class T, int ROWS, int COLS> TILE_FN auto values_of(Staged<T, ROWS, CO
     return cast<Either<ct::integral<T> && (sizeof(T) > 1), Index, float>>(tile.native);
 }
 
-template <int SITE, class V, size_t ROWS, size_t COLS>
+template <class Site, class V, size_t ROWS, size_t COLS>
 TILE_FN Staged<typename V::Element, int(ROWS), int(COLS)>
 staged_at(V, ct::tile<float, ct::shape<ROWS, COLS>> tile) {
     return {detail::narrow<V>(tile)};

@@ -60,8 +60,8 @@ TILE_FN Tile<float, ROWS, COLS> values_of(const host::Staged<ROWS, COLS> &tile) 
     return load<ROWS, COLS>(tile.view, tile.i, tile.j);
 }
 
-// Each SITE has memory of its own, as on a GPU.
-template <int SITE, int ROWS, int COLS>
+// Each Site has memory of its own, as on a GPU.
+template <class Site, int ROWS, int COLS>
 host::Staged<ROWS, COLS> staged_at(View like, const Tile<float, ROWS, COLS> &tile) {
     static thread_local float memory[ROWS * COLS];
     like.data = like.first_slice = reinterpret_cast<char *>(memory);
@@ -90,7 +90,7 @@ Tile<float, M, N> mma(const A &a, const host::Staged<K, N> &b, const Tile<float,
 
 template <int M, int N, int K>
 Tile<float, M, N> mma(const host::Staged<M, K> &a, const Tile<float, K, N> &b, const Tile<float, M, N> &acc) {
-    return mma(a, staged_at<-1>(a.view, b), acc);
+    return mma(a, staged_at<void>(a.view, b), acc);
 }
 
 // A float holds every sum of up to 256 products of 8-bit integers.
