@@ -212,9 +212,9 @@ typedef struct tg_plan tg_plan;
 /* Chooses a backend, and compiles and loads its kernels. Only the alignment of each `data` matters, and NULL
  * counts as fully aligned. */
 TG_API tg_status tg_plan_create(const char *op, const tg_call *call, tg_plan **plan);
-/* Never allocates, compiles or synchronises. The call may differ from the planned one in its pointers (as
- * aligned as before, up to 16 bytes), stream, workspace and run-time attributes; other changes are refused.
- * Threads may share a plan, each with a workspace of its own. */
+/* Never compiles or synchronises, and allocates only as docs/calling.md says. The call may differ from the
+ * planned one in its pointers (as aligned as before, up to 16 bytes), stream, workspace and run-time
+ * attributes; other changes are refused. Threads may share a plan, each with a workspace of its own. */
 TG_API tg_status tg_plan_run(const tg_plan *plan, const tg_call *call);
 /* The bytes that tg_plan_run needs in call->workspace. */
 TG_API size_t tg_plan_workspace_size(const tg_plan *plan);
