@@ -111,6 +111,16 @@ def test_forward_and_backward(torch: Any, run: Any, qkv: Any, variant: str) -> N
     run("fmha_backward", gradients, inputs, want=("dsinks",) if sinks else (), **options)
 
 
+def test_left_padding_by_the_lowest_float(torch: Any, run: Any, qkv: Any) -> None:
+    """The first queries see nothing but padding, and so weigh all keys alike."""
+    key, own = torch.arange(SK), torch.arange(SQ)[:, None]
+    mask = torch.zeros(SQ, SK).masked_fill((key > own) | (key < 8), torch.finfo(torch.bfloat16).min)
+    o, lse = attention(torch, **qkv, mask=mask)
+    grad = normal(torch, *o.shape)
+    gradients = torch.autograd.grad(o, [*qkv.values()], grad)
+    run("fmha_backward", gradients, {"grad": grad, **qkv, "o": o, "lse": lse}, mask=mask)
+
+
 def test_packed_sequences(torch: Any, run: Any, qkv: Any) -> None:
     q_starts, k_starts = [0, 3, 3, SQ], [0, 50, 60, SK]
     q, k, v = (each[:1] for each in qkv.values())

@@ -71,6 +71,8 @@ TILE_FN auto attend_key_by_key(auto own_q, auto k, auto v, auto own_o, Index fir
         auto total = zeros<M, 1>();
         auto sum = zeros<M, WIDTH>();
         for (Index key = keys.first; key < keys.end; ++key) {
+            if (!some_row((!isnan(total)) & (iota_rows<M>() < own_q.rows))) // NaN stays NaN
+                break;
             auto x = zeros<M, 1>();
             for (Index j = 0; j < tiles<DEPTH>(k.cols); ++j)
                 x = x + row_sum(load<M, DEPTH>(own_q, 0, j) * load<1, DEPTH>(k, key, j));
@@ -115,7 +117,7 @@ TILE_FN Tile<float, M, 1> attend(auto q, auto k, auto v, auto o, Rows own, Band 
     if constexpr (!inner::only_fetches<decltype(q)>) {
         auto own_o = row_range(o, first, own.count);
         lse = softmax_end(top * scale, inner::whole_sum(total), sum, sink);
-        if (is_usual && !inner::some_row((inner::partial_sum(sum) * 0.0f != 0.0f) & (lse < inf)))
+        if (is_usual && !inner::some_row(inner::partial_sum(sum) * 0.0f != 0.0f))
             store(own_o, 0, 0, sum);
         else
             lse = inner::attend_key_by_key<M>(own_q, k, v, own_o, first, band, scale, score, sink);

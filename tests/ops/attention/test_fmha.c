@@ -55,6 +55,35 @@ Test(fmha, what_lies_past_the_lengths_is_not_read) {
               .out = {TG_VALUES(ROW(5), ROW(2))}, .tolerance = 1e-6);
 }
 
+Test(fmha, a_length_out_of_range_spoils_only_its_sequence) {
+    TG_EXPECT("fmha B=3 Hq=1 Hkv=1 Sq=1 Sk=2 D=8 Dv=8 kv_lens=1 lse=1",
+              .in = {TG_VALUES(0), [V] = TG_VALUES(7), [KV_LENS] = TG_VALUES(3, 1, -1)},
+              .out = {TG_VALUES(ROW(NAN), ROW(7), ROW(NAN)), TG_VALUES(NAN, 0, NAN)}, .tolerance = 1e-6);
+}
+
+Test(fmha, hidden_keys_and_values_may_hold_anything) {
+    for (int n = 0; n < 2; n++) {
+        double bad = n ? NAN : INFINITY;
+        const tg_values zero = TG_VALUES(0), last = TG_VALUES(ROW(2), ROW(4), ROW(bad)),
+                        first = TG_VALUES(ROW(bad), ROW(2), ROW(4));
+        TG_EXPECT(ONE_HEAD "Sq=3 Sk=3 causal=1", .in = {zero, [V] = last},
+                  .out = {TG_VALUES(ROW(2), ROW(3), ROW(bad))}, .tolerance = 1e-6);
+        TG_EXPECT(ONE_HEAD "Sq=3 Sk=3 causal=1 window=2", .in = {zero, [V] = first},
+                  .out = {TG_VALUES(ROW(bad), ROW(bad), ROW(3))}, .tolerance = 1e-6);
+        TG_EXPECT(ONE_HEAD "Sq=2 Sk=3 mask.dtype=bool", .in = {zero, last, last, TG_VALUES(1, 1, 0)},
+                  .out = {TG_VALUES(3)}, .tolerance = 1e-6);
+        TG_EXPECT(ONE_HEAD "Sq=2 Sk=3 mask.dtype=f32 lse=1",
+                  .in = {zero, last, last, TG_VALUES(0, 0, -INFINITY)},
+                  .out = {TG_VALUES(3), TG_VALUES(log(2))}, .tolerance = 1e-6);
+    }
+}
+
+Test(fmha, huge_scores_do_not_overflow) {
+    const tg_values huge = TG_VALUES(133120);
+    TG_EXPECT("fmha dtype=bf16 B=1 Hq=1 Hkv=1 Sq=130 Sk=130 D=64 Dv=64", .in = {huge, huge, huge},
+              .out = {huge});
+}
+
 Test(fmha, very_low_scores_still_count) {
     TG_EXPECT("fmha B=1 Hq=1 Hkv=1 Sq=3 Sk=200 D=128 Dv=128 scale=1",
               .in = {TG_VALUES(64), TG_VALUES(-64), TG_VALUES(1)}, .out = {TG_VALUES(1)}, .tolerance = 1e-6);

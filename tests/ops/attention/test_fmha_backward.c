@@ -1,3 +1,4 @@
+#include <float.h>
 #include <math.h>
 #include <tilegym/test.h>
 
@@ -40,4 +41,72 @@ Test(fmha_backward, a_sink_has_a_gradient) {
               .in = {TG_VALUES(1), TG_VALUES(0), TG_VALUES(1), TG_VALUES(2), TG_VALUES(1),
                      TG_VALUES(log(2)), [SINKS] = TG_VALUES(0)},
               .out = {[3] = TG_VALUES(-4)}, .tolerance = 1e-5);
+}
+
+Test(fmha_backward, a_length_out_of_range_spoils_only_its_sequence) {
+    const tg_values one = TG_VALUES(1), zero = TG_VALUES(0), zeros = TG_VALUES(ROW(NAN), ROW(0), ROW(NAN));
+    TG_EXPECT("fmha_backward B=3 Hq=1 Hkv=1 Sq=1 Sk=1 D=8 Dv=8 kv_lens=1 sinks=1 dsinks=1",
+              .in = {one, zero, one, one, one, zero, [SINKS] = TG_VALUES(-INFINITY), TG_VALUES(2, 1, -1)},
+              .out = {zeros, zeros, TG_VALUES(ROW(NAN), ROW(1), ROW(NAN)), TG_VALUES(NAN)},
+              .tolerance = 1e-6);
+}
+
+/* Each of two queries sees only its own key, so dq and dk are zero, and dv is grad. The first pair is spoilt,
+ * one operand at a time. */
+Test(fmha_backward, nan_stays_among_the_pairs_that_are_seen) {
+    const struct {
+        const char *line;
+        tg_values mask;
+    } hiders[] = {{.line = ONE_HEAD "Sq=2 Sk=2 causal=1 window=1"},
+                  {ONE_HEAD "Sq=2 Sk=2 mask.dtype=bool", TG_VALUES(1, 0, 0, 1)},
+                  {ONE_HEAD "Sq=2 Sk=2 mask.dtype=f32", TG_VALUES(0, -INFINITY, -INFINITY, 0)}};
+    const tg_values one = TG_VALUES(1), zero = TG_VALUES(0), spoilt_one = TG_VALUES(ROW(NAN), ROW(1)),
+                    spoilt_zero = TG_VALUES(ROW(NAN), ROW(0));
+    for (size_t n = 0; n < sizeof hiders / sizeof *hiders; n++) {
+        for (int bad = GRAD; bad <= V; bad++)
+            TG_EXPECT(hiders[n].line,
+                      .in = {bad == GRAD ? spoilt_one : one, bad == Q ? spoilt_zero : zero,
+                             bad == K ? spoilt_one : one, bad == V ? spoilt_one : one, one, zero,
+                             hiders[n].mask},
+                      .out = {spoilt_zero, spoilt_zero, bad == V ? one : spoilt_one}, .tolerance = 1e-6);
+    }
+}
+
+/* The first query has no key, and the last key is one that no query sees. */
+Test(fmha_backward, rows_that_are_wholly_hidden_may_hold_anything) {
+    const tg_values one = TG_VALUES(1), zero = TG_VALUES(0), o = TG_VALUES(ROW(0), ROW(1)),
+                    lse = TG_VALUES(-INFINITY, 0);
+    for (int n = 0; n < 2; n++) {
+        double bad = n ? NAN : INFINITY;
+        TG_EXPECT(ONE_HEAD "Sq=2 Sk=1 causal=1", .in = {one, TG_VALUES(ROW(bad), ROW(0)), one, one, o, lse},
+                  .out = {zero, zero, one}, .tolerance = 1e-6);
+        TG_EXPECT(ONE_HEAD "Sq=2 Sk=1 causal=1", .in = {TG_VALUES(ROW(bad), ROW(1)), zero, one, one, o, lse},
+                  .out = {zero, zero, one}, .tolerance = 1e-6);
+        TG_EXPECT(ONE_HEAD "Sq=1 Sk=2 causal=1 align=top_left",
+                  .in = {one, zero, TG_VALUES(ROW(1), ROW(bad)), one, one, zero},
+                  .out = {zero, zero, TG_VALUES(ROW(1), ROW(0))}, .tolerance = 1e-6);
+    }
+}
+
+/* The lowest float is added to all of the first query's scores, so its lse is the same for any number of
+ * keys. The second query's weights are a half each too. */
+Test(fmha_backward, left_padding_keeps_the_count_of_its_keys) {
+    const tg_values one = TG_VALUES(1), kv = TG_VALUES(ROW(0), ROW(2));
+    TG_EXPECT(ONE_HEAD "Sq=2 Sk=2 scale=0.5 mask.dtype=f32",
+              .in = {one, TG_VALUES(0), kv, kv, one, TG_VALUES(-FLT_MAX, log(2)),
+                     TG_VALUES(-FLT_MAX, -FLT_MAX, 0, 0)},
+              .out = {TG_VALUES(4), TG_VALUES(0), one}, .tolerance = 1e-5);
+    TG_EXPECT(ONE_HEAD "Sq=1 Sk=127 mask.dtype=f32 sinks.dtype=f32 dsinks=1",
+              .in = {one, [O] = one, TG_VALUES(-FLT_MAX), TG_VALUES(-FLT_MAX), TG_VALUES(-FLT_MAX)},
+              .out = {[2] = TG_VALUES(1.0 / 128), TG_VALUES(-8.0 / 128)}, .tolerance = 1e-6);
+}
+
+/* Both scores are 8 * 4096 * 4096 * 0.3, which lse rounds by more than the log of 2. */
+Test(fmha_backward, huge_scores_keep_the_count_of_their_keys) {
+    const tg_values one = TG_VALUES(1), huge = TG_VALUES(4096), zero = TG_VALUES(0),
+                    lse = TG_VALUES(0x1p27 * 0.3);
+    TG_EXPECT(ONE_HEAD "Sq=1 Sk=2 scale=0.3", .in = {one, huge, huge, one, one, lse},
+              .out = {zero, zero, TG_VALUES(0.5)}, .tolerance = 1e-6);
+    TG_EXPECT(ONE_HEAD "Sq=1 Sk=2 scale=0.3 mask.dtype=f32", .in = {one, huge, huge, one, one, lse, zero},
+              .out = {zero, zero, TG_VALUES(0.5)}, .tolerance = 1e-6);
 }

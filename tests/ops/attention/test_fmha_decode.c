@@ -33,18 +33,48 @@ Test(fmha_decode_answers, new_tokens_are_the_last_and_causal) {
               .out = {TG_VALUES(ROW(1.5), ROW(2)), TG_VALUES(log(4), log(5))}, .tolerance = 1e-6);
 }
 
-Test(fmha_decode_answers, lengths_are_clamped_and_a_token_with_no_key_gives_zeros) {
+Test(fmha_decode_answers, a_token_with_no_key_gives_zeros) {
     count_up(0, 1, 7);
     count_up(2 * PAGE, 2 * PAGE, 1);
     TG_EXPECT(
-        ROWS "B=2 Sq=2 Sk=32 kv_lens=1 lse=1", .in = {TG_VALUES(0), CACHE, CACHE, TG_VALUES(1, 99)},
+        ROWS "B=2 Sq=2 Sk=32 kv_lens=1 lse=1", .in = {TG_VALUES(0), CACHE, CACHE, TG_VALUES(1, 32)},
         .out = {TG_VALUES(ROW(0), ROW(7), ROW(16), ROW(16.5)), TG_VALUES(-INFINITY, 0, log(31), log(32))},
         .tolerance = 1e-5);
 }
 
+Test(fmha_decode_answers, a_length_out_of_range_spoils_only_its_sequence) {
+    const tg_values zero = TG_VALUES(0), seven = TG_VALUES(7), o = TG_VALUES(ROW(NAN), ROW(7), ROW(NAN));
+    TG_EXPECT(ROWS "B=3 Sq=1 Sk=2 kv_lens=1 lse=1", .in = {zero, zero, seven, TG_VALUES(3, 1, -1)},
+              .out = {o, TG_VALUES(NAN, 0, NAN)}, .tolerance = 1e-6);
+    TG_EXPECT(ROWS "B=3 Sq=1 Sk=2000 kv_lens=1", .in = {zero, zero, seven, TG_VALUES(2001, 1, -1)},
+              .out = {o}, .tolerance = 1e-6);
+    TG_EXPECT(PAGED "B=1 Sq=2 P=2", .in = {zero, zero, seven, TG_VALUES(33)}, .out = {TG_VALUES(NAN)});
+}
+
+Test(fmha_decode_answers, a_token_is_not_spoilt_by_what_only_others_see) {
+    count_up(PAGE + 14, 2, 1);
+    count_up(0, 1, 3);
+    for (int i = 0; i < WIDTH; i++)
+        cache[WIDTH + i] = INFINITY;
+    /* The four tokens see NaN and 1, 1 and 2, 2 and 3, and 3 and inf. The sink takes a third. */
+    TG_EXPECT(PAGED "B=1 Sq=4 P=2 window=2 sinks=1",
+              .in = {TG_VALUES(0), [2] = CACHE, TG_VALUES(18), TG_VALUES(1, 0), TG_VALUES(0)},
+              .out = {TG_VALUES(ROW(NAN), ROW(1), ROW(5.0 / 3), ROW(INFINITY))}, .tolerance = 1e-6);
+    const tg_values kv = TG_VALUES(ROW(2), ROW(NAN), ROW(4), ROW(NAN));
+    TG_EXPECT("fmha_decode B=1 Hq=4 Hkv=2 Sq=2 Sk=2 D=8 Dv=8", .in = {TG_VALUES(0), kv, kv},
+              .out = {TG_VALUES(ROW(2), ROW(NAN), ROW(2), ROW(NAN), ROW(4), ROW(NAN), ROW(4), ROW(NAN))},
+              .tolerance = 1e-6);
+}
+
+Test(fmha_decode_answers, huge_scores_do_not_overflow) {
+    const tg_values huge = TG_VALUES(133120);
+    TG_EXPECT("fmha_decode dtype=bf16 B=1 Hq=1 Hkv=1 Sq=2 Sk=300 D=64 Dv=64 scale=0.11",
+              .in = {huge, huge, huge}, .out = {huge});
+}
+
 Test(fmha_decode_answers, a_sink_counts_once_however_many_splits_there_are) {
     TG_EXPECT(ROWS "B=2 Sq=1 Sk=2000 kv_lens=1 sinks=1 lse=1",
-              .in = {TG_VALUES(0), [2] = TG_VALUES(1), TG_VALUES(1023, -1), [5] = TG_VALUES(0)},
+              .in = {TG_VALUES(0), [2] = TG_VALUES(1), TG_VALUES(1023, 0), [5] = TG_VALUES(0)},
               .out = {TG_VALUES(ROW(1023.0 / 1024), ROW(0)), TG_VALUES(log(1024), 0)}, .tolerance = 2e-6);
 }
 
@@ -75,4 +105,6 @@ Test(fmha_decode_answers, a_page_out_of_range_spoils_only_its_sequence) {
               .in = {TG_VALUES(0), CACHE, CACHE, TG_VALUES(17), TG_VALUES(0, PAGES, 0, 1, -1, 1, 0, 0x1p32)},
               .out = {TG_VALUES(ROW(NAN), ROW(8), ROW(NAN), ROW(NAN)), TG_VALUES(NAN, log(17), NAN, NAN)},
               .tolerance = 1e-5);
+    TG_EXPECT(PAGED "B=1 Sq=2 P=2", .in = {TG_VALUES(0), CACHE, CACHE, TG_VALUES(17), TG_VALUES(0, PAGES)},
+              .out = {TG_VALUES(NAN)});
 }

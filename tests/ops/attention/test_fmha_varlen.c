@@ -21,11 +21,20 @@ Test(fmha_varlen, rows_in_no_sequence_see_no_key) {
               .tolerance = 1e-6);
 }
 
-Test(fmha_varlen, offsets_are_clamped) {
-    TG_EXPECT(ONE_HEAD "B=1 Tq=2 Tk=2",
-              .in = {TG_VALUES(0), TG_VALUES(1), TG_VALUES(ROW(2), ROW(4)), TG_VALUES(-5, 1000000),
-                     TG_VALUES(-1, 3)},
-              .out = {TG_VALUES(3)}, .tolerance = 1e-6);
+Test(fmha_varlen, nan_does_not_reach_earlier_queries) {
+    TG_EXPECT(ONE_HEAD "B=2 Tq=4 Tk=4 causal=1",
+              .in = {TG_VALUES(0), [2] = TG_VALUES(ROW(7), ROW(2), ROW(4), ROW(NAN)), TG_VALUES(0, 1, 4),
+                     TG_VALUES(0, 1, 4)},
+              .out = {TG_VALUES(ROW(7), ROW(2), ROW(3), ROW(NAN))}, .tolerance = 1e-6);
+}
+
+Test(fmha_varlen, bad_offsets_spoil_every_result) {
+    const tg_values good = TG_VALUES(0, 1, 3), spoilt = TG_VALUES(NAN);
+    const tg_values bad[] = {TG_VALUES(0, 2, 1), TG_VALUES(-1, 1, 3), TG_VALUES(0, 1, 4)};
+    for (size_t n = 0; n < sizeof bad / sizeof *bad; n++) {
+        TG_EXPECT(ONE_HEAD "B=2 Tq=3 Tk=9 lse=1", .in = {[3] = bad[n], good}, .out = {spoilt, spoilt});
+        TG_EXPECT(ONE_HEAD "B=2 Tq=9 Tk=3 lse=1", .in = {[3] = good, bad[n]}, .out = {spoilt, spoilt});
+    }
 }
 
 Test(fmha_varlen, too_low_a_max_seqlen_q_loses_nothing) {

@@ -25,3 +25,17 @@ Test(mla_decoding, a_sequence_with_no_key_gives_zeros) {
     TG_EXPECT("mla_decoding B=1 H=2 S=3 scale=1 kv_lens=1 lse=1",
               .in = {[2] = TG_VALUES(NAN), [4] = TG_VALUES(0)}, .out = {TG_VALUES(0), TG_VALUES(-INFINITY)});
 }
+
+Test(mla_decoding, a_length_out_of_range_spoils_only_its_sequence) {
+    static double o[KEYS * LATENT];
+    TG_EXPECT("mla_decoding B=3 H=1 S=2 scale=0 kv_lens=1 lse=1",
+              .in = {[2] = TG_VALUES(7), [4] = TG_VALUES(3, 1, -1)},
+              .out = {rows_of(o, LATENT, (double[]){NAN, 7, NAN}), TG_VALUES(NAN, 0, NAN)},
+              .tolerance = 1e-6);
+}
+
+Test(mla_decoding, huge_scores_do_not_overflow) {
+    const tg_values huge = TG_VALUES(133120);
+    TG_EXPECT("mla_decoding dtype=bf16 B=1 H=2 S=130 scale=0.07", .in = {huge, huge, huge, huge},
+              .out = {huge});
+}

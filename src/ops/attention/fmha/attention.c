@@ -35,7 +35,9 @@ tg_status tgi_check_fmha(const tg_problem *p) {
     return tgi_check_heads(p);
 }
 
-static int64_t clamp(int64_t value, int64_t most) { return value < 0 ? 0 : value < most ? value : most; }
+static int64_t clamp(int64_t value, int64_t most) {
+    return value < 0 || most < 0 ? 0 : value < most ? value : most;
+}
 
 tgi_range tgi_visible_keys(const tgi_scoring *rule, int64_t query, int64_t queries, int64_t keys) {
     if (rule->causality == TGI_NOT_CAUSAL)
@@ -54,7 +56,8 @@ double tgi_visible_pairs(const tgi_scoring *rule, int64_t queries, int64_t keys)
 }
 
 int64_t tgi_key_count(const tg_tensor *kv_lens, int64_t batch, int64_t capacity) {
-    return kv_lens ? (int64_t)fmin(fmax(tg_get(kv_lens, batch), 0), (double)capacity) : capacity;
+    double length = kv_lens ? tg_get(kv_lens, batch) : (double)capacity;
+    return length >= 0 && length <= (double)capacity ? (int64_t)length : -1;
 }
 
 tg_tensor tgi_line(const tg_tensor *tensor, int64_t row) {
@@ -87,7 +90,9 @@ double tgi_masked(double score, const tg_tensor *mask, int64_t row, int64_t key)
     if (!mask)
         return score;
     double value = tg_get_at(mask, row, key);
-    return mask->dtype != TG_BOOL ? score + value : value != 0 ? score : -INFINITY;
+    if (mask->dtype == TG_BOOL)
+        return value != 0 ? score : -INFINITY;
+    return value == -INFINITY ? value : score + value;
 }
 
 tgi_attention_row tgi_row_start(const tg_tensor *sinks, int64_t head) {
@@ -154,7 +159,7 @@ tg_tolerance tgi_attention_error(const tgi_scoring *rule, const tg_tensor *q, co
 void tgi_fill_lengths(const tg_tensor *kv_lens, int64_t capacity, uint64_t seed) {
     for (int64_t batch = 0; batch < kv_lens->shape[0]; batch++) {
         int64_t some = (int64_t)((seed % 1009 + (uint64_t)batch * 37) % (uint64_t)(capacity / 2 + 1));
-        const int64_t lengths[] = {capacity - some, capacity + 1, 1 + some / 4, -(batch / 4 % 2),
+        const int64_t lengths[] = {capacity - some, capacity, (capacity > 0) + some / 4, 0,
                                    capacity / 2 + some};
         tg_set(kv_lens, batch, (double)lengths[batch % 5]);
     }

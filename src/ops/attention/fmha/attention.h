@@ -46,7 +46,8 @@ typedef struct tgi_range {
 tgi_range tgi_visible_keys(const tgi_scoring *rule, int64_t query, int64_t queries, int64_t keys);
 /* How many pairs of a query and a key that makes. */
 double tgi_visible_pairs(const tgi_scoring *rule, int64_t queries, int64_t keys);
-/* kv_lens[batch], clamped to the capacity; without kv_lens, the capacity. */
+/* kv_lens[batch], or the capacity without kv_lens. It is -1 for a length that is negative or past the
+ * capacity. */
 int64_t tgi_key_count(const tg_tensor *kv_lens, int64_t batch, int64_t capacity);
 
 /* One row of a tensor, counted as tg_get_at does, as a tensor of rank 1. */
@@ -81,7 +82,7 @@ double tgi_score_error(const tgi_scoring *rule, const tg_tensor *q, const tg_ten
 /* The tolerance of o (output 0) or lse (output 1). */
 tg_tolerance tgi_attention_error(const tgi_scoring *rule, const tg_tensor *q, const tg_tensor *k,
                                  const tg_tensor *v, int64_t keys, int output);
-/* A `fill` for kv_lens: most of the capacity, all and more, a few, and none. */
+/* A `fill` for kv_lens: most of the capacity, all, a few, and none. */
 void tgi_fill_lengths(const tg_tensor *kv_lens, int64_t capacity, uint64_t seed);
 
 /* An index along an extent of `p`, which may be a slice, as one along that of the whole problem. */

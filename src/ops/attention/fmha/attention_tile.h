@@ -8,8 +8,13 @@ using namespace tile;
 enum Causality { NOT_CAUSAL, BOTTOM_RIGHT, TOP_LEFT };
 enum Capping { UNCAPPED, EXACTLY, ROUGHLY };
 
+// A sequence whose length is bad has no keys, and each kernel makes its results NaN.
+TILE_FN bool is_bad_length(const auto &kv_lens, Index batch, Index capacity) {
+    Index length = kv_lens ? element(kv_lens, 0, batch) : 0;
+    return length < 0 || length > capacity;
+}
 TILE_FN Index key_count(const auto &kv_lens, Index batch, Index capacity) {
-    return kv_lens ? clamp(element(kv_lens, 0, batch), 0, capacity) : capacity;
+    return !kv_lens ? capacity : is_bad_length(kv_lens, batch, capacity) ? 0 : element(kv_lens, 0, batch);
 }
 
 // With queries for rows, and keys for columns.

@@ -6,7 +6,7 @@
 TG_TILE_KERNEL(fmha_delta);
 TG_TILE_KERNEL(fmha_clear);
 TG_TILE_KERNEL(fmha_scale);
-TG_TILE_KERNEL(fmha_dsinks);
+TG_TILE_KERNEL(fmha_totals);
 TG_TILE_KERNEL(fmha_dq);
 TG_TILE_KERNEL(fmha_dk_dv);
 
@@ -17,28 +17,14 @@ tgi_fmha tgi_forward_of(const tg_problem *p) {
     return f;
 }
 
-tg_status tgi_plan_dsinks(tg_planner *planner, const tg_problem *p, const tg_tensor *delta) {
-    if (!p->out[TGI_DSINKS])
-        return TG_OK;
-    tg_tensor lse_by_head = tg_swap_axes(p->in[TGI_LSE], 0, 1), delta_by_head = tg_swap_axes(delta, 0, 1);
-    int cols = fmha_dsinks_kernel.host_tile[0];
-    tg_launch launch = {.kernel = &fmha_dsinks_kernel,
-                        .tile = {cols},
-                        .blocks = tg_dim(p, "Hq") > 0,
-                        .slices = tg_dim(p, "Hq"),
-                        .map = TG_MAP_ROWS,
-                        .threads = cols};
-    return tg_record(planner, &launch,
-                     TG_ARGS(tg_arg_view(&lse_by_head), tg_arg_view(&delta_by_head),
-                             tg_arg_view(p->in[TGI_SINKS]), tg_arg_view(p->out[TGI_DSINKS])));
-}
-
 /* What the kernels hand each other. */
 typedef struct gradients {
     const tg_problem *p;
     tgi_fmha f;
-    tg_tensor delta, shift; /* [B, Hq, Sq] */
-    tg_tensor dq_sums;      /* [B, Hq, D, Sq]; no dtype if dq has a pass of its own */
+    tgi_backward_notes notes;
+    tg_tensor shift; /* [B, Hq, Sq]: the tops if there is a bias, and else lse in base 2 */
+    bool has_bias;
+    tg_tensor dq_sums; /* [B, Hq, D, Sq]; no dtype if dq has a pass of its own */
 } gradients;
 
 /* Its rows start on lines of the L2. */
@@ -50,11 +36,27 @@ static tg_tensor padded_scratch(tg_planner *planner, int rank, const int64_t *sh
     return scratch.rank == rank ? tg_narrow(&scratch, -1, 0, shape[rank - 1]) : scratch;
 }
 
+static tg_status plan_totals(tg_planner *planner, const gradients *g) {
+    const tgi_fmha *f = &g->f;
+    tg_launch launch = tgi_fmha_tile_launch(planner, &fmha_totals_kernel, f, false, 32);
+    int m = launch.tile[0], n = launch.tile[1], d = launch.tile[2];
+    launch.tile[3] = 0;
+    launch.stages = 2; /* leaves room for more blocks, most of which have nothing to do */
+    launch.slices = f->q.shape[0] * tgi_heads(f);
+    launch.blocks = launch.slices ? tg_ceil_div(f->q.shape[3], m) : 0;
+    return tg_record(planner, &launch,
+                     TG_ARGS(tg_arg_staged(&f->q, m, d), tg_arg_staged(&f->k, n, d), tg_arg_view(&f->lse),
+                             tg_arg_column(&g->notes.tops), tg_arg_column(&g->notes.logs),
+                             tg_arg_view(&f->mask), tg_arg_view(g->p->in[TGI_SINKS]),
+                             tg_arg_index_view(f->kv_lens), tg_arg_int(tgi_heads(f)),
+                             tg_arg_float(tgi_coarse_lse(g->p)), TGI_SCORING_ARGS(f->rule)));
+}
+
 static tg_status plan_dq(tg_planner *planner, const gradients *g) {
     const tg_problem *p = g->p;
     const tgi_fmha *f = &g->f;
     tg_tensor grad = tgi_grouped(p, p->in[TGI_GRAD]), dq = tgi_grouped(p, p->out[TGI_DQ]);
-    tg_tensor shift = tgi_grouped(p, &g->shift), delta = tgi_grouped(p, &g->delta);
+    tg_tensor shift = tgi_grouped(p, &g->shift), delta = tgi_grouped(p, &g->notes.delta);
     tg_launch launch = tgi_fmha_tile_launch(planner, &fmha_dq_kernel, f, true,
                                             tg_cols(&f->q) > 128 || f->mask.dtype ? 32 : 64);
     int m = launch.tile[0], n = launch.tile[1], d = launch.tile[2], dv = launch.tile[3];
@@ -63,7 +65,8 @@ static tg_status plan_dq(tg_planner *planner, const gradients *g) {
     return tg_record(planner, &launch,
                      TG_ARGS(tg_arg_staged(&f->q, m, d), tg_arg_staged(&grad, m, dv),
                              tg_arg_staged(&f->k, n, d), tg_arg_staged(&f->v, n, dv), tg_arg_view(&shift),
-                             tg_arg_view(&delta), tg_arg_view(&dq), TGI_MASK_ARGS(&f->mask),
+                             tg_arg_column(g->has_bias ? &g->notes.logs : NULL), tg_arg_view(&delta),
+                             tg_arg_view(&dq), tg_arg_view(&g->notes.trouble), TGI_MASK_ARGS(&f->mask),
                              tg_arg_index_view(f->kv_lens), tg_arg_int(tgi_heads(f)),
                              TGI_SCORING_ARGS(f->rule)));
 }
@@ -90,17 +93,18 @@ static tg_status plan_dk_dv(tg_planner *planner, const gradients *g, const tg_te
     launch.blocks = launch.slices ? tg_ceil_div(tg_dim(p, "Sk"), m) : 0;
     launch.section = tgi_section(planner, launch.slices, group * tg_dim(p, "Sq") * (2 * (d + width) + 4 * d));
     tg_tensor q = *p->in[TGI_Q], grad = *p->in[TGI_GRAD], shift = as_rows(&g->shift),
-              delta = as_rows(&g->delta);
+              delta = as_rows(&g->notes.delta), logs = as_rows(&g->notes.logs);
     tg_tensor mask = f->mask.dtype ? tg_swap_axes(&f->mask, -1, -2) : f->mask;
     if (group == 0) /* no query has heads, but a view needs a slice to arrive at */
-        q = grad = shift = delta = mask = (tg_tensor){q.data, q.dtype, q.device, .rank = 2};
+        q = grad = shift = delta = logs = mask = (tg_tensor){q.data, q.dtype, q.device, .rank = 2};
     return tg_record(planner, &launch,
                      TG_ARGS(tg_arg_staged(p->in[TGI_K], m, d), tg_arg_staged(p->in[TGI_V], m, width),
                              tg_arg_staged(&q, n, d), tg_arg_staged(&grad, n, width),
-                             tg_arg_staged(&shift, 1, n), tg_arg_staged(&delta, 1, n), tg_arg_view(dk),
-                             tg_arg_view(dv), tg_arg_result(tgi_present(&g->dq_sums)), TGI_MASK_ARGS(&mask),
-                             tg_arg_index_view(f->kv_lens), tg_arg_int(tg_dim(p, "Hkv")), tg_arg_int(group),
-                             TGI_SCORING_ARGS(f->rule)));
+                             tg_arg_staged(&shift, 1, n), tg_arg_staged(&delta, 1, n),
+                             tg_arg_view(g->has_bias ? &logs : NULL), tg_arg_view(dk), tg_arg_view(dv),
+                             tg_arg_view(&g->notes.trouble), tg_arg_result(tgi_present(&g->dq_sums)),
+                             TGI_MASK_ARGS(&mask), tg_arg_index_view(f->kv_lens),
+                             tg_arg_int(tg_dim(p, "Hkv")), tg_arg_int(group), TGI_SCORING_ARGS(f->rule)));
 }
 
 static tg_status plan_one_pass(tg_planner *planner, gradients *g) {
@@ -110,27 +114,40 @@ static tg_status plan_one_pass(tg_planner *planner, gradients *g) {
     TG_TRY(tg_plan_elementwise(planner, &fmha_clear_kernel, TG_ARGS(tg_arg_view(&g->dq_sums))));
     TG_TRY(plan_dk_dv(planner, g, p->out[TGI_DK], p->out[TGI_DV]));
     tg_tensor sums = tg_swap_axes(&g->dq_sums, -1, -2);
-    return tg_plan_elementwise(
-        planner, &fmha_scale_kernel,
-        TG_ARGS(tg_arg_view(&sums), tg_arg_view(p->out[TGI_DQ]), tg_arg_float(g->f.rule.scale)));
+    return tg_plan_elementwise(planner, &fmha_scale_kernel,
+                               TG_ARGS(tg_arg_view(&sums), tg_arg_view(p->out[TGI_DQ]),
+                                       tg_arg_view(&g->notes.trouble), tg_arg_float(g->f.rule.scale)));
+}
+
+static tg_status plan_passes(tg_planner *planner, gradients *g) {
+    const tg_problem *p = g->p;
+    /* The sums of dk and of dv would not both fit a thread's registers. */
+    bool apart = tg_planner_toolchain(planner) != TG_TOOLCHAIN_HOST &&
+                 (tg_cols(&g->f.q) > 128 || tg_cols(&g->f.v) > 128);
+    if (!apart && tgi_has_wide_tiles(planner, &g->f) && !tg_attr_int(p, "deterministic"))
+        return plan_one_pass(planner, g);
+    TG_TRY(plan_dq(planner, g));
+    if (apart)
+        TG_TRY(plan_dk_dv(planner, g, p->out[TGI_DK], NULL));
+    return plan_dk_dv(planner, g, apart ? NULL : p->out[TGI_DK], p->out[TGI_DV]);
 }
 
 tg_status tgi_plan_backward_tiles(tg_planner *planner, const tg_problem *p) {
-    gradients g = {p, tgi_forward_of(p), .delta = padded_scratch(planner, 3, p->in[TGI_LSE]->shape)};
-    g.shift = padded_scratch(planner, 3, p->in[TGI_LSE]->shape);
-    TG_TRY(
-        tg_plan_rows(planner, &fmha_delta_kernel,
-                     TG_ARGS(tg_arg_view(p->in[TGI_GRAD]), tg_arg_view(p->in[TGI_O]),
-                             tg_arg_column(p->in[TGI_LSE]), tg_arg_column(&g.delta), tg_arg_column(&g.shift),
-                             tg_arg_const(g.f.mask.dtype && g.f.mask.dtype != TG_BOOL))));
-    TG_TRY(tgi_plan_dsinks(planner, p, &g.delta));
-    /* The sums of dk and of dv would not both fit a thread's registers. */
-    bool apart = tg_planner_toolchain(planner) != TG_TOOLCHAIN_HOST &&
-                 (tg_cols(&g.f.q) > 128 || tg_cols(&g.f.v) > 128);
-    if (!apart && tgi_has_wide_tiles(planner, &g.f) && !tg_attr_int(p, "deterministic"))
-        return plan_one_pass(planner, &g);
-    TG_TRY(plan_dq(planner, &g));
-    if (apart)
-        TG_TRY(plan_dk_dv(planner, &g, p->out[TGI_DK], NULL));
-    return plan_dk_dv(planner, &g, apart ? NULL : p->out[TGI_DK], p->out[TGI_DV]);
+    const int64_t *by_query = p->in[TGI_LSE]->shape;
+    gradients g = {p, tgi_forward_of(p), .has_bias = p->in[TGI_MASK] && p->in[TGI_MASK]->dtype != TG_BOOL};
+    g.notes.delta = padded_scratch(planner, 3, by_query);
+    g.notes.tops = padded_scratch(planner, 3, by_query);
+    g.notes.logs = padded_scratch(planner, 3, by_query);
+    g.notes.trouble = tg_scratch(planner, TG_F32, 1, (int64_t[]){1});
+    g.shift = g.has_bias ? g.notes.tops : padded_scratch(planner, 3, by_query);
+    TG_TRY(tg_plan_rows(planner, &fmha_delta_kernel,
+                        TG_ARGS(tg_arg_view(p->in[TGI_GRAD]), tg_arg_view(p->in[TGI_O]),
+                                tg_arg_column(p->in[TGI_LSE]), tg_arg_column(&g.notes.delta),
+                                tg_arg_column(g.has_bias ? NULL : &g.shift), tg_arg_column(&g.notes.tops),
+                                tg_arg_column(&g.notes.logs), tg_arg_view(&g.notes.trouble),
+                                tg_arg_float(tgi_coarse_lse(p)))));
+    if (g.has_bias)
+        TG_TRY(plan_totals(planner, &g));
+    TG_TRY(plan_passes(planner, &g));
+    return tgi_plan_backward_end(planner, p, &g.notes);
 }

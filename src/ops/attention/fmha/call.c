@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <tilegym/attention.h>
+#include <tilegym/tiling.h>
 
 enum { ROW_BYTES = 4096 }; /* of a stage of the gradients, for what it holds of each query */
 
@@ -93,6 +94,17 @@ tg_launch tgi_fmha_tile_launch(const tg_planner *planner, const tg_kernel *kerne
         launch.blocks_per_sm = 1;
     }
     return launch;
+}
+
+tg_launch tgi_repair_launch(const tg_planner *planner, const tg_kernel *kernel, const tg_tensor *q,
+                            const tg_tensor *v) {
+    if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST)
+        return tg_host_launch(kernel);
+    return (tg_launch){.kernel = kernel,
+                       .tile = {8, tg_max(tgi_head_tile(q), tgi_head_tile(v))},
+                       .map = TG_MAP_ROWS,
+                       .threads = 256,
+                       .threads_per_row = 32};
 }
 
 TG_TILE_KERNEL(fmha);

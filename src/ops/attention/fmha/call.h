@@ -61,6 +61,11 @@ int64_t tgi_section(const tg_planner *planner, int64_t heads, int64_t bytes_per_
 tg_launch tgi_fmha_tile_launch(const tg_planner *planner, const tg_kernel *kernel, const tgi_fmha *f,
                                bool holds_two, int most_n);
 
+/* The same for a kernel `<8, D>` that computes rows again without the tensor cores, where D covers both head
+ * sizes. */
+tg_launch tgi_repair_launch(const tg_planner *planner, const tg_kernel *kernel, const tg_tensor *q,
+                            const tg_tensor *v);
+
 tg_status tgi_plan_fmha(tg_planner *planner, const tgi_fmha *f);
 
 #endif

@@ -1,5 +1,7 @@
 #include "attention/fmha/call.h"
 
+#include <math.h>
+
 enum { Q, K, V, MASK, SINKS, KV_LENS };
 
 /* Returns lse. */
@@ -8,10 +10,12 @@ static double attend(const tg_problem *whole, int64_t q_row, const tg_tensor *o)
     int64_t heads = in[Q]->shape[1], queries = in[Q]->shape[2], capacity = in[K]->shape[2];
     int64_t slice = q_row / queries, k_row = slice / (heads / in[K]->shape[1]) * capacity;
     tgi_scoring rule = tgi_scoring_of(whole);
-    tgi_range seen = tgi_visible_keys(&rule, q_row % queries, queries,
-                                      tgi_key_count(in[KV_LENS], slice / heads, capacity));
+    int64_t keys = tgi_key_count(in[KV_LENS], slice / heads, capacity);
+    tgi_range seen = tgi_visible_keys(&rule, q_row % queries, queries, keys);
     tg_tensor q = tgi_line(in[Q], q_row);
     tgi_attention_row row = tgi_row_start(in[SINKS], slice % heads);
+    if (keys < 0)
+        row.total = NAN;
     for (int64_t key = seen.first; key < seen.end; key++) {
         tg_tensor k = tgi_line(in[K], k_row + key), v = tgi_line(in[V], k_row + key);
         tgi_row_add(&row, tgi_masked(tgi_score(&rule, tgi_dot(&q, &k)), in[MASK], q_row, key), &v);
@@ -40,8 +44,8 @@ static double flops(const tg_problem *p) {
 TG_OP(fmha,
       .doc = "o = softmax(scores) v, where a score is scale * q.k, then capped, then masked. Each Hq / Hkv "
              "neighbouring heads of q share one of k and v. "
-             "A bool mask is true where a query attends, and any other is added. kv_lens[b], clamped to Sk, "
-             "stands for Sk. "
+             "A bool mask is true where a query attends, and any other is added. kv_lens[b] stands for Sk; "
+             "one that is negative or above Sk makes its sequence's results NaN. "
              "A sink is one more score, with no value. lse is the natural log of the denominator. A query "
              "with no key gives zeros.",
       .inputs = {{"q", "[B, Hq, Sq, D]", TG_FLOATS},

@@ -3,50 +3,80 @@
 
 #include <math.h>
 
-enum { MAX_HEAD_SIZE = 256, MOST_EXACT_FILL = 1 << 21, LONG_ROW = 32 };
+enum { MAX_HEAD_SIZE = 256, MOST_EXACT_FILL = 1 << 21, LONG_ROW = 32, KEY_RUN = 16 };
 
 /* One query of the whole problem. */
 typedef struct query {
-    const tg_tensor *const *in;
+    const tg_problem *whole;
     const tgi_scoring *rule;
     int64_t row, first_key_row; /* in q, and in k */
+    int64_t keys;               /* as tgi_key_count gives it */
     tgi_range seen;
     tg_tensor q, grad;
+    double delta, top, total; /* from weigh(): a weight is exp(score - top) / total */
 } query;
 
 static query query_at(const tg_problem *whole, const tgi_scoring *rule, int64_t row) {
     const tg_tensor *const *in = whole->in;
     int64_t heads = in[TGI_Q]->shape[1], queries = in[TGI_Q]->shape[2], capacity = in[TGI_K]->shape[2];
     int64_t slice = row / queries, keys = tgi_key_count(in[TGI_KV_LENS], slice / heads, capacity);
-    return (query){in,
+    return (query){whole,
                    rule,
                    row,
                    slice / (heads / in[TGI_K]->shape[1]) * capacity,
+                   keys,
                    tgi_visible_keys(rule, row % queries, queries, keys),
                    tgi_line(in[TGI_Q], row),
-                   tgi_line(in[TGI_GRAD], row)};
+                   .grad = tgi_line(in[TGI_GRAD], row)};
 }
 
-static double delta_of(const query *at) {
-    tg_tensor o = tgi_line(at->in[TGI_O], at->row);
-    return tgi_dot(&at->grad, &o);
+static double unmasked_score(const query *at, int64_t key) {
+    tg_tensor k = tgi_line(at->whole->in[TGI_K], at->first_key_row + key);
+    return tgi_score(at->rule, tgi_dot(&at->q, &k));
+}
+
+static tgi_attention_row sink_of(const query *at) {
+    const int64_t *shape = at->whole->in[TGI_Q]->shape;
+    return tgi_row_start(at->whole->in[TGI_SINKS], at->row / shape[2] % shape[1]);
+}
+
+static const tg_tensor no_values = {.rank = 1};
+
+static tgi_attention_row softmax_of(const query *at) {
+    tgi_attention_row sum = sink_of(at);
+    for (int64_t key = at->seen.first; key < at->seen.end; key++)
+        tgi_row_add(&sum, tgi_masked(unmasked_score(at, key), at->whole->in[TGI_MASK], at->row, key),
+                    &no_values);
+    return sum;
+}
+
+static void weigh(query *at) {
+    tg_tensor o = tgi_line(at->whole->in[TGI_O], at->row);
+    at->delta = tgi_dot(&at->grad, &o);
+    at->top = tg_get(at->whole->in[TGI_LSE], at->row);
+    at->total = at->keys < 0 ? NAN : 1;
+    if (at->keys >= 0 && isfinite(at->top) && fabs(at->top) >= tgi_coarse_lse(at->whole)) {
+        tgi_attention_row sum = softmax_of(at);
+        at->top = sum.top;
+        at->total = sum.total;
+    }
 }
 
 static double weight_of(const query *at, double score) {
-    return score == -INFINITY ? 0 : exp(score - tg_get(at->in[TGI_LSE], at->row));
+    return (score == -INFINITY ? 0 : exp(score - at->top)) / at->total;
 }
 
 typedef struct pair {
+    bool is_seen;
     double weight, dot_gradient; /* the latter is that of q.k */
 } pair;
 
-static pair pair_of(const query *at, int64_t key, double delta) {
-    tg_tensor k = tgi_line(at->in[TGI_K], at->first_key_row + key),
-              v = tgi_line(at->in[TGI_V], at->first_key_row + key);
-    double score = tgi_score(at->rule, tgi_dot(&at->q, &k)), cap = at->rule->soft_cap;
-    double weight = weight_of(at, tgi_masked(score, at->in[TGI_MASK], at->row, key));
+static pair pair_of(const query *at, int64_t key) {
+    tg_tensor v = tgi_line(at->whole->in[TGI_V], at->first_key_row + key);
+    double score = unmasked_score(at, key), cap = at->rule->soft_cap;
+    double masked = tgi_masked(score, at->whole->in[TGI_MASK], at->row, key), weight = weight_of(at, masked);
     double slope = at->rule->scale * (cap > 0 ? 1 - score / cap * score / cap : 1);
-    return (pair){weight, weight * (tgi_dot(&at->grad, &v) - delta) * slope};
+    return (pair){masked != -INFINITY, weight, weight * (tgi_dot(&at->grad, &v) - at->delta) * slope};
 }
 
 static void add_line(double *sum, double factor, const tg_tensor *line) {
@@ -54,40 +84,52 @@ static void add_line(double *sum, double factor, const tg_tensor *line) {
         sum[i] += factor * tg_get(line, i);
 }
 
-static void set_line(const tg_tensor *tensor, int64_t row, const double *values) {
+static void set_line(const tg_tensor *tensor, int64_t row, const double *values, bool is_bad) {
     for (int64_t i = 0; i < tg_cols(tensor); i++)
-        tg_set_at(tensor, row, i, values[i]);
+        tg_set_at(tensor, row, i, is_bad ? NAN : values[i]);
 }
 
 static void reference_dq(const tg_problem *p, const tgi_scoring *rule) {
     for (int64_t row = 0; row < tg_rows(p->out[TGI_DQ]); row++) {
         query at = query_at(tg_whole(p), rule, tgi_whole_row(p, "Hq", "Sq", row));
-        double sum[MAX_HEAD_SIZE] = {0}, delta = delta_of(&at);
+        weigh(&at);
+        double sum[MAX_HEAD_SIZE] = {0};
         for (int64_t key = at.seen.first; key < at.seen.end; key++) {
-            tg_tensor k = tgi_line(at.in[TGI_K], at.first_key_row + key);
-            add_line(sum, pair_of(&at, key, delta).dot_gradient, &k);
+            tg_tensor k = tgi_line(at.whole->in[TGI_K], at.first_key_row + key);
+            pair both = pair_of(&at, key);
+            if (both.is_seen)
+                add_line(sum, both.dot_gradient, &k);
         }
-        set_line(p->out[TGI_DQ], row, sum);
+        set_line(p->out[TGI_DQ], row, sum, at.keys < 0);
     }
 }
 
-static void reference_dk_dv(const tg_problem *p, const tgi_scoring *rule) {
+/* For up to KEY_RUN rows of one head, so that each query is weighed once for them all. */
+static void reference_dk_dv(const tg_problem *p, const tgi_scoring *rule, int64_t first_row, int64_t count) {
     const tg_problem *whole = tg_whole(p);
-    for (int64_t row = 0; row < tg_rows(p->out[TGI_DK]); row++) {
-        int64_t key_row = tgi_whole_row(p, "Hkv", "Sk", row), capacity = tg_dim(whole, "Sk"),
-                key = key_row % capacity;
-        int64_t queries = tg_dim(whole, "Hq") / tg_dim(whole, "Hkv") * tg_dim(whole, "Sq");
-        double dk[MAX_HEAD_SIZE] = {0}, dv[MAX_HEAD_SIZE] = {0};
-        for (int64_t n = 0; n < queries; n++) {
-            query at = query_at(whole, rule, key_row / capacity * queries + n);
-            if (key < at.seen.first || key >= at.seen.end)
-                continue;
-            pair both = pair_of(&at, key, delta_of(&at));
-            add_line(dk, both.dot_gradient, &at.q);
-            add_line(dv, both.weight, &at.grad);
+    int64_t key_row = tgi_whole_row(p, "Hkv", "Sk", first_row), capacity = tg_dim(whole, "Sk"),
+            kv_heads = tg_dim(whole, "Hkv");
+    int64_t slice = key_row / capacity, first = key_row % capacity,
+            queries = tg_dim(whole, "Hq") / kv_heads * tg_dim(whole, "Sq");
+    double dk[KEY_RUN][MAX_HEAD_SIZE] = {0}, dv[KEY_RUN][MAX_HEAD_SIZE] = {0};
+    for (int64_t n = 0; n < queries; n++) {
+        query at = query_at(whole, rule, slice * queries + n);
+        if (first + count <= at.seen.first || first >= at.seen.end)
+            continue;
+        weigh(&at);
+        for (int64_t key = first > at.seen.first ? first : at.seen.first;
+             key < first + count && key < at.seen.end; key++) {
+            pair both = pair_of(&at, key);
+            if (both.is_seen) {
+                add_line(dk[key - first], both.dot_gradient, &at.q);
+                add_line(dv[key - first], both.weight, &at.grad);
+            }
         }
-        set_line(p->out[TGI_DK], row, dk);
-        set_line(p->out[TGI_DV], row, dv);
+    }
+    bool is_bad = tgi_key_count(whole->in[TGI_KV_LENS], slice / kv_heads, capacity) < 0;
+    for (int64_t i = 0; i < count; i++) {
+        set_line(p->out[TGI_DK], first_row + i, dk[i], is_bad);
+        set_line(p->out[TGI_DV], first_row + i, dv[i], is_bad);
     }
 }
 
@@ -99,7 +141,8 @@ static void reference_dsinks(const tg_problem *p, const tgi_scoring *rule) {
         double sum = 0;
         for (int64_t n = 0; n < batches * queries; n++) {
             query at = query_at(whole, rule, (n / queries * heads + head) * queries + n % queries);
-            sum -= weight_of(&at, tg_get(whole->in[TGI_SINKS], head)) * delta_of(&at);
+            weigh(&at);
+            sum -= weight_of(&at, tg_get(whole->in[TGI_SINKS], head)) * at.delta;
         }
         tg_set(p->out[TGI_DSINKS], index, sum);
     }
@@ -108,7 +151,10 @@ static void reference_dsinks(const tg_problem *p, const tgi_scoring *rule) {
 static void reference(const tg_problem *p) {
     tgi_scoring rule = tgi_scoring_of(p);
     reference_dq(p, &rule);
-    reference_dk_dv(p, &rule);
+    for (int64_t row = 0, keys = tg_dim(p, "Sk"), count; row < tg_rows(p->out[TGI_DK]); row += count) {
+        count = keys - row % keys < KEY_RUN ? keys - row % keys : KEY_RUN;
+        reference_dk_dv(p, &rule, row, count);
+    }
     if (p->out[TGI_DSINKS])
         reference_dsinks(p, &rule);
 }
@@ -129,32 +175,14 @@ static void fill_lse(const tg_problem *p, const tg_tensor *lse, uint64_t seed) {
     (void)seed;
     tgi_scoring rule = tgi_scoring_of(p);
     bool exact = flops(p) < 10.0 * MOST_EXACT_FILL;
-    const tg_tensor no_values = {.rank = 1};
     for (int64_t row = 0; row < tg_element_count(lse); row++) {
         query at = query_at(p, &rule, row);
-        tgi_attention_row sum = tgi_row_start(p->in[TGI_SINKS], row / lse->shape[2] % lse->shape[1]);
-        for (int64_t key = at.seen.first; exact && key < at.seen.end; key++) {
-            tg_tensor k = tgi_line(p->in[TGI_K], at.first_key_row + key);
-            tgi_row_add(&sum, tgi_masked(tgi_score(&rule, tgi_dot(&at.q, &k)), p->in[TGI_MASK], row, key),
-                        &no_values);
-        }
+        tgi_attention_row sum = exact ? softmax_of(&at) : sink_of(&at);
         if (!exact)
             tgi_row_add(&sum, log((double)(at.seen.end - at.seen.first)) + 0.5 + tg_get(lse, row) / 4,
                         &no_values);
         tg_set(lse, row, tgi_row_finish(&sum, &no_values));
     }
-}
-
-/* How far a gradient that is not finite spreads under a mask depends on the tiles, so only NaN stays, and
- * only where every query sees every key. */
-static void fill_grad(const tg_problem *p, const tg_tensor *grad, uint64_t seed) {
-    (void)seed;
-    bool sees_all = !tg_attr_int(p, "causal") && !p->in[TGI_MASK] && !p->in[TGI_KV_LENS];
-    int64_t count = tg_element_count(grad);
-    tg_tensor flat = tg_view(grad->data, grad->dtype, TG_HOST, 1, &count);
-    for (int64_t i = 0; i < count; i++)
-        if (!isfinite(tg_get(&flat, i)))
-            tg_set(&flat, i, sees_all ? NAN : 1);
 }
 
 static tg_tolerance error(const tg_problem *p, int output) {
@@ -182,8 +210,8 @@ static tg_tolerance error(const tg_problem *p, int output) {
 
 TG_OP(fmha_backward,
       .doc = "The gradients of fmha, from its inputs, its o and lse, and the gradient of o. Keys past "
-             "kv_lens get zeros.",
-      .inputs = {{"grad", "[B, Hq, Sq, Dv]", TG_FLOATS, .fill = fill_grad},
+             "kv_lens get zeros. A length that is negative or above Sk makes its sequence's gradients NaN.",
+      .inputs = {{"grad", "[B, Hq, Sq, Dv]", TG_FLOATS},
                  {"q", "[B, Hq, Sq, D]", .like = "grad"},
                  {"k", "[B, Hkv, Sk, D]", .like = "grad"},
                  {"v", "[B, Hkv, Sk, Dv]", .like = "grad"},

@@ -23,17 +23,21 @@ TILE_FN void fmha(View q, View k, View v, View o, View lse, View bias, IndexView
             dots = squashed(dots * (scale / soft_cap), capping);
         if (scales_first)
             dots = dots * unit;
-        if (bias)
-            dots = dots + load(bias, at);
+        if (bias) {
+            auto added = load(bias, at);
+            dots = dots + added;
+            if constexpr (Shape<decltype(added)>::COLS == 1) // attend() has met NaN, and goes key by key
+                dots = select(added == -inf, -inf, dots);
+        }
         if (allowed)
             dots = select(load(allowed, at) != 0, dots, -inf);
         return dots;
     };
-    auto logs =
-        attend<M, N, D, DV>(row_range(q, queries.first, queries.count), row_range(k, keys.first, keys.count),
-                            row_range(v, keys.first, keys.count), row_range(o, queries.first, queries.count),
-                            own, band_of(queries.count, keys.count, causality, window),
-                            scales_first ? 1 : unit, score, sinks ? element(sinks, 0, head) : -inf);
+    float sink = is_bad_length(kv_lens, batch, k.rows) ? nan_value : sinks ? element(sinks, 0, head) : -inf;
+    auto logs = attend<M, N, D, DV>(
+        row_range(q, queries.first, queries.count), row_range(k, keys.first, keys.count),
+        row_range(v, keys.first, keys.count), row_range(o, queries.first, queries.count), own,
+        band_of(queries.count, keys.count, causality, window), scales_first ? 1 : unit, score, sink);
     if (lse)
         store(row_range(lse, queries.first + own.first, own.count), 0, 0, logs);
 }

@@ -1,22 +1,26 @@
 #include "attention/fmha/call.h"
+#include "common/offsets.h"
 
 #include <math.h>
 
 enum { Q, K, V, Q_STARTS, K_STARTS, SINKS };
 
-static tgi_range rows_of(const tg_tensor *starts, int64_t sequence, int64_t all) {
-    int64_t first = tgi_key_count(starts, sequence, all), end = tgi_key_count(starts, sequence + 1, all);
-    return (tgi_range){first, end > first ? end : first};
+static tgi_offsets offsets_of(const tg_problem *whole, int starts) {
+    return (tgi_offsets){whole->in[starts], tg_dim(whole, starts == Q_STARTS ? "Tq" : "Tk")};
+}
+
+static tgi_range rows_of(const tg_tensor *starts, int64_t sequence) {
+    return (tgi_range){(int64_t)tg_get(starts, sequence), (int64_t)tg_get(starts, sequence + 1)};
 }
 
 /* The rows of k and v that a row of q sees. */
 static tgi_range keys_of(const tg_problem *whole, int64_t query) {
     tgi_scoring rule = tgi_scoring_of(whole);
     for (int64_t sequence = 0; sequence + 1 < whole->in[Q_STARTS]->shape[0]; sequence++) {
-        tgi_range queries = rows_of(whole->in[Q_STARTS], sequence, whole->in[Q]->shape[0]);
+        tgi_range queries = rows_of(whole->in[Q_STARTS], sequence);
         if (query < queries.first || query >= queries.end)
             continue;
-        tgi_range keys = rows_of(whole->in[K_STARTS], sequence, whole->in[K]->shape[0]);
+        tgi_range keys = rows_of(whole->in[K_STARTS], sequence);
         tgi_range seen = tgi_visible_keys(&rule, query - queries.first, queries.end - queries.first,
                                           keys.end - keys.first);
         return (tgi_range){keys.first + seen.first, keys.first + seen.end};
@@ -42,10 +46,15 @@ static double attend(const tg_problem *whole, int64_t query, int64_t head, const
 
 static void reference(const tg_problem *p) {
     int64_t queries = tg_dim(p, "Tq"), heads = tg_dim(p, "Hq");
+    bool is_bad = tgi_are_bad_offsets(offsets_of(tg_whole(p), Q_STARTS)) ||
+                  tgi_are_bad_offsets(offsets_of(tg_whole(p), K_STARTS));
+    const tgi_attention_row spoilt = {.total = NAN};
     for (int64_t query = 0; query < queries; query++) {
         for (int64_t head = 0; head < heads; head++) {
             tg_tensor o = tgi_line(p->out[0], query * heads + head);
-            double lse = attend(tg_whole(p), tgi_in_whole(p, "Tq", query), tgi_in_whole(p, "Hq", head), &o);
+            double lse =
+                is_bad ? tgi_row_finish(&spoilt, &o)
+                       : attend(tg_whole(p), tgi_in_whole(p, "Tq", query), tgi_in_whole(p, "Hq", head), &o);
             if (p->out[1])
                 tg_set_at(p->out[1], head, query, lse);
         }
@@ -90,7 +99,8 @@ TG_OP(
     fmha_varlen,
     .doc = "fmha over packed sequences: sequence b has rows cu_seqlens_q[b] to cu_seqlens_q[b+1] of q, and "
            "the like of k and v. "
-           "The offsets must not decrease, and are clamped to the rows that there are. A row of q in no "
+           "An offset that is negative, past the rows or below the one before it makes all results NaN. A "
+           "row of q in no "
            "sequence sees no key.",
     .inputs = {{"q", "[Tq, Hq, D]", TG_FLOATS},
                {"k", "[Tk, Hkv, D]", .like = "q"},
@@ -138,7 +148,9 @@ static tgi_fmha describe(const tg_problem *p) {
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
     tgi_fmha f = describe(p);
-    return tgi_plan_fmha(planner, &f);
+    TG_TRY(tgi_plan_fmha(planner, &f));
+    return tgi_plan_offset_check(planner, offsets_of(p, Q_STARTS), offsets_of(p, K_STARTS), p->out[0],
+                                 p->out[1]);
 }
 
 TG_TILE_IMPL(fmha_varlen, .plan = plan);

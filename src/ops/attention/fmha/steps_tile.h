@@ -17,6 +17,9 @@ template <int N> TILE_FN auto in_band(Band band, const auto &rows, Index j) {
     return (cols >= within_tile(band.from)) & (cols < within_tile(band.to));
 }
 
+// For each row, whether it holds NaN or inf.
+TILE_FN auto is_not_finite(const auto &tile) { return isnan(row_sum(tile * 0.0f)); }
+
 // From q.k to a score. `capping` is a Const.
 TILE_FN auto scored(const auto &dots, float scale, float soft_cap, int capping) {
     return capping ? squashed(dots * (scale / soft_cap), capping) * soft_cap : dots * scale;

@@ -155,7 +155,8 @@ template <class T, int N, int D, int DV, int DEPTH, bool LATENT> struct Decoder 
     // Hands over to merge_splits; or, if this is the only split, gets `o` and writes the results itself.
     TILE_FN void finish(Softmax &softmax, const auto &sums, const auto &tops, const auto &totals,
                         const auto &sinks, const auto &o, const auto &lse) const {
-        auto total = fold_columns(softmax.totals, [](float a, float b) { return a + b; });
+        auto total = fold_columns(softmax.totals, [](float a, float b) { return a + b; }) +
+                     (share.is_bad ? nan_value : 0.0f);
         auto row = cast<int>(col_indices<N>(share.row_tile));
         if (!o) {
             scatter(slice(sums, share.part), row, iota_rows<DV>(), softmax.sum);

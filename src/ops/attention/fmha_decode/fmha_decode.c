@@ -30,6 +30,8 @@ static double attend(const tg_problem *whole, int64_t batch, int64_t head, int64
     tgi_range seen = tgi_visible_keys(&rule, token, tokens, length);
     tg_tensor q = tgi_line(in[Q], (batch * heads + head) * tokens + token);
     tgi_attention_row row = tgi_row_start(in[SINKS], head);
+    if (length < 0)
+        row.total = NAN;
     for (int64_t key = tgi_visible_keys(&rule, 0, tokens, length).first; key < length; key++) {
         int64_t at = cache_row(whole, batch, kv_head, key);
         if (at < 0) {
@@ -93,7 +95,8 @@ TG_OP(fmha_decode,
              "page table, key j "
              "is slot j % page_size of page page_table[b, j / page_size]. Slots and entries that no new "
              "token sees may hold anything. "
-             "Any other entry that names no page makes its sequence's results NaN.",
+             "Any other entry that names no page, or a length that is negative or past the capacity, makes "
+             "its sequence's results NaN.",
       .inputs = {{"q", "[B, Hq, Sq, D]", TG_FLOATS},
                  {"k", "[B, Hkv, Sk, D]", .like = "q",
                   .when_given = {"page_table", "[pages, Hkv, page_size, D]"}},

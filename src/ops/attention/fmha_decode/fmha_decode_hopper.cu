@@ -33,7 +33,7 @@ TILE_FN void fmha_decode_hopper(View q, View k, View v, IndexView page_table, In
         block.for_steps([&](int key, Cursor<DEPTH> at) {
             int first = key + line;
             bool needed = first + PIECE > block.share.first && first < block.share.end;
-            Index page = needed ? find_page(block.share, first / page_size, page_table) : -1;
+            Index page = needed ? find_page(block.share.sequence, first / page_size, page_table) : -1;
             // Past the end of a page, the copy engine touches no memory and gives zeros.
             bool there = is_page(page, pages);
             int index = there ? int(page) : 0, head = int(block.share.head);
@@ -51,7 +51,7 @@ TILE_FN void fmha_decode_hopper(View q, View k, View v, IndexView page_table, In
         if (page_table && block.share.first < block.share.end)
             for (Index n = unsigned(block.share.first) / page_size + threadIdx.x;
                  n * page_size < block.share.end; n += THREADS)
-                stray |= !is_page(find_page(block.share, n, page_table), pages);
+                stray |= !is_page(find_page(block.share.sequence, n, page_table), pages);
         auto softmax = block.attend(ring, int(window),
                                     [&](const auto &dots) { return scored(dots, scale, soft_cap, capped); });
         if (__any_sync(ALL_LANES, stray))

@@ -16,7 +16,7 @@ TILE_FN void fmha_decode(View q, View k, View v, IndexView page_table, Index pag
     auto sum = zeros<M, DV>();
 
     for (Index key = share.first, count = 0; key < share.end; key += count) {
-        Index page = find_page(share, key / k.rows, page_table), slot = key % k.rows;
+        Index page = find_page(share.sequence, key / k.rows, page_table), slot = key % k.rows;
         count = clamp(share.end - key, 0, k.rows - slot);
         if (is_page(page, pages))
             staged(0, tiles<N>(count),

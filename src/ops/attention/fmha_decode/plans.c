@@ -6,6 +6,7 @@
 
 TG_TILE_KERNEL(copy);
 TG_TILE_KERNEL(fmha_decode);
+TG_TILE_KERNEL(fmha_decode_repair);
 
 /* No window is one as long as the cache. */
 static int64_t window_of(const tg_problem *p) {
@@ -21,18 +22,34 @@ static tgi_decoding describe(const tg_problem *p) {
     return d;
 }
 
+static tg_status plan_repair(tg_planner *planner, const tg_problem *p) {
+    const tg_tensor *const *in = p->in;
+    tgi_scoring rule = tgi_scoring_of(p);
+    int64_t heads = tg_dim(p, "Hq"), kv_heads = tg_dim(p, "Hkv");
+    tg_launch launch = tgi_repair_launch(planner, &fmha_decode_repair_kernel, in[Q], in[V]);
+    launch.blocks = tg_dim(p, "B") * heads;
+    return tg_record(
+        planner, &launch,
+        TG_ARGS(tg_arg_view(in[Q]), tg_arg_view(in[K]), tg_arg_view(in[V]), tg_arg_view(p->out[0]),
+                tg_arg_view(in[SINKS]), tg_arg_index_view(in[KV_LENS]), tg_arg_index_view(in[PAGE_TABLE]),
+                tg_arg_int(in[K]->shape[0]), tg_arg_int(kv_heads), tg_arg_int(heads / kv_heads),
+                tg_arg_int(cache_capacity(p)), tg_arg_int(window_of(p)), tg_arg_float(rule.scale),
+                tg_arg_float(rule.soft_cap), tg_arg_const(rule.capping)));
+}
+
 /* Both kernels take these arguments, and stage `keys` keys at a time. */
 static tg_status record(tg_planner *planner, const tg_problem *p, tgi_decoding_tiling tiling,
                         const tg_tensor *q, int keys, int key_width) {
     tgi_decoding d = describe(p);
     tgi_scoring rule = tgi_scoring_of(p);
-    return tgi_plan_splits(planner, &d, tiling,
+    TG_TRY(tgi_plan_splits(planner, &d, tiling,
                            TG_ARGS(tg_arg_view(q), tg_arg_staged(p->in[K], keys, key_width),
                                    tg_arg_staged(p->in[V], keys, tiling.cols),
                                    tg_arg_index_view(p->in[PAGE_TABLE]), tg_arg_int(p->in[K]->shape[0]),
                                    tg_arg_int(d.kv_heads), tg_arg_int(cache_capacity(p)),
                                    tg_arg_int(tg_dim(p, "Sq")), tg_arg_int(d.keys), tg_arg_float(rule.scale),
-                                   tg_arg_float(rule.soft_cap), tg_arg_const(rule.capping)));
+                                   tg_arg_float(rule.soft_cap), tg_arg_const(rule.capping))));
+    return tg_dim(p, "Sq") > 1 ? plan_repair(planner, p) : TG_OK;
 }
 
 /* q as [B, Hkv, rows, D]. That takes a copy if several heads' tokens are not evenly spaced. */

@@ -12,6 +12,7 @@ struct Share {
     Index row_tile, col_tile;
     Index length;     // of the sequence
     Index first, end; // this split's keys; it may have none
+    bool is_bad;      // the length is out of range
 };
 
 // The last `reach` keys of the sequence are dealt out in whole tiles. That follows its length in this run, so
@@ -27,14 +28,21 @@ TILE_FN Share find_share(const auto &sums, Index splits, Index heads, const auto
     Index split = part - group * splits, first_tile = begin / KEYS;
     Index per_split = (tiles<KEYS>(length) - first_tile + splits - 1) / splits;
     auto boundary = [&](Index n) { return clamp((first_tile + n * per_split) * KEYS, begin, length); };
-    return {sequence, group - sequence * heads, group,
-            part,     strip - part * down,      bid() - strip * across,
-            length,   boundary(split),          boundary(split + 1)};
+    return {sequence,
+            group - sequence * heads,
+            group,
+            part,
+            strip - part * down,
+            bid() - strip * across,
+            length,
+            boundary(split),
+            boundary(split + 1),
+            is_bad_length(kv_lens, sequence, capacity)};
 }
 
-// The share's n-th page, which may be out of range. Without a table, each sequence is one page.
-TILE_FN Index find_page(Share share, Index n, const auto &page_table) {
-    return page_table ? element(page_table, share.sequence, n) : share.sequence;
+// A sequence's n-th page, which may be out of range. Without a table, each sequence is one page.
+TILE_FN Index find_page(Index sequence, Index n, const auto &page_table) {
+    return page_table ? element(page_table, sequence, n) : sequence;
 }
 TILE_FN bool is_page(Index page, Index pages) { return page >= 0 && page < pages; }
 
@@ -44,7 +52,7 @@ TILE_FN void hand_over(Share share, const auto &sum, const auto &top, const auto
     store(slice(sums, share.part), share.row_tile, share.col_tile, sum);
     if (share.col_tile == 0) {
         store(slice(tops, share.part), share.row_tile, 0, top);
-        store(slice(totals, share.part), share.row_tile, 0, total);
+        store(slice(totals, share.part), share.row_tile, 0, total + (share.is_bad ? nan_value : 0.0f));
     }
 }
 

@@ -1,6 +1,7 @@
 #include "attention/fmha/attention.h"
 #include "attention/fmha_decode/splits.h"
 
+#include <math.h>
 #include <string.h>
 
 enum { Q, QPE, KV, KPE, KV_LENS };
@@ -14,6 +15,8 @@ static void reference(const tg_problem *p) {
                   o = tgi_line(p->out[0], query);
         int64_t batch = query / heads, length = tgi_key_count(p->in[KV_LENS], batch, capacity);
         tgi_attention_row row = tgi_row_start(NULL, 0);
+        if (length < 0)
+            row.total = NAN;
         for (int64_t key = batch * capacity; key < batch * capacity + length; key++) {
             tg_tensor kv = tgi_line(p->in[KV], key), kpe = tgi_line(p->in[KPE], key);
             tgi_row_add(&row, scale * (tgi_dot(&q, &kv) + tgi_dot(&qpe, &kpe)), &kv);
@@ -45,7 +48,8 @@ TG_OP(
     mla_decoding,
     .doc = "One new token's attention over a latent cache that all heads share: o = softmax(scale * (q.kv + "
            "qpe.kpe)) kv. "
-           "kv_lens[b], clamped to S, stands for S. lse is the natural log of the denominator. A sequence "
+           "kv_lens[b] stands for S; one that is negative or above S makes its sequence's results NaN. lse "
+           "is the natural log of the denominator. A sequence "
            "with no key gives zeros.",
     .inputs = {{"q", "[B, H, 512]", TG_FLOATS},
                {"qpe", "[B, H, 64]", .like = "q"},

@@ -1,3 +1,4 @@
+#include "common/offsets.h"
 #include "products/group_gemm/groups.h"
 #include "products/matmul/product.h"
 
@@ -6,6 +7,7 @@
 static void reference(const tg_problem *p) {
     const tg_tensor *a = p->in[0], *b = p->in[1], *ends = p->in[2], *c = p->out[0];
     int64_t rows = tg_dim(p, "T"), groups = tg_dim(p, "E"), n = tg_dim(p, "N"), k = tg_dim(p, "K");
+    bool is_bad = tgi_are_bad_offsets((tgi_offsets){ends, rows});
     for (int64_t row = 0, group = 0; row < rows; row++) {
         while (group < groups && tg_get(ends, group) <= (double)row)
             group++;
@@ -13,7 +15,7 @@ static void reference(const tg_problem *p) {
             double sum = 0;
             for (int64_t step = 0; group < groups && step < k; step++)
                 sum += tg_get_at(a, row, step) * tg_get_at(b, group * n + col, step);
-            tg_set_at(c, row, col, sum);
+            tg_set_at(c, row, col, is_bad ? NAN : sum);
         }
     }
 }
@@ -35,7 +37,7 @@ static double flops(const tg_problem *p) {
 
 TG_OP(group_gemm,
       .doc = "Rows ends[e-1] to ends[e] of c are those of a times b[e] transposed. Rows past the last end "
-             "are zeros. An end counts as no less than the one before it, and no more than T.",
+             "are zeros. An end that is negative, above T or below the one before it makes all of c NaN.",
       .inputs = {{"a", "[T, K]", TG_FLOATS},
                  {"b", "[E, N, K]", .like = "a"},
                  {"ends", "[E]", TG_INDICES, .fill = fill_ends}},
@@ -46,7 +48,9 @@ TG_OP(group_gemm,
       .large_cases = TG_LINES("dtype=bf16 T=64 K=32768 E=9 N=8192"));
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
-    return tgi_plan_groups(planner, p->in[0], p->in[1], p->in[2], p->out[0]);
+    TG_TRY(tgi_plan_groups(planner, p->in[0], p->in[1], p->in[2], p->out[0]));
+    return tgi_plan_offset_check(planner, (tgi_offsets){p->in[2], tg_dim(p, "T")}, (tgi_offsets){0},
+                                 p->out[0], NULL);
 }
 
 TG_TILE_IMPL(group_gemm, .plan = plan);

@@ -48,6 +48,10 @@ tg_status tgi_plan_backward_hopper(tg_planner *planner, const tg_problem *p) {
     const int64_t padded[] = {tg_dim(p, "B"), tg_dim(p, "Hq"), tg_ceil_div(queries, n) * n, width};
     tg_tensor sums = tg_scratch(planner, TG_F32, 4, padded), deltas = tg_scratch(planner, TG_F32, 3, padded),
               exponents = tg_scratch(planner, TG_F32, 3, padded);
+    tgi_backward_notes notes = {.delta = tg_narrow(&deltas, -1, 0, queries)};
+    notes.tops = tg_scratch(planner, TG_F32, 3, p->in[TGI_LSE]->shape);
+    notes.logs = tg_scratch(planner, TG_F32, 3, p->in[TGI_LSE]->shape);
+    notes.trouble = tg_scratch(planner, TG_F32, 1, (int64_t[]){1});
     tgi_hopper_jobs jobs = {.kv_heads = tg_dim(p, "B") * tg_dim(p, "Hkv"),
                             .slices_per_head = 1,
                             .tiles = tg_ceil_div(tg_dim(p, "Sk"), keys),
@@ -57,7 +61,9 @@ tg_status tgi_plan_backward_hopper(tg_planner *planner, const tg_problem *p) {
     tg_launch launch = pass_over(&prepare_kernel, &sums, width, 4);
     tg_record(planner, &launch,
               TG_ARGS(tg_arg_view(p->in[TGI_GRAD]), tg_arg_view(p->in[TGI_O]), tg_arg_column(p->in[TGI_LSE]),
-                      tg_arg_column(&deltas), tg_arg_column(&exponents), tg_arg_view(&sums)));
+                      tg_arg_column(&deltas), tg_arg_column(&exponents), tg_arg_view(&sums),
+                      tg_arg_column(&notes.tops), tg_arg_column(&notes.logs), tg_arg_view(&notes.trouble),
+                      tg_arg_float(tgi_coarse_lse(p))));
 
     /* q, grad, lse and delta; then k, v and two tiles of gradients. */
     int stage_bytes = 2 * n * (2 * width + 4), held_bytes = 2 * 2 * (keys * width + SCORE_ROWS * n);
@@ -74,13 +80,14 @@ tg_status tgi_plan_backward_hopper(tg_planner *planner, const tg_problem *p) {
               TG_ARGS(tg_arg_staged(p->in[TGI_K], keys, width), tg_arg_staged(p->in[TGI_V], keys, width),
                       tg_arg_staged(p->in[TGI_Q], n, width), tg_arg_staged(p->in[TGI_GRAD], n, width),
                       tg_arg_staged(p->out[TGI_DK], 16, 64), tg_arg_staged(p->out[TGI_DV], 16, 64),
-                      tg_arg_pointer(&exponents), tg_arg_pointer(&deltas), tg_arg_pointer(&sums),
-                      tg_arg_index_view(f.kv_lens), tg_arg_int(tg_dim(p, "Hkv")), tg_arg_int(group),
-                      TGI_SCORING_ARGS(f.rule), tg_arg_const(f.rule.window > 0), TGI_SCHEDULE_ARGS(jobs)));
+                      tg_arg_view(&notes.trouble), tg_arg_pointer(&exponents), tg_arg_pointer(&deltas),
+                      tg_arg_pointer(&sums), tg_arg_index_view(f.kv_lens), tg_arg_int(tg_dim(p, "Hkv")),
+                      tg_arg_int(group), TGI_SCORING_ARGS(f.rule), tg_arg_const(f.rule.window > 0),
+                      TGI_SCHEDULE_ARGS(jobs)));
 
     launch = pass_over(&round_kernel, p->out[TGI_DQ], width, 8);
     status = tg_record(planner, &launch,
-                       TG_ARGS(tg_arg_view(&sums), tg_arg_view(p->out[TGI_DQ]), tg_arg_float(f.rule.scale)));
-    tg_tensor delta = tg_narrow(&deltas, -1, 0, queries);
-    return status == TG_OK ? tgi_plan_dsinks(planner, p, &delta) : status;
+                       TG_ARGS(tg_arg_view(&sums), tg_arg_view(p->out[TGI_DQ]), tg_arg_view(&notes.trouble),
+                               tg_arg_float(f.rule.scale)));
+    return status == TG_OK ? tgi_plan_backward_end(planner, p, &notes) : status;
 }

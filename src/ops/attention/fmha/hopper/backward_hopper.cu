@@ -36,11 +36,11 @@ TILE_FN void write_fragments(const SharedTile<T, M, N, true> &to, const Fragment
 }
 
 template <int KEYS, int N, int D, int DEPTH>
-TILE_FN void backward_hopper(View k, View v, View q, View grad, View dk, View dv, const float *exponents,
-                             const float *deltas, float *dq_sums, IndexView kv_lens, Index kv_heads,
-                             Index group, Index causality, Index window, float scale, float soft_cap,
-                             Const capped, Const windowed, Index slices, Index section, Index tiles_per_slice,
-                             int *taken) {
+TILE_FN void backward_hopper(View k, View v, View q, View grad, View dk, View dv, View trouble,
+                             const float *exponents, const float *deltas, float *dq_sums, IndexView kv_lens,
+                             Index kv_heads, Index group, Index causality, Index window, float scale,
+                             float soft_cap, Const capped, Const windowed, Index slices, Index section,
+                             Index tiles_per_slice, int *taken) {
     using T = typename decltype(q)::Element;
     constexpr bool SAME_KEYS = KEYS == 64, WINDOWED = windowed.value;
     constexpr int M = 128, PART = 64, ROW_BYTES = N * sizeof(float);
@@ -230,6 +230,7 @@ TILE_FN void backward_hopper(View k, View v, View q, View grad, View dk, View dv
             key_ring.release(key_at);
             send(slice(dv, s), job.top, dv_sum);
             send(slice(dk, s), job.top, dk_sum * scale);
+            note_trouble<M>(trouble, dk_sum);
         }
     };
 

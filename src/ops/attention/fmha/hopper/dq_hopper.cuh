@@ -3,6 +3,8 @@
 // They lie in the order in which they leave the tensor cores, so that a warp adds to one run of memory at a
 // time: in blocks of 16 x 16, where a row has the four columns of each of its four lanes together.
 #pragma once
+#include "attention/fmha/notes_tile.h"
+
 #include <tilegym/hopper/hopper.h>
 
 namespace attention {
@@ -30,17 +32,19 @@ template <int M> TILE_FN void add_to_sums(float *sums, const Tile<float, M, 64> 
 // are padded to whole tiles. Padding, and queries with no key, get an lse of inf, which makes their weights
 // zero.
 template <int ROWS, int D>
-TILE_FN void fmha_prepare(View grad, View o, View lse, View delta, View exponents, View sums) {
-    using namespace tile;
+TILE_FN void fmha_prepare(View grad, View o, View lse, View delta, View exponents, View sums, View tops,
+                          View logs, View trouble, float limit) {
+    using namespace attention;
     auto products = load<ROWS, D>(grad, bid(), 0) * load<ROWS, D>(o, bid(), 0);
-    auto logs = load<ROWS, 1>(lse, bid(), 0, inf);
+    auto own_lse = load<ROWS, 1>(lse, bid(), 0, inf);
     store(sums, bid(), 0, zeros<ROWS, D>());
     store(delta, bid(), 0, row_sum(products));
-    store(exponents, bid(), 0, select(logs == -inf, inf, logs * 1.44269504f));
+    store(exponents, bid(), 0, select(own_lse == -inf, inf, exponents_of(own_lse, limit)));
+    start_notes<ROWS>(own_lse, tops, logs, trouble);
 }
 
 // After it.
-template <int ROWS, int D> TILE_FN void fmha_round_dq(View sums, View dq, float scale) {
+template <int ROWS, int D> TILE_FN void fmha_round_dq(View sums, View dq, View trouble, float scale) {
     using namespace tile;
     Tile<float, ROWS, D> whole;
     for_held<ROWS, D, 2>([&](int r, int c) {
@@ -51,4 +55,5 @@ template <int ROWS, int D> TILE_FN void fmha_round_dq(View sums, View dq, float 
         whole.held[r][c + 1] = pair.get(1);
     });
     store(dq, bid(), 0, whole * scale);
+    attention::note_trouble<ROWS>(trouble, whole);
 }

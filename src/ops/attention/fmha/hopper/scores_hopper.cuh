@@ -1,13 +1,11 @@
 // What the hopper attention kernels do to a tile of scores, in the fewest instructions.
 #pragma once
-#include "attention/fmha/steps_tile.h"
+#include "attention/fmha/notes_tile.h"
 #include <tilegym/hopper/hopper.h>
 
 namespace attention {
 using namespace tile::hopper;
 using inner::uniform;
-
-constexpr float LOG2_E = 1.44269504f;
 
 // The part of a Band that lies in some rows and one tile of columns, in 32 bits. Row r of the rows has the
 // tile's columns from r + from up to r + to, of those below `cols`.
