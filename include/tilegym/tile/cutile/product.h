@@ -122,4 +122,11 @@ TILE_FN Sum mma(Staged<A, M, K> a, ct::tile<float, ct::shape<size_t(K), N>> b, S
     return mma(a, Staged<A, K, int(N)>{detail::narrow_to<A>(b)}, sum);
 }
 
+// For a held tile times a computed one. The compiler's own mma takes the case of f32.
+template <class A, size_t M, size_t K, size_t N, class Sum>
+requires(!same<A, float>) TILE_FN Sum
+    mma(ct::tile<A, ct::shape<M, K>> a, ct::tile<float, ct::shape<K, N>> b, Sum sum) {
+    return mma(Staged<A, int(M), int(K)>{a}, b, sum);
+}
+
 } // namespace tile
