@@ -29,7 +29,8 @@ if(TILEGYM_BUILD_TOOLS OR TILEGYM_BUILD_TESTS)
 endif()
 if(TILEGYM_BUILD_TESTS)
   add_subdirectory(examples)
-  if(NOT TILEGYM_SANITIZE) # Only the check of the docs runs it.
+  if(NOT TILEGYM_SANITIZE) # No sanitized test runs these.
+    add_subdirectory(examples/alibi)
     add_subdirectory(examples/tutorial)
   endif()
   include(cmake/Tests.cmake)

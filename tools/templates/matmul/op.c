@@ -35,7 +35,7 @@ TG_OP(OP_NAME, .doc = "c = a b / 2, summed in f32.",
 TG_TILE_KERNEL(OP_NAME_tile);
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
-    return tg_plan_product(planner, &OP_NAME_tile_kernel,
+    return tg_plan_multiply(planner, &OP_NAME_tile_kernel,
                            TG_ARGS(tg_arg_view(p->in[0]), tg_arg_view(p->in[1]), tg_arg_view(p->out[0])));
 }
 

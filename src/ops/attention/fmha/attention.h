@@ -1,9 +1,8 @@
-/* What the attention ops share on the host: their attributes, one row of their references, and its tolerance.
- */
+/* What the attention ops share on the host: their attributes, and what those mean to a reference. */
 #ifndef TILEGYM_OPS_FMHA_ATTENTION_H
 #define TILEGYM_OPS_FMHA_ATTENTION_H
 
-#include <tilegym/op.h>
+#include <tilegym/attention.h>
 
 // clang-format off
 #define TGI_SCALE_ATTR {"scale", TG_ATTR_FLOAT, .optional = true, \
@@ -32,9 +31,7 @@ typedef struct tgi_scoring {
 
 /* From the attributes above, those that the op has, and its extent D. */
 tgi_scoring tgi_scoring_of(const tg_problem *p);
-/* Hq is a multiple of Hkv, and D and Dv are at most 256. */
-tg_status tgi_check_heads(const tg_problem *p);
-/* That, and a window comes with `causal`. */
+/* tg_attention_check, and a window comes with `causal`. */
 tg_status tgi_check_fmha(const tg_problem *p);
 
 /* ---- For references ---- */
@@ -50,38 +47,18 @@ double tgi_visible_pairs(const tgi_scoring *rule, int64_t queries, int64_t keys)
  * capacity. */
 int64_t tgi_key_count(const tg_tensor *kv_lens, int64_t batch, int64_t capacity);
 
-/* One row of a tensor, counted as tg_get_at does, as a tensor of rank 1. */
-tg_tensor tgi_line(const tg_tensor *tensor, int64_t row);
-double tgi_dot(const tg_tensor *line, const tg_tensor *other_line);
 /* Scales and caps q.k. */
 double tgi_score(const tgi_scoring *rule, double dot);
 /* Applies one element of a bool or additive mask, which may be NULL. */
 double tgi_masked(double score, const tg_tensor *mask, int64_t row, int64_t key);
 
-enum { TGI_MAX_VALUE_WIDTH = 512 };
-
-/* A softmax-weighted sum of lines of v, built key by key. */
-typedef struct tgi_attention_row {
-    double top, total, sum[TGI_MAX_VALUE_WIDTH];
-} tgi_attention_row;
-
-/* `sinks` may be NULL. */
-tgi_attention_row tgi_row_start(const tg_tensor *sinks, int64_t head);
-void tgi_row_add(tgi_attention_row *row, double score, const tg_tensor *value_line);
-/* Writes the output's line, and returns lse. */
-double tgi_row_finish(const tgi_attention_row *row, const tg_tensor *o_line);
+/* Starts at the head's sink, if `sinks` is not NULL. A bad count of `keys` makes the row NaN. */
+tg_softmax tgi_row_start(const tg_tensor *sinks, int64_t head, int64_t keys);
 
 /* ---- For the rest of a schema ---- */
 
-/* The largest finite magnitude in a tensor, or in a sample of its rows if it is large. */
-double tgi_largest(const tg_tensor *tensor);
-/* Half the distance from 1 to the next value of a float type. */
-double tgi_unit_roundoff(tg_dtype dtype);
-/* How far a kernel's score may be off. */
-double tgi_score_error(const tgi_scoring *rule, const tg_tensor *q, const tg_tensor *k);
-/* The tolerance of o (output 0) or lse (output 1). */
-tg_tolerance tgi_attention_error(const tgi_scoring *rule, const tg_tensor *q, const tg_tensor *k,
-                                 const tg_tensor *v, int64_t keys, int output);
+/* tg_attention_error for an op that has no extent Sk. */
+tg_tolerance tgi_attention_error(const tg_problem *p, int64_t keys, int output);
 /* A `fill` for kv_lens: most of the capacity, all, a few, and none. */
 void tgi_fill_lengths(const tg_tensor *kv_lens, int64_t capacity, uint64_t seed);
 

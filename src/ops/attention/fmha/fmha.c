@@ -1,7 +1,5 @@
 #include "attention/fmha/call.h"
 
-#include <math.h>
-
 enum { Q, K, V, MASK, SINKS, KV_LENS };
 
 /* Returns lse. */
@@ -12,29 +10,22 @@ static double attend(const tg_problem *whole, int64_t q_row, const tg_tensor *o)
     tgi_scoring rule = tgi_scoring_of(whole);
     int64_t keys = tgi_key_count(in[KV_LENS], slice / heads, capacity);
     tgi_range seen = tgi_visible_keys(&rule, q_row % queries, queries, keys);
-    tg_tensor q = tgi_line(in[Q], q_row);
-    tgi_attention_row row = tgi_row_start(in[SINKS], slice % heads);
-    if (keys < 0)
-        row.total = NAN;
+    tg_tensor q = tg_line(in[Q], q_row);
+    tg_softmax row = tgi_row_start(in[SINKS], slice % heads, keys);
     for (int64_t key = seen.first; key < seen.end; key++) {
-        tg_tensor k = tgi_line(in[K], k_row + key), v = tgi_line(in[V], k_row + key);
-        tgi_row_add(&row, tgi_masked(tgi_score(&rule, tgi_dot(&q, &k)), in[MASK], q_row, key), &v);
+        tg_tensor k = tg_line(in[K], k_row + key), v = tg_line(in[V], k_row + key);
+        tg_softmax_add(&row, tgi_masked(tgi_score(&rule, tg_dot(&q, &k)), in[MASK], q_row, key), &v);
     }
-    return tgi_row_finish(&row, o);
+    return tg_softmax_finish(&row, o);
 }
 
 static void reference(const tg_problem *p) {
     for (int64_t row = 0; row < tg_rows(p->out[0]); row++) {
-        tg_tensor o = tgi_line(p->out[0], row);
+        tg_tensor o = tg_line(p->out[0], row);
         double lse = attend(tg_whole(p), tgi_whole_row(p, "Hq", "Sq", row), &o);
         if (p->out[1])
             tg_set(p->out[1], row, lse);
     }
-}
-
-static tg_tolerance error(const tg_problem *p, int output) {
-    tgi_scoring rule = tgi_scoring_of(p);
-    return tgi_attention_error(&rule, p->in[Q], p->in[K], p->in[V], tg_dim(p, "Sk"), output);
 }
 
 static double flops(const tg_problem *p) {
@@ -55,7 +46,7 @@ TG_OP(fmha,
       .outputs = {{"o", "[B, Hq, Sq, Dv]", .like = "q"},
                   {"lse", "[B, Hq, Sq]", TG_TYPE(TG_F32), .optional = true}},
       .attrs = {TGI_FMHA_ATTRS}, .check = tgi_check_fmha, .reference = reference, .independent = "B Hq Sq",
-      .error = error, .flops = flops,
+      .error = tg_attention_error, .flops = flops,
       .cases = TG_LINES(
           "B=2 Hq=2 Hkv=1 Sq=16 Sk=24 D=40 Dv=32 causal=1 sinks=1 kv_lens=1 lse=1",
           "B=1 Hq=3 Hkv=3 Sq=19 Sk=35 D=13 Dv=7 mask=1 sinks=1 kv_lens=1 lse=1",

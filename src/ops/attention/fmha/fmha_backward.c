@@ -26,37 +26,37 @@ static query query_at(const tg_problem *whole, const tgi_scoring *rule, int64_t 
                    slice / (heads / in[TGI_K]->shape[1]) * capacity,
                    keys,
                    tgi_visible_keys(rule, row % queries, queries, keys),
-                   tgi_line(in[TGI_Q], row),
-                   .grad = tgi_line(in[TGI_GRAD], row)};
+                   tg_line(in[TGI_Q], row),
+                   .grad = tg_line(in[TGI_GRAD], row)};
 }
 
 static double unmasked_score(const query *at, int64_t key) {
-    tg_tensor k = tgi_line(at->whole->in[TGI_K], at->first_key_row + key);
-    return tgi_score(at->rule, tgi_dot(&at->q, &k));
+    tg_tensor k = tg_line(at->whole->in[TGI_K], at->first_key_row + key);
+    return tgi_score(at->rule, tg_dot(&at->q, &k));
 }
 
-static tgi_attention_row sink_of(const query *at) {
+static tg_softmax sink_of(const query *at) {
     const int64_t *shape = at->whole->in[TGI_Q]->shape;
-    return tgi_row_start(at->whole->in[TGI_SINKS], at->row / shape[2] % shape[1]);
+    return tgi_row_start(at->whole->in[TGI_SINKS], at->row / shape[2] % shape[1], at->keys);
 }
 
 static const tg_tensor no_values = {.rank = 1};
 
-static tgi_attention_row softmax_of(const query *at) {
-    tgi_attention_row sum = sink_of(at);
+static tg_softmax softmax_of(const query *at) {
+    tg_softmax sum = sink_of(at);
     for (int64_t key = at->seen.first; key < at->seen.end; key++)
-        tgi_row_add(&sum, tgi_masked(unmasked_score(at, key), at->whole->in[TGI_MASK], at->row, key),
-                    &no_values);
+        tg_softmax_add(&sum, tgi_masked(unmasked_score(at, key), at->whole->in[TGI_MASK], at->row, key),
+                       &no_values);
     return sum;
 }
 
 static void weigh(query *at) {
-    tg_tensor o = tgi_line(at->whole->in[TGI_O], at->row);
-    at->delta = tgi_dot(&at->grad, &o);
+    tg_tensor o = tg_line(at->whole->in[TGI_O], at->row);
+    at->delta = tg_dot(&at->grad, &o);
     at->top = tg_get(at->whole->in[TGI_LSE], at->row);
     at->total = at->keys < 0 ? NAN : 1;
     if (at->keys >= 0 && isfinite(at->top) && fabs(at->top) >= tgi_coarse_lse(at->whole)) {
-        tgi_attention_row sum = softmax_of(at);
+        tg_softmax sum = softmax_of(at);
         at->top = sum.top;
         at->total = sum.total;
     }
@@ -72,11 +72,11 @@ typedef struct pair {
 } pair;
 
 static pair pair_of(const query *at, int64_t key) {
-    tg_tensor v = tgi_line(at->whole->in[TGI_V], at->first_key_row + key);
+    tg_tensor v = tg_line(at->whole->in[TGI_V], at->first_key_row + key);
     double score = unmasked_score(at, key), cap = at->rule->soft_cap;
     double masked = tgi_masked(score, at->whole->in[TGI_MASK], at->row, key), weight = weight_of(at, masked);
     double slope = at->rule->scale * (cap > 0 ? 1 - score / cap * score / cap : 1);
-    return (pair){masked != -INFINITY, weight, weight * (tgi_dot(&at->grad, &v) - at->delta) * slope};
+    return (pair){masked != -INFINITY, weight, weight * (tg_dot(&at->grad, &v) - at->delta) * slope};
 }
 
 static void add_line(double *sum, double factor, const tg_tensor *line) {
@@ -95,7 +95,7 @@ static void reference_dq(const tg_problem *p, const tgi_scoring *rule) {
         weigh(&at);
         double sum[MAX_HEAD_SIZE] = {0};
         for (int64_t key = at.seen.first; key < at.seen.end; key++) {
-            tg_tensor k = tgi_line(at.whole->in[TGI_K], at.first_key_row + key);
+            tg_tensor k = tg_line(at.whole->in[TGI_K], at.first_key_row + key);
             pair both = pair_of(&at, key);
             if (both.is_seen)
                 add_line(sum, both.dot_gradient, &k);
@@ -177,11 +177,11 @@ static void fill_lse(const tg_problem *p, const tg_tensor *lse, uint64_t seed) {
     bool exact = flops(p) < 10.0 * MOST_EXACT_FILL;
     for (int64_t row = 0; row < tg_element_count(lse); row++) {
         query at = query_at(p, &rule, row);
-        tgi_attention_row sum = exact ? softmax_of(&at) : sink_of(&at);
+        tg_softmax sum = exact ? softmax_of(&at) : sink_of(&at);
         if (!exact)
-            tgi_row_add(&sum, log((double)(at.seen.end - at.seen.first)) + 0.5 + tg_get(lse, row) / 4,
-                        &no_values);
-        tg_set(lse, row, tgi_row_finish(&sum, &no_values));
+            tg_softmax_add(&sum, log((double)(at.seen.end - at.seen.first)) + 0.5 + tg_get(lse, row) / 4,
+                           &no_values);
+        tg_set(lse, row, tg_softmax_finish(&sum, &no_values));
     }
 }
 
@@ -192,19 +192,19 @@ static tg_tolerance error(const tg_problem *p, int output) {
     double queries = (double)tg_rows(in[TGI_Q]), keys = (double)tg_rows(in[TGI_K]),
            dv = (double)tg_dim(p, "Dv");
     /* grad.v - delta may cancel, so its error is absolute. A typical element is a quarter of the largest. */
-    double cancelled = tg_mma_error(dv) * sqrt(dv) * tgi_largest(in[TGI_GRAD]) * tgi_largest(in[TGI_V]) / 16;
+    double cancelled = tg_mma_error(dv) * sqrt(dv) * tg_largest(in[TGI_GRAD]) * tg_largest(in[TGI_V]) / 16;
     if (output == TGI_DSINKS)
         return (tg_tolerance){tg_sum_error(queries), cancelled};
     double terms = (double)tg_dim(whole, "Sk") * (output == TGI_DQ ? 1 : queries / fmax(keys, 1));
-    double relative = tgi_unit_roundoff(in[TGI_Q]->dtype) + tgi_score_error(&rule, in[TGI_Q], in[TGI_K]) +
-                      tg_mma_error(terms);
+    double relative = tg_unit_roundoff(in[TGI_Q]->dtype) +
+                      tg_score_error(in[TGI_Q], in[TGI_K], rule.scale, rule.soft_cap) + tg_mma_error(terms);
     /* Weights and their gradients are rounded to the input type, and in f16 the small ones are subnormal. */
     double underflow = in[TGI_Q]->dtype == TG_F16 ? 0x1p-25 * sqrt(terms) : 0;
-    double absolute = output == TGI_DV ? underflow * tgi_largest(in[TGI_GRAD])
+    double absolute = output == TGI_DV ? underflow * tg_largest(in[TGI_GRAD])
                                        : (underflow + cancelled) * fabs(rule.scale) *
-                                             tgi_largest(in[output == TGI_DQ ? TGI_K : TGI_Q]);
+                                             tg_largest(in[output == TGI_DQ ? TGI_K : TGI_Q]);
     if (tg_cols(p->out[output]) < LONG_ROW) /* which says too little about its own size */
-        absolute += 2 * relative * tgi_largest(p->out[output]);
+        absolute += 2 * relative * tg_largest(p->out[output]);
     return (tg_tolerance){4 * relative, absolute};
 }
 

@@ -34,26 +34,25 @@ static double attend(const tg_problem *whole, int64_t query, int64_t head, const
     int64_t heads = in[Q]->shape[1], kv_heads = in[K]->shape[1], kv_head = head / (heads / kv_heads);
     tgi_scoring rule = tgi_scoring_of(whole);
     tgi_range seen = keys_of(whole, query);
-    tg_tensor q = tgi_line(in[Q], query * heads + head);
-    tgi_attention_row row = tgi_row_start(in[SINKS], head);
+    tg_tensor q = tg_line(in[Q], query * heads + head);
+    tg_softmax row = tgi_row_start(in[SINKS], head, 0);
     for (int64_t key = seen.first; key < seen.end; key++) {
-        tg_tensor k = tgi_line(in[K], key * kv_heads + kv_head),
-                  v = tgi_line(in[V], key * kv_heads + kv_head);
-        tgi_row_add(&row, tgi_score(&rule, tgi_dot(&q, &k)), &v);
+        tg_tensor k = tg_line(in[K], key * kv_heads + kv_head), v = tg_line(in[V], key * kv_heads + kv_head);
+        tg_softmax_add(&row, tgi_score(&rule, tg_dot(&q, &k)), &v);
     }
-    return tgi_row_finish(&row, o);
+    return tg_softmax_finish(&row, o);
 }
 
 static void reference(const tg_problem *p) {
     int64_t queries = tg_dim(p, "Tq"), heads = tg_dim(p, "Hq");
     bool is_bad = tgi_are_bad_offsets(offsets_of(tg_whole(p), Q_STARTS)) ||
                   tgi_are_bad_offsets(offsets_of(tg_whole(p), K_STARTS));
-    const tgi_attention_row spoilt = {.total = NAN};
+    const tg_softmax spoilt = tg_softmax_start(NAN);
     for (int64_t query = 0; query < queries; query++) {
         for (int64_t head = 0; head < heads; head++) {
-            tg_tensor o = tgi_line(p->out[0], query * heads + head);
+            tg_tensor o = tg_line(p->out[0], query * heads + head);
             double lse =
-                is_bad ? tgi_row_finish(&spoilt, &o)
+                is_bad ? tg_softmax_finish(&spoilt, &o)
                        : attend(tg_whole(p), tgi_in_whole(p, "Tq", query), tgi_in_whole(p, "Hq", head), &o);
             if (p->out[1])
                 tg_set_at(p->out[1], head, query, lse);
@@ -91,8 +90,7 @@ static double flops(const tg_problem *p) {
 }
 
 static tg_tolerance error(const tg_problem *p, int output) {
-    tgi_scoring rule = tgi_scoring_of(p);
-    return tgi_attention_error(&rule, p->in[Q], p->in[K], p->in[V], tg_dim(p, "Tk"), output);
+    return tgi_attention_error(p, tg_dim(p, "Tk"), output);
 }
 
 TG_OP(

@@ -28,26 +28,24 @@ static double attend(const tg_problem *whole, int64_t batch, int64_t head, int64
     int64_t length = tgi_key_count(in[KV_LENS], batch, cache_capacity(whole));
     tgi_scoring rule = scoring(whole);
     tgi_range seen = tgi_visible_keys(&rule, token, tokens, length);
-    tg_tensor q = tgi_line(in[Q], (batch * heads + head) * tokens + token);
-    tgi_attention_row row = tgi_row_start(in[SINKS], head);
-    if (length < 0)
-        row.total = NAN;
+    tg_tensor q = tg_line(in[Q], (batch * heads + head) * tokens + token);
+    tg_softmax row = tgi_row_start(in[SINKS], head, length);
     for (int64_t key = tgi_visible_keys(&rule, 0, tokens, length).first; key < length; key++) {
         int64_t at = cache_row(whole, batch, kv_head, key);
         if (at < 0) {
             row.total = NAN;
         } else if (key >= seen.first && key < seen.end) {
-            tg_tensor k = tgi_line(in[K], at), v = tgi_line(in[V], at);
-            tgi_row_add(&row, tgi_score(&rule, tgi_dot(&q, &k)), &v);
+            tg_tensor k = tg_line(in[K], at), v = tg_line(in[V], at);
+            tg_softmax_add(&row, tgi_score(&rule, tg_dot(&q, &k)), &v);
         }
     }
-    return tgi_row_finish(&row, o);
+    return tg_softmax_finish(&row, o);
 }
 
 static void reference(const tg_problem *p) {
     int64_t heads = tg_dim(p, "Hq"), tokens = tg_dim(p, "Sq");
     for (int64_t row = 0; row < tg_rows(p->out[0]); row++) {
-        tg_tensor o = tgi_line(p->out[0], row);
+        tg_tensor o = tg_line(p->out[0], row);
         double lse = attend(tg_whole(p), tgi_in_whole(p, "B", row / tokens / heads),
                             tgi_in_whole(p, "Hq", row / tokens % heads), row % tokens, &o);
         if (p->out[1])
@@ -64,12 +62,11 @@ static tg_status check(const tg_problem *p) {
         return tg_fail(TG_ERR_SHAPE,
                        "a sequence has room for %lld pages of %lld keys; the limit is 2^40 keys", entries,
                        page_size);
-    return tgi_check_heads(p);
+    return tg_attention_check(p);
 }
 
 static tg_tolerance error(const tg_problem *p, int output) {
-    tgi_scoring rule = scoring(p);
-    return tgi_attention_error(&rule, p->in[Q], p->in[K], p->in[V], cache_capacity(p), output);
+    return tgi_attention_error(p, cache_capacity(p), output);
 }
 
 static double flops(const tg_problem *p) {

@@ -11,17 +11,15 @@ static void reference(const tg_problem *p) {
     int64_t heads = tg_dim(p, "H"), capacity = tg_dim(p, "S");
     double scale = tg_attr_float(p, "scale");
     for (int64_t query = 0; query < tg_rows(p->in[Q]); query++) {
-        tg_tensor q = tgi_line(p->in[Q], query), qpe = tgi_line(p->in[QPE], query),
-                  o = tgi_line(p->out[0], query);
+        tg_tensor q = tg_line(p->in[Q], query), qpe = tg_line(p->in[QPE], query),
+                  o = tg_line(p->out[0], query);
         int64_t batch = query / heads, length = tgi_key_count(p->in[KV_LENS], batch, capacity);
-        tgi_attention_row row = tgi_row_start(NULL, 0);
-        if (length < 0)
-            row.total = NAN;
+        tg_softmax row = tgi_row_start(NULL, 0, length);
         for (int64_t key = batch * capacity; key < batch * capacity + length; key++) {
-            tg_tensor kv = tgi_line(p->in[KV], key), kpe = tgi_line(p->in[KPE], key);
-            tgi_row_add(&row, scale * (tgi_dot(&q, &kv) + tgi_dot(&qpe, &kpe)), &kv);
+            tg_tensor kv = tg_line(p->in[KV], key), kpe = tg_line(p->in[KPE], key);
+            tg_softmax_add(&row, scale * (tg_dot(&q, &kv) + tg_dot(&qpe, &kpe)), &kv);
         }
-        double lse = tgi_row_finish(&row, &o);
+        double lse = tg_softmax_finish(&row, &o);
         if (p->out[1])
             tg_set(p->out[1], query, lse);
     }
@@ -29,11 +27,10 @@ static void reference(const tg_problem *p) {
 
 /* The part of a score that is the less exact decides. */
 static tg_tolerance error(const tg_problem *p, int output) {
-    tgi_scoring rule = {.scale = tg_attr_float(p, "scale")};
-    bool latent =
-        tgi_score_error(&rule, p->in[Q], p->in[KV]) > tgi_score_error(&rule, p->in[QPE], p->in[KPE]);
-    return tgi_attention_error(&rule, p->in[latent ? Q : QPE], p->in[latent ? KV : KPE], p->in[KV],
-                               tg_dim(p, "S"), output);
+    double scale = tg_attr_float(p, "scale");
+    double worst =
+        fmax(tg_score_error(p->in[Q], p->in[KV], scale, 0), tg_score_error(p->in[QPE], p->in[KPE], scale, 0));
+    return tg_softmax_error(worst, p->in[KV], tg_dim(p, "S"), output);
 }
 
 static double flops(const tg_problem *p) {
