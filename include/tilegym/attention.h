@@ -59,7 +59,7 @@ typedef struct tg_softmax {
     double top, total, sum[TG_MAX_VALUE_WIDTH];
 } tg_softmax;
 
-/* `sink` is a score that has no value, or -INFINITY for none. */
+/* `sink` is a score that has no value, or -INFINITY for none. NaN makes the results NaN. */
 TG_API tg_softmax tg_softmax_start(double sink);
 TG_API void tg_softmax_add(tg_softmax *row, double score, const tg_tensor *value_line);
 /* Writes the output's line, and returns lse. */

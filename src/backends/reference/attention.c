@@ -41,7 +41,9 @@ double tg_dot(const tg_tensor *line, const tg_tensor *other_line) {
     return sum;
 }
 
-tg_softmax tg_softmax_start(double sink) { return (tg_softmax){.top = sink, .total = sink != -INFINITY}; }
+tg_softmax tg_softmax_start(double sink) {
+    return (tg_softmax){.top = sink, .total = isnan(sink) ? NAN : (double)(sink != -INFINITY)};
+}
 
 void tg_softmax_add(tg_softmax *row, double score, const tg_tensor *value_line) {
     if (score == -INFINITY)
