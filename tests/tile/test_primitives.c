@@ -27,6 +27,8 @@ TestSuite(tile_atomics, .init = register_test_ops);
 TG_TEST_OP(tile_atomics);
 TestSuite(tile_shapes, .init = register_test_ops);
 TG_TEST_OP(tile_shapes);
+TestSuite(tile_triangle, .init = register_test_ops);
+TG_TEST_OP(tile_triangle);
 
 TestSuite(tile_arguments, .init = register_test_ops);
 TG_TEST_OP(tile_arguments);

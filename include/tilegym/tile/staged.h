@@ -5,17 +5,21 @@
 #define as_staged(...) ::tile::staged_at<decltype([] {})>(__VA_ARGS__)
 
 namespace tile {
+namespace inner {
 
-TILE_FN void staged(Index first, Index last, const auto &a, auto body) { run_staged(first, last, body, a); }
-TILE_FN void staged(Index first, Index last, const auto &a, const auto &b, auto body) {
-    run_staged(first, last, body, a, b);
+// Moves the first COUNT arguments to the end.
+template <int COUNT>
+TILE_FN void streams_last(Index first, Index last, const auto &head, const auto &...rest) {
+    if constexpr (COUNT == 0)
+        run_staged(first, last, head, rest...);
+    else
+        streams_last<COUNT - 1>(first, last, rest..., head);
 }
-TILE_FN void staged(Index first, Index last, const auto &a, const auto &b, const auto &c, auto body) {
-    run_staged(first, last, body, a, b, c);
-}
-TILE_FN void staged(Index first, Index last, const auto &a, const auto &b, const auto &c, const auto &d,
-                    auto body) {
-    run_staged(first, last, body, a, b, c, d);
+
+} // namespace inner
+
+TILE_FN void staged(Index first, Index last, const auto &stream, const auto &...streams_and_body) {
+    inner::streams_last<sizeof...(streams_and_body)>(first, last, stream, streams_and_body...);
 }
 
 } // namespace tile

@@ -5,6 +5,7 @@
 #include <tilegym/cublas.h>
 #include <tilegym/expect.h>
 #include <tilegym/inspect.h>
+#include <tilegym/scan.h>
 #include <tilegym/tile/host/runtime.h>
 #include <tilegym/tiling.h>
 #include <tilegym/tune.h>
@@ -277,6 +278,20 @@ FUNCTION(double, tg_softmax_finish, const tg_softmax *, const tg_tensor *);
 FUNCTION(double, tg_largest, const tg_tensor *);
 FUNCTION(double, tg_score_error, const tg_tensor *, const tg_tensor *, double, double);
 FUNCTION(tg_tolerance, tg_softmax_error, double, const tg_tensor *, int64_t, int);
+SIZE(tg_scan_token, 72); AT(tg_scan_token, problem, 0); AT(tg_scan_token, index, 8); AT(tg_scan_token, depth, 16);
+    AT(tg_scan_token, q, 24); AT(tg_scan_token, k, 32);
+SIZE(tg_scan, 1448); AT(tg_scan, columns, 24); AT(tg_scan, chunk, 28); AT(tg_scan, depth, 32); AT(tg_scan, q, 40);
+    AT(tg_scan, k, 232); AT(tg_scan, v, 424); AT(tg_scan, o, 616); AT(tg_scan, offsets, 808);
+    AT(tg_scan, initial_state, 1000); AT(tg_scan, final_state, 1192);
+FUNCTION(tg_status, tg_scan_check, const tg_problem *);
+FUNCTION(void, tg_fill_offsets, const tg_problem *, const tg_tensor *, uint64_t);
+FUNCTION(void, tg_scan_reference, const tg_problem *, tg_scan_step *);
+FUNCTION(tg_tolerance, tg_scan_error, const tg_problem *, int);
+FUNCTION(tg_scan, tg_scan_of, tg_planner *, const tg_problem *, const tg_kernel *);
+FUNCTION(tg_arg, tg_arg_tokens, const tg_tensor *, const tg_scan *);
+FUNCTION(tg_tensor, tg_chunk_scratch, const tg_scan *, tg_dtype, int, int);
+FUNCTION(tg_status, tg_plan_chunks, const tg_scan *, const tg_kernel *, const tg_arg *);
+FUNCTION(tg_status, tg_plan_scan, const tg_scan *, const tg_arg *);
 FUNCTION(tg_status, tg_plan_gathering_tiles, tg_planner *, const tg_kernel *, const tg_arg *);
 FUNCTION(tg_status, tg_plan_for_cpu, const char *, const tg_call *, const tg_target *, tg_plan **);
 FUNCTION(tg_status, tg_plan_cublas, tg_planner *, const tg_problem *, const tg_cublas_product *);

@@ -33,6 +33,7 @@ def delta_cases(h: int = 32, d: int = 128) -> Iterator[Case]:
                 uniform(b, t, h).to(BF16),
             ),
             {"fla": lambda *inputs: chunked(*inputs)[0]},
+            op="gated_delta_rule",
             oracle=recurrent_delta_rule,
         )
 

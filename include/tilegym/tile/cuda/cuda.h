@@ -20,6 +20,7 @@
 #include <tilegym/tile/cuda/reduce.h>
 #include <tilegym/tile/cuda/scan.h>
 #include <tilegym/tile/cuda/top.h>
+#include <tilegym/tile/cuda/triangle.h>
 #if TILE_MAP == TILE_MAP_MMA
 #include <tilegym/tile/cuda/integer_mma.h>
 #include <tilegym/tile/cuda/mma.h>

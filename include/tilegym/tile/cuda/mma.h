@@ -25,39 +25,6 @@ template <class T, int M, int K> struct Fragments {
 // How much of K one mma.sync covers.
 template <class T> constexpr int WARP_K = same<T, tf32> ? 8 : 16;
 
-// The same fragment as load_fragment's, element by element: tf32 is rounded, and 8 bits are widened to T.
-template <class T, class S>
-TILE_FN void convert_fragment(unsigned (&registers)[4], const S &tile, int row, int k, int lower) {
-    TILE_UNROLL for (int n = 0; n < 4; ++n) {
-        int r = row + lane() / 4 + n % 2 * lower, quad = lane() % 4 + n / 2 * 4;
-        if constexpr (same<typename S::Element, tf32>)
-            asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(registers[n]) : "f"(widen(*tile.at(r, k + quad))));
-        else
-            registers[n] =
-                pack_pair<T>(widen(*tile.at(r, k + 2 * quad)), widen(*tile.at(r, k + 2 * quad + 1)));
-    }
-}
-
-// Reads 16 rows and one instruction's worth of columns, which are K, as four blocks: down, then across.
-// If only half of the rows are there, it reads those twice.
-template <class T = f16, class S>
-TILE_FN void load_fragment(unsigned (&registers)[4], const S &tile, int row, int k, bool is_half = false) {
-    if constexpr (sizeof(typename S::Element) != 2)
-        return convert_fragment<T>(registers, tile, row, k, is_half ? 0 : 8);
-    row += lane() / 8 % 2 * (is_half ? 0 : 8) + (S::ROW_MAJOR ? lane() % 8 : 0);
-    k += lane() / 16 * 8 + (S::ROW_MAJOR ? 0 : lane() % 8);
-#define TILE_LDMATRIX(form)                                                                                  \
-    asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0, %1, %2, %3}, [%4];"                  \
-                 : "=r"(registers[0]), "=r"(registers[1]), "=r"(registers[2]), "=r"(registers[3])            \
-                 : "r"(shared_address(tile.at(row, k)))                                                      \
-                 : "memory")
-    if constexpr (S::ROW_MAJOR)
-        TILE_LDMATRIX("");
-    else
-        TILE_LDMATRIX(".trans");
-#undef TILE_LDMATRIX
-}
-
 template <class T>
 TILE_FN void mma_16x8(float *upper, float *lower, const unsigned (&a)[4], unsigned b0, unsigned b1) {
 #define TILE_MMA(k, type)                                                                                    \

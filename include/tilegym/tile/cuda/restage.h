@@ -7,10 +7,54 @@
 
 namespace tile {
 
+// The same fragment as load_fragment's, element by element: tf32 is rounded, and 8 bits are widened to T.
+template <class T, class S>
+TILE_FN void convert_fragment(unsigned (&registers)[4], const S &tile, int row, int k, int lower) {
+    TILE_UNROLL for (int n = 0; n < 4; ++n) {
+        int r = row + lane() / 4 + n % 2 * lower, quad = lane() % 4 + n / 2 * 4;
+        if constexpr (same<typename S::Element, tf32>)
+            asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(registers[n]) : "f"(widen(*tile.at(r, k + quad))));
+        else
+            registers[n] =
+                pack_pair<T>(widen(*tile.at(r, k + 2 * quad)), widen(*tile.at(r, k + 2 * quad + 1)));
+    }
+}
+
+// Reads 16 rows and one instruction's worth of columns, which are K, as four blocks: down, then across.
+// If only half of the rows are there, it reads those twice.
+template <class T = f16, class S>
+TILE_FN void load_fragment(unsigned (&registers)[4], const S &tile, int row, int k, bool is_half = false) {
+    if constexpr (sizeof(typename S::Element) != 2)
+        return convert_fragment<T>(registers, tile, row, k, is_half ? 0 : 8);
+    row += lane() / 8 % 2 * (is_half ? 0 : 8) + (S::ROW_MAJOR ? lane() % 8 : 0);
+    k += lane() / 16 * 8 + (S::ROW_MAJOR ? 0 : lane() % 8);
+#define TILE_LDMATRIX(form)                                                                                  \
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0, %1, %2, %3}, [%4];"                  \
+                 : "=r"(registers[0]), "=r"(registers[1]), "=r"(registers[2]), "=r"(registers[3])            \
+                 : "r"(shared_address(tile.at(row, k)))                                                      \
+                 : "memory")
+    if constexpr (S::ROW_MAJOR)
+        TILE_LDMATRIX("");
+    else
+        TILE_LDMATRIX(".trans");
+#undef TILE_LDMATRIX
+}
+
 template <class T, int ROWS, int COLS, bool ROW_MAJOR>
 TILE_FN Tile<Wide<T>, ROWS, COLS> values_of(const SharedTile<T, ROWS, COLS, ROW_MAJOR> &tile) {
     constexpr int WIDTH = ROW_MAJOR && COLS % 2 == 0 ? 2 : 1;
     Tile<Wide<T>, ROWS, COLS> result = {};
+    if constexpr (sizeof(T) == 2 && ROWS % 16 == 0 && COLS % 16 == 0) {
+        for_held<ROWS, COLS, 4>([&](int r, int c) {
+            if (is_producer() || r % 2 || !has_row<ROWS>(r))
+                return;
+            Packet<T, 8> block;
+            load_fragment(block.pair, tile, warp() * 16 + row_step(r), col_step(c));
+            TILE_UNROLL for (int n = 0; n < 8; ++n) result.held[r + n / 2 % 2][c + n / 4 * 2 + n % 2] =
+                block.get(n);
+        });
+        return result;
+    }
     for_held<ROWS, COLS, WIDTH>([&](int r, int c) {
         if (is_producer() || !has_row<ROWS>(r) || !has_col<COLS>(c))
             return;

@@ -21,6 +21,7 @@
 #include <tilegym/tile/cutile/move.h>
 #include <tilegym/tile/cutile/pairs.h>
 #include <tilegym/tile/cutile/product.h>
+#include <tilegym/tile/cutile/triangle.h>
 
 #define View auto
 #define IndexView auto

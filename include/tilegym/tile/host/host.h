@@ -9,4 +9,5 @@
 #include <tilegym/tile/host/pairs.h>
 #include <tilegym/tile/host/product.h>
 #include <tilegym/tile/host/reduce.h>
+#include <tilegym/tile/host/triangle.h>
 #include <tilegym/tile/host/value.h>

@@ -73,7 +73,7 @@ template <int RING> class Feed {
 // Whether the copy engine can fill a stage S, or each of SHARES parts of it, from a view V.
 template <class S, class V, int SHARES = 1> TILE_FN constexpr bool can_feed() {
     if constexpr (V::MAPPED && keeps_order<S, V> && S::STARTS_ALIGNED)
-        return V::BOX == 0 ? S::LINES % 8 == 0 : S::LINES / SHARES % larger(V::BOX, 1) == 0;
+        return V::BOX == 0 ? S::LINES % 8 == 0 || S::LINES == 1 : S::LINES / SHARES % larger(V::BOX, 1) == 0;
     else
         return false;
 }

@@ -1,0 +1,98 @@
+#include <math.h>
+#include <tilegym/scan.h>
+
+enum { Q, K, V, G, BETA };
+
+static double scale_of(const tg_problem *p) {
+    return tg_attr_given(p, "scale") ? tg_attr_float(p, "scale") : 1 / sqrt(fmax(1, (double)tg_dim(p, "D")));
+}
+
+static double step(const tg_scan_token *token, double v, double *state) {
+    const tg_problem *p = token->problem;
+    double decay = exp(tg_get(p->in[G], token->index)), recalled = 0, out = 0;
+    for (int64_t d = 0; d < token->depth; d++) {
+        state[d] *= decay;
+        recalled += token->k[d] * state[d];
+    }
+    double update = tg_get(p->in[BETA], token->index) * (v - recalled);
+    for (int64_t d = 0; d < token->depth; d++) {
+        state[d] += token->k[d] * update;
+        out += token->q[d] * state[d];
+    }
+    return out * scale_of(p);
+}
+
+static void reference(const tg_problem *p) { tg_scan_reference(p, step); }
+
+/* Rows of length 1. Those of the first head are nearly alike, which is hardest for the triangular solve, and
+ * each further head's are less so. */
+static void fill_directions(const tg_problem *p, const tg_tensor *x, uint64_t seed) {
+    (void)seed;
+    for (int64_t row = 0, rows = tg_rows(x); row < rows; row++) {
+        double common = (double[]){4, 0, 1}[row % tg_dim(p, "H") % 3], length = 0;
+        for (int64_t d = 0; d < tg_cols(x); d++)
+            length = hypot(length, tg_get_at(x, row, d) + common);
+        for (int64_t d = 0; d < tg_cols(x) && length != 0; d++)
+            tg_set_at(x, row, d, (tg_get_at(x, row, d) + common) / length);
+    }
+}
+
+/* Heads that remember for hundreds of tokens, for tens and for a few. */
+static void fill_gates(const tg_problem *p, const tg_tensor *g, uint64_t seed) {
+    (void)seed;
+    for (int64_t i = 0, count = tg_element_count(g); i < count; i++)
+        tg_set(g, i, -fabs(tg_get(g, i)) * (double[]){0.004, 0.04, 0.4}[i % tg_dim(p, "H") % 3]);
+}
+
+static void fill_strengths(const tg_problem *p, const tg_tensor *beta, uint64_t seed) {
+    (void)p, (void)seed;
+    for (int64_t i = 0, count = tg_element_count(beta); i < count; i++)
+        tg_set(beta, i, 1 / (1 + exp(-2 * tg_get(beta, i))));
+}
+
+/* Those of the recurrence itself: three products with the state. */
+static double flops(const tg_problem *p) {
+    return 6.0 * (double)tg_element_count(p->out[0]) * (double)tg_dim(p, "D");
+}
+
+TG_OP(gated_delta_rule,
+      .doc =
+          "For each token in turn, a head's state S becomes exp(g) S, and then gains k' beta (v - k S); o is "
+          "scale q S. Keys should have length 1, and g be at most 0. With cu_seqlens, sequence b has tokens "
+          "cu_seqlens[b] to cu_seqlens[b+1]. Unless those rise from 0 to T, all results are NaN. D is at "
+          "most 256.",
+      .inputs = {{TG_PER_TOKEN("q", "H, D"), .types = TG_SCAN_TYPES, .fill = fill_directions},
+                 {TG_PER_TOKEN("k", "H, D"), .like = "q", .fill = fill_directions},
+                 {TG_PER_TOKEN("v", "H, Dv"), .like = "q"},
+                 {TG_PER_TOKEN("g", "H"), .types = TG_TYPE(TG_F32), .like = "q", .fill = fill_gates},
+                 {TG_PER_TOKEN("beta", "H"), .types = TG_TYPE(TG_F32), .like = "q", .fill = fill_strengths},
+                 TG_SCAN_INPUTS},
+      .outputs = {TG_SCAN_OUTPUTS},
+      .attrs = {{"scale", TG_ATTR_FLOAT, .optional = true, .doc = "By default 1 / sqrt(D)."}},
+      .check = tg_scan_check, .reference = reference, .independent = "H Dv", .error = tg_scan_error,
+      .flops = flops,
+      .cases = TG_LINES("B=2 T=70 H=2 D=40 Dv=24 initial_state=1 final_state=1",
+                        "B=4 T=150 H=1 D=17 Dv=35 cu_seqlens=1 initial_state=1 final_state=1 scale=0.5",
+                        "dtype=bf16 B=1 T=330 H=3 D=128 Dv=128 g.dtype=f32",
+                        "dtype=bf16 B=23 T=500 H=3 D=128 Dv=128 cu_seqlens.dtype=i64 final_state=1",
+                        "dtype=f16 B=1 T=100 H=1 D=256 Dv=72 beta.dtype=f32"),
+      .large_cases = TG_LINES("dtype=bf16 B=1 T=4104 H=4096 D=128 Dv=128"));
+
+TG_TILE_KERNEL(delta_rule_chunks);
+TG_TILE_KERNEL(delta_rule_scan);
+
+static tg_status plan(tg_planner *planner, const tg_problem *p) {
+    tg_scan s = tg_scan_of(planner, p, &delta_rule_scan_kernel);
+    tg_tensor to_state = tg_chunk_scratch(&s, p->in[Q]->dtype, s.chunk, s.depth);
+    tg_tensor to_o = tg_chunk_scratch(&s, p->in[Q]->dtype, s.chunk, s.chunk);
+    tg_tensor fades = tg_chunk_scratch(&s, TG_F32, 1, s.chunk);
+    tg_arg g = tg_arg_tokens(p->in[G], &s), beta = tg_arg_tokens(p->in[BETA], &s);
+    TG_TRY(tg_plan_chunks(&s, &delta_rule_chunks_kernel,
+                          TG_ARGS(s.q, s.k, tg_arg_result(&to_state), tg_arg_result(&to_o),
+                                  tg_arg_view(&fades), g, beta, s.offsets, tg_arg_float(scale_of(p)))));
+    return tg_plan_scan(&s, TG_ARGS(s.q, s.k, s.v, tg_arg_view(&to_state), tg_arg_view(&to_o),
+                                    tg_arg_view(&fades), s.o, s.initial_state, s.final_state, s.offsets,
+                                    tg_arg_float(scale_of(p))));
+}
+
+TG_TILE_IMPL(gated_delta_rule, .plan = plan);
