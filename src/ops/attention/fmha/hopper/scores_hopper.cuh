@@ -38,14 +38,12 @@ TILE_FN void hide_outside(Tile<float, M, N> &scores, Edges edges, float filler, 
     }
 }
 
-TILE_FN void sync_warpgroup() { asm volatile("bar.sync %0, 128;" ::"r"(8 + warpgroup()) : "memory"); }
-
 // Zeroes the lines of a stage from `lines` on, which the copy engine may have filled with NaN from beyond a
-// sequence. Every warpgroup does all of it, and so waits for no other.
+// sequence.
 template <class S> TILE_FN void trim_lines(const S &stage, int lines) {
     if (lines < S::LINES) {
-        zero_lines(stage, larger(lines, 0), threadIdx.x % 128, 128);
-        sync_warpgroup();
+        zero_lines(stage, larger(lines, 0), threadIdx.x, THREADS);
+        sync_consumers();
     }
 }
 
