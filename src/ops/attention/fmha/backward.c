@@ -10,13 +10,6 @@ TG_TILE_KERNEL(fmha_totals);
 TG_TILE_KERNEL(fmha_dq);
 TG_TILE_KERNEL(fmha_dk_dv);
 
-tgi_fmha tgi_forward_of(const tg_problem *p) {
-    tgi_fmha f = tgi_fmha_of(p, p->in + TGI_Q, p->in[TGI_O], p->in[TGI_LSE]);
-    f.mask = tgi_grouped(p, p->in[TGI_MASK]);
-    f.kv_lens = p->in[TGI_KV_LENS];
-    return f;
-}
-
 /* What the kernels hand each other. */
 typedef struct gradients {
     const tg_problem *p;

@@ -1,11 +1,17 @@
-/* The launches that end every plan of fmha_backward: repair_tile.cc, and dsinks. */
-#include "attention/fmha/backward.h"
+#include "attention/fmha/backward_shared.h"
 
 enum { REPAIR_BLOCKS = 512 }; /* few enough to start together, and so to cost little when they have no work */
 
 TG_TILE_KERNEL(fmha_repair_dq);
 TG_TILE_KERNEL(fmha_repair_dk_dv);
 TG_TILE_KERNEL(fmha_dsinks);
+
+tgi_fmha tgi_forward_of(const tg_problem *p) {
+    tgi_fmha f = tgi_fmha_of(p, p->in + TGI_Q, p->in[TGI_O], p->in[TGI_LSE]);
+    f.mask = tgi_grouped(p, p->in[TGI_MASK]);
+    f.kv_lens = p->in[TGI_KV_LENS];
+    return f;
+}
 
 static tg_launch repair_launch(const tg_planner *planner, const tg_kernel *kernel, const tg_problem *p,
                                const tg_tensor *result) {
