@@ -23,8 +23,9 @@ TILE_FN auto exponents_of(const auto &lse, float limit) {
 }
 
 // Calls for repair_tile.cc if a part of dq or dk is not finite. Whatever spoils dv spoils dk too.
+// Blocks may write at the same time, but all write the same.
 template <int ROWS> TILE_FN void note_trouble(auto trouble, const auto &gradients) {
-    atomic_add(trouble, select(is_not_finite(gradients), Index(0), Index(-1)), Index(0), full<ROWS, 1>(1.0f));
+    scatter(trouble, select(is_not_finite(gradients), Index(0), Index(-1)), Index(0), full<ROWS, 1>(1.0f));
 }
 
 } // namespace attention
