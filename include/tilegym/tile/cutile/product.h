@@ -117,9 +117,12 @@ TILE_FN Sum mma(ct::tile<A, ct::shape<M, size_t(K)>> a, Staged<B, K, N> b, Sum s
         return mma(Staged<A, int(M), K>{a}, b, sum);
 }
 
-template <class A, int M, int K, size_t N, class Sum>
-TILE_FN Sum mma(Staged<A, M, K> a, ct::tile<float, ct::shape<size_t(K), N>> b, Sum sum) {
-    return mma(a, Staged<A, K, int(N)>{detail::narrow_to<A>(b)}, sum);
+template <class A, class B, int M, int K, size_t N, class Sum>
+TILE_FN Sum mma(Staged<A, M, K> a, ct::tile<B, ct::shape<size_t(K), N>> b, Sum sum) {
+    if constexpr (same<B, float>)
+        return mma(a, Staged<A, K, int(N)>{detail::narrow_to<A>(b)}, sum);
+    else // a held tile
+        return mma(a, Staged<B, K, int(N)>{b}, sum);
 }
 
 // For a held tile times a computed one. The compiler's own mma takes the case of f32.

@@ -95,4 +95,6 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
                                     tg_arg_float(scale_of(p))));
 }
 
-TG_TILE_IMPL(gated_delta_rule, .plan = plan);
+/* Not cutile, whose compiler is very slow over the first kernel for sm_100. */
+TG_IMPL(gated_delta_rule, cpu, .plan = plan);
+TG_IMPL(gated_delta_rule, cuda, .plan = plan);
