@@ -7,6 +7,7 @@ file(GLOB sources CONFIGURE_DEPENDS tests/support/*.c)
 add_library(tilegym_test_support STATIC ${sources})
 target_include_directories(tilegym_test_support PUBLIC tests)
 target_link_libraries(tilegym_test_support PUBLIC tilegym_harness PkgConfig::CRITERION)
+target_link_options(tilegym_test_support INTERFACE LINKER:--undefined=set_test_environment)
 
 # tilegym_add_test(<name> [STATIC] [FOLDER <folder>] SOURCES <file>...)
 #

@@ -1,6 +1,11 @@
 """A skip would pass unnoticed, so it is a failure unless the test is marked `gpu`."""
 
+import os
+
 import pytest
+
+# Tests meet many sizes once each, so compiling for others would only slow them.
+os.environ.setdefault("TILEGYM_COMPILE_AHEAD", "0")
 
 
 def fail_if_skipped(report):

@@ -205,6 +205,12 @@ TG_API tg_status tg_dispatch(const char *op, const tg_call *call);
  * `data` is read or changed. */
 TG_API tg_status tg_infer(const char *op, const tg_call *call);
 
+/* Compiles, in parallel, and loads every kernel that calls like this one can need at other sizes, and runs
+ * nothing. `ranges` names the extents that vary, as in "M=1..2048" or "Sq=1..2048 Sk=Sq"; the others stay as
+ * in the call. Only the alignment of each `data` matters. With a NULL `workspace_size`, call->stream gets the
+ * largest workspace that those sizes need; else that size is stored there, for a caller with its own. */
+TG_API tg_status tg_warm_up(const char *op, const tg_call *call, const char *ranges, size_t *workspace_size);
+
 /* ---- Plans: the fast path ---- */
 
 typedef struct tg_plan tg_plan;
@@ -224,7 +230,7 @@ TG_API const char *tg_plan_backend(const tg_plan *plan);
 TG_API void tg_plan_destroy(tg_plan *plan);
 
 /* The plan that tg_dispatch would run, borrowed from this thread's cache until the thread next calls
- * tg_dispatch or tg_plan_lookup. For callers that allocate the workspace themselves. */
+ * tg_dispatch, tg_plan_lookup or tg_warm_up. For callers that allocate the workspace themselves. */
 TG_API tg_status tg_plan_lookup(const char *op, const tg_call *call, const tg_plan **plan);
 
 /* ---- Graphs: many calls, run as one ---- */

@@ -1,4 +1,4 @@
-/* dispatch(): read the arrays, allocate the outputs that were not given, and run.
+/* dispatch(): read the arrays, allocate the outputs that were not given, and run. warm_up() does all but run.
  *
  * The call's first array leads: its library supplies the stream, the outputs and the workspace. */
 #include "module.h"
@@ -189,4 +189,33 @@ PyObject *native_dispatch(PyObject *Py_UNUSED(module), PyObject *const *args, Py
                            : NULL;
     request_release(&self);
     return result;
+}
+
+/* A library that lends workspaces gets the largest back at once, so that its allocator has one at hand. */
+static bool warm_up(request *self, const operand *leader, const char *ranges) {
+    size_t bytes = 0;
+    PyThreadState *thread = PyEval_SaveThread();
+    tg_status status =
+        tg_warm_up(self->op->name, &self->call, ranges, leader->library->lends_workspace ? &bytes : NULL);
+    PyEval_RestoreThread(thread);
+    return succeeded(status) && (bytes == 0 || allocate_workspace(self, leader, bytes));
+}
+
+PyObject *native_warm_up(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count,
+                         PyObject *keywords) {
+    Py_ssize_t length = 0;
+    const char *ranges = count > 1 && PyUnicode_Check(args[0]) && PyUnicode_Check(args[1])
+                             ? PyUnicode_AsUTF8AndSize(args[0], &length)
+                             : NULL;
+    if (!ranges || strlen(ranges) != (size_t)length) {
+        if (!PyErr_Occurred())
+            raise_error(TG_ERR_ARGUMENT, "expected ranges and then an op's name, as in "
+                                         "warm_up(\"M=1..2048\", \"matmul\", a, b)");
+        return NULL;
+    }
+    request self;
+    const operand *leader = request_parse(&self, args + 1, count - 1, keywords) ? read_operands(&self) : NULL;
+    bool is_ready = leader && allocate_outputs(&self, leader) && warm_up(&self, leader, ranges);
+    request_release(&self);
+    return is_ready ? Py_NewRef(Py_None) : NULL;
 }

@@ -12,11 +12,18 @@ PyDoc_STRVAR(dispatch_doc,
              "want: the names of the optional outputs to compute.\n"
              "stream: a CUDA stream or its handle; by default the array library's current stream.");
 
+PyDoc_STRVAR(warm_up_doc,
+             "warm_up(ranges, op, /, *inputs, backend=None, out=None, want=(), stream=None, **named)\n--\n\n"
+             "Compiles and loads every kernel that this call can need at other sizes. It runs nothing.\n\n"
+             "ranges: the extents that vary, as in \"M=1..2048\" or \"Sq=1..2048 Sk=Sq\".\n"
+             "The rest is one example of the call, as dispatch() takes it.");
+
 PyDoc_STRVAR(load_plugin_doc, "load_plugin(path, /)\n--\n\n"
                               "Loads a shared library of ops and backends. Loading it again does nothing.");
 
 static PyMethodDef functions[] = {
     {"dispatch", (PyCFunction)(void (*)(void))native_dispatch, METH_FASTCALL | METH_KEYWORDS, dispatch_doc},
+    {"warm_up", (PyCFunction)(void (*)(void))native_warm_up, METH_FASTCALL | METH_KEYWORDS, warm_up_doc},
     {"load_plugin", native_load_plugin, METH_O, load_plugin_doc},
     {"describe_ops", native_describe_ops, METH_NOARGS, NULL},
     {0},

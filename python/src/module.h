@@ -5,6 +5,7 @@
 #include <Python.h>
 
 PyObject *native_dispatch(PyObject *module, PyObject *const *args, Py_ssize_t count, PyObject *keywords);
+PyObject *native_warm_up(PyObject *module, PyObject *const *args, Py_ssize_t count, PyObject *keywords);
 PyObject *native_describe_ops(PyObject *module, PyObject *unused);
 PyObject *native_load_plugin(PyObject *module, PyObject *path);
 

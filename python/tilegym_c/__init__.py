@@ -18,7 +18,7 @@ from ._errors import (
     ShapeError,
     UnsupportedError,
 )
-from ._native import dispatch, load_plugin
+from ._native import dispatch, load_plugin, warm_up
 from ._native import version as __version__
 from ._registry import Attribute, Op, Operand, ops
 
@@ -43,4 +43,5 @@ __all__ = [
     "dispatch",
     "load_plugin",
     "ops",
+    "warm_up",
 ]

@@ -24,5 +24,16 @@ def dispatch(
     stream: object = None,
     **named: object,
 ) -> Any: ...
+def warm_up(
+    ranges: str,
+    op: str,
+    /,
+    *inputs: _Array | None,
+    backend: str | None = None,
+    out: _Array | Sequence[_Array | None] | None = None,
+    want: Iterable[str] = (),
+    stream: object = None,
+    **named: object,
+) -> None: ...
 def load_plugin(path: str | bytes | PathLike[str] | PathLike[bytes], /) -> None: ...
 def describe_ops() -> list[_Op]: ...

@@ -1,19 +1,25 @@
 #include "base/files.h"
 
+#include "base/thread.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <tilegym/op.h>
 #include <unistd.h>
 
 const char *tgi_setting(const char *name) {
-    const char *value = secure_getenv(name);
-    return value && *value ? value : NULL;
+    size_t length = strlen(name);
+    for (char *const *each = tgi_environment(); *each; each++)
+        if (**each == *name && strncmp(*each, name, length) == 0 && (*each)[length] == '=')
+            return (*each)[length + 1] && !getauxval(AT_SECURE) ? *each + length + 1 : NULL;
+    return NULL;
 }
 
 bool tgi_path_up(char *path) {

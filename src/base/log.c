@@ -38,17 +38,25 @@ void tgi_log(const char *format, ...) {
 
 static int compare_lines(const void *first, const void *second) { return strcmp(first, second); }
 
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void take_lock(void) { pthread_mutex_lock(&lock); }
+static void release_lock(void) { pthread_mutex_unlock(&lock); }
+/* A worker may be warning when the program forks. */
+static void watch_for_forks(void) { pthread_atfork(take_lock, release_lock, release_lock); }
+
 /* Keeps the line if it is new, and frees it if not. */
 static void print_if_new(char *line) {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
     static void *printed;
-    pthread_mutex_lock(&lock);
+    pthread_once(&once, watch_for_forks);
+    take_lock();
     char *const *kept = (char *const *)tsearch(line, &printed, compare_lines);
     if (kept && *kept == line)
         print_line(line);
     else
         free(line);
-    pthread_mutex_unlock(&lock);
+    release_lock();
 }
 
 void tgi_warn_once(const char *format, ...) {

@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <float.h>
 #include <limits.h>
 #include <stdarg.h>
@@ -30,6 +31,21 @@ int tgi_identifier_length(const char *text) {
 }
 
 bool tgi_is_identifier(const char *text) { return text && *text && !text[tgi_identifier_length(text)]; }
+
+static const char *scan_count(const char *text, int64_t *count) {
+    char *end = NULL;
+    errno = 0;
+    *count = strtoll(text, &end, 10);
+    return *text >= '0' && *text <= '9' && errno == 0 ? end : NULL;
+}
+
+const char *tgi_scan_range(const char *text, int64_t *first, int64_t *last) {
+    const char *end = scan_count(text, first);
+    *last = *first;
+    if (end && strncmp(end, "..", 2) == 0)
+        end = scan_count(end + 2, last);
+    return *first <= *last ? end : NULL;
+}
 
 bool tgi_write(tgi_writer *writer, const char *format, ...) {
     size_t room = writer->length < writer->size ? writer->size - writer->length : 0;

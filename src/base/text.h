@@ -19,6 +19,9 @@ bool tgi_next_word(const char **cursor, tgi_word *word);
 /* The length of the C identifier with which `text` starts; 0 if there is none. */
 int tgi_identifier_length(const char *text);
 bool tgi_is_identifier(const char *text);
+/* Reads "64", or "1..2048" with the larger last. Gives the end of that, or NULL if `text` starts otherwise.
+ */
+const char *tgi_scan_range(const char *text, int64_t *first, int64_t *last);
 
 /* Mixes a value into a hash. */
 static inline uint64_t tgi_hash(uint64_t hash, uint64_t value) {

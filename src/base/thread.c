@@ -1,7 +1,7 @@
 #include "base/thread.h"
 
-#include <pthread.h>
-#include <stdbool.h>
+#include <signal.h>
+#include <unistd.h>
 
 static pthread_key_t key;
 static bool has_key;
@@ -30,4 +30,22 @@ void tgi_at_thread_exit(tgi_cleanup *cleanup) {
     pthread_once(&once, create_key);
     if (has_key)
         pthread_setspecific(key, cleanup);
+}
+
+int tgi_start_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int error = pthread_create(thread, NULL, run, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return error;
+}
+
+_Thread_local tgi_worker tgi_this_worker;
+
+char *const *tgi_environment(void) {
+    static char *const empty[] = {NULL};
+    if (tgi_this_worker.environment)
+        return tgi_this_worker.environment;
+    return environ ? environ : empty;
 }

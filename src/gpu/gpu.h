@@ -40,6 +40,8 @@ typedef struct tgi_workspace tgi_workspace;
 tg_status tgi_workspace_borrow(tg_device device, tg_stream stream, size_t bytes, tgi_workspace **loan,
                                void **data);
 void tgi_workspace_return(tgi_workspace *loan);
+/* Gives the stream a workspace of that size now, for later loans. */
+tg_status tgi_workspace_reserve(tg_device device, tg_stream stream, size_t bytes);
 
 /* Makes an executable graph of the work that `queue` puts on the stream it is given. */
 typedef struct tgi_gpu_graph tgi_gpu_graph;

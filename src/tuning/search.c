@@ -6,12 +6,12 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "base/workers.h"
 #include "measure/turns.h"
 #include "tuning/bench.h"
 
 #include <math.h>
 #include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -58,8 +58,7 @@ static void *compile_some(void *shared) {
 }
 
 static void compile_all(contest *field) {
-    cpu_set_t cores;
-    int core_count = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1, started = 0;
+    int core_count = tgi_core_count(), started = 0;
     pthread_t helpers[TG_MAX_CONFIGS];
     while (started + 1 < core_count && started + 1 < field->offer.count &&
            pthread_create(&helpers[started], NULL, compile_some, field) == 0)

@@ -78,6 +78,8 @@ void tgi_workspace_return(tgi_workspace *loan) {
     tgi_gpu_free(loan);
 }
 
+tg_status tgi_workspace_reserve(tg_device device, tg_stream stream, size_t bytes) { return TG_OK; }
+
 tg_status tgi_gpu_memory(size_t *available, size_t *total) {
     require_scope();
     *available = 3000;

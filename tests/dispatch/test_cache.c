@@ -62,6 +62,26 @@ Test(cache, it_keeps_the_most_recently_used_plans) {
     cr_expect_eq(plans_made - plans_destroyed, TGI_CACHED_PLANS);
 }
 
+Test(cache, a_loop_that_is_a_little_too_long_still_finds_most_of_its_plans) {
+    enum { LOOP = TGI_CACHED_PLANS + TGI_CACHED_PLANS / 16 };
+    int failures = 0;
+    for (int round = 0; round < 3; round++) {
+        plans_made = 0;
+        for (int key = 0; key < LOOP; key++)
+            failures += dispatch_variant(key, NULL) != TG_OK;
+    }
+    cr_expect(failures == 0 && plans_made < LOOP / 3, "%d misses", plans_made);
+}
+
+Test(cache, a_warm_up_leaves_a_plan_for_each_size_and_runs_none) {
+    x = F32(inputs, 2, 4), y = F32(outputs, 2, 4);
+    outputs[0] = -1;
+    MUST(tg_warm_up("times", &call, "batch=1..4", NULL));
+    cr_expect(plans_made == 4 && outputs[0] == -1);
+    x.shape[0] = y.shape[0] = 3;
+    cr_expect_eq(plans_for_call(), 0);
+}
+
 Test(cache, memory_stays_flat_as_shapes_change) {
     long settled = 0;
     int failures = 0;

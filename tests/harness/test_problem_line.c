@@ -29,6 +29,16 @@ Test(problem_line, lists_multiply_out_with_the_last_fastest) {
     expect_line(&cases.at[2], "matmul dtype=f32 M=2 K=4 N=3 trans_b=0");
 }
 
+Test(problem_line, a_range_is_a_list_and_one_extent_may_follow_another) {
+    parse("matmul M=1,7..9,20 N=M K=4");
+    cr_assert_eq(cases.count, 5);
+    expect_line(&cases.at[3], "matmul dtype=f32 M=9 K=4 N=9");
+    expect_line(&cases.at[4], "matmul dtype=f32 M=20 K=4 N=20");
+    parse("softmax batch=2x9..11x3 N=8");
+    cr_assert_eq(cases.count, 3);
+    expect_line(&cases.at[1], "softmax dtype=f32 batch=2x10x3 N=8");
+}
+
 Test(problem_line, a_field_implies_its_operand_and_overrides_a_plain_key) {
     expect_line(parse(" rms_norm\tweight.layout=strided layout=padded N=3 dtype=f16\r\n"),
                 "rms_norm dtype=f16 N=3 x.layout=padded weight=1 weight.layout=strided y.layout=padded");
@@ -100,7 +110,10 @@ Test(problem_line, a_bad_line_says_what_is_wrong_and_adds_nothing) {
         {"matmul M=1 N=1 K=1 trans_a=2", "0 or 1"},
         {"add shape=2x3 b.shape=4", "4"},
         {"add shape=2x3 b.shape=3 y.in_place=b", "type and shape of b"},
-        {"matmul M=,,,,,,,,,,,,,,,, N=,,,,,,,,,,,,,,,, K=,,,,,,,,,,,,,,,,", "more than 4096"},
+        {"matmul M=1..200 N=1..200 K=8", "more than 32768"},
+        {"matmul M=0..9223372036854775807 N=8 K=8", "more than 32768"},
+        {"matmul M=9..1 N=8 K=8", "got \"9..1\""},
+        {"matmul M=N N=8 K=8", "give N=... before it"},
     };
     for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
         cr_expect_neq(tgh_parse(bad[i][0], &cases), TG_OK, "%s", bad[i][0]);

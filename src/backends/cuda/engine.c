@@ -44,12 +44,21 @@ static tg_status compile(const tgi_step *step, const tg_target *target, bool key
     TGI_TRY(tgi_entry_generate(step, target, &entry));
     tgi_jit_request request = tgi_entry_request(&entry, step, target);
     tgi_cubin cubin = {0};
-    tg_status status = key_only ? tgi_jit_key(&request, report) : tgi_jit_build(&request, &cubin, report);
+    tg_status status = key_only ? tgi_module_key(&request, report) : tgi_jit_build(&request, &cubin, report);
     if (status == TG_OK && !key_only && tgi_has_pipeline(step))
         status = check_fit(step, target, &request, &cubin, report);
     free(cubin.image);
     free(entry.source);
     return status;
+}
+
+static void compile_soon(const tgi_step *step, tg_device device, const tg_target *target, tgi_turn turn) {
+    tgi_entry entry;
+    if (tgi_entry_generate(step, target, &entry) != TG_OK)
+        return;
+    tgi_jit_request request = tgi_entry_request(&entry, step, target);
+    tgi_module_build_soon(&request, device, turn);
+    free(entry.source);
 }
 
 /* Programmatic dependent launch: see await_earlier_kernels in the tile language. */
@@ -208,4 +217,20 @@ static tg_status run(const void *prepared, const tgi_frame *frame) {
                                              : launch_with(launch, &launch->arrangement.layout, frame);
 }
 
-const tgi_engine tgi_gpu_engine = {.compile = compile, .prepare = prepare, .run = run, .release = free};
+static tg_status reserve(const void *prepared, tg_stream stream) {
+    const prepared_launch *launch = prepared;
+    if (!launch->arrangement.uses_counters)
+        return TG_OK;
+    tgi_workspace *loan;
+    void *counters;
+    TGI_TRY(tgi_counters_borrow(launch->device, stream, TILE_COUNTERS * sizeof(unsigned), &loan, &counters));
+    tgi_workspace_return(loan);
+    return TG_OK;
+}
+
+const tgi_engine tgi_gpu_engine = {.compile = compile,
+                                   .compile_soon = compile_soon,
+                                   .prepare = prepare,
+                                   .run = run,
+                                   .reserve = reserve,
+                                   .release = free};

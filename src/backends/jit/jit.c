@@ -6,6 +6,7 @@
 #include "backends/jit/tile_ir.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/thread.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -65,7 +66,7 @@ static tg_status compile(const tgi_unit *unit, tgi_compiled *compiled) {
                                                            : tgi_compile_cuda(unit, compiled);
     if (status == TG_ERR_UNSUPPORTED)
         return tg_fail(status, "%s is not in the cache, and %s", unit->request->label, tg_last_error());
-    if (status == TG_OK)
+    if (status == TG_OK && !tgi_is_called_off()) /* else a better second try may have been cut short */
         tgi_cache_store(unit, compiled);
     return status;
 }

@@ -4,6 +4,7 @@
 #include "base/programs/keeper.h"
 
 #include "base/clock.h"
+#include "base/thread.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -69,7 +70,8 @@ static void await_end(const keeper *self, pid_t child) {
     sigemptyset(&child_ended);
     sigaddset(&child_ended, SIGCHLD);
     double deadline = tgi_seconds() + self->program->time_limit;
-    while (!has_ended(child) && getppid() == self->parent &&
+    const atomic_bool *stop = self->program->stop;
+    while (!has_ended(child) && getppid() == self->parent && !(stop && *stop) &&
            !(self->program->was_late = tgi_seconds() > deadline))
         sigtimedwait(&child_ended, NULL, &(struct timespec){.tv_nsec = WATCH_NANOSECONDS});
 }
@@ -113,14 +115,10 @@ static void *lend_thread(void *argument) {
 /* The new thread takes no signals, or their handlers would run in the keeper. The calling thread still does.
  */
 void tgi_keep(tgi_kept_program *program) {
-    sigset_t all, before;
-    sigfillset(&all);
     pthread_t thread;
     int cancel_state = 0;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&thread, NULL, lend_thread, program);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    int error = tgi_start_thread(&thread, lend_thread, program);
     if (error)
         program->error = error;
     else

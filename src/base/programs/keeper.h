@@ -2,6 +2,7 @@
 #ifndef TILEGYM_BASE_PROGRAMS_KEEPER_H
 #define TILEGYM_BASE_PROGRAMS_KEEPER_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 
 enum { TGI_KEPT_FILES = 4 };
@@ -11,6 +12,7 @@ typedef struct tgi_kept_program {
     const char *const *arguments, *const *environment;
     int files[TGI_KEPT_FILES]; /* these become its descriptors 0 to 3, and it gets no others */
     double time_limit;         /* in seconds */
+    const atomic_bool *stop;   /* optional: the program is killed once this is set */
 
     int error; /* an errno, if it did not start */
     bool was_late;

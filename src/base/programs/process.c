@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/programs/keeper.h"
+#include "base/thread.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -32,15 +33,16 @@ static bool is_overridden(const char *variable, const char *const *settings) {
 
 /* The caller frees the array. */
 static const char **merge_environment(const char *const *settings) {
-    size_t count = count_strings(settings), inherited = count_strings((const char *const *)environ);
+    const char *const *ours = (const char *const *)tgi_environment();
+    size_t count = count_strings(settings), inherited = count_strings(ours);
     const char **merged = (const char **)calloc(count + inherited + 1, sizeof *merged);
     if (!merged)
         return NULL;
     for (size_t i = 0; i < count; ++i)
         merged[i] = settings[i];
     for (size_t i = 0; i < inherited; ++i)
-        if (!is_overridden(environ[i], settings))
-            merged[count++] = environ[i];
+        if (!is_overridden(ours[i], settings))
+            merged[count++] = ours[i];
     return merged;
 }
 
@@ -86,7 +88,8 @@ static tg_status run_with_files(tgi_process *process, const int files[TGI_KEPT_F
         .arguments = process->arguments,
         .environment = environment,
         .files = {files[INPUT], files[process->has_result ? RESULT : LOG], files[LOG], files[EXECUTABLE]},
-        .time_limit = process->time_limit};
+        .time_limit = process->time_limit,
+        .stop = tgi_this_worker.exiting};
     tgi_keep(&program);
     free((void *)environment);
     if (program.error)

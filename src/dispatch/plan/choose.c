@@ -82,8 +82,11 @@ static tg_status prepare_steps(tg_plan *plan, bool *lacks_tool) {
         return prepare_each_step(plan, lacks_tool);
     tgi_gpu_scope scope;
     TGI_TRY(tgi_gpu_enter(plan->device, &scope));
+    tgi_compile_soon(plan, 1, plan->device, (tgi_turn){.urgency = TGI_AWAITED});
     tg_status status = prepare_each_step(plan, lacks_tool);
     tgi_gpu_leave(&scope);
+    if (status != TG_OK && plan->step_count > 1) /* no job may read a plugin's sources after the call */
+        tgi_finish_jobs(TGI_AWAITED);
     return status;
 }
 
@@ -147,12 +150,13 @@ static tg_status ask_by_priority(choice *choice) {
 
 static void report(const choice *choice, tg_status status) {
     const tg_plan *plan = choice->plan;
+    bool logs = tgi_log_enabled() && !choice->request->is_quiet;
     if (status == TG_ERR_UNSUPPORTED)
         tg_fail(status, "%s: no backend takes this call on %s", line_of(choice).text,
                 tgi_device_phrase(plan->device).text);
     for (const decline *each = choice->declines; each; each = each->next) {
         tgi_word name = each->backend;
-        if (tgi_log_enabled())
+        if (logs)
             tgi_log("%s: %.*s declines: %s", line_of(choice).text, name.length, name.start, each->reason);
         if (status == TG_ERR_UNSUPPORTED)
             tg_fail(status, "%s\n  %.*s: %s", tg_last_error(), name.length, name.start, each->reason);
@@ -160,7 +164,7 @@ static void report(const choice *choice, tg_status status) {
             tgi_warn_once("falling back from %.*s to %s: %s", name.length, name.start, plan->backend,
                           each->reason);
     }
-    if (status == TG_OK && tgi_log_enabled())
+    if (status == TG_OK && logs)
         tgi_log("%s: %s takes it on %s", line_of(choice).text, plan->backend,
                 tgi_device_phrase(plan->device).text);
 }

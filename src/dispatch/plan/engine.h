@@ -3,6 +3,7 @@
 #ifndef TILEGYM_DISPATCH_PLAN_ENGINE_H
 #define TILEGYM_DISPATCH_PLAN_ENGINE_H
 
+#include "base/workers.h"
 #include "dispatch/tensor/stand_in.h"
 
 #include <tilegym/inspect.h>
@@ -40,9 +41,13 @@ typedef struct tgi_engine {
     /* With `key_only`, see tg_plan_kernel_key; else tg_plan_compile. NULL if there is nothing to compile. */
     tg_status (*compile)(const tgi_step *step, const tg_target *target, bool key_only,
                          tg_kernel_report *report);
+    /* Optional. Has a worker compile what `prepare` would, and returns at once. Needs no current device. */
+    void (*compile_soon)(const tgi_step *step, tg_device device, const tg_target *target, tgi_turn turn);
     /* Compiles and loads. For a GPU, this and `run` are called between tgi_gpu_enter and tgi_gpu_leave. */
     tg_status (*prepare)(const tgi_step *step, tg_device device, const tg_target *target, void **prepared);
     tg_status (*run)(const void *prepared, const tgi_frame *frame);
+    /* Optional. Allocates what a first run on the stream would. */
+    tg_status (*reserve)(const void *prepared, tg_stream stream);
     void (*release)(void *prepared); /* makes no call into a driver */
 } tgi_engine;
 

@@ -116,7 +116,11 @@ tg_status tgi_plan_make(const tgi_plan_request *request, tg_plan **plan) {
     tg_bound_problem bound;
     TGI_TRY(tgi_blame(name, tgi_bind(schema, request->call, &bound)));
 
-    size_t operand_room = (size_t)schema->input_count + (size_t)schema->output_count;
+    size_t operand_room = 0;
+    for (int i = 0; i < TG_MAX_INPUTS; i++)
+        operand_room += request->call->in[i] != NULL;
+    for (int i = 0; i < TG_MAX_OUTPUTS; i++)
+        operand_room += request->call->out[i] != NULL;
     tg_plan *made = calloc(1, sizeof *made + operand_room * sizeof *made->operands);
     if (!made)
         return tgi_blame(name, TGI_OUT_OF_MEMORY());

@@ -19,6 +19,14 @@ void tgi_drop_steps(tg_plan *plan) {
     plan->step_count = plan->workspace_size = 0;
 }
 
+void tgi_compile_soon(const tg_plan *plan, size_t first, tg_device device, tgi_turn turn) {
+    for (size_t i = first; i < plan->step_count; i++) {
+        const tgi_plan_step *step = &plan->steps[i];
+        if (step->engine && step->engine->compile_soon)
+            step->engine->compile_soon(&step->recorded, device, &plan->target, turn);
+    }
+}
+
 void tg_plan_destroy(tg_plan *plan) {
     if (!plan)
         return;

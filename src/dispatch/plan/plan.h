@@ -46,6 +46,7 @@ typedef struct tgi_plan_request {
     const tg_call *call;
     const tg_target *target; /* NULL for the tensors' device */
     bool has_real_data;      /* the pointers are those of a run, so it is worth asking whose they are */
+    bool is_quiet;           /* no program made the call, so the log leaves it out */
     tgi_choices *choices;    /* the tuner's, to try them; NULL for the tuned ones */
 } tgi_plan_request;
 
@@ -56,6 +57,8 @@ tg_status tgi_choose_backend(const tgi_plan_request *request, const tg_problem *
 /* Runs the backend's plan(). After a failure, the plan may hold steps to drop. */
 tg_status tgi_record_steps(const tgi_backend *backend, tgi_choices *choices, tg_plan *plan);
 void tgi_drop_steps(tg_plan *plan);
+/* Hands the kernels of the steps from `first` on to workers, for that device. */
+void tgi_compile_soon(const tg_plan *plan, size_t first, tg_device device, tgi_turn turn);
 /* The table of the backend that is planning. */
 const tg_table *tgi_planner_table(const tg_planner *planner);
 /* The bytes that it has set aside so far. */

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/thread.h"
+#include "dispatch/ahead/guess.h"
 #include "dispatch/plan/plan.h"
 #include "dispatch/problem/bind.h"
 #include "dispatch/run/match.h"
@@ -12,7 +13,7 @@
 
 #include <stdlib.h>
 
-enum { BUCKET_BITS = 10 };
+enum { BUCKET_BITS = 14 };
 
 typedef struct entry {
     uint64_t hash;
@@ -23,8 +24,10 @@ typedef struct entry {
     uint64_t last_used;
 } entry;
 
+/* It is large, but takes memory only where it has been written. */
 typedef struct plan_cache {
     uint64_t clock;
+    int count;
     entry *buckets[1 << BUCKET_BITS];
     entry entries[TGI_CACHED_PLANS];
 } plan_cache;
@@ -40,7 +43,7 @@ static inline void let_go(tg_plan *plan) {
 static void drop_cache(void) {
     plan_cache *cache = thread_cache;
     thread_cache = NULL;
-    for (int i = 0; cache && i < TGI_CACHED_PLANS; i++)
+    for (int i = 0; cache && i < cache->count; i++)
         let_go(cache->entries[i].plan);
     free(cache);
 }
@@ -79,16 +82,20 @@ static inline entry **bucket_of(plan_cache *cache, uint64_t hash) {
 
 /* ---- A miss ---- */
 
-static entry *least_recently_used(plan_cache *cache) {
-    entry *oldest = cache->entries;
-    for (entry *each = oldest; each < cache->entries + TGI_CACHED_PLANS; each++)
-        if (each->last_used < oldest->last_used)
-            oldest = each;
-    return oldest;
+/* Once the cache is full, the older of two at random. If the very oldest went, a loop over one plan too many
+ * would miss every time. */
+static entry *choose_place(plan_cache *cache) {
+    if (cache->count < TGI_CACHED_PLANS)
+        return &cache->entries[cache->count++];
+    uint64_t random = tgi_hash(tgi_hash(0, cache->clock), 0) >> 32;
+    uint64_t index = random % TGI_CACHED_PLANS,
+             apart = 1 + random / TGI_CACHED_PLANS % (TGI_CACHED_PLANS - 1);
+    entry *first = &cache->entries[index], *second = &cache->entries[(index + apart) % TGI_CACHED_PLANS];
+    return first->last_used < second->last_used ? first : second;
 }
 
 static void insert(plan_cache *cache, const tgi_registered_op *op, uint64_t hash, tg_plan *plan) {
-    entry *place = least_recently_used(cache);
+    entry *place = choose_place(cache);
     tg_plan *evicted = place->plan;
     if (evicted) {
         entry **link = bucket_of(cache, place->hash);
@@ -104,7 +111,7 @@ static void insert(plan_cache *cache, const tgi_registered_op *op, uint64_t hash
 }
 
 static __attribute__((noinline)) tg_status plan_and_keep(const tgi_registered_op *op, const tg_call *call,
-                                                         uint64_t hash, tg_plan **plan) {
+                                                         uint64_t hash, bool is_real, tg_plan **plan) {
     static _Thread_local tgi_cleanup cleanup = {.run = drop_cache};
     if (!thread_cache) {
         thread_cache = calloc(1, sizeof *thread_cache);
@@ -112,14 +119,18 @@ static __attribute__((noinline)) tg_status plan_and_keep(const tgi_registered_op
             return TGI_OUT_OF_MEMORY();
         tgi_at_thread_exit(&cleanup);
     }
-    TGI_TRY(tgi_plan_make(&(tgi_plan_request){.op = op, .call = call, .has_real_data = true}, plan));
+    if (is_real)
+        tgi_look_ahead(op, call);
+    TGI_TRY(tgi_plan_make(
+        &(tgi_plan_request){.op = op, .call = call, .has_real_data = is_real, .is_quiet = !is_real}, plan));
     insert(thread_cache, op, hash, *plan);
     return TG_OK;
 }
 
 /* ---- Entry points ---- */
 
-static inline tg_status find_plan(const char *name, const tg_call *call, tg_value *attr, tg_plan **plan) {
+static inline tg_status find_plan(const char *name, const tg_call *call, tg_value *attr, bool is_real,
+                                  tg_plan **plan) {
     const tgi_registered_op *op = NULL;
     TGI_TRY(tgi_open_call(name, call, &op));
     TGI_TRY(tgi_blame(name, tgi_resolve_attrs(op->schema, call->attrs, attr)));
@@ -132,25 +143,31 @@ static inline tg_status find_plan(const char *name, const tg_call *call, tg_valu
             return TG_OK;
         }
     }
-    return plan_and_keep(op, call, hash, plan);
+    return plan_and_keep(op, call, hash, is_real, plan);
 }
 
 tg_status tg_dispatch(const char *op, const tg_call *call) {
     tg_value attr[TG_MAX_ATTRS];
     tg_plan *plan = NULL;
-    TGI_TRY(find_plan(op, call, attr, &plan));
+    TGI_TRY(find_plan(op, call, attr, true, &plan));
     plan->holders++;
     tg_status status = tgi_plan_execute(plan, call, attr, true);
     let_go(plan);
     return tgi_blame(op, status);
 }
 
-tg_status tg_plan_lookup(const char *op, const tg_call *call, const tg_plan **plan) {
-    if (!plan)
-        return TGI_FAIL(TG_ERR_ARGUMENT, "the place for the plan is NULL");
+static tg_status look_up(const char *op, const tg_call *call, bool is_real, const tg_plan **plan) {
     tg_value attr[TG_MAX_ATTRS];
     tg_plan *found = NULL;
-    tg_status status = find_plan(op, call, attr, &found);
+    tg_status status = find_plan(op, call, attr, is_real, &found);
     *plan = found;
     return status;
+}
+
+tg_status tg_plan_lookup(const char *op, const tg_call *call, const tg_plan **plan) {
+    return plan ? look_up(op, call, true, plan) : TGI_FAIL(TG_ERR_ARGUMENT, "the place for the plan is NULL");
+}
+
+tg_status tgi_plan_beforehand(const char *op, const tg_call *call, const tg_plan **plan) {
+    return look_up(op, call, false, plan);
 }

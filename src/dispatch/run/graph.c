@@ -1,5 +1,6 @@
 /* Graphs: plans with their pointers. The host runs them in turn; a GPU does so once, under capture. */
 #include "base/error.h"
+#include "dispatch/ahead/guess.h"
 #include "dispatch/plan/plan.h"
 #include "dispatch/problem/bind.h"
 #include "dispatch/run/run.h"
@@ -54,6 +55,7 @@ static void destroy_node(node *it) {
 static tg_status fill_node(node *it, tg_device device, const char *op, const tg_call *call) {
     tgi_plan_request request = {.call = call, .has_real_data = true};
     TGI_TRY(tgi_open_call(op, call, &request.op));
+    tgi_look_ahead(request.op, call);
     TGI_TRY(tgi_plan_make(&request, &it->plan));
     if (it->plan->device != device)
         return TGI_FAIL(TG_ERR_DEVICE, "%s: the tensors are on %s, but the graph is on %s", op,

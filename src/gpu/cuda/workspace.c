@@ -174,3 +174,11 @@ void tgi_workspace_return(tgi_workspace *loan) {
     loan->borrowers--;
     pthread_mutex_unlock(&lock);
 }
+
+tg_status tgi_workspace_reserve(tg_device device, tg_stream stream, size_t bytes) {
+    tgi_workspace *loan = NULL;
+    void *data = NULL;
+    TG_TRY(tgi_workspace_borrow(device, stream, bytes, &loan, &data));
+    tgi_workspace_return(loan);
+    return TG_OK;
+}

@@ -37,6 +37,7 @@ tg_status tgi_workspace_borrow(tg_device device, tg_stream stream, size_t bytes,
 }
 
 void tgi_workspace_return(tgi_workspace *loan) {}
+tg_status tgi_workspace_reserve(tg_device device, tg_stream stream, size_t bytes) { return no_device(); }
 
 tg_status tgi_gpu_graph_capture(tg_status (*queue)(void *state, tg_stream stream), void *state,
                                 tgi_gpu_graph **graph) {

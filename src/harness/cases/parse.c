@@ -9,15 +9,33 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_SETTINGS = 128, MAX_CASES = 4096, UNSET = -1 };
+enum { MAX_SETTINGS = 128, MAX_CASES = 32768, UNSET = -1 };
 #define SPACES " \t\r\n"
 
 /* KEY=VALUE,VALUE or OPERAND.FIELD=VALUE,VALUE, cut into strings in place. */
 typedef struct setting {
     const char *key, *field;
-    const char *values; /* `count` strings, end to end */
-    size_t count;
+    const char *values; /* strings, end to end */
+    size_t count;       /* of values; a string that holds a range makes several */
 } setting;
+
+/* The range in "1..2048" or "4x1..512". A value that holds none has only `count`, which is 1. */
+typedef struct range {
+    const char *start, *end;
+    int64_t first;
+    size_t count;
+} range;
+
+static range range_in(const char *value) {
+    range found = {.start = strstr(value, "..")};
+    while (found.start && found.start > value && isdigit((unsigned char)found.start[-1]))
+        found.start--;
+    int64_t last = 0;
+    if (!found.start || !(found.end = tgi_scan_range(found.start, &found.first, &last)))
+        return (range){.count = 1};
+    found.count = last - found.first < MAX_CASES ? (size_t)(last - found.first) + 1 : MAX_CASES + 1;
+    return found;
+}
 
 static tg_status bad_value(const char *value, const char *expected) {
     return tg_fail(TG_ERR_ARGUMENT, "expected %s, got \"%s\"", expected, value);
@@ -157,6 +175,11 @@ static tg_status unknown_key(const tg_op *op) {
 static tg_status set_key(tgh_case *item, const char *key, const char *value) {
     const tg_op *op = item->op;
     int dim = tgh_find_dim(op, key), attr = tgh_find_attr(op, key), operand = tgh_find_operand(op, key);
+    int followed = dim >= 0 ? tgh_find_dim(op, value) : -1;
+    if (followed >= 0) {
+        item->dim[dim] = item->dim[followed];
+        return item->dim[dim] != UNSET ? TG_OK : tg_fail(TG_ERR_ARGUMENT, "give %s=... before it", value);
+    }
     if (dim >= 0)
         return read_extent(value, &item->dim[dim]);
     if (attr >= 0) {
@@ -181,8 +204,17 @@ static tg_status set_key(tgh_case *item, const char *key, const char *value) {
 
 static tg_status apply(tgh_case *item, const setting *entry, size_t choice) {
     const char *value = entry->values;
-    while (choice--)
+    range within = range_in(value);
+    for (; choice >= within.count; within = range_in(value)) {
+        choice -= within.count;
         value += strlen(value) + 1;
+    }
+    char spelt[TGH_LINE_SIZE];
+    if (within.start) {
+        tgi_format(spelt, sizeof spelt, "%.*s%lld%s", (int)(within.start - value), value,
+                   (long long)within.first + (long long)choice, within.end);
+        value = spelt;
+    }
     int operand = tgh_find_operand(item->op, entry->key);
     tg_status status = !entry->field ? set_key(item, entry->key, value)
                        : operand < 0 ? unknown_key(item->op)
@@ -252,9 +284,9 @@ static tg_status split(char *word, setting *entry) {
     char *dot = strchr(word, '.');
     if (dot)
         *dot = '\0';
-    *entry = (setting){.key = word, .field = dot ? dot + 1 : NULL, .values = equals + 1, .count = 1};
-    for (char *comma = equals; (comma = strchr(comma + 1, ',')); entry->count++)
-        *comma = '\0';
+    *entry = (setting){.key = word, .field = dot ? dot + 1 : NULL, .values = equals + 1};
+    for (char *rest = equals + 1; rest;)
+        entry->count += range_in(strsep(&rest, ",")).count;
     return TG_OK;
 }
 

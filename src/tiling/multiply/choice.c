@@ -25,7 +25,16 @@ static const tgi_hopper_tiling TILINGS[] = {
     {64, 32, 1, 1, 1, .slots = 0},   {64, 32, 2, 2, 1, .slots = 0},
     {64, 64, 1, 1, 2, .slots = 2},   {64, 64, 1, 1, 4, .slots = 2},
 };
+/* Each tiling is a kernel to compile. These few are within LEEWAY of the cheapest for most sizes of language
+ * models' products, so the first that is, is taken in its place. */
+static const tgi_hopper_tiling FAVOURITES[] = {
+    {128, 256, 2, 1, .split = 1}, {192, 128, 1, 2, .split = 1}, {128, 256, 1, 1, .split = 1},
+    {64, 64, 1, 1, .split = 1},   {128, 224, 1, 2, .split = 1}, {128, 128, 1, 1, .split = 1},
+    {192, 192, 1, 2, .split = 1}, {128, 96, 1, 1, .split = 1},  {128, 160, 2, 1, .split = 1},
+    {192, 160, 1, 2, .split = 1},
+};
 // clang-format on
+static const double LEEWAY = 1.015;
 
 static bool is_possible(const tgi_hopper_tiling *t, const tgi_waves *waves, const tgi_product_size *size) {
     bool splits =
@@ -57,7 +66,16 @@ static int list_narrow(const tg_target *target, const tgi_product_size *size, tg
     return count;
 }
 
-/* The cheapest OFFERED of the possible ones, in order. The list has room for one more. */
+static int favourite_among(const tgi_hopper_tiling *list, const double *cycles, int count) {
+    for (const tgi_hopper_tiling *f = FAVOURITES; f < FAVOURITES + sizeof FAVOURITES / sizeof *f; f++)
+        for (int i = 0; i < count && cycles[i] <= LEEWAY * cycles[0]; i++)
+            if (list[i].m == f->m && list[i].n == f->n && list[i].down == f->down &&
+                list[i].across == f->across && list[i].split == f->split)
+                return i;
+    return 0;
+}
+
+/* The cheapest OFFERED of the possible ones, in order but for a favourite. The list has room for one more. */
 static int list_by_cost(const tg_target *target, const tgi_product_size *size, tgi_hopper_tiling *list) {
     double cycles[OFFERED + 1];
     int count = 0;
@@ -65,7 +83,7 @@ static int list_by_cost(const tg_target *target, const tgi_product_size *size, t
         for (tgi_hopper_tiling t = TILINGS[i]; t.pieces <= MAX_PIECES; t.pieces++) {
             tgi_waves waves = tgi_waves_of(&t, size, target);
             if (tgi_cluster_size(&t) > target->sm_count || !is_possible(&t, &waves, size))
-                continue;
+                break; /* more pieces would not be either */
             int place = count;
             for (; place > 0 && waves.cycles < cycles[place - 1]; place--) {
                 list[place] = list[place - 1];
@@ -75,6 +93,11 @@ static int list_by_cost(const tg_target *target, const tgi_product_size *size, t
             cycles[place] = waves.cycles;
             count += count < OFFERED;
         }
+    }
+    for (int place = favourite_among(list, cycles, count); place > 0; place--) {
+        tgi_hopper_tiling favourite = list[place];
+        list[place] = list[place - 1];
+        list[place - 1] = favourite;
     }
     return count;
 }

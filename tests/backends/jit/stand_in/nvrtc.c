@@ -46,6 +46,16 @@ static int meet(const char *program) {
     return access(theirs, F_OK) == 0 ? 0 : 6;
 }
 
+/* While there is a file "gate", a compile adds its process and niceness to that, and waits. */
+static void wait_at_gate(void) {
+    int gate = open("gate", O_WRONLY | O_APPEND);
+    if (gate < 0)
+        return;
+    dprintf(gate, "%d %d\n", getpid(), getpriority(PRIO_PROCESS, 0));
+    while (access("gate", F_OK) == 0)
+        usleep(5000);
+}
+
 static void read_freed_memory(void) {
     int *target = &release, **volatile block = malloc(64);
     *block = target;
@@ -59,6 +69,7 @@ static void read_freed_memory(void) {
 
 int nvrtcCompileProgram(const char *program, int flag_count, const char *const *flags) {
     (void)flag_count, (void)flags;
+    wait_at_gate();
     if (strstr(program, "say"))
         puts("its last words");
     if (strstr(program, "crash") && setrlimit(RLIMIT_CORE, &(struct rlimit){0}) == 0)

@@ -1,0 +1,7 @@
+if(TILEGYM_HAS_CUDA)
+  file(GLOB sources CONFIGURE_DEPENDS *.c)
+  tilegym_add_test(cuda_engine STATIC SOURCES ${sources} ../jit/sandbox.c ../jit/compilers.c)
+  add_dependencies(test_cuda_engine stand_in_nvrtc)
+  target_compile_definitions(test_cuda_engine PRIVATE STAND_IN_NVRTC="$<TARGET_FILE:stand_in_nvrtc>")
+  target_link_options(test_cuda_engine PRIVATE LINKER:--wrap=cudaStreamGetId LINKER:--wrap=cudaMemsetAsync)
+endif()
