@@ -131,7 +131,15 @@ typedef struct tg_op {
     const char *const *large_cases;
     bool nondeterministic; /* bits may differ from run to run, unless a bool attribute `deterministic` is set
                             */
-    uint64_t reserved[8];
+    /* The op that gives its gradients: "rms_norm_backward". That op's inputs are this one's operands, by
+     * name, and grad_NAME for an output's gradient, or grad for the first's. Its outputs are dNAME for an
+     * input's gradient. Attributes pass by name. Where it has other names, pairs follow: "copy grad=x dx=y".
+     * Semicolons separate several such calls. Optional: see docs/pytorch.md. */
+    const char *backward;
+    /* Extents along which devices can share a call, each running the op on its part: "B Hq,Hkv". Those with a
+     * comma between them are cut together. An output without the extent is the sum of the parts'. */
+    const char *splits;
+    uint64_t reserved[6];
 } tg_op;
 
 #define TG_LINES(...) ((const char *const[]){__VA_ARGS__, NULL})

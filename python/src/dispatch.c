@@ -1,6 +1,7 @@
 /* dispatch(): read the arrays, allocate the outputs that were not given, and run. warm_up() does all but run.
  *
  * The call's first array leads: its library supplies the stream, the outputs and the workspace. */
+#include "layout.h"
 #include "module.h"
 #include "request.h"
 
@@ -25,7 +26,7 @@ static bool check_stream(const request *self, const operand *each, const operand
 }
 
 static bool read_operand(request *self, operand *each, operand_role role, const operand **leader) {
-    if (!operand_read(each, role, self->call.stream, &self->torch))
+    if (!operand_read(each, role, self->call.stream, self->is_operator ? NULL : &self->torch))
         return false;
     self->must_wait |= !each->library->has_streams;
     if (*leader)
@@ -69,11 +70,24 @@ static const operand *read_operands(request *self) {
     return leader;
 }
 
+/* PyTorch is quickest when it can copy an input's description. */
+static PyObject *empty_tensor(const request *self, const operand *leader, const tg_tensor *layout) {
+    const torch_hooks *torch = &leader->library->torch;
+    for (const operand *input = self->in; input < self->in + self->input_count; input++)
+        if (input->array && input->library == leader->library && layout_is_same(&input->tensor, layout))
+            return PyObject_CallFunctionObjArgs(torch->empty_like, input->array, NULL);
+    return torch_empty(torch, leader->array, layout);
+}
+
 static bool allocate(const request *self, const operand *leader, const tg_tensor *layout, const char *name,
                      operand *fresh) {
-    bool has_own_stream = self->names_stream && layout->device != TG_HOST;
-    fresh->array =
-        library_empty(leader->library, leader->array, layout, has_own_stream ? &self->call.stream : NULL);
+    const array_library *library = leader->library;
+    if (self->names_stream && layout->device != TG_HOST)
+        fresh->array = library_empty(library, leader->array, layout, &self->call.stream);
+    else if (!library->is_torch)
+        fresh->array = library_empty(library, leader->array, layout, NULL);
+    else
+        fresh->array = empty_tensor(self, leader, layout);
     if (!fresh->array)
         return false;
     return operand_read(fresh, (operand_role){self->op->name, name, true}, self->call.stream, NULL) ||
@@ -104,6 +118,8 @@ static bool allocate_outputs(request *self, const operand *leader) {
     for (int index = 0; index < self->output_count; index++) {
         if (!is_missing(self, index))
             continue;
+        if (self->is_operator)
+            layout_follow(self->op, &self->call, index, &layouts[index]);
         if (!allocate(self, leader, &layouts[index], self->op->outputs[index].name, &self->out[index]))
             return false;
         self->out[index].tensor.dtype = layouts[index].dtype; /* bytes may stand for pairs */
@@ -180,9 +196,9 @@ static PyObject *results(const request *self) {
     return tuple;
 }
 
-PyObject *native_dispatch(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count,
-                          PyObject *keywords) {
+static PyObject *call(PyObject *const *args, Py_ssize_t count, PyObject *keywords, bool is_operator) {
     request self;
+    self.is_operator = is_operator;
     const operand *leader = request_parse(&self, args, count, keywords) ? read_operands(&self) : NULL;
     PyObject *result = leader && allocate_outputs(&self, leader) && run(&self, leader) && note_writes(&self)
                            ? results(&self)
@@ -214,8 +230,19 @@ PyObject *native_warm_up(PyObject *Py_UNUSED(module), PyObject *const *args, Py_
         return NULL;
     }
     request self;
+    self.is_operator = false;
     const operand *leader = request_parse(&self, args + 1, count - 1, keywords) ? read_operands(&self) : NULL;
     bool is_ready = leader && allocate_outputs(&self, leader) && warm_up(&self, leader, ranges);
     request_release(&self);
     return is_ready ? Py_NewRef(Py_None) : NULL;
+}
+
+PyObject *native_dispatch(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count,
+                          PyObject *keywords) {
+    return call(args, count, keywords, false);
+}
+
+PyObject *native_run_operator(PyObject *Py_UNUSED(module), PyObject *const *args, Py_ssize_t count,
+                              PyObject *keywords) {
+    return call(args, count, keywords, true);
 }

@@ -1,5 +1,7 @@
 #include "library.h"
 
+#include "tuple.h"
+
 static const array_library *known_libraries; /* guarded by the GIL */
 
 static PyObject *call_helper(const char *function, PyObject *argument) {
@@ -75,19 +77,9 @@ bool library_current_stream(const array_library *library, PyObject *array, tg_de
     return take_handle(PyObject_CallFunctionObjArgs(library->current_stream, array, NULL), stream);
 }
 
-static PyObject *shape_tuple(const tg_tensor *tensor) {
-    PyObject *shape = PyTuple_New(tensor->rank);
-    for (int axis = 0; shape && axis < tensor->rank; axis++) {
-        PyObject *extent = PyLong_FromLongLong(tensor->shape[axis]);
-        if (!extent || PyTuple_SetItem(shape, axis, extent) < 0)
-            Py_CLEAR(shape);
-    }
-    return shape;
-}
-
 PyObject *library_empty(const array_library *library, PyObject *like, const tg_tensor *tensor,
                         const tg_stream *stream) {
-    return PyObject_CallFunction(library->empty, "ONsN", like, shape_tuple(tensor),
+    return PyObject_CallFunction(library->empty, "ONsN", like, tuple_of(tensor->shape, tensor->rank),
                                  tg_dtype_name(tensor->dtype),
                                  stream ? PyLong_FromVoidPtr(*stream) : Py_NewRef(Py_None));
 }

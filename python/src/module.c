@@ -18,13 +18,13 @@ PyDoc_STRVAR(warm_up_doc,
              "ranges: the extents that vary, as in \"M=1..2048\" or \"Sq=1..2048 Sk=Sq\".\n"
              "The rest is one example of the call, as dispatch() takes it.");
 
-PyDoc_STRVAR(load_plugin_doc, "load_plugin(path, /)\n--\n\n"
-                              "Loads a shared library of ops and backends. Loading it again does nothing.");
-
 static PyMethodDef functions[] = {
     {"dispatch", (PyCFunction)(void (*)(void))native_dispatch, METH_FASTCALL | METH_KEYWORDS, dispatch_doc},
     {"warm_up", (PyCFunction)(void (*)(void))native_warm_up, METH_FASTCALL | METH_KEYWORDS, warm_up_doc},
-    {"load_plugin", native_load_plugin, METH_O, load_plugin_doc},
+    {"run_operator", (PyCFunction)(void (*)(void))native_run_operator, METH_FASTCALL | METH_KEYWORDS, NULL},
+    {"route", (PyCFunction)(void (*)(void))native_route, METH_FASTCALL, NULL},
+    {"load_plugin", native_load_plugin, METH_O, NULL},
+    {"describe_rules", native_describe_rules, METH_O, NULL},
     {"describe_ops", native_describe_ops, METH_NOARGS, NULL},
     {0},
 };

@@ -1,5 +1,6 @@
 /* The registry as plain tuples, which tilegym_c._registry turns into records; and plugins. */
 #include "errors.h"
+#include "layout.h"
 #include "module.h"
 
 #include <tilegym/inspect.h>
@@ -65,6 +66,26 @@ PyObject *native_describe_ops(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(u
                                     describe_backends(op)));
     }
     return list;
+}
+
+PyObject *native_describe_rules(PyObject *Py_UNUSED(module), PyObject *name) {
+    const char *text = PyUnicode_AsUTF8AndSize(name, NULL);
+    const tg_op *op = NULL;
+    if (!text || !succeeded(tg_op_find(text, &op)))
+        return NULL;
+    PyObject *list = PyList_New(0);
+    for (int slot = 0; list && slot < TG_MAX_INPUTS + TG_MAX_OUTPUTS; slot++) {
+        int output = slot - TG_MAX_INPUTS;
+        const tg_operand_spec *spec = output < 0 ? &op->inputs[slot] : &op->outputs[output];
+        if (!spec->name)
+            continue;
+        layout_model model = output < 0 ? (layout_model){-1, 0} : layout_model_of(op, output);
+        append(&list,
+               Py_BuildValue("Nzzzzii", PyBool_FromLong(spec->broadcast), spec->transposed_by,
+                             spec->when_given.input, spec->when_given.shape,
+                             spec->in_place_only ? spec->in_place : NULL, model.input, model.fixed_axes));
+    }
+    return Py_BuildValue("NzzN", list, op->backward, op->splits, PyBool_FromLong(op->flops != NULL));
 }
 
 PyObject *native_load_plugin(PyObject *Py_UNUSED(module), PyObject *path) {

@@ -8,7 +8,8 @@
 
 typedef struct request {
     const tg_op *op;
-    tg_call call; /* parsing fills in the attributes, the backend and the stream */
+    tg_call call;     /* parsing fills in the attributes, the backend and the stream */
+    bool is_operator; /* tilegym_c.torch has checked its tensors, and wants outputs in the inputs' layout */
     bool names_stream;
     bool must_wait; /* for the result, because an operand's library has no stream to order its own work on */
     torch_state torch;

@@ -1,13 +1,18 @@
 #include "torch.h"
 
-static PyObject *requires_grad_name, *dual_level_name;
+#include "tuple.h"
+
+static PyObject *requires_grad_name, *dual_level_name, *is_meta_name;
 
 bool torch_hooks_read(torch_hooks *self, PyObject *hooks) {
     requires_grad_name = PyUnicode_InternFromString("requires_grad");
     dual_level_name = PyUnicode_InternFromString("_current_level");
-    return requires_grad_name && dual_level_name &&
-           PyArg_ParseTuple(hooks, "OOOOOO", &self->mode_queries, &self->forward_ad, &self->is_grad_enabled,
-                            &self->is_neg, &self->storage_offset, &self->increment_version);
+    is_meta_name = PyUnicode_InternFromString("is_meta");
+    return requires_grad_name && dual_level_name && is_meta_name &&
+           PyArg_ParseTuple(hooks, "OOOOOOOOOO", &self->mode_queries, &self->forward_ad,
+                            &self->is_grad_enabled, &self->is_neg, &self->storage_offset,
+                            &self->increment_version, &self->is_autocasting, &self->empty_like,
+                            &self->new_empty_strided, &self->dtype_keywords);
 }
 
 /* These two consume `answer`, and give -1 if it is NULL. */
@@ -33,15 +38,46 @@ static int is_in_a_mode(const torch_hooks *self) {
     return PyErr_Occurred() ? -1 : dual_level >= 0;
 }
 
+static int records_gradient(const torch_hooks *self, PyObject *tensor) {
+    int answer = take_truth(PyObject_GetAttr(tensor, requires_grad_name));
+    return answer == 1 ? take_truth(PyObject_CallNoArgs(self->is_grad_enabled)) : answer;
+}
+
 int torch_needs_check(const torch_hooks *self, PyObject *tensor, torch_state *state) {
     int answer = *state == TORCH_UNKNOWN ? is_in_a_mode(self) : *state == TORCH_IN_A_MODE;
     *state = answer == 0 ? TORCH_PLAIN : TORCH_IN_A_MODE;
     if (answer != 0)
         return answer;
-    answer = take_truth(PyObject_GetAttr(tensor, requires_grad_name));
-    if (answer == 1)
-        answer = take_truth(PyObject_CallNoArgs(self->is_grad_enabled));
+    answer = records_gradient(self, tensor);
     return answer != 0 ? answer : take_truth(PyObject_CallFunctionObjArgs(self->is_neg, tensor, NULL));
+}
+
+int torch_route(const torch_hooks *self, PyObject *tensor, bool is_first) {
+    int is_unusual = is_first ? is_in_a_mode(self) : 0;
+    if (is_first && is_unusual == 0)
+        is_unusual = take_truth(PyObject_CallNoArgs(self->is_autocasting));
+    if (is_first && is_unusual == 0)
+        is_unusual = take_truth(PyObject_GetAttr(tensor, is_meta_name));
+    if (is_unusual == 0)
+        is_unusual = take_truth(PyObject_CallFunctionObjArgs(self->is_neg, tensor, NULL));
+    if (is_unusual != 0)
+        return is_unusual < 0 ? -1 : TORCH_DISPATCHER;
+    int records = records_gradient(self, tensor);
+    return records < 0 ? -1 : records ? TORCH_AUTOGRAD : TORCH_DIRECT;
+}
+
+PyObject *torch_empty(const torch_hooks *self, PyObject *like, const tg_tensor *layout) {
+    const char *name = tg_dtype_name(layout->dtype);
+    PyObject *keywords = PyDict_GetItemString(self->dtype_keywords, name);
+    if (!keywords) {
+        raise_error(TG_ERR_DTYPE, "an output is %s, which torch does not have", name);
+        return NULL;
+    }
+    PyObject *arguments = Py_BuildValue("ONN", like, tuple_of(layout->shape, layout->rank),
+                                        tuple_of(layout->stride, layout->rank));
+    PyObject *tensor = arguments ? PyObject_Call(self->new_empty_strided, arguments, keywords) : NULL;
+    Py_XDECREF(arguments);
+    return tensor;
 }
 
 bool torch_check_storage(const torch_hooks *self, PyObject *tensor, const tg_tensor *view) {

@@ -18,9 +18,9 @@ from ._errors import (
     ShapeError,
     UnsupportedError,
 )
-from ._native import dispatch, load_plugin, warm_up
+from ._native import dispatch, warm_up
 from ._native import version as __version__
-from ._registry import Attribute, Op, Operand, ops
+from ._registry import Attribute, Op, Operand, load_plugin, ops
 
 __all__ = [
     "ArgumentError",

@@ -11,7 +11,7 @@ from typing import Any
 
 from ._errors import ArgumentError, DTypeError
 
-_DTYPE_NAMES = {
+DTYPE_NAMES = {
     "f32": "float32",
     "f16": "float16",
     "bf16": "bfloat16",
@@ -31,12 +31,12 @@ _DTYPE_NAMES = {
 _CUDA_DEVICE_TYPES = (2, 13)  # DLPack's numbers for plain and for managed memory
 _LEGACY_STREAM = 1  # DLPack's name for CUDA's stream 0
 _NO_ORDERING = -1
-_USE_A_CUSTOM_OP = "make the call in a torch.library.custom_op"
+_USE_THE_OPERATOR = "call the op through tilegym_c.torch"
 
 
 def _dtype(library: Any, name: str) -> Any:
     try:
-        return getattr(library, _DTYPE_NAMES[name])
+        return getattr(library, DTYPE_NAMES[name])
     except AttributeError:
         raise DTypeError(f"an output is {name}, which {library.__name__} does not have") from None
 
@@ -147,7 +147,7 @@ class TorchAdapter(Adapter):
         if _overrides(array_type, tensor, "__torch_dispatch__"):
             raise TypeError(
                 f"a {array_type.__name__} does not keep its values in memory of its own; pass the plain "
-                f"tensor inside, as a DTensor's to_local(), or {_USE_A_CUSTOM_OP}"
+                f"tensor inside, as a DTensor's to_local(), or {_USE_THE_OPERATOR}"
             )
         bases = tensor, self.torch.nn.Parameter
         if all(_overrides(array_type, base, "__torch_function__") for base in bases):
@@ -159,15 +159,16 @@ class TorchAdapter(Adapter):
     def check(self, array: Any) -> None:
         torch = self.torch
         if self._is_tracing():
-            raise BufferError(f"PyTorch is tracing, and would leave the call out; {_USE_A_CUSTOM_OP}")
+            raise BufferError(f"PyTorch is tracing, and would leave the call out; {_USE_THE_OPERATOR}")
         if torch._C._functorch.is_functorch_wrapped_tensor(array):
             raise BufferError(
-                f"the tensor belongs to vmap or another torch.func transform; {_USE_A_CUSTOM_OP}"
+                "the tensor belongs to vmap or another torch.func transform; "
+                "make the call in a torch.library.custom_op"
             )
         if array.requires_grad and torch.is_grad_enabled():
             raise BufferError(
-                "the tensor requires grad, but autograd does not see the call; to train, make the call in a "
-                "torch.autograd.Function, and otherwise use torch.no_grad() or detach()"
+                "the tensor requires grad, but autograd does not see the call; "
+                f"to train, {_USE_THE_OPERATOR}, and otherwise use torch.no_grad() or detach()"
             )
         if torch.autograd.forward_ad.unpack_dual(array).tangent is not None:
             raise BufferError(
@@ -199,7 +200,11 @@ class TorchAdapter(Adapter):
         is_recent = self.exchange_api(array_type) is not None
         increment = core._increment_version if is_recent else self._increment_version
         queries = torch.is_grad_enabled, torch.Tensor.is_neg, torch.Tensor.storage_offset
-        return mode_queries, torch.autograd.forward_ad, *queries, increment
+        known = {ours: theirs for ours, theirs in DTYPE_NAMES.items() if hasattr(torch, theirs)}
+        dtype_keywords = {ours: {"dtype": getattr(torch, theirs)} for ours, theirs in known.items()}
+        allocation = torch.empty_like, torch.Tensor.new_empty_strided, dtype_keywords
+        is_autocasting = core._is_any_autocast_enabled
+        return mode_queries, torch.autograd.forward_ad, *queries, increment, is_autocasting, *allocation
 
     def _increment_version(self, tensors: tuple[Any]) -> None:
         self.torch.autograd.graph.increment_version(*tensors)
@@ -243,7 +248,7 @@ class CuPyAdapter(Adapter):
 
     def empty(self, like: Any, shape: tuple[int, ...], dtype: str, stream: int | None) -> Any:
         with like.device, self.cupy.cuda.get_current_stream() if stream is None else self._wrap(stream):
-            return self.cupy.empty(shape, _DTYPE_NAMES[dtype])
+            return self.cupy.empty(shape, DTYPE_NAMES[dtype])
 
     def _wrap(self, handle: int) -> Any:
         cuda = self.cupy.cuda
@@ -252,12 +257,38 @@ class CuPyAdapter(Adapter):
         return cuda.ExternalStream(handle)
 
 
+class JaxAdapter(Adapter):
+    """A JAX array never changes once it has been seen. So only those made here are written, before that."""
+
+    may_copy = False
+
+    def __init__(self, jax: Any) -> None:
+        self.jax = jax
+        self.unseen: set[int] = set()
+
+    def export(self, array: Any, is_written: bool, stream: int) -> object:
+        is_unseen = id(array) in self.unseen
+        self.unseen.discard(id(array))
+        return super().export(array, is_written and not is_unseen, stream)
+
+    def empty(self, like: Any, shape: tuple[int, ...], dtype: str, stream: int | None) -> Any:
+        jax = self.jax
+        if dtype == "i64" and not jax.config.jax_enable_x64:
+            raise DTypeError("an output is i64, which JAX has only with jax_enable_x64")
+        with jax.ensure_compile_time_eval():
+            array = jax.numpy.empty(shape, _dtype(jax.numpy, dtype), device=next(iter(like.devices())))
+            array = (array if shape else array.copy()).block_until_ready()  # a scalar may be a shared one
+        self.unseen.add(id(array))
+        return array
+
+
 def _adapter(array_type: type) -> Adapter:
     """Refuses the types that cannot be read as plain memory."""
     for module, type_name, adapter in (
         ("torch", "Tensor", TorchAdapter),
         ("numpy", "ndarray", NumPyAdapter),
         ("cupy", "ndarray", CuPyAdapter),
+        ("jax", "Array", JaxAdapter),
     ):
         library = sys.modules.get(module)
         if issubclass(array_type, getattr(library, type_name, ())):

@@ -1,6 +1,8 @@
 """What is registered, as records."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from os import PathLike
 
 from . import _native
 
@@ -72,3 +74,13 @@ def ops() -> dict[str, Op]:
         )
         for name, doc, inputs, outputs, attrs, backends in _native.describe_ops()
     }
+
+
+plugin_listeners: list[Callable[[], None]] = []
+
+
+def load_plugin(path: str | bytes | PathLike[str] | PathLike[bytes], /) -> None:
+    """Loads a shared library of ops and backends. Loading it again does nothing."""
+    _native.load_plugin(path)
+    for listener in plugin_listeners:
+        listener()

@@ -81,10 +81,19 @@ def test_an_array_that_cannot_say_if_it_is_writable_is_not_written() -> None:
 def test_a_jax_array_is_read_and_never_written() -> None:
     x = jax.device_put(np.float32([1, 2]), jax.devices("cpu")[0])
     assert dispatch("add", x, x, out=np.empty(2, np.float32)).tolist() == [2, 4]
-    for out in (x, None):
+    for out in (x, dispatch("relu", x)):
         with pytest.raises(ArgumentError, match="does not say that it may be written"):
             dispatch("add", x, x, out=out)
     assert x.tolist() == [1, 2]
+
+
+def test_each_call_on_jax_arrays_gets_new_ones() -> None:
+    x = jax.device_put(np.float32([1, 2]), jax.devices("cpu")[0])
+    twice = dispatch("add", x, x)
+    results = twice, dispatch("add", twice, x), dispatch("sum", x), dispatch("sum", twice)
+    assert all(isinstance(each, jax.Array) for each in results)
+    assert [each.tolist() for each in results] == [[2, 4], [3, 6], 3, 6]
+    assert jax.numpy.zeros(()).tolist() == 0
 
 
 @pytest.mark.parametrize("says_so", [True, False])

@@ -31,7 +31,9 @@ def test_a_tensor_that_requires_grad_is_refused_in_every_place(device, tensor_ty
         "y": lambda: dispatch("rms_norm", x, out=learnt),
         "eps": lambda: dispatch("rms_norm", x, eps=learnt[0]),
     }.items():
-        with pytest.raises(ArgumentError, match=rf"rms_norm: {name}: .*requires grad.*Function.*no_grad"):
+        with pytest.raises(
+            ArgumentError, match=rf"rms_norm: {name}: .*requires grad.*tilegym_c.torch.*no_grad"
+        ):
             call()
     assert learnt.tolist() == [2, 2]
 

@@ -9,6 +9,7 @@ from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing._internal.distributed.fake_pg import FakeStore
 from torch.utils.flop_counter import FlopCounterMode
 
+import tilegym_c.torch as tg
 from tilegym_c import ArgumentError, dispatch
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.*:DeprecationWarning")
@@ -25,23 +26,23 @@ def double(x: torch.Tensor) -> torch.Tensor:
     return dispatch("add", x, x)
 
 
-double_op = torch.library.custom_op("tilegym_tests::double", double, mutates_args=())
-double_op.register_fake(torch.empty_like)
+def double_op(x: torch.Tensor) -> torch.Tensor:
+    return tg.add(x, x)
 
 
 @pytest.mark.parametrize("trace", TRACERS.values(), ids=list(TRACERS))
-def test_a_tracer_is_refused_and_a_custom_op_is_traced(trace):
-    with pytest.raises(ArgumentError, match=r"add: a: .*custom_op"):
+def test_a_tracer_is_refused_and_the_operator_is_traced(trace):
+    with pytest.raises(ArgumentError, match=r"add: a: .*tilegym_c.torch"):
         trace(double, torch.ones(2))
     assert trace(lambda x: double_op(x), torch.ones(2))(torch.tensor([3.0, 4.0])).tolist() == [6, 8]
 
 
-def test_export_is_refused_and_takes_a_custom_op():
+def test_export_is_refused_and_takes_the_operator():
     def export(function):
         module = type("Module", (torch.nn.Module,), {"forward": lambda _, x: function(x)})
         return torch.export.export(module(), (torch.ones(2),)).module()
 
-    with pytest.raises(ArgumentError, match=r"add: a: .*custom_op"):
+    with pytest.raises(ArgumentError, match=r"add: a: .*tilegym_c.torch"):
         export(double)
     assert export(double_op)(torch.tensor([3.0, 4.0])).tolist() == [6, 8]
 

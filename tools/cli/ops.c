@@ -111,6 +111,8 @@ static void print_page(FILE *to, const tg_op *op) {
         fprintf(to, "\n| attribute | type | default | meaning |\n| --- | --- | --- | --- |\n");
     for (int i = 0; i < TG_MAX_ATTRS && op->attrs[i].name; i++)
         print_attr_row(to, &op->attrs[i]);
+    if (op->backward)
+        fprintf(to, "\n[Backward](../pytorch.md#gradients-for-your-own-op): `%s`.\n", op->backward);
     fprintf(to, "\nBackends: ");
     print_backends(to, op);
     fprintf(to, ".%s\n", op->nondeterministic ? " Bits may differ from run to run." : "");

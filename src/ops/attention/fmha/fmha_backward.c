@@ -226,8 +226,8 @@ TG_OP(fmha_backward,
                 {"deterministic", TG_ATTR_BOOL,
                  .doc = "Makes the bits of dq repeat from run to run, at some cost in speed. The other "
                         "outputs' always do."}},
-      .check = check, .reference = reference, .independent = "B Hq Sq Hkv Sk", .error = error, .flops = flops,
-      .nondeterministic = true,
+      .check = check, .reference = reference, .splits = "B Hq,Hkv", .independent = "B Hq Sq Hkv Sk",
+      .error = error, .flops = flops, .nondeterministic = true,
       .cases = TG_LINES(
           "B=2 Hq=2 Hkv=1 Sq=8 Sk=16 D=40 Dv=32 causal=1 sinks=1 kv_lens=1 dsinks=1",
           "B=1 Hq=3 Hkv=3 Sq=9 Sk=17 D=13 Dv=7 mask=1 sinks=1 kv_lens=1 dsinks=1",

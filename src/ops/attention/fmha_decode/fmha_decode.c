@@ -105,7 +105,7 @@ TG_OP(fmha_decode,
       .outputs = {{"o", "[B, Hq, Sq, Dv]", .like = "q"},
                   {"lse", "[B, Hq, Sq]", TG_TYPE(TG_F32), .optional = true}},
       .attrs = {TGI_SCALE_ATTR, TGI_WINDOW_ATTR, TGI_SOFT_CAP_ATTR}, .check = check, .reference = reference,
-      .independent = "B Hq", .error = error, .flops = flops,
+      .splits = "B Hq,Hkv", .independent = "B Hq", .error = error, .flops = flops,
       .cases = TG_LINES(
           "B=2 Hq=4 Hkv=2 Sq=2 D=40 Dv=32 page_table=1 pages=7 page_size=16 P=3 kv_lens=1 sinks=1 lse=1",
           "B=1 Hq=3 Hkv=1 Sq=3 D=13 Dv=7 page_table=1 pages=9 page_size=5 P=8 kv_lens=1 sinks=1 lse=1",

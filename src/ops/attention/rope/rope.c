@@ -116,7 +116,7 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
     return status;
 }
 
-#define ROPE(name, q, k, q_out, k_out, description)                                                          \
+#define ROPE(name, q, k, q_out, k_out, description, ...)                                                     \
     TG_OP(name, .doc = (description),                                                                        \
           .inputs = {{q, "[B, Hq, S, D]", TG_FLOATS},                                                        \
                      {k, "[B, Hkv, S, D]", .like = (q)},                                                     \
@@ -124,16 +124,17 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
                      {"sin", "[B, S, R]", TG_TYPE(TG_F32), q, .broadcast = true}},                           \
           .outputs = {{q_out, "[B, Hq, S, D]", .like = (q), .in_place = (q)},                                \
                       {k_out, "[B, Hkv, S, D]", .like = (q), .in_place = (k)}},                              \
-          .check = check, .reference = reference, .independent = "B Hq Hkv S",                               \
+          .check = check, .reference = reference, .splits = "B S Hq,Hkv", .independent = "B Hq Hkv S",       \
           .error = tgi_elementwise_error,                                                                    \
           .cases = TG_LINES("B=2 Hq=3 Hkv=1 S=19 D=64 R=64,32,6", "B=1 Hq=35 Hkv=32 S=2 D=144 R=144",        \
                             "B=2 Hq=2 Hkv=2 S=3 D=7 R=2 cos.shape=1x3x2 sin.shape=3x2",                      \
                             "B=1 Hq=2 Hkv=1 S=3 D=128 R=128 cos.dtype=f32 sin.dtype=f32"),                   \
-          .large_cases = TG_LINES("dtype=bf16 B=5 Hq=32 Hkv=1 S=104860 D=128 R=128"));                       \
+          .large_cases = TG_LINES("dtype=bf16 B=5 Hq=32 Hkv=1 S=104860 D=128 R=128"), __VA_ARGS__);          \
     TG_TILE_IMPL(name, .plan = plan)
 
 ROPE(rope, "q", "k", "q_out", "k_out",
      "Rotates the first R columns of each head, as Hugging Face does: with those split into halves, x = "
      "(low, high) "
-     "becomes x * cos + (-high, low) * sin. R is even, and the other columns are copied.");
-ROPE(rope_backward, "grad_q", "grad_k", "dq", "dk", "The gradients of rope's q and k.");
+     "becomes x * cos + (-high, low) * sin. R is even, and the other columns are copied.",
+     .backward = "rope_backward grad_q_out=grad_q grad_k_out=grad_k");
+ROPE(rope_backward, "grad_q", "grad_k", "dq", "dk", "The gradients of rope's q and k.", );

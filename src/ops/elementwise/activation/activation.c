@@ -46,12 +46,13 @@ static tg_status plan_backward(tg_planner *planner, const tg_problem *p) {
 #define ACTIVATION(name, formula, keys, ...)                                                                 \
     TG_OP(name, .doc = formula, .inputs = {{"x", "[...]", TG_FLOATS}},                                       \
           .outputs = {{"y", "[...]", .like = "x", .in_place = "x"}}, .reference = reference,                 \
-          .independent = "...", .cases = TG_LINES(TGI_ELEMENTWISE_CASES(keys)),                              \
-          .large_cases = TGI_LARGE_ELEMENTWISE_CASES, __VA_ARGS__);                                          \
+          .backward = #name "_backward", .splits = "...", .independent = "...",                              \
+          .cases = TG_LINES(TGI_ELEMENTWISE_CASES(keys)), .large_cases = TGI_LARGE_ELEMENTWISE_CASES,        \
+          __VA_ARGS__);                                                                                      \
     TG_OP(name##_backward, .doc = "dx = grad * the slope of " #name " at x.",                                \
           .inputs = {{"grad", "[...]", TG_FLOATS}, {"x", "[...]", .like = "grad"}},                          \
           .outputs = {{"dx", "[...]", .like = "grad", .in_place = "grad x"}},                                \
-          .reference = backward_reference, .independent = "...",                                             \
+          .reference = backward_reference, .splits = "...", .independent = "...",                            \
           .cases = TG_LINES(TGI_ELEMENTWISE_CASES(keys), "shape=33x264 x.data=wide,inf,nan " keys),          \
           .large_cases = TGI_LARGE_ELEMENTWISE_CASES, __VA_ARGS__);                                          \
     TG_TILE_IMPL(name, .plan = plan);                                                                        \

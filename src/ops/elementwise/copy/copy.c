@@ -64,7 +64,8 @@ TG_OP(copy,
           "Whatever is not zero becomes true. A value too large for fp8 becomes its greatest; only e5m2 "
           "keeps an infinity. i8, u8 and e8m0 take their nearest value. Pairs go only to their own type.",
       .inputs = {{"x", "[...]", ANY_TYPE}}, .outputs = {{"y", "[...]", ANY_TYPE, "x", .in_place = "x"}},
-      .check = check, .reference = reference, .independent = "...", .error = tgi_no_error,
+      .check = check, .reference = reference, .backward = "copy grad=x dx=y", .splits = "...",
+      .independent = "...", .error = tgi_no_error,
       .cases = TG_LINES("shape=7,72x136", "dtype=f32,i64 shape=33x72 y.dtype=f16,bf16,e4m3,e5m2,i32,bool",
                         "dtype=bf16 shape=33x72 y.dtype=f32,i64 data=wide,inf,nan",
                         "dtype=bf16 shape=33x72 y.dtype=i8,u8,e8m0 data=wide,nan",
@@ -85,7 +86,8 @@ static tg_status plan_transpose(tg_planner *planner, const tg_problem *p) {
 TG_OP(transpose,
       .doc = "y = x with its last two axes swapped. Given a y of another type, it converts as copy does.",
       .inputs = {{"x", "[..., M, N]", ANY_TYPE}}, .outputs = {{"y", "[..., N, M]", ANY_TYPE, "x"}},
-      .check = check, .reference = transpose_reference, .independent = "... M N", .error = tgi_no_error,
+      .check = check, .reference = transpose_reference, .backward = "transpose grad=x dx=y",
+      .splits = "... M N", .independent = "... M N", .error = tgi_no_error,
       .cases = TG_LINES("M=80 N=144", "dtype=f32,bf16 batch=2x3 M=1,65 N=7"),
       .large_cases = TG_LINES("dtype=f32 M=23171 N=23171", "dtype=bf16 M=46344 N=46344"));
 TG_TILE_IMPL(transpose, .plan = plan_transpose);

@@ -23,7 +23,7 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
                                  tg_arg_attr("p"), tg_arg_attr("seed"), tg_arg_const(tg_cols(&x) % 2 == 0)));
 }
 
-#define DROPOUT(name, input, output, description)                                                            \
+#define DROPOUT(name, input, output, description, ...)                                                       \
     TG_OP(name, .doc = (description),                                                                        \
           .inputs = {{input, "[...]", TG_FLOATS},                                                            \
                      {"offset", "[]", TG_TYPE(TG_I64), .optional = true, .fill = fill_offset}},              \
@@ -32,13 +32,15 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
                      .doc = "The chance that an element is dropped."},                                       \
                     TGI_SEED_ATTR},                                                                          \
           .reference = reference, .error = tgi_elementwise_error,                                            \
-          .cases = TG_LINES(TGI_ELEMENTWISE_CASES("offset=1"), "shape=300 p=0,0.1,1 seed=-12345678901"));    \
+          .cases = TG_LINES(TGI_ELEMENTWISE_CASES("offset=1"), "shape=300 p=0,0.1,1 seed=-12345678901"),     \
+          __VA_ARGS__);                                                                                      \
     TG_TILE_IMPL(name, .plan = plan)
 
 DROPOUT(
     dropout, "x", "y",
     "y = 0 with chance p, else x / (1 - p). Element i, in row-major order, draws from counter offset + i / 2 "
     "under the seed, so the mask is the same on every backend and in every layout. For a fresh mask, "
-    "change the seed or advance the offset by the number of elements.");
+    "change the seed or advance the offset by the number of elements.",
+    .backward = "dropout_backward");
 DROPOUT(dropout_backward, "grad", "dx",
-        "The gradient of dropout's input, given the same p, seed and offset.");
+        "The gradient of dropout's input, given the same p, seed and offset.", );

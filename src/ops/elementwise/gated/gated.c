@@ -58,8 +58,8 @@ static tg_status plan_backward(tg_planner *planner, const tg_problem *p) {
 TG_OP(swiglu, .doc = "y = silu(gate) * up.",
       .inputs = {{"gate", "[...]", TG_FLOATS}, {"up", "[...]", .like = "gate"}},
       .outputs = {{"y", "[...]", .like = "gate", .in_place = "gate up"}}, .reference = reference,
-      .independent = "...", .cases = TG_LINES(TGI_ELEMENTWISE_CASES("")),
-      .large_cases = TG_LINES("dtype=bf16 shape=58255x36864"));
+      .backward = "swiglu_backward", .splits = "...", .independent = "...",
+      .cases = TG_LINES(TGI_ELEMENTWISE_CASES("")), .large_cases = TG_LINES("dtype=bf16 shape=58255x36864"));
 TG_TILE_IMPL(swiglu, .plan = plan);
 
 TG_OP(swiglu_backward, .doc = "The gradients of swiglu's inputs.",
@@ -68,7 +68,7 @@ TG_OP(swiglu_backward, .doc = "The gradients of swiglu's inputs.",
                  {"up", "[...]", .like = "grad"}},
       .outputs = {{"dgate", "[...]", .like = "grad", .in_place = "grad gate"},
                   {"dup", "[...]", .like = "grad", .in_place = "grad up"}},
-      .reference = backward_reference, .independent = "...",
+      .reference = backward_reference, .splits = "...", .independent = "...",
       .cases = TG_LINES(TGI_ELEMENTWISE_CASES(""), "shape=33x264 gate.data=wide"),
       .large_cases = TGI_LARGE_ELEMENTWISE_CASES);
 TG_TILE_IMPL(swiglu_backward, .plan = plan_backward);
@@ -76,12 +76,12 @@ TG_TILE_IMPL(swiglu_backward, .plan = plan_backward);
 /* Declares NAME and NAME_backward. `keys` go into their cases, and the other arguments into their schemas. */
 #define ON_HALVES(name, formula, keys, ...)                                                                  \
     TG_OP(name, .doc = formula, .inputs = {{"x", "[..., 2N]", TG_FLOATS}},                                   \
-          .outputs = {{"y", "[..., N]", .like = "x"}}, .reference = reference, ON_HALVES_TESTS(keys),        \
-          __VA_ARGS__);                                                                                      \
+          .outputs = {{"y", "[..., N]", .like = "x"}}, .reference = reference,                               \
+          .backward = #name "_backward", .splits = "...", ON_HALVES_TESTS(keys), __VA_ARGS__);               \
     TG_OP(name##_backward, .doc = "The gradient of " #name "'s input.",                                      \
           .inputs = {{"grad", "[..., N]", TG_FLOATS}, {"x", "[..., 2N]", .like = "grad"}},                   \
           .outputs = {{"dx", "[..., 2N]", .like = "grad", .in_place = "x"}},                                 \
-          .reference = backward_reference, ON_HALVES_TESTS(keys), __VA_ARGS__);                              \
+          .reference = backward_reference, .splits = "...", ON_HALVES_TESTS(keys), __VA_ARGS__);             \
     TG_TILE_IMPL(name, .plan = plan);                                                                        \
     TG_TILE_IMPL(name##_backward, .plan = plan_backward)
 #define ON_HALVES_TESTS(keys)                                                                                \

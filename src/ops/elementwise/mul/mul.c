@@ -10,7 +10,8 @@ TG_OP(mul, .doc = "y = a * b, with NumPy's broadcasting.",
       .inputs = {{"a", "[...]", TG_FLOATS, .broadcast = true},
                  {"b", "[...]", .like = "a", .broadcast = true}},
       .outputs = {{"y", "[...]", .like = "a", .in_place = "a b"}}, .reference = reference,
-      .independent = "...", .cases = TG_LINES(TGI_ELEMENTWISE_CASES(""), TGI_BROADCAST_CASES),
+      .backward = "mul grad=a da=y; mul grad=b db=y", .splits = "...", .independent = "...",
+      .cases = TG_LINES(TGI_ELEMENTWISE_CASES(""), TGI_BROADCAST_CASES),
       .large_cases = TGI_LARGE_ELEMENTWISE_CASES);
 
 TG_TILE_KERNEL(mul);

@@ -33,7 +33,7 @@ tg_status tgi_plan_norm_backward(tg_planner *planner, tgi_norm_gradients operand
     static tg_tolerance name##_error(const tg_problem *p, int output) {                                      \
         return tgi_norm_backward_error(operands_of(p), output);                                              \
     }                                                                                                        \
-    TG_OP(name, .reference = name##_reference, .error = name##_error,                                        \
+    TG_OP(name, .reference = name##_reference, .error = name##_error, .splits = "...",                       \
           .cases = TG_LINES(                                                                                 \
               "batch=37 N=255,264 " keys, "dtype=f16 batch=37 N=1,8 " keys,                                  \
               "dtype=f32 batch=2x3 N=1000 " keys, "dtype=bf16 batch=3 N=4096,5003,16392,70000 " keys,        \

@@ -56,7 +56,7 @@ TG_OP(
               TGI_EPS_ATTR(1e-8, "the root of the corrected v"),
               {"weight_decay", TG_ATTR_FLOAT, .fallback.f = 0.01, .max = FLT_MAX, .runtime = true,
                .doc = "Each step shrinks param by lr times this."}},
-    .check = check, .reference = reference, .independent = "...",
+    .check = check, .reference = reference, .splits = "...", .independent = "...",
     .cases = TG_LINES(
         TGI_ELEMENTWISE_CASES("lr=2 m.dtype=f32"),
         "shape=264 lr=2 m.dtype=f32 lr_scale=1 beta1=0,0.5 beta2=0.9 eps=0.1 weight_decay=0.2 step.dtype=i64",

@@ -23,7 +23,8 @@ static double bytes(const tg_problem *p) {
 
 TG_OP(embedding, .doc = "y = table[ids]. An id out of range gives a row of NaN.",
       .inputs = {{"table", "[V, D]", TG_FLOATS}, {"ids", "[...]", TG_INDICES, .fill = fill_ids}},
-      .outputs = {{"y", "[..., D]", .like = "table"}}, .reference = reference, .independent = "... D",
+      .outputs = {{"y", "[..., D]", .like = "table"}}, .reference = reference,
+      .backward = "embedding_backward V=vocabulary", .splits = "... D", .independent = "... D",
       .error = tgi_no_error, .bytes = bytes,
       .cases = TG_LINES("batch=37 V=50 D=1,72,255", "batch=2x3 V=6 D=2056 ids.dtype=i64", "V=5 D=8"),
       .large_cases = TG_LINES("dtype=bf16 batch=524289 V=100 D=4096",

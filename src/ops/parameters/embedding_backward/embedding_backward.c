@@ -37,7 +37,7 @@ TG_OP(embedding_backward,
       .outputs = {{"dtable", "[vocabulary, D]", .like = "grad"}},
       .attrs = {{"vocabulary", TG_ATTR_INT, .min = 1, .max = INT32_MAX, .required = true,
                  .doc = "How many rows the table has."}},
-      .reference = reference, .independent = "D",
+      .reference = reference, .splits = "T D", .independent = "D",
       .cases = TG_LINES("T=37 vocabulary=50 D=1,72,255", "T=9 vocabulary=3 D=4104 ids.dtype=i64",
                         "dtype=bf16 T=2500 vocabulary=2,4200 D=8"),
       .large_cases = TG_LINES("dtype=bf16 T=16 vocabulary=600000 D=4096"));

@@ -18,7 +18,7 @@ static tg_status check(const tg_problem *p) {
 TG_OP(argmax,
       .doc = "y = the index of the first maximum along the last axis. NaN counts as the greatest value.",
       .inputs = {{"x", "[..., N]", TG_FLOATS}}, .outputs = {{"y", "[...]", TG_TYPE(TG_I64)}}, .check = check,
-      .reference = reference, .independent = "...",
+      .reference = reference, .splits = "...", .independent = "...",
       .cases = TG_LINES(TGI_ROW_CASES(""), "dtype=bf16 batch=2 N=300001 data=nan,masked"),
       .large_cases = TGI_LARGE_ROW_CASES(""));
 

@@ -13,7 +13,7 @@ static void reference(const tg_problem *p) {
 
 TG_OP(log_softmax, .doc = "y = x - log(sum(exp(x))) along the last axis. A row that is all -inf stays so.",
       .inputs = {{"x", "[..., N]", TG_FLOATS}}, .outputs = {{"y", "[..., N]", .like = "x", .in_place = "x"}},
-      .reference = reference, .independent = "...",
+      .reference = reference, .backward = "log_softmax_backward", .splits = "...", .independent = "...",
       .cases = TG_LINES(TGI_ROW_CASES(""), "batch=5 N=264 data=lowest"),
       .large_cases = TGI_LARGE_ROW_CASES(""));
 
@@ -47,7 +47,8 @@ static void fill_y(const tg_problem *p, const tg_tensor *y, uint64_t seed) {
 TG_OP(log_softmax_backward, .doc = "dx = grad - exp(y) * sum(grad), where y is log_softmax's output.",
       .inputs = {{"grad", "[..., N]", TG_FLOATS}, {"y", "[..., N]", .like = "grad", .fill = fill_y}},
       .outputs = {{"dx", "[..., N]", .like = "grad", .in_place = "grad y"}}, .reference = backward_reference,
-      .independent = "...", .cases = TG_LINES(TGI_ROW_CASES("")), .large_cases = TGI_LARGE_ROW_CASES(""));
+      .splits = "...", .independent = "...", .cases = TG_LINES(TGI_ROW_CASES("")),
+      .large_cases = TGI_LARGE_ROW_CASES(""));
 
 TG_TILE_KERNEL(log_softmax_backward);
 

@@ -12,7 +12,7 @@ static void reference(const tg_problem *p) {
 
 TG_OP(softmax, .doc = "y = exp(x) / sum(exp(x)) along the last axis. A row that is all -inf gives zeros.",
       .inputs = {{"x", "[..., N]", TG_FLOATS}}, .outputs = {{"y", "[..., N]", .like = "x", .in_place = "x"}},
-      .reference = reference, .independent = "...",
+      .reference = reference, .backward = "softmax_backward", .splits = "...", .independent = "...",
       .cases = TG_LINES("batch=37 N=1,8,255,256,264", "batch=2x3 N=1000,4096,5003", "batch=2 N=32776,300000",
                         "batch=5 N=264,5003 data=lowest"),
       .large_cases = TG_LINES("dtype=bf16 batch=524289 N=4096"));

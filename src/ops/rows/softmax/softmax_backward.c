@@ -22,7 +22,8 @@ static void fill_y(const tg_problem *p, const tg_tensor *y, uint64_t seed) {
 TG_OP(softmax_backward, .doc = "dx = y * (grad - sum(grad * y)), where y is softmax's output.",
       .inputs = {{"grad", "[..., N]", TG_FLOATS}, {"y", "[..., N]", .like = "grad", .fill = fill_y}},
       .outputs = {{"dx", "[..., N]", .like = "grad", .in_place = "grad y"}}, .reference = reference,
-      .independent = "...", .cases = TG_LINES(TGI_ROW_CASES("")), .large_cases = TGI_LARGE_ROW_CASES(""));
+      .splits = "...", .independent = "...", .cases = TG_LINES(TGI_ROW_CASES("")),
+      .large_cases = TGI_LARGE_ROW_CASES(""));
 
 TG_TILE_KERNEL(softmax_backward);
 

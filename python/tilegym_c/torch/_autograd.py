@@ -1,0 +1,125 @@
+"""One autograd function for each op, which makes the calls that its schema's `backward` names."""
+
+import functools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+
+from .._errors import UnsupportedError
+from ._backward import Step, steps_of
+from ._schema import Attrs, Schema, Tensor, Tensors
+from ._shapes import extents_of
+
+Run = Callable[[Tensors, tuple[str, ...], Attrs], Tensors]  # from inputs, optional outputs' names, attributes
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """For one choice of the inputs that need gradients, and of the outputs that the caller wants."""
+
+    steps: tuple[tuple[Step, tuple[str, ...]], ...]  # each with the optional outputs to ask of it
+    want: tuple[str, ...]  # the caller's, and those that the steps read
+    hidden: tuple[int, ...]  # the outputs that only the steps read
+    saved: tuple[int, ...]  # places
+    read_gradients: frozenset[int]  # outputs
+    lacking: tuple[str, ...]  # inputs that no step gives a gradient
+    reads_extents: bool
+
+
+def _plan(
+    schema: Schema, schemas: Mapping[str, Schema], needs: tuple[bool, ...], want: tuple[str, ...]
+) -> _Plan:
+    needed = {index for index, needs_gradient in enumerate(needs) if needs_gradient}
+    steps = []
+    for step in steps_of(schema, schemas):
+        gradients = tuple(pair for pair in step.gradients if pair[0] in needed)
+        if gradients:
+            asked = tuple(schemas[step.op].outputs[output].name for _, output in gradients)
+            steps.append((replace(step, gradients=gradients), asked))
+    places = {place for step, _ in steps for place in step.places if place is not None}
+    first_output, first_gradient = len(schema.inputs), len(schema.inputs) + len(schema.outputs)
+    hidden = {
+        index: slot.name
+        for index, slot in enumerate(schema.outputs)
+        if slot.optional and slot.name not in want and first_output + index in places
+    }
+    given = {index for step, _ in steps for index, _ in step.gradients}
+    return _Plan(
+        steps=tuple(steps),
+        want=(*want, *hidden.values()),
+        hidden=tuple(hidden),
+        saved=tuple(place for place in sorted(places) if place < first_gradient),
+        read_gradients=frozenset(place - first_gradient for place in places if place >= first_gradient),
+        lacking=tuple(schema.inputs[index].name for index in sorted(needed - given)),
+        reads_extents=any(step.extents for step, _ in steps),
+    )
+
+
+def _check_gradients(schema: Schema, plan: _Plan, gradients: Tensors) -> None:
+    if plan.lacking:
+        raise UnsupportedError(
+            f"{schema.name}: the op has no gradient for {' or '.join(plan.lacking)}; if none is needed, detach it"
+        )
+    for index, gradient in enumerate(gradients):
+        if gradient is not None and index not in plan.read_gradients:
+            name = schema.outputs[index].name
+            raise UnsupportedError(f"{schema.name}: the op has no gradient through {name}; detach it")
+
+
+def _arguments(op: Schema, step: Step, values: list[Tensor | None], ctx: Any) -> tuple[Tensors, Attrs]:
+    inputs: list[Any] = [None if place is None else values[place] for place in step.places]
+    for index, place in enumerate(step.places):
+        if place is not None and inputs[index] is None and not op.inputs[index].optional:
+            shape, dtype, device = ctx.kinds[place - len(values)]  # of an output that went unused
+            inputs[index] = torch.zeros(shape, dtype=dtype, device=device)
+    for index, kept in step.flattened:
+        inputs[index] = inputs[index].unsqueeze(0).flatten(0, -1 - kept)
+    attrs = {theirs: ctx.attrs[ours] for theirs, ours in step.attrs}
+    attrs |= {theirs: ctx.extents[ours] for theirs, ours in step.extents}
+    if "deterministic" in op.defaults and torch.are_deterministic_algorithms_enabled():
+        attrs["deterministic"] = True
+    return tuple(inputs), attrs | {"backend": ctx.attrs.get("backend")}
+
+
+def function_of(schema: Schema, schemas: Mapping[str, Schema], runs: Mapping[str, Run]) -> Any:
+    """Its `apply` takes a Run, that Run's last two arguments, and then every input."""
+    plan_for = functools.cache(functools.partial(_plan, schema, schemas))
+    operand_count = len(schema.inputs) + len(schema.outputs)
+
+    def forward(ctx: Any, run: Run, want: tuple[str, ...], attrs: Attrs, *inputs: Tensor) -> Tensors:
+        plan = ctx.plan = plan_for(ctx.needs_input_grad[3:], want)
+        outputs = run(inputs, plan.want, attrs)
+        operands = inputs + outputs
+        ctx.save_for_backward(*[operands[place] for place in plan.saved])
+        ctx.given_attrs = attrs
+        if len(outputs) > 1:
+            ctx.set_materialize_grads(False)
+        if len(plan.read_gradients) > 1 or 0 not in plan.read_gradients:
+            ctx.kinds = [None if y is None else (y.shape, y.dtype, y.device) for y in outputs]
+        if plan.reads_extents:
+            ctx.extents = extents_of(schema, inputs, attrs)
+        if plan.hidden:
+            return tuple([None if index in plan.hidden else y for index, y in enumerate(outputs)])
+        return outputs
+
+    def backward(ctx: Any, *gradients: Tensor) -> Tensors:
+        plan: _Plan = ctx.plan
+        results: list[Tensor | None] = [None] * len(schema.inputs)
+        if all(gradient is None for gradient in gradients):
+            return None, None, None, *results
+        _check_gradients(schema, plan, gradients)
+        values: list[Tensor | None] = [*[None] * operand_count, *gradients]
+        for place, tensor in zip(plan.saved, ctx.saved_tensors, strict=True):
+            values[place] = tensor
+        ctx.attrs = schema.with_defaults(ctx.given_attrs)
+        for step, asked in plan.steps:
+            inputs, attrs = _arguments(schemas[step.op], step, values, ctx)
+            outputs = runs[step.op](inputs, asked, attrs)
+            for index, output in step.gradients:
+                results[index] = outputs[output]  # autograd sums over broadcast axes, and converts the type
+        return None, None, None, *results
+
+    methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
+    return type(f"tilegym_{schema.name}", (torch.autograd.Function,), methods)
