@@ -14,6 +14,7 @@ from typing import Any
 
 import torch
 
+import tilegym_c.torch as tg
 from tilegym_c import dispatch
 
 ELEMENTS, ROUNDS, CALLS = 1024, 101, 200
@@ -21,8 +22,11 @@ ELEMENTS, ROUNDS, CALLS = 1024, 101, 200
 STATEMENTS = {
     "tilegym, out=": "dispatch('add', a, b, out=y)",
     "tilegym, allocating": "y = dispatch('add', a, b)",
+    "operator, allocating": "y = tg.add(a, b)",
+    "operator, recording": "y = tg.add(learnt, b).detach()",
     "torch.add, out=": "torch.add(a, b, out=y)",
     "torch.add, allocating": "y = torch.add(a, b)",
+    "torch.add, recording": "y = torch.add(learnt, b).detach()",
 }
 TRITON_STATEMENT = f"triton_add[(1,)](a, b, y, {ELEMENTS}, BLOCK={ELEMENTS})"
 
@@ -37,7 +41,8 @@ def check(statement: str, names: dict[str, Any]) -> None:
 def measure(on_gpu: bool) -> dict[str, float]:
     """Microseconds per call."""
     a, b, y = (torch.randn(ELEMENTS, device="cuda" if on_gpu else "cpu") for _ in range(3))
-    names = {"a": a, "b": b, "y": y, "torch": torch, "dispatch": dispatch}
+    names = {"a": a, "b": b, "y": y, "torch": torch, "dispatch": dispatch, "tg": tg}
+    names["learnt"] = a.clone().requires_grad_()
     statements = dict(STATEMENTS)
     if on_gpu:
         from triton_add import triton_add

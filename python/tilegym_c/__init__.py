@@ -20,6 +20,7 @@ from ._errors import (
 )
 from ._native import dispatch, warm_up
 from ._native import version as __version__
+from ._patch import Layers, Report, patch, unpatch
 from ._registry import Attribute, Op, Operand, load_plugin, ops
 
 __all__ = [
@@ -31,17 +32,21 @@ __all__ = [
     "DriverError",
     "Error",
     "FileError",
+    "Layers",
     "NotFoundError",
     "Op",
     "Operand",
     "OutOfMemoryError",
     "OverlapError",
     "PluginError",
+    "Report",
     "ShapeError",
     "UnsupportedError",
     "__version__",
     "dispatch",
     "load_plugin",
     "ops",
+    "patch",
+    "unpatch",
     "warm_up",
 ]

@@ -12,6 +12,8 @@ STEP = 2.0**-7
 ANGLES = torch.linspace(-1, 1, 8).reshape(1, 2, 4)
 TARGET = torch.tensor([4, -100, 0])
 HEADS = (2, 2, 3, 4), (2, 1, 4, 4), (2, 1, 4, 2)
+STARTS = torch.tensor([0, 3, 4]), torch.tensor([1, 4, 6])
+SCALES = torch.tensor([0.5, -0.25, 0.125]), torch.tensor(0.5)
 
 # A tuple is the shape of an input to differentiate. Any other input is a constant.
 CASES = [
@@ -19,7 +21,7 @@ CASES = [
     *((op, [ROWS], {}) for op in ("copy", "transpose")),
     *((op, [ROWS], {"approximate": form}) for op in ("gelu", "geglu") for form in ("none", "tanh")),
     *((op, [(2, 1, 3), (4, 1)], {}) for op in ("add", "mul")),
-    ("swiglu", [ROWS, ROWS], {}),
+    *(("swiglu", [ROWS, ROWS], {"activation": kind}) for kind in ("silu", "gelu_tanh")),
     ("dropout", [ROWS, torch.tensor(5)], {"p": 0.3, "seed": 7}),
     ("rope", [(2, 2, 2, 6), (2, 1, 2, 6), ANGLES.cos(), ANGLES.sin()], {}),
     ("cross_entropy", [ROWS, TARGET], {}),
@@ -29,6 +31,13 @@ CASES = [
     ("layer_norm", [ROWS, None, WEIGHT], {}),
     ("embedding", [ROWS, torch.tensor([[2, 0], [2, 2]])], {}),
     ("fmha", [*HEADS, None, (2,), torch.tensor([4, 3])], {"causal": True, "window": 2, "soft_cap": 2.0}),
+    ("fmha_varlen", [(5, 2, 4), (6, 1, 4), (6, 1, 2), *STARTS, (2,)], {"causal": True, "soft_cap": 2.0}),
+    ("scale", [ROWS, TARGET[:, None] / 64], {}),
+    ("matmul", [(3, 4), (5, 4), (5,)], {"trans_b": True}),
+    ("matmul", [(4, 3), (4, 2), (2,), *SCALES], {"trans_a": True, "activation": "silu"}),
+    ("bmm", [(2, 4, 3), (2, 4, 2)], {"trans_a": True}),
+    ("group_gemm", [(5, 3), (3, 2, 3), torch.tensor([2, 2, 4])], {}),
+    ("linear_cross_entropy", [(3, 2), (5, 2), TARGET, (5,)], {"soft_cap": 3.0}),
 ]
 
 

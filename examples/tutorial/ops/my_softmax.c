@@ -16,7 +16,8 @@ static void reference(const tg_problem *p) {
 
 TG_OP(my_softmax, .doc = "y = exp(x) / sum(exp(x)), along the last axis.",
       .inputs = {{"x", "[..., N]", TG_FLOATS}}, .outputs = {{"y", "[..., N]", .like = "x"}},
-      .reference = reference, .independent = "...", .cases = TG_LINES("batch=9 N=33,256"));
+      .reference = reference, .independent = "...", .cases = TG_LINES("batch=9 N=33,256"),
+      .backward = "my_softmax_backward");
 
 TG_TILE_KERNEL(my_softmax);
 

@@ -38,6 +38,21 @@ static inline tg_tolerance tgi_elementwise_error(const tg_problem *problem, int 
     return (tg_tolerance){.relative = tg_sum_error(1)};
 }
 
+/* As that type holds it. */
+static inline double tgi_rounded(tg_dtype dtype, double value) {
+    double storage;
+    tg_tensor one = {.data = &storage, .dtype = dtype};
+    tg_set(&one, 0, value);
+    return tg_get(&one, 0);
+}
+
+/* For a reference that has no answer. */
+static inline void tgi_fill_with_nan(const tg_problem *problem) {
+    for (int output = 0; output < TG_MAX_OUTPUTS; output++)
+        for (int64_t i = 0; problem->out[output] && i < tg_element_count(problem->out[output]); i++)
+            tg_set(problem->out[output], i, NAN);
+}
+
 /* Spreads test indices over 0 to `extent`, and puts the second and third just outside. */
 static inline void tgi_fill_indices(const tg_tensor *indices, int64_t extent, uint64_t seed) {
     for (int64_t i = 0, count = tg_element_count(indices); i < count; i++) {

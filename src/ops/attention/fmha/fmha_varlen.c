@@ -111,8 +111,8 @@ TG_OP(
               {"max_seqlen_q", TG_ATTR_INT, .max = 0x1p40,
                .doc = "The most queries in a sequence; 0 if unknown. It guides the order of the work, and "
                       "never changes the result."}},
-    .check = tgi_check_fmha, .reference = reference, .splits = "Hq,Hkv", .independent = "Tq Hq",
-    .error = error, .flops = flops,
+    .check = tgi_check_fmha, .reference = reference, .backward = "fmha_varlen_backward", .splits = "Hq,Hkv",
+    .independent = "Tq Hq", .error = error, .flops = flops,
     .cases = TG_LINES("B=3 Tq=40 Tk=56 Hq=2 Hkv=1 D=40 Dv=32 causal=1 sinks=1 lse=1",
                       "B=3 Tq=40 Tk=56 Hq=2 Hkv=1 D=40 Dv=32 causal=1 sinks=1 lse=1 align=top_left scale=0.3",
                       "dtype=bf16 B=4,7 Tq=900 Tk=1300 Hq=4 Hkv=2 D=128 Dv=128 causal=0,1 max_seqlen_q=400",

@@ -10,7 +10,10 @@ typedef struct pair {
 } pair;
 
 static bool is_geglu(const tg_problem *p) { return strstr(p->op->name, "geglu") != NULL; }
-static int kind_of(const tg_problem *p) { return is_geglu(p) ? tgi_gelu_kind(p) : TGI_SILU; }
+static int kind_of(const tg_problem *p) {
+    static const int chosen[] = {TGI_SILU, TGI_GELU, TGI_GELU_TANH};
+    return is_geglu(p) ? tgi_gelu_kind(p) : chosen[tg_attr_int(p, "activation")];
+}
 
 /* Two operands in a row, or the halves of one if no other follows it. */
 static pair pair_at(const tg_problem *p, const tg_tensor *const *operands) {
@@ -55,11 +58,15 @@ static tg_status plan_backward(tg_planner *planner, const tg_problem *p) {
                                        tg_arg_view(&dx.gate), tg_arg_view(&dx.up), tg_arg_const(kind_of(p))));
 }
 
-TG_OP(swiglu, .doc = "y = silu(gate) * up.",
+#define ACTIVATION_ATTR                                                                                      \
+    { "activation", TG_ATTR_STR, .choices = "silu gelu gelu_tanh", .doc = "What gate goes through." }
+
+TG_OP(swiglu, .doc = "y = silu(gate) * up, or the same with another activation.",
       .inputs = {{"gate", "[...]", TG_FLOATS}, {"up", "[...]", .like = "gate"}},
-      .outputs = {{"y", "[...]", .like = "gate", .in_place = "gate up"}}, .reference = reference,
-      .backward = "swiglu_backward", .splits = "...", .independent = "...",
-      .cases = TG_LINES(TGI_ELEMENTWISE_CASES("")), .large_cases = TG_LINES("dtype=bf16 shape=58255x36864"));
+      .outputs = {{"y", "[...]", .like = "gate", .in_place = "gate up"}}, .attrs = {ACTIVATION_ATTR},
+      .reference = reference, .backward = "swiglu_backward", .splits = "...", .independent = "...",
+      .cases = TG_LINES(TGI_ELEMENTWISE_CASES(""), "dtype=bf16 shape=264 activation=gelu_tanh"),
+      .large_cases = TG_LINES("dtype=bf16 shape=58255x36864"));
 TG_TILE_IMPL(swiglu, .plan = plan);
 
 TG_OP(swiglu_backward, .doc = "The gradients of swiglu's inputs.",
@@ -68,8 +75,9 @@ TG_OP(swiglu_backward, .doc = "The gradients of swiglu's inputs.",
                  {"up", "[...]", .like = "grad"}},
       .outputs = {{"dgate", "[...]", .like = "grad", .in_place = "grad gate"},
                   {"dup", "[...]", .like = "grad", .in_place = "grad up"}},
-      .reference = backward_reference, .splits = "...", .independent = "...",
-      .cases = TG_LINES(TGI_ELEMENTWISE_CASES(""), "shape=33x264 gate.data=wide"),
+      .attrs = {ACTIVATION_ATTR}, .reference = backward_reference, .splits = "...", .independent = "...",
+      .cases = TG_LINES(TGI_ELEMENTWISE_CASES(""), "shape=33x264 gate.data=wide",
+                        "dtype=bf16 shape=264 activation=gelu_tanh"),
       .large_cases = TGI_LARGE_ELEMENTWISE_CASES);
 TG_TILE_IMPL(swiglu_backward, .plan = plan_backward);
 

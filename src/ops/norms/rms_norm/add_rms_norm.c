@@ -2,10 +2,8 @@
 
 /* As x's type holds it. */
 static double rounded_sum(const tg_problem *p, int64_t row, int64_t col) {
-    double storage;
-    tg_tensor sum = {.data = &storage, .dtype = p->in[0]->dtype};
-    tg_set(&sum, 0, (float)(tg_get_at(p->in[0], row, col) + tg_get_at(p->in[1], row, col)));
-    return tg_get(&sum, 0);
+    return tgi_rounded(p->in[0]->dtype,
+                       (float)(tg_get_at(p->in[0], row, col) + tg_get_at(p->in[1], row, col)));
 }
 
 static void reference(const tg_problem *p) {

@@ -1,0 +1,1 @@
+"""What `tilegym_c.patch` puts into a transformers model."""

@@ -1,0 +1,105 @@
+"""Norms, rotary embeddings, gated activations and experts.
+
+Each takes the layer first. It calls the layer's own code for a tensor that no op takes, such as one of f64.
+"""
+
+import functools
+import types
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from .. import torch as tg
+
+Tensor = Module = Any
+
+
+def is_taken(x: Tensor) -> bool:
+    return x.dtype in (torch.float32, torch.bfloat16, torch.float16) and x.device.type in ("cuda", "cpu")
+
+
+def rms_norm(layer: Module, x: Tensor, *, is_centred: bool, keeps_type: bool) -> Tensor:
+    """A centred norm multiplies by 1 + weight. One that does not keep x's type gives the wider of the two."""
+    weight = layer.weight
+    if not is_taken(x) or not is_taken(weight):
+        return type(layer).forward(layer, x)
+    if weight.dtype != x.dtype:
+        x, weight = x if keeps_type else x.float(), weight.float()
+    if is_centred:
+        return tg.rms_norm(x, weight, eps=layer.eps, weight_shift=1.0)
+    return tg.rms_norm(x, weight, eps=layer.variance_epsilon)
+
+
+def gated_mlp(layer: Module, x: Tensor, *, activation: str) -> Tensor:
+    if not is_taken(x):
+        return type(layer).forward(layer, x)
+    return layer.down_proj(tg.swiglu(layer.gate_proj(x), layer.up_proj(x), activation=activation))
+
+
+def joined_mlp(layer: Module, x: Tensor) -> Tensor:
+    if not is_taken(x):
+        return type(layer).forward(layer, x)
+    return layer.down_proj(tg.silu_and_mul(layer.gate_up_proj(x)))
+
+
+@functools.cache
+def with_our_rope(forward: Any, has_half_angles: bool) -> Callable[..., Any]:
+    """An attention class's own forward, which finds our function under the name of its module's."""
+    theirs = forward.__globals__["apply_rotary_pos_emb"]
+
+    def rope(q: Tensor, k: Tensor, cos: Tensor, sin: Tensor) -> Any:
+        if not is_taken(q) or k.dtype != q.dtype or cos.requires_grad:
+            return theirs(q, k, cos, sin)
+        if has_half_angles:
+            cos, sin = torch.cat((cos, cos), -1), torch.cat((sin, sin), -1)
+        if cos.dtype != q.dtype:
+            cos, sin = cos.float(), sin.float()
+        return tg.rope(q, k, cos, sin)
+
+    names = forward.__globals__ | {"apply_rotary_pos_emb": rope}
+    del names["__name__"]  # by which torch.compile would look in the module instead
+    return types.FunctionType(forward.__code__, names, None, forward.__defaults__, forward.__closure__)
+
+
+class Permute(torch.autograd.Function):  # type: ignore[misc]
+    """x[order], whose gradient is a gather too. PyTorch's own would add with atomics."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, order: Tensor, inverse: Tensor) -> Tensor:
+        ctx.save_for_backward(inverse)
+        return x.index_select(0, order)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, None, None]:
+        return grad.index_select(0, ctx.saved_tensors[0]), None, None
+
+
+def _is_plain_swiglu(layer: Module) -> bool:
+    is_silu = type(getattr(layer, "act_fn", None)).__name__ in ("SiLU", "SiLUActivation")
+    return is_silu and not layer.has_bias and not layer.is_transposed
+
+
+def _grouped_linear(layer: Module, name: str, x: Tensor, ends: Tensor, ids: Tensor) -> Tensor:
+    weight = getattr(layer, name)
+    y = tg.group_gemm(x, weight.transpose(1, 2) if layer.is_transposed else weight, ends)
+    if not layer.has_bias:
+        return y
+    return y + tg.embedding(getattr(layer, f"{name}_bias"), ids.clamp(max=layer.num_experts - 1)).to(y.dtype)
+
+
+def experts(layer: Module, x: Tensor, ids: Tensor, weights: Tensor) -> Tensor:
+    """An id of num_experts, which is another device's expert, adds nothing."""
+    if not is_taken(x) or not is_taken(layer.down_proj):
+        return type(layer).forward.__wrapped__(layer, x, ids, weights)
+    is_elsewhere, is_swiglu = ids == layer.num_experts, _is_plain_swiglu(layer)
+    if is_swiglu and not torch.is_grad_enabled():
+        ids = ids.masked_fill(is_elsewhere, -1)
+        return tg.moe(x, layer.gate_up_proj, layer.down_proj, weights.float(), ids).to(x.dtype)
+
+    sorted_ids, order = ids.flatten().sort(stable=True)
+    ends = torch.searchsorted(sorted_ids, torch.arange(layer.num_experts, device=ids.device), right=True)
+    hidden = _grouped_linear(layer, "gate_up_proj", tg.embedding(x, order // ids.shape[1]), ends, sorted_ids)
+    hidden = tg.silu_and_mul(hidden) if is_swiglu else layer._apply_gate(hidden)
+    y = Permute.apply(_grouped_linear(layer, "down_proj", hidden, ends, sorted_ids), order.argsort(), order)
+    return (y.unflatten(0, ids.shape) * weights.masked_fill(is_elsewhere, 0)[..., None]).sum(1).to(x.dtype)

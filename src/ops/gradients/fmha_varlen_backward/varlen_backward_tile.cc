@@ -1,0 +1,118 @@
+// fmha_backward's two passes, over packed sequences. Slices are heads. lse and delta have a row for each head
+// of q, and a column for each query.
+#include "attention/fmha/notes_tile.h"
+#include "attention/fmha/sequence_tile.h"
+using namespace attention;
+
+template <int ROWS, int COLS> TILE_FN void varlen_delta(View grad, View o, View delta) {
+    auto sum = zeros<ROWS, 1>();
+    for (Index j = 0; j < tiles<COLS>(o.cols); ++j)
+        sum += row_sum(load<ROWS, COLS>(grad, bid(), j) * load<ROWS, COLS>(o, bid(), j));
+    store(delta, bid(), 0, sum);
+}
+TILE_EXPORT(varlen_delta, 32, 64);
+
+// A block takes one head.
+template <int ROWS, int COLS> TILE_FN void varlen_dsinks(View lse, View delta, View sinks, View dsinks) {
+    auto sum = zeros<1, COLS>();
+    float sink = element(sinks, 0, bid());
+    for (Index j = 0; j < tiles<COLS>(lse.cols); ++j)
+        sum -= exp(sink - or_zero(load<1, COLS>(lse, bid(), j, inf))) * load<1, COLS>(delta, bid(), j);
+    store(dsinks, 0, bid(), row_sum(sum));
+}
+TILE_EXPORT(varlen_dsinks, 1, 512);
+
+// The rows on the other side of a sequence. Rows that are in no sequence have none.
+TILE_FN Rows rows_opposite(const auto &starts, Index number, Index all) {
+    Rows rows = query_rows(starts, number, all);
+    return {rows.first, number == 0 || number == starts.cols ? 0 : rows.count};
+}
+
+// A block takes M queries of one sequence, and meets their keys N at a time.
+template <int M, int N, int D, int DV>
+TILE_FN void varlen_dq(View q, View grad, View k, View v, View lse, View delta, View dq, IndexView q_starts,
+                       IndexView k_starts, Index causality, Index window, float scale, float soft_cap,
+                       Const capping) {
+    SequenceTile tile = find_tile<M>(q_starts, 0, q.rows);
+    Rows queries = query_rows(q_starts, tile.sequence, q.rows);
+    Rows keys = rows_opposite(k_starts, tile.sequence, k.rows);
+    Index i = tiles<M>(queries.count) - 1 - tile.from_last, first = i * M;
+    if (i < 0 || first >= queries.count)
+        return;
+    Index end = clamp(first + M, 0, queries.count);
+    Band band = band_of(queries.count, keys.count, causality, window);
+    Steps steps = steps_through<N>(band, first, end), inside = steps_inside<N>(band, first, end);
+    auto q_tile = hold<M, D>(row_range(q, queries.first, queries.count), i, 0);
+    auto grad_tile = hold<M, DV>(row_range(grad, queries.first, queries.count), i, 0);
+    auto head = full<1, 1>(Index(bid(1)));
+    auto shifts = or_zero(gather(lse, head, row_indices<M>(i) + queries.first)) * LOG2_E;
+    auto deltas = gather(delta, head, row_indices<M>(i) + queries.first);
+    auto sum = zeros<M, D>();
+    staged(steps.first, steps.end, down<N, D>(row_range(k, keys.first, keys.count), 0),
+           down<N, DV>(row_range(v, keys.first, keys.count), 0),
+           [&, band, inside](Index j, const auto &k_tile, const auto &v_tile) {
+               auto x = mma(q_tile, transpose(k_tile), zeros<M, N>());
+               if (capping)
+                   x = squashed(x * (scale / soft_cap), capping);
+               auto powers = x * ((capping ? soft_cap : scale) * LOG2_E) - shifts;
+               if (j < inside.first || j >= inside.end)
+                   powers = hide_outside<M, N>(powers, band, first, j);
+               auto weights = exp2(powers);
+               if (capping)
+                   weights = weights * (1.0f - x * x);
+               sum = mma(weights * (mma(grad_tile, transpose(v_tile), zeros<M, N>()) - deltas), k_tile, sum);
+           });
+    store(row_range(dq, queries.first, queries.count), i, 0, sum * scale);
+}
+TILE_EXPORT(varlen_dq, 64, 64, 256, 256);
+
+// A block takes M keys of one sequence, and meets the queries of its group of heads N at a time. So keys are
+// the rows of the scores. Wide heads take one launch for dk and another for dv.
+template <int M, int N, int D, int DV>
+TILE_FN void varlen_dk_dv(View k, View v, View q, View grad, View lse, View delta, View dk, View dv,
+                          IndexView q_starts, IndexView k_starts, Index group, Index causality, Index window,
+                          float scale, float soft_cap, Const capping) {
+    SequenceTile tile = find_tile<M>(k_starts, 0, k.rows);
+    Rows keys = query_rows(k_starts, tile.sequence, k.rows);
+    Rows queries = rows_opposite(q_starts, tile.sequence, q.rows);
+    Index i = tile.from_last, first = i * M; // the first keys go first, since they have the most queries
+    if (i < 0 || first >= keys.count)
+        return;
+    Band band = turned(band_of(queries.count, keys.count, causality, window), queries.count);
+    Steps steps = steps_through<N>(band, first, clamp(first + M, 0, keys.count));
+    Steps inside = steps_inside<N>(band, first, first + M);
+    auto k_tile = hold<M, D>(row_range(k, keys.first, keys.count), i, 0);
+    auto v_tile = hold<M, DV>(row_range(v, keys.first, keys.count), i, 0);
+    auto dk_sum = zeros<M, D>();
+    auto dv_sum = zeros<M, DV>();
+    for (Index head = bid(1) * group; head < (bid(1) + 1) * group; ++head) {
+        auto step = [&, band, inside, queries, lse, delta, dk, dv](Index j, const auto &q_tile,
+                                                                   const auto &grad_tile) {
+            auto own = col_indices<N>(j);
+            auto places = select(own < queries.count, own + queries.first, Index(-1));
+            auto shifts = or_zero(gather(lse, full<1, 1>(head), places)) * LOG2_E;
+            auto deltas = gather(delta, full<1, 1>(head), places);
+            auto x = mma(k_tile, transpose(q_tile), zeros<M, N>());
+            if (capping)
+                x = squashed(x * (scale / soft_cap), capping);
+            auto powers = x * ((capping ? soft_cap : scale) * LOG2_E) - shifts;
+            if (j < inside.first || j >= inside.end)
+                powers = hide_outside<M, N>(powers, band, first, j);
+            auto weights = exp2(powers);
+            if (dv)
+                dv_sum = mma(weights, grad_tile, dv_sum);
+            if (capping)
+                weights = weights * (1.0f - x * x);
+            if (dk)
+                dk_sum = mma(weights * (mma(v_tile, transpose(grad_tile), zeros<M, N>()) - deltas), q_tile,
+                             dk_sum);
+        };
+        staged(steps.first, steps.end, down<N, D>(row_range(slice(q, head), queries.first, queries.count), 0),
+               down<N, DV>(row_range(slice(grad, head), queries.first, queries.count), 0), step);
+    }
+    if (dk)
+        store(row_range(dk, keys.first, keys.count), i, 0, dk_sum * scale);
+    if (dv)
+        store(row_range(dv, keys.first, keys.count), i, 0, dv_sum);
+}
+TILE_EXPORT(varlen_dk_dv, 64, 64, 256, 256);

@@ -1,0 +1,104 @@
+#include "common/family.h"
+#include "common/offsets.h"
+#include "gradients/matmul_backward/cancelling.h"
+#include "products/group_gemm/groups.h"
+
+#include <tilegym/tiling.h>
+
+extern const tg_op tgop_group_gemm;
+
+enum { GRAD, A, B, ENDS };
+enum { DA, DB };
+
+static tgi_offsets offsets_of(const tg_problem *p) { return (tgi_offsets){p->in[ENDS], tg_dim(p, "T")}; }
+
+static void set_da(const tg_problem *p) {
+    int64_t groups = tg_dim(p, "E"), n = tg_dim(p, "N"), k = tg_dim(p, "K");
+    for (int64_t i = 0, group = 0; i < tg_element_count(p->out[DA]); i++) {
+        int64_t row = i / k;
+        while (group < groups && tg_get(p->in[ENDS], group) <= (double)row)
+            group++;
+        double sum = 0;
+        for (int64_t col = 0; group < groups && col < n; col++)
+            sum += tg_get_at(p->in[GRAD], row, col) * tg_get_at(p->in[B], group * n + col, i % k);
+        tg_set(p->out[DA], i, sum);
+    }
+}
+
+static void set_db(const tg_problem *p) {
+    int64_t n = tg_dim(p, "N"), k = tg_dim(p, "K");
+    for (int64_t i = 0; i < tg_element_count(p->out[DB]); i++) {
+        int64_t group = i / k / n, end = (int64_t)tg_get(p->in[ENDS], group);
+        double sum = 0;
+        for (int64_t row = group ? (int64_t)tg_get(p->in[ENDS], group - 1) : 0; row < end; row++)
+            sum += tg_get_at(p->in[GRAD], row, i / k % n) * tg_get_at(p->in[A], row, i % k);
+        tg_set(p->out[DB], i, sum);
+    }
+}
+
+static void reference(const tg_problem *p) {
+    if (tgi_are_bad_offsets(offsets_of(p))) {
+        tgi_fill_with_nan(p);
+        return;
+    }
+    if (p->out[DA])
+        set_da(p);
+    if (p->out[DB])
+        set_db(p);
+}
+
+static void fill_ends(const tg_problem *p, const tg_tensor *ends, uint64_t seed) {
+    tgop_group_gemm.inputs[2].fill(p, ends, seed);
+}
+
+static tg_tolerance error(const tg_problem *p, int output) {
+    return tgi_cancelling_error(p->in[GRAD], p->in[output == DA ? B : A],
+                                tg_dim(p, output == DA ? "N" : "T"));
+}
+
+static double flops(const tg_problem *p) {
+    int products = (p->out[DA] != NULL) + (p->out[DB] != NULL);
+    return 2.0 * products * (double)tg_element_count(p->in[GRAD]) * (double)tg_dim(p, "K");
+}
+
+TG_OP(group_gemm_backward,
+      .doc = "The gradients of group_gemm's a and b. An empty group, and a row past the last end, get zeros. "
+             "Ends that group_gemm does not take make the results NaN.",
+      .inputs = {{"grad", "[T, N]", TG_FLOATS},
+                 {"a", "[T, K]", .like = "grad"},
+                 {"b", "[E, N, K]", .like = "grad"},
+                 {"ends", "[E]", TG_INDICES, .fill = fill_ends}},
+      .outputs = {{"da", "[T, K]", .like = "grad", .optional = true},
+                  {"db", "[E, N, K]", .like = "grad", .optional = true}},
+      .reference = reference, .independent = "K", .error = error, .flops = flops,
+      .cases = TG_LINES("T=70 K=24 E=3 N=40 da=1 db=1",
+                        "dtype=bf16 T=300 K=137 E=2 N=17 ends.dtype=i64 db=1"));
+
+TG_TILE_KERNEL(group_gemm_db);
+
+static tg_status plan_db(tg_planner *planner, const tg_problem *p) {
+    const tg_tensor *db = p->out[DB];
+    tg_launch launch =
+        tg_mma_launch(planner, &group_gemm_db_kernel,
+                      db->dtype == TG_F32 ? TG_SIZES({{64, 64, 16}}) : TG_SIZES({{128, 128, 64}}));
+    int m = launch.tile[0], n = launch.tile[1], k = launch.tile[2];
+    launch.slices = db->shape[0];
+    launch.blocks = launch.slices ? tg_ceil_div(db->shape[1], m) * tg_ceil_div(db->shape[2], n) : 0;
+    return tg_record(planner, &launch,
+                     TG_ARGS(tg_arg_staged(p->in[GRAD], k, m), tg_arg_staged(p->in[A], k, n), tg_arg_view(db),
+                             tg_arg_index_view(p->in[ENDS])));
+}
+
+static tg_status plan(tg_planner *planner, const tg_problem *p) {
+    tg_tensor turned = tg_swap_axes(p->in[B], 1, 2);
+    if (p->out[DA])
+        TG_TRY(tgi_plan_groups(planner, p->in[GRAD], &turned, p->in[ENDS], p->out[DA]));
+    if (p->out[DB])
+        TG_TRY(plan_db(planner, p));
+    for (int output = DA; output <= DB; output++)
+        if (p->out[output])
+            TG_TRY(tgi_plan_offset_check(planner, offsets_of(p), (tgi_offsets){0}, p->out[output], NULL));
+    return TG_OK;
+}
+
+TG_TILE_IMPL(group_gemm_backward, .plan = plan);
