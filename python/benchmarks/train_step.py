@@ -3,8 +3,8 @@
 
 A step is the forward pass, the backward pass and fused AdamW, in bf16, on 4 x 2048 random tokens. The weights
 are random, so nothing is fetched. All contenders share them and the optimiser, and so their peaks of memory
-compare. Each must first give the same loss and gradient norm as transformers does on its batch. They then take
-turns, and the median counts.
+compare. Each must first give the same loss and gradient norm as transformers does on its batch. They then
+take turns, and the median counts.
 """
 
 import argparse

@@ -11,7 +11,7 @@ PARTS = "norm", "rope", "activation", "attention", "experts", "loss"
 
 @dataclass(frozen=True)
 class Layers:
-    """All of a model's layers of one class, and a part of their work. Only those that are left have a reason."""
+    """A model's layers of one class, and a part of their work. Only those that are left have a reason."""
 
     part: str
     name: str

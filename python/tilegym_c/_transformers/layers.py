@@ -12,7 +12,8 @@ import torch
 
 from .. import torch as tg
 
-Tensor = Module = Any
+Tensor = Any
+Module = Any
 
 
 def is_taken(x: Tensor) -> bool:

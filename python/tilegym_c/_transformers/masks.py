@@ -85,7 +85,7 @@ def _padded(visible: Visible, is_real: Tensor, queries: int) -> Any:
 
 
 def make_mask(*, attention_mask: Any, allow_is_causal_skip: bool = True, **given: Any) -> Any:
-    """The mask function of transformers' interface. Gives a Visible, or a dense mask if none says the same."""
+    """For transformers' mask interface. Gives a Visible, or a dense mask if none says the same."""
     if isinstance(attention_mask, Visible):  # generate has made it ahead
         return attention_mask
     if isinstance(attention_mask, NoMask):

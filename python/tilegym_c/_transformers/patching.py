@@ -83,7 +83,7 @@ def _attention(layer: Module, has_images: bool) -> Finding:
 
 
 def _findings(layer: Module, has_images: bool) -> Iterator[Finding]:
-    """A layer is known by where its forward was written, so a subclass with its own is not mistaken for it."""
+    """A layer is known by where its forward was written, so a subclass with its own is left alone."""
     forward = type(layer).forward
     package, _, family = getattr(forward, "__module__", "").rpartition(".")[0].rpartition(".")
     owner = getattr(forward, "__qualname__", "").removesuffix(".forward")

@@ -1,7 +1,7 @@
 """Every op as a PyTorch function: `tilegym_c.torch.rms_norm(x, weight, eps=1e-6)`.
 
 They take what `dispatch` takes, except a stream. They record gradients, follow autocast, and can be compiled,
-exported and sharded. Each is also the operator `torch.ops.tilegym.NAME`. A plugin's ops appear as it is loaded.
+exported and sharded. Each is also the operator `torch.ops.tilegym.NAME`. A plugin's ops appear when it loads.
 """
 
 from collections.abc import Callable

@@ -26,12 +26,13 @@ class _Plan:
     read_gradients: frozenset[int]  # outputs
     lacking: tuple[str, ...]  # inputs that no step gives a gradient
     reads_extents: bool
+    left_out: tuple[None, ...]  # one for each input after the caller's last
 
 
 def _plan(
     schema: Schema, schemas: Mapping[str, Schema], needs: tuple[bool, ...], want: tuple[str, ...]
 ) -> _Plan:
-    needed = {index for index, needs_gradient in enumerate(needs) if needs_gradient}
+    needed = {index for index, needs_gradient in enumerate(needs[1:]) if needs_gradient}
     steps = []
     for step in steps_of(schema, schemas):
         gradients = tuple(pair for pair in step.gradients if pair[0] in needed)
@@ -54,13 +55,14 @@ def _plan(
         read_gradients=frozenset(place - first_gradient for place in places if place >= first_gradient),
         lacking=tuple(schema.inputs[index].name for index in sorted(needed - given)),
         reads_extents=any(step.extents for step, _ in steps),
+        left_out=(None,) * (len(schema.inputs) - len(needs[1:])),
     )
 
 
 def _check_gradients(schema: Schema, plan: _Plan, gradients: Tensors) -> None:
     if plan.lacking:
         raise UnsupportedError(
-            f"{schema.name}: the op has no gradient for {' or '.join(plan.lacking)}; if none is needed, detach it"
+            f"{schema.name}: the op has no gradient for {' or '.join(plan.lacking)}; detach it"
         )
     for index, gradient in enumerate(gradients):
         if gradient is not None and index not in plan.read_gradients:
@@ -84,42 +86,43 @@ def _arguments(op: Schema, step: Step, values: list[Tensor | None], ctx: Any) ->
 
 
 def function_of(schema: Schema, schemas: Mapping[str, Schema], runs: Mapping[str, Run]) -> Any:
-    """Its `apply` takes a Run, that Run's last two arguments, and then every input."""
+    """Its `apply` takes a tuple of a Run and its last two arguments, and then the inputs."""
     plan_for = functools.cache(functools.partial(_plan, schema, schemas))
     operand_count = len(schema.inputs) + len(schema.outputs)
 
-    def forward(ctx: Any, run: Run, want: tuple[str, ...], attrs: Attrs, *inputs: Tensor) -> Tensors:
-        plan = ctx.plan = plan_for(ctx.needs_input_grad[3:], want)
+    def forward(ctx: Any, call: tuple[Run, tuple[str, ...], Attrs], *inputs: Tensor) -> Tensors:
+        run, want, attrs = call
+        plan = plan_for(ctx.needs_input_grad, want)
         outputs = run(inputs, plan.want, attrs)
-        operands = inputs + outputs
-        ctx.save_for_backward(*[operands[place] for place in plan.saved])
-        ctx.given_attrs = attrs
-        if len(outputs) > 1:
-            ctx.set_materialize_grads(False)
-        if len(plan.read_gradients) > 1 or 0 not in plan.read_gradients:
-            ctx.kinds = [None if y is None else (y.shape, y.dtype, y.device) for y in outputs]
+        ctx.call = plan, attrs
+        if plan.saved:
+            operands = inputs + plan.left_out + outputs
+            ctx.save_for_backward(*map(operands.__getitem__, plan.saved))
         if plan.reads_extents:
             ctx.extents = extents_of(schema, inputs, attrs)
-        if plan.hidden:
-            return tuple([None if index in plan.hidden else y for index, y in enumerate(outputs)])
-        return outputs
+        if len(outputs) == 1:
+            return outputs
+        ctx.set_materialize_grads(False)
+        if len(plan.read_gradients) > 1:
+            ctx.kinds = [None if y is None else (y.shape, y.dtype, y.device) for y in outputs]
+        return tuple([None if index in plan.hidden else y for index, y in enumerate(outputs)])
 
     def backward(ctx: Any, *gradients: Tensor) -> Tensors:
-        plan: _Plan = ctx.plan
-        results: list[Tensor | None] = [None] * len(schema.inputs)
+        plan, attrs = ctx.call
+        results: list[Tensor | None] = [None] * (len(schema.inputs) - len(plan.left_out))
         if all(gradient is None for gradient in gradients):
-            return None, None, None, *results
+            return None, *results
         _check_gradients(schema, plan, gradients)
         values: list[Tensor | None] = [*[None] * operand_count, *gradients]
         for place, tensor in zip(plan.saved, ctx.saved_tensors, strict=True):
             values[place] = tensor
-        ctx.attrs = schema.with_defaults(ctx.given_attrs)
+        ctx.attrs = schema.with_defaults(attrs)
         for step, asked in plan.steps:
-            inputs, attrs = _arguments(schemas[step.op], step, values, ctx)
-            outputs = runs[step.op](inputs, asked, attrs)
+            inputs, own_attrs = _arguments(schemas[step.op], step, values, ctx)
+            outputs = runs[step.op](inputs, asked, own_attrs)
             for index, output in step.gradients:
                 results[index] = outputs[output]  # autograd sums over broadcast axes, and converts the type
-        return None, None, None, *results
+        return None, *results
 
     methods = {"forward": staticmethod(forward), "backward": staticmethod(backward)}
     return type(f"tilegym_{schema.name}", (torch.autograd.Function,), methods)

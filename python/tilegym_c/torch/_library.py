@@ -104,8 +104,7 @@ def define(schema: Schema, run: Run, function: Any) -> Any:
             outputs = _below_autograd(operator, keys, *inputs, want=" ".join(want), **attrs)
             return (outputs,) if len(made) == 1 else tuple(outputs)
 
-        inputs += (None,) * (len(schema.inputs) - len(inputs))
-        return results(function.apply(run_below, tuple(want.split()), attrs, *inputs))
+        return results(function.apply((run_below, tuple(want.split()), attrs), *inputs))
 
     def autocast(device: str, *inputs: Tensor, **attrs: Any) -> Any:
         with torch._C._ExcludeDispatchKeyGuard(autocast_keys):

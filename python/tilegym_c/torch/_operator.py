@@ -1,11 +1,11 @@
-"""The function that a user calls. The usual call skips PyTorch's dispatcher, which costs more than a launch."""
+"""The function that a user calls. It mostly skips PyTorch's dispatcher, which costs more than a launch."""
 
 import functools
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import torch
-from torch.compiler import is_compiling
+from torch.compiler import is_dynamo_compiling
 
 from .._errors import ArgumentError, NotFoundError
 from .._native import route, run_operator
@@ -31,7 +31,9 @@ def _direct_run(schema: Schema) -> Run:
         return tuple(made.index(slot) if slot in made else -1 for slot in schema.outputs)
 
     def run(inputs: Tensors, want: tuple[str, ...], attrs: Attrs) -> Tensors:
-        results = run_operator(name, *inputs, want=want, **attrs)
+        results = (
+            run_operator(name, *inputs, want=want, **attrs) if want or attrs else run_operator(name, *inputs)
+        )
         results = results if type(results) is tuple else (results,)
         if len(results) == len(schema.outputs):
             return results
@@ -50,7 +52,8 @@ def _function(schema: Schema) -> Callable[..., Any]:
     input_names = tuple(slot.name for slot in schema.inputs)
     output_names = tuple(slot.name for slot in schema.outputs)
     updates = tuple(input_names.index(slot.updates) if slot.updates else -1 for slot in schema.outputs)
-    made_count, no_inputs = updates.count(-1), (None,) * len(input_names)
+    made_count = updates.count(-1)
+    can_record = made_count == len(updates)
     settings = frozenset([*schema.defaults, "backend"])
 
     def by_dispatcher(inputs: Tensors, want: tuple[str, ...], attrs: Attrs) -> Tensors:
@@ -81,24 +84,26 @@ def _function(schema: Schema) -> Callable[..., Any]:
                 raise ArgumentError(f"{name}: out lacks {each}; give every output, or none")
             if y is not None and y is not used:
                 raise ArgumentError(f"{name}: out: {each} can only be the input {slot.updates}")
-        if not is_compiling() and route(inputs + outputs, _PLAIN_TYPES) == _DIRECT:
+        if not is_dynamo_compiling() and route(inputs + outputs, _PLAIN_TYPES) == _DIRECT:
             run_operator(name, *inputs, out=outputs, **attrs)
         else:
             into(*inputs, *[y for at, y in zip(updates, outputs, strict=True) if at < 0], **attrs)
         return outputs
 
     def call(*inputs: Tensor, out: Any = None, want: str | Iterable[str] = (), **named: Any) -> Any:
-        if is_compiling() or out is not None:
+        if is_dynamo_compiling() or out is not None:
             way = _DISPATCHER
         else:
             if named and not settings.issuperset(named):
                 inputs = in_order(inputs, named)
             way = route(inputs, _PLAIN_TYPES)
             if way == _DIRECT:
-                return run_operator(name, *inputs, want=want or None, **named)
+                if want:
+                    named["want"] = want
+                return run_operator(name, *inputs, **named)
         wanted = (want,) if isinstance(want, str) else tuple(want)
-        if way == _AUTOGRAD and made_count == len(updates):
-            outputs = record(direct, wanted, named, *inputs, *no_inputs[len(inputs) :])
+        if way == _AUTOGRAD and can_record:
+            outputs = record((direct, wanted, named), *inputs)
         else:
             for each in wanted:
                 if each not in output_names:
@@ -107,6 +112,8 @@ def _function(schema: Schema) -> Callable[..., Any]:
             outputs = (
                 by_dispatcher(inputs, wanted, named) if out is None else write(inputs, out, wanted, named)
             )
+        if len(outputs) == 1:
+            return outputs[0]
         results = [y for y in outputs if y is not None]
         return results[0] if len(results) == 1 else tuple(results)
 

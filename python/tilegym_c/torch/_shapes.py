@@ -38,7 +38,8 @@ def _formula(axis: str) -> ast.expr:
 def extents_of(schema: Schema, inputs: Tensors, attrs: Attrs) -> Extents:
     """With the attributes, which formulas may use too."""
     given, names = schema.given(inputs), schema.with_defaults(attrs)
-    broadcast_batches, ones = [], {}
+    broadcast_batches = []
+    ones: Extents = {}  # extents that only a broadcast input has given, as 1
     for slot in sorted((slot for slot in schema.inputs if slot.name in given), key=lambda s: s.broadcast):
         shape, pattern = tuple(given[slot.name].shape), slot.pattern_in(given, names)
         leading = len(shape) - len(pattern.axes)
