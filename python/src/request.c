@@ -159,6 +159,12 @@ static bool refuse_keyword(const request *self, PyObject *keyword) {
     return refuse_name(self, "input or attribute", keyword, known);
 }
 
+/* An underscore may follow, for an attribute that is a keyword of Python's, such as lambda. */
+static bool is_with_underscore(const char *name, const tg_attr_spec *attr) {
+    size_t length = strlen(attr->name);
+    return strncmp(name, attr->name, length) == 0 && strcmp(name + length, "_") == 0;
+}
+
 static bool set_keyword(request *self, PyObject *keyword, PyObject *value) {
     const char *name = c_string(keyword);
     if (!name)
@@ -175,7 +181,12 @@ static bool set_keyword(request *self, PyObject *keyword, PyObject *value) {
         if (strcmp(self->op->attrs[index].name, name) == 0)
             return set_attr(self, index, value);
     int input = find_operand(self->op->inputs, self->input_count, name);
-    return input < 0 ? refuse_keyword(self, keyword) : set_input(self, input, value);
+    if (input >= 0)
+        return set_input(self, input, value);
+    for (int index = 0; index < TG_MAX_ATTRS && self->op->attrs[index].name; index++)
+        if (is_with_underscore(name, &self->op->attrs[index]))
+            return set_attr(self, index, value);
+    return refuse_keyword(self, keyword);
 }
 
 /* An output that can only be in place, as a KV cache, is its input unless the caller names another. */

@@ -80,6 +80,16 @@ def test_it_compiles_to_one_graph(kind, backend, device):
     torch.compiler.reset()
 
 
+if ALL:
+
+    @pytest.mark.parametrize("family", FAMILIES)
+    def test_each_family_compiles_to_one_graph(family):
+        ours, theirs = pair(family, output_router_logits=False)
+        compiled = torch.compile(ours, backend="aot_eager", fullgraph=True)
+        assert_same(results(ours, make_batch("right"), compiled), results(theirs, make_batch("right")))
+        torch.compiler.reset()
+
+
 @pytest.mark.parametrize("family", FAMILIES if ALL else ["llama", "gpt_oss", "olmoe"])
 @pytest.mark.parametrize(("cache", "kind"), [("dynamic", "whole"), ("dynamic", "left"), ("static", "left")])
 def test_generate(family, cache, kind, device):
@@ -170,13 +180,17 @@ def test_what_no_op_computes_goes_to_the_models_own_code():
     batch = make_batch("right")
     theirs.set_attn_implementation("eager")
     assert_same(*(model(**batch, output_attentions=True).attentions for model in (ours, theirs)))
+    with Calls() as calls:
+        assert_same(results(ours.double(), batch), results(theirs.double(), batch))
+    assert not calls.ops
+
+
+def test_a_mask_of_the_callers_own_gets_its_gradient():
+    (ours, theirs), batch = pair(), make_batch()
     masks = [torch.linspace(-2, 2, 144).view(1, 1, 12, 12).requires_grad_() for _ in range(2)]
     for model, mask in zip((ours, theirs), masks, strict=True):
         model(**batch | {"attention_mask": mask}).loss.backward()
     assert_same(*(mask.grad for mask in masks))
-    with Calls() as calls:
-        assert_same(results(ours.double(), batch), results(theirs.double(), batch))
-    assert not calls.ops
 
 
 def test_tokens_that_see_later_ones_get_a_dense_mask():

@@ -11,6 +11,9 @@ from torch.autograd import forward_ad
 import tilegym_c
 import tilegym_c.torch as tg
 from tilegym_c import ArgumentError, NotFoundError, ShapeError, UnsupportedError
+from tilegym_c.torch._backward import steps_of
+from tilegym_c.torch._operator import schemas
+from tilegym_c.torch._schema import Schema
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.*:DeprecationWarning")
 ALL = bool(os.environ.get("TILEGYM_TEST_ALL"))
@@ -77,6 +80,30 @@ def test_every_op_is_there_and_a_plugins_join_them(probes):
     torch.library.opcheck(
         torch.ops.tilegym.probe_echo.default, (y,), {"want": "seen"}, test_utils="test_faketensor"
     )
+
+
+def test_a_plugin_may_use_pythons_keywords(probes):
+    def loss(x):
+        return tg.probe_keywords(x, lambda_=3).sum()
+
+    for function in loss, torch.compile(loss, backend="aot_eager", fullgraph=True):
+        assert with_gradients(function, learnt(2))[1].tolist() == [3, 3]
+
+
+@pytest.mark.parametrize(
+    ("backward", "complaint"),
+    [
+        ("silu_back", "names no op"),
+        ("silu_backward grad=slope", "has grad=slope"),
+        ("rms_norm_backward", "needs rstd"),
+        ("copy", "gives no gradient; expected an output such as dx"),
+    ],
+)
+def test_a_backward_that_does_not_fit_is_explained(backward, complaint):
+    schema = Schema(tilegym_c.ops()["silu"])
+    schema.backward = backward
+    with pytest.raises(tilegym_c.PluginError, match=f'silu: its backward "{backward}" {complaint}'):
+        steps_of(schema, schemas)
 
 
 def test_the_package_does_not_import_pytorch():

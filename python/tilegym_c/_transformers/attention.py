@@ -70,7 +70,7 @@ def attend(layer: Module, q: Tensor, k: Tensor, v: Tensor, attention_mask: Any, 
         )
     is_computed = is_taken(q) and max(q.shape[3], v.shape[3]) <= MAX_HEAD_SIZE and not kwargs.get("dropout")
     wants_weights = kwargs.get("output_attentions", layer.config.output_attentions)
-    if not is_computed or wants_weights or (torch.is_tensor(mask) and mask.requires_grad):
+    if not is_computed or wants_weights:
         return _by_their_code(layer, q, k, v, mask, **kwargs)
     sinks = kwargs.get("s_aux")
     sinks = sinks if sinks is None or sinks.dtype == q.dtype else sinks.float()

@@ -15,7 +15,7 @@ from .. import _native
 from .._errors import ArgumentError
 from ._autocast import cast_inputs
 from ._autograd import Run
-from ._schema import Attrs, Schema, Tensor, Tensors
+from ._schema import Attrs, Schema, Tensor, Tensors, spelt
 from ._shapes import empty_outputs
 
 _library = torch.library.Library("tilegym", "DEF")
@@ -28,7 +28,9 @@ def _signature(schema: Schema, into: bool) -> str:
         return f"Tensor{f'({name}!)' * is_written}{'?' * is_optional} {name}"
 
     made = [slot for slot in schema.outputs if not slot.updates]
-    operands = [tensor(slot.name, slot.optional, slot.name in schema.updated) for slot in schema.inputs]
+    operands = [
+        tensor(spelt(slot.name), slot.optional, slot.name in schema.updated) for slot in schema.inputs
+    ]
     operands += [tensor(f"out_{slot.name}", slot.optional, True) for slot in made if into]
     for index in reversed(range(len(operands))):
         if "?" not in operands[index]:
@@ -50,12 +52,12 @@ def _is_differentiated(tensors: Tensors) -> bool:
     )
 
 
-def _below_autograd(operator: Any, keys: Any, *inputs: Tensor, **attrs: Any) -> Any:
+def _below_autograd(operator: Any, keys: Any, /, *inputs: Tensor, **attrs: Any) -> Any:
     with torch._C._AutoDispatchBelowAutograd():
         return operator.redispatch(keys & torch._C._after_autograd_keyset, *inputs, **attrs)
 
 
-def _refuse_gradients(operator: Any, keys: Any, *tensors: Tensor, **attrs: Any) -> Any:
+def _refuse_gradients(operator: Any, keys: Any, /, *tensors: Tensor, **attrs: Any) -> Any:
     if _is_differentiated(tensors):
         raise ArgumentError(
             f"{operator.__name__}: a tensor requires grad, but a call that writes its arguments records no "
@@ -96,7 +98,7 @@ def define(schema: Schema, run: Run, function: Any) -> Any:
     def fake(*inputs: Tensor, want: str = "", **attrs: Any) -> Any:
         return results(empty_outputs(schema, inputs, tuple(want.split()), attrs))
 
-    def differentiate(keys: Any, *inputs: Tensor, want: str = "", **attrs: Any) -> Any:
+    def differentiate(keys: Any, /, *inputs: Tensor, want: str = "", **attrs: Any) -> Any:
         if not _is_differentiated(inputs):
             return _below_autograd(operator, keys, *inputs, want=want, **attrs)
 
@@ -106,7 +108,7 @@ def define(schema: Schema, run: Run, function: Any) -> Any:
 
         return results(function.apply((run_below, tuple(want.split()), attrs), *inputs))
 
-    def autocast(device: str, *inputs: Tensor, **attrs: Any) -> Any:
+    def autocast(device: str, /, *inputs: Tensor, **attrs: Any) -> Any:
         with torch._C._ExcludeDispatchKeyGuard(autocast_keys):
             return operator(*cast_inputs(schema, inputs, torch.get_autocast_dtype(device)), **attrs)
 

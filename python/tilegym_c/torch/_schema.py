@@ -1,7 +1,8 @@
 """An op's declaration, with the rules that `tilegym_c.ops()` leaves out."""
 
+import keyword
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -13,6 +14,11 @@ from .._registry import Op, Operand
 Tensor = Any
 Tensors = tuple[Tensor | None, ...]  # one for each input, or each output, of an op
 Attrs = dict[str, Any]
+
+
+def spelt(name: str) -> str:
+    """As an argument's name. Neither Python nor PyTorch takes a keyword, such as `lambda`, for one."""
+    return name + "_" * keyword.iskeyword(name)
 
 
 @dataclass(frozen=True)
@@ -48,7 +54,7 @@ class Slot:
     def pattern_in(self, given: dict[str, Tensor], attrs: Attrs) -> Pattern:
         """As it lies in a call with these inputs."""
         pattern = self.when_given[1] if self.when_given and self.when_given[0] in given else self.pattern
-        if self.transposed_by and attrs[self.transposed_by]:
+        if self.transposed_by and attrs[spelt(self.transposed_by)]:
             return Pattern(pattern.has_batch, (*pattern.axes[:-2], pattern.axes[-1], pattern.axes[-2]))
         return pattern
 
@@ -66,9 +72,10 @@ class Schema:
     def __init__(self, op: Op) -> None:
         rules, self.backward, self.splits, self.counts_flops = _native.describe_rules(op.name)
         slots = [_slot(*both) for both in zip(op.inputs + op.outputs, rules, strict=True)]
-        self.name, self.doc, self.attrs = op.name, op.doc, op.attrs
+        self.name, self.doc = op.name, op.doc
+        self.attrs = [replace(attr, name=spelt(attr.name)) for attr in op.attrs]
         self.inputs, self.outputs = tuple(slots[: len(op.inputs)]), tuple(slots[len(op.inputs) :])
-        self.defaults = {attr.name: attr.default for attr in op.attrs}
+        self.defaults = {attr.name: attr.default for attr in self.attrs}
         self.updated = {output.updates for output in self.outputs if output.updates}
 
     def given(self, inputs: Tensors) -> dict[str, Tensor]:

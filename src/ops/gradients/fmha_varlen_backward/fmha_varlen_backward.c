@@ -97,8 +97,10 @@ static void fill_starts(const tg_problem *p, const tg_tensor *starts, uint64_t s
 }
 
 static void fill_lse(const tg_problem *p, const tg_tensor *lse, uint64_t seed) {
+    if (has_bad_starts(p))
+        return;
     tg_bound_problem one;
-    for (int64_t s = 0; !has_bad_starts(p) && s < tg_dim(p, "B") && bind_sequence(p, s, &one); s++) {
+    for (int64_t s = 0; s < tg_dim(p, "B") && bind_sequence(p, s, &one); s++) {
         tg_tensor part = part_of(lse, rows_of(p, TGI_Q_STARTS, s));
         tgop_fmha_backward.inputs[TGI_LSE].fill(&one.problem, &part, seed);
     }

@@ -28,6 +28,16 @@ TG_OP(probe_echo, .doc = "Copies x, and reports its attributes.", .inputs = {{"x
                 {"mode", TG_ATTR_STR, .choices = "first second"}},
       .reference = echo);
 
+static void stretch(const tg_problem *p) {
+    for (int64_t i = 0; i < tg_element_count(p->in[0]); i++)
+        tg_set(p->out[0], i, tg_attr_float(p, "lambda") * tg_get(p->in[0], i));
+}
+
+TG_OP(probe_keywords, .doc = "y = lambda * in. Both names are keywords of Python.",
+      .inputs = {{"in", "[...]", TG_FLOATS}}, .outputs = {{"y", "[...]", .like = "in"}},
+      .attrs = {{"lambda", TG_ATTR_FLOAT, .fallback.f = 1}}, .reference = stretch,
+      .backward = "probe_keywords grad=in din=y");
+
 static void handshake(const tg_problem *p) {
     const volatile int32_t *answer = p->in[0]->data;
     volatile int32_t *state = p->out[0]->data;
