@@ -1,7 +1,7 @@
 /* Plans linear_cross_entropy, one chunk of rows after another. The slopes come from the same logits as the
  * loss, so training takes three products and not four. */
+#include "rows/linear_cross_entropy/chunks.h"
 #include "common/column_sums.h"
-#include "rows/linear_cross_entropy/linear_cross_entropy.h"
 
 TG_TILE_KERNEL(chunk_product);
 TG_TILE_KERNEL(chunk_losses);

@@ -1,4 +1,4 @@
-#include "rows/linear_cross_entropy/linear_cross_entropy.h"
+#include "rows/linear_cross_entropy/chunks.h"
 
 #include "common/exponentials.h"
 #include "common/family.h"
