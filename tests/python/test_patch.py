@@ -81,7 +81,6 @@ def test_it_compiles_to_one_graph(kind, backend, device):
 
 
 if ALL:
-
     # Compiled on the CPU, Qwen3.5's linear attention fails in PyTorch 2.11, patched or not.
     @pytest.mark.parametrize("family", [family for family in FAMILIES if family != "qwen3_5_text"])
     def test_each_family_compiles_to_one_graph(family):
