@@ -1,5 +1,12 @@
 /* Workspaces for callers that bring none, and counters: one of each per stream, and under capture per graph
- * and stream. */
+ * and stream.
+ *
+ * CUDA does not say when a stream is destroyed, so only a few streams keep their workspace on trust. One that
+ * has lost it and comes back, or was warmed up, is a regular: those keep theirs while the budget lasts. */
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/log.h"
+#include "base/text.h"
 #include "gpu/cuda/counters.h"
 #include "gpu/cuda/driver.h"
 #include "gpu/gpu.h"
@@ -7,10 +14,9 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <tilegym/op.h>
 
-/* CUDA does not say when a stream is destroyed, so only this many keep their workspace. */
-enum { MAX_STREAM_WORKSPACES = 16, MAX_STREAM_COUNTERS = 1024 };
+enum { TRUSTED_STREAMS = 16, KNOWN_STREAMS = 1024, BUDGET_DIVISOR = 8, MOST_DOUBLED_BYTES = 64 << 20 };
+enum { BUCKET_BITS = 10 };
 
 typedef struct owner {
     tg_device device;
@@ -20,17 +26,22 @@ typedef struct owner {
 } owner;
 
 struct tgi_workspace {
-    tgi_workspace *next; /* from the most recently used */
+    tgi_workspace *next; /* in its bucket */
     owner owner;
-    void *data;
+    uint64_t last_used;
+    bool is_regular, was_evicted;
+    void *data; /* this and `bytes` change under `lock`, and only when no other thread has the loan */
     size_t bytes;
+    unsigned turn;
     int borrowers; /* holding `in_use` or waiting for it */
     pthread_mutex_t in_use;
-    atomic_bool abandoned; /* its graph is gone, or its stream has a larger one */
+    atomic_bool abandoned; /* its graph is gone */
 };
 
+/* Never held during a call into CUDA, which may wait for the whole GPU. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static tgi_workspace *workspaces;
+static tgi_workspace *buckets[1 << BUCKET_BITS];
+static uint64_t loans;
 
 /* CUDA calls this, and forbids CUDA calls in it; a later borrower frees the memory. */
 static void graph_destroyed(void *workspace) { atomic_store(&((tgi_workspace *)workspace)->abandoned, true); }
@@ -57,45 +68,109 @@ static tg_status identify(tg_stream stream, owner *who, CUgraph *graph) {
     return TG_OK;
 }
 
-static void destroy(tgi_workspace *workspace) {
-    tgi_gpu_free(workspace->data); /* waits for the work that uses it */
+/* ---- Making room ---- */
+
+/* The workspaces, or the counters, of one device. Each link is to one that nobody has on loan, or NULL. */
+typedef struct census {
+    int streams, holders, trusted;
+    size_t bytes;
+    tgi_workspace **abandoned, **oldest, **oldest_holder, **oldest_trusted;
+} census;
+
+static void keep_older(tgi_workspace ***oldest, tgi_workspace **link) {
+    if ((*link)->borrowers == 0 && (!*oldest || (*link)->last_used < (**oldest)->last_used))
+        *oldest = link;
+}
+
+static void count(census *all, tgi_workspace **link) {
+    const tgi_workspace *it = *link;
+    if (it->abandoned)
+        keep_older(&all->abandoned, link);
+    if (it->owner.capture)
+        return;
+    all->streams++;
+    keep_older(&all->oldest, link);
+    if (!it->data || it->owner.wants_counters)
+        return;
+    all->holders++;
+    all->bytes += it->bytes;
+    keep_older(&all->oldest_holder, link);
+    all->trusted += !it->is_regular;
+    if (!it->is_regular)
+        keep_older(&all->oldest_trusted, link);
+}
+
+static census take_census(const owner *like) {
+    census all = {0};
+    for (int bucket = 0; bucket < 1 << BUCKET_BITS; bucket++)
+        for (tgi_workspace **link = &buckets[bucket]; *link; link = &(*link)->next)
+            if ((*link)->owner.device == like->device &&
+                (*link)->owner.wants_counters == like->wants_counters)
+                count(&all, link);
+    return all;
+}
+
+static void *take_memory(tgi_workspace *workspace) {
+    void *data = workspace->data;
+    workspace->data = NULL;
+    workspace->bytes = 0;
+    return data;
+}
+
+static void *forget(tgi_workspace **link) {
+    tgi_workspace *workspace = *link;
+    void *data = workspace->data;
+    *link = workspace->next;
     pthread_mutex_destroy(&workspace->in_use);
     free(workspace);
+    return data;
 }
 
-/* Takes the owner's workspace off the list if it is large enough. A graph keeps a smaller one, which its
- * earlier nodes use. */
-static tgi_workspace *take(const owner *who, size_t bytes) {
-    for (tgi_workspace **link = &workspaces; *link; link = &(*link)->next) {
-        tgi_workspace *found = *link;
-        if (found->owner.device != who->device || found->owner.stream != who->stream ||
-            found->owner.capture != who->capture || found->owner.wants_counters != who->wants_counters ||
-            atomic_load(&found->abandoned))
-            continue;
-        if (found->bytes >= bytes) {
-            *link = found->next;
-            return found;
-        }
-        if (!who->capture)
-            atomic_store(&found->abandoned, true);
+/* What the others may keep beside a new one. The bytes count only once there are so many holders. */
+typedef struct allowance {
+    int holders;
+    size_t bytes;
+} allowance;
+
+/* Frees one that is in the way; false if none is. */
+static bool evict_one(const tgi_workspace *newcomer, allowance allowed) {
+    pthread_mutex_lock(&lock);
+    census all = take_census(&newcomer->owner);
+    tgi_workspace **gone = all.abandoned ? all.abandoned : all.streams > KNOWN_STREAMS ? all.oldest : NULL;
+    tgi_workspace **loser = NULL;
+    if (all.trusted + (!newcomer->is_regular && !newcomer->owner.capture) > TRUSTED_STREAMS)
+        loser = all.oldest_trusted;
+    if (!loser && all.holders >= allowed.holders && all.bytes > allowed.bytes)
+        loser = all.oldest_holder;
+    void *data = NULL;
+    if (gone) {
+        data = forget(gone);
+    } else if (loser) {
+        (*loser)->was_evicted = true;
+        data = take_memory(*loser);
     }
-    return NULL;
+    pthread_mutex_unlock(&lock);
+    if (data)
+        tgi_gpu_free(data); /* waits for the work that uses it */
+    return gone || loser;
 }
 
-static void free_unwanted(const owner *who) {
-    int streams = 0, most = who->wants_counters ? MAX_STREAM_COUNTERS : MAX_STREAM_WORKSPACES;
-    for (tgi_workspace **link = &workspaces; *link;) {
-        tgi_workspace *it = *link;
-        bool here = it->owner.device == who->device && it->owner.wants_counters == who->wants_counters;
-        bool surplus = here && !it->owner.capture && ++streams >= most;
-        if (here && it->borrowers == 0 && (surplus || atomic_load(&it->abandoned))) {
-            *link = it->next;
-            destroy(it);
-        } else {
-            link = &it->next;
-        }
-    }
+static tg_status allocate(const tgi_workspace *workspace, size_t bytes, void **data) {
+    size_t available = 0, total = 0;
+    enum cudaStreamCaptureMode mode = tgi_capture_relax();
+    if (!workspace->owner.capture && !workspace->owner.wants_counters)
+        (void)tgi_gpu_memory(&available, &total);
+    tgi_capture_restore(mode);
+    size_t budget = total ? total / BUDGET_DIVISOR : SIZE_MAX;
+    while (evict_one(workspace, (allowance){TRUSTED_STREAMS, budget > bytes ? budget - bytes : 0}))
+        ;
+    tg_status status = tgi_gpu_alloc(bytes, data);
+    while (status == TG_ERR_OUT_OF_MEMORY && bytes <= total && evict_one(workspace, (allowance){0}))
+        status = tgi_gpu_alloc(bytes, data);
+    return status;
 }
+
+/* ---- Lending ---- */
 
 static tg_status tie_to_graph(tgi_workspace *workspace, cudaGraph_t graph) {
     cudaUserObject_t object;
@@ -110,63 +185,95 @@ static tg_status tie_to_graph(tgi_workspace *workspace, cudaGraph_t graph) {
     return tgi_check_runtime(error, "attach a workspace to the graph");
 }
 
-/* Leaves *made set whenever there is something to put on the list. */
-static tg_status create(const owner *who, tg_stream stream, CUgraph graph, size_t bytes,
-                        tgi_workspace **made) {
-    free_unwanted(who);
-    tgi_workspace *workspace = calloc(1, sizeof *workspace);
-    if (!workspace)
-        return tg_fail(TG_ERR_OUT_OF_MEMORY, "could not allocate a workspace's record");
-    /* Rounded up by an eighth, so that slowly growing calls seldom allocate. */
-    workspace->bytes = who->capture ? bytes : bytes + bytes / 8;
-    tg_status status = tgi_gpu_alloc(workspace->bytes, &workspace->data);
-    if (status == TG_OK && who->wants_counters)
-        status = tgi_check_runtime(cudaMemsetAsync(workspace->data, 0, bytes, stream), "clear the counters");
-    if (status != TG_OK) {
-        tgi_gpu_free(workspace->data);
-        free(workspace);
-        return status;
-    }
-    workspace->owner = *who;
-    pthread_mutex_init(&workspace->in_use, NULL);
-    *made = workspace;
-    return who->capture ? tie_to_graph(workspace, graph) : TG_OK;
+/* With room to spare, so that slowly growing calls seldom allocate. */
+static size_t rounded_up(const tgi_workspace *workspace, size_t bytes) {
+    if (workspace->owner.capture || workspace->owner.wants_counters)
+        return bytes;
+    size_t doubled = workspace->bytes < MOST_DOUBLED_BYTES ? 2 * workspace->bytes : 0;
+    return bytes + bytes / 8 > doubled ? bytes + bytes / 8 : doubled;
 }
 
-static tg_status borrow(owner who, tg_stream stream, size_t bytes, tgi_workspace **loan, void **data) {
-    CUgraph graph = NULL;
-    tg_status status = identify(stream, &who, &graph);
-    if (status != TG_OK)
-        return status;
-
+/* This thread has the loan. */
+static __attribute__((noinline)) tg_status grow(tgi_workspace *workspace, tg_stream stream, CUgraph graph,
+                                                size_t bytes) {
+    double start = tgi_seconds();
+    bytes = rounded_up(workspace, bytes);
     pthread_mutex_lock(&lock);
-    tgi_workspace *workspace = take(&who, bytes);
-    if (!workspace)
-        status = create(&who, stream, graph, bytes, &workspace);
+    void *smaller = take_memory(workspace), *data = NULL;
+    pthread_mutex_unlock(&lock);
+    if (smaller)
+        tgi_gpu_free(smaller);
+    tg_status status = allocate(workspace, bytes, &data);
+    if (status == TG_OK && workspace->owner.wants_counters)
+        status = tgi_check_runtime(cudaMemsetAsync(data, 0, bytes, stream), "clear the counters");
+    if (status != TG_OK) {
+        if (data)
+            tgi_gpu_free(data);
+        workspace->abandoned = workspace->owner.capture != 0;
+        return status;
+    }
+    pthread_mutex_lock(&lock);
+    workspace->data = data;
+    workspace->bytes = bytes;
+    pthread_mutex_unlock(&lock);
+    tgi_log("allocated %zu bytes of %s in %.1f ms", bytes,
+            workspace->owner.wants_counters ? "counters" : "workspace", 1e3 * (tgi_seconds() - start));
+    return workspace->owner.capture ? tie_to_graph(workspace, graph) : TG_OK;
+}
+
+/* A stream's workspace grows. A graph keeps a smaller one, which its earlier nodes use, and gets another. */
+static tgi_workspace *find_or_add(const owner *who, size_t bytes) {
+    uint64_t hash = tgi_hash(tgi_hash(who->wants_counters, who->capture), who->stream);
+    tgi_workspace **bucket = &buckets[hash >> (64 - BUCKET_BITS)];
+    for (tgi_workspace *it = *bucket; it; it = it->next)
+        if (it->owner.device == who->device && it->owner.stream == who->stream &&
+            it->owner.capture == who->capture && it->owner.wants_counters == who->wants_counters &&
+            (!who->capture || (it->bytes >= bytes && !it->abandoned)))
+            return it;
+    tgi_workspace *added = malloc(sizeof *added);
+    if (!added)
+        return NULL;
+    *added = (tgi_workspace){.next = *bucket, .owner = *who};
+    pthread_mutex_init(&added->in_use, NULL);
+    return *bucket = added;
+}
+
+static tg_status borrow(owner who, tg_stream stream, size_t bytes, bool is_regular, tgi_workspace **loan) {
+    CUgraph graph = NULL;
+    TG_TRY(identify(stream, &who, &graph));
+    pthread_mutex_lock(&lock);
+    tgi_workspace *workspace = *loan = find_or_add(&who, bytes);
     if (workspace) {
-        workspace->next = workspaces;
-        workspaces = workspace;
-        workspace->borrowers += status == TG_OK;
+        workspace->borrowers++;
+        workspace->last_used = ++loans;
+        workspace->is_regular |= is_regular || workspace->was_evicted;
     }
     pthread_mutex_unlock(&lock);
-    if (status != TG_OK || !workspace)
-        return status;
+    if (!workspace)
+        return TGI_OUT_OF_MEMORY();
 
     pthread_mutex_lock(&workspace->in_use);
-    *loan = workspace;
-    *data = workspace->data;
-    return TG_OK;
+    tg_status status = workspace->bytes < bytes ? grow(workspace, stream, graph, bytes) : TG_OK;
+    if (status != TG_OK)
+        tgi_workspace_return(workspace);
+    return status;
 }
 
 tg_status tgi_workspace_borrow(tg_device device, tg_stream stream, size_t bytes, tgi_workspace **loan,
                                void **data) {
-    return borrow((owner){.device = device}, stream, bytes, loan, data);
+    TG_TRY(borrow((owner){.device = device}, stream, bytes, false, loan));
+    *data = (*loan)->data;
+    return TG_OK;
 }
 
 tg_status tgi_counters_borrow(tg_device device, tg_stream stream, size_t bytes, tgi_workspace **loan,
                               void **data) {
-    return borrow((owner){.device = device, .wants_counters = true}, stream, bytes, loan, data);
+    TG_TRY(borrow((owner){.device = device, .wants_counters = true}, stream, bytes, false, loan));
+    *data = (*loan)->data;
+    return TG_OK;
 }
+
+unsigned *tgi_counters_turn(tgi_workspace *loan) { return &loan->turn; }
 
 void tgi_workspace_return(tgi_workspace *loan) {
     pthread_mutex_unlock(&loan->in_use);
@@ -177,8 +284,7 @@ void tgi_workspace_return(tgi_workspace *loan) {
 
 tg_status tgi_workspace_reserve(tg_device device, tg_stream stream, size_t bytes) {
     tgi_workspace *loan = NULL;
-    void *data = NULL;
-    TG_TRY(tgi_workspace_borrow(device, stream, bytes, &loan, &data));
+    TG_TRY(borrow((owner){.device = device}, stream, bytes, true, &loan));
     tgi_workspace_return(loan);
     return TG_OK;
 }
