@@ -94,7 +94,8 @@ static int list_by_cost(const tg_target *target, const tgi_product_size *size, t
             count += count < OFFERED;
         }
     }
-    for (int place = favourite_among(list, cycles, count); place > 0; place--) {
+    /* Groups take few tilings anyway, so there a favourite would only be one more. */
+    for (int place = size->in_groups ? 0 : favourite_among(list, cycles, count); place > 0; place--) {
         tgi_hopper_tiling favourite = list[place];
         list[place] = list[place - 1];
         list[place - 1] = favourite;
