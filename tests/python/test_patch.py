@@ -5,7 +5,7 @@ import copy
 import pytest
 import torch
 import transformers
-from small_models import ALL, FAMILIES, assert_same, make_batch, make_model, results
+from small_models import ALL, FAMILIES, LENGTH, assert_same, make_batch, make_model, results
 from torch.utils._python_dispatch import TorchDispatchMode
 
 import tilegym_c
@@ -131,11 +131,12 @@ def test_lora_before_or_after_the_patch(targets):
 @pytest.mark.parametrize("family", FAMILIES if ALL else ["qwen3"])
 def test_autocast(family):
     ours, theirs = pair(family, num_experts_per_tok=4)
-    exact = results(theirs, make_batch())["logits"]
+    exact = results(theirs, make_batch())
     with torch.autocast("cpu", torch.bfloat16):
-        found, own = (results(model, make_batch())["logits"] for model in (ours, theirs))
-    assert found.dtype == own.dtype
-    assert (found - exact).norm() <= 2 * (own - exact).norm()
+        found, own = (results(model, make_batch()) for model in (ours, theirs))
+    assert found["logits"].dtype == own["logits"].dtype
+    for name in "logits", "model.embed_tokens.weight":
+        assert (found[name] - exact[name]).norm() <= 2 * (own[name] - exact[name]).norm()
 
 
 def test_fine_tuning_follows_the_same_curve():
@@ -151,6 +152,19 @@ def test_fine_tuning_follows_the_same_curve():
     ours, theirs = (list(curve(model)) for model in pair())
     assert_same(ours, theirs)
     assert ours[-1] < ours[0] / 2
+
+
+def test_neither_the_logits_nor_the_gated_layer_is_kept_for_the_backward_pass():
+    def note(tensor):
+        kept.append(tuple(tensor.shape))
+        return tensor
+
+    model, kept = pair(num_hidden_layers=1)[0], []
+    with torch.autograd.graph.saved_tensors_hooks(note, lambda tensor: tensor):
+        model(**make_batch())
+    by_token = [shape[-1] for shape in kept if shape[:-1] in ((2, LENGTH), (2 * LENGTH,))]
+    assert by_token.count(model.config.intermediate_size) == 2  # the gate, and what it multiplies
+    assert model.config.vocab_size not in by_token
 
 
 def test_the_loss_takes_what_trainers_pass():

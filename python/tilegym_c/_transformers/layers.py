@@ -32,10 +32,39 @@ def rms_norm(layer: Module, x: Tensor, *, is_centred: bool, keeps_type: bool) ->
     return tg.rms_norm(x, weight, eps=layer.variance_epsilon)
 
 
+def is_plain_linear(layer: Module) -> bool:
+    """Whether a product with its weight and bias is all that calling it would do."""
+    if type(layer) is not torch.nn.Linear or "forward" in layer.__dict__:
+        return False
+    hooks = layer._forward_hooks, layer._forward_pre_hooks, layer._backward_hooks, layer._backward_pre_hooks
+    return not any(hooks) and type(layer.weight) in (torch.nn.Parameter, torch.Tensor)
+
+
+class GatedProjection(torch.autograd.Function):  # type: ignore[misc]
+    """swiglu and the product after it. swiglu's output is not kept, since its backward gives it again."""
+
+    @staticmethod
+    def forward(ctx: Any, gate: Tensor, up: Tensor, weight: Tensor, activation: str) -> Tensor:
+        ctx.save_for_backward(gate, up, weight)
+        ctx.activation = activation
+        return torch.nn.functional.linear(tg.swiglu(gate, up, activation=activation), weight)
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> tuple[Tensor, Tensor, Tensor, None]:
+        gate, up, weight = ctx.saved_tensors
+        grad = grad.to(gate.dtype)
+        dgate, dup, hidden = tg.swiglu_backward(grad @ weight, gate, up, activation=ctx.activation, want="y")
+        return dgate, dup, grad.flatten(0, -2).T @ hidden.flatten(0, -2), None
+
+
 def gated_mlp(layer: Module, x: Tensor, *, activation: str) -> Tensor:
     if not is_taken(x):
         return type(layer).forward(layer, x)
-    return layer.down_proj(tg.swiglu(layer.gate_proj(x), layer.up_proj(x), activation=activation))
+    gate, up, down = layer.gate_proj(x), layer.up_proj(x), layer.down_proj
+    is_learnt = torch.is_grad_enabled() and is_plain_linear(down) and down.weight.requires_grad
+    if is_learnt and down.bias is None and x.dim() > 1 and gate.dtype == up.dtype:
+        return GatedProjection.apply(gate, up, down.weight.to(gate.dtype), activation)
+    return down(tg.swiglu(gate, up, activation=activation))
 
 
 def joined_mlp(layer: Module, x: Tensor) -> Tensor:

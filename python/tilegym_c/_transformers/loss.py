@@ -8,17 +8,14 @@ from transformers.loss.loss_utils import ForCausalLMLoss
 from transformers.modeling_outputs import CausalLMOutputWithPast, MoeCausalLMOutputWithPast
 
 from .. import torch as tg
-from .layers import Module, Tensor, is_taken
+from .layers import Module, Tensor, is_plain_linear, is_taken
 
 
 def why_not(model: Module) -> str:
     """Asked at each call too, since an adapter or a sharding may come after the patch."""
     head = model.lm_head
-    hooks = head._forward_hooks, head._forward_pre_hooks, head._backward_hooks, head._backward_pre_hooks
-    if type(head) is not torch.nn.Linear or any(hooks) or "forward" in head.__dict__:
-        return "its lm_head is not a plain Linear"
-    if type(head.weight) not in (torch.nn.Parameter, torch.Tensor):
-        return "its lm_head's weight is sharded or quantised"
+    if not is_plain_linear(head):
+        return "its lm_head has an adapter or hooks, or is sharded or quantised"
     if model.loss_function is not ForCausalLMLoss:
         return "it has a loss function of its own"
     device = head.weight.device.type

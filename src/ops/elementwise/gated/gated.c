@@ -36,6 +36,8 @@ static void backward_reference(const tg_problem *p) {
     int kind = kind_of(p);
     for (int64_t i = 0, count = tg_element_count(p->in[0]); i < count; i++) {
         double grad = tg_get(p->in[0], i), gate = tg_get(&x.gate, i), up = tg_get(&x.up, i);
+        if (p->out[2])
+            tg_set(p->out[2], i, exact_activation(kind, gate) * up);
         tg_set(&dx.gate, i, exact_activation_backward(kind, grad * up, gate));
         tg_set(&dx.up, i, grad * exact_activation(kind, gate));
     }
@@ -55,7 +57,8 @@ static tg_status plan_backward(tg_planner *planner, const tg_problem *p) {
     pair x = pair_at(p, p->in + 1), dx = pair_at(p, p->out);
     return tg_plan_elementwise(planner, &gated_backward_kernel,
                                TG_ARGS(tg_arg_view(p->in[0]), tg_arg_view(&x.gate), tg_arg_view(&x.up),
-                                       tg_arg_view(&dx.gate), tg_arg_view(&dx.up), tg_arg_const(kind_of(p))));
+                                       tg_arg_view(&dx.gate), tg_arg_view(&dx.up), tg_arg_view(p->out[2]),
+                                       tg_arg_const(kind_of(p))));
 }
 
 #define ACTIVATION_ATTR                                                                                      \
@@ -69,16 +72,19 @@ TG_OP(swiglu, .doc = "y = silu(gate) * up, or the same with another activation."
       .large_cases = TG_LINES("dtype=bf16 shape=58255x36864"));
 TG_TILE_IMPL(swiglu, .plan = plan);
 
-TG_OP(swiglu_backward, .doc = "The gradients of swiglu's inputs.",
-      .inputs = {{"grad", "[...]", TG_FLOATS},
-                 {"gate", "[...]", .like = "grad"},
-                 {"up", "[...]", .like = "grad"}},
-      .outputs = {{"dgate", "[...]", .like = "grad", .in_place = "grad gate"},
-                  {"dup", "[...]", .like = "grad", .in_place = "grad up"}},
-      .attrs = {ACTIVATION_ATTR}, .reference = backward_reference, .splits = "...", .independent = "...",
-      .cases = TG_LINES(TGI_ELEMENTWISE_CASES(""), "shape=33x264 gate.data=wide",
-                        "dtype=bf16 shape=264 activation=gelu_tanh"),
-      .large_cases = TGI_LARGE_ELEMENTWISE_CASES);
+TG_OP(
+    swiglu_backward,
+    .doc = "The gradients of swiglu's inputs. y is swiglu's output again, for a caller that has not kept it.",
+    .inputs = {{"grad", "[...]", TG_FLOATS},
+               {"gate", "[...]", .like = "grad"},
+               {"up", "[...]", .like = "grad"}},
+    .outputs = {{"dgate", "[...]", .like = "grad", .in_place = "grad gate"},
+                {"dup", "[...]", .like = "grad", .in_place = "grad up"},
+                {"y", "[...]", .like = "grad", .optional = true}},
+    .attrs = {ACTIVATION_ATTR}, .reference = backward_reference, .splits = "...", .independent = "...",
+    .cases = TG_LINES(TGI_ELEMENTWISE_CASES(""), "shape=33x264 gate.data=wide y=1",
+                      "dtype=bf16 shape=264 activation=gelu_tanh"),
+    .large_cases = TGI_LARGE_ELEMENTWISE_CASES);
 TG_TILE_IMPL(swiglu_backward, .plan = plan_backward);
 
 /* Declares NAME and NAME_backward. `keys` go into their cases, and the other arguments into their schemas. */

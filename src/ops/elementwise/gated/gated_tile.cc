@@ -10,10 +10,13 @@ template <int ROWS, int COLS> TILE_FN void gated(View gate, View up, View y, Con
 TILE_EXPORT(gated, 1, 1024);
 
 template <int ROWS, int COLS>
-TILE_FN void gated_backward(View grad, View gate, View up, View dgate, View dup, Const kind) {
+TILE_FN void gated_backward(View grad, View gate, View up, View dgate, View dup, View y, Const kind) {
     auto [i, j] = place<ROWS, COLS>(grad);
     auto dy = load<ROWS, COLS>(grad, i, j), g = load<ROWS, COLS>(gate, i, j), u = load<ROWS, COLS>(up, i, j);
     store(dgate, i, j, activate_backward(kind, dy, g) * u); // dy * u could overflow where the slope is 0
-    store(dup, i, j, dy * activate(kind, g));
+    auto activated = activate(kind, g);
+    store(dup, i, j, dy * activated);
+    if (y)
+        store(y, i, j, activated * u);
 }
 TILE_EXPORT(gated_backward, 1, 1024);
