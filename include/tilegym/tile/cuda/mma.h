@@ -13,6 +13,7 @@ template <class T, int M, int K> struct Fragments {
     using Element = T;
     unsigned registers[inner::STRIPS<M>][K / 16][4];
 
+    Fragments() = default;
     TILE_FN explicit Fragments(const Tile<float, M, K> &tile) {
         for_held<M, K, 2>([&](int r, int c) {
             unsigned &pair = registers[r / 2][c / 4][c / 2 % 2 * 2 + r % 2];

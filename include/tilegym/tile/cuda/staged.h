@@ -31,6 +31,39 @@ template <int ROWS, int COLS, bool ACROSS, class V> struct Stream {
 
     TILE_FN Index tile_row(Index k) const { return ACROSS ? fixed : k; }
     TILE_FN Index tile_col(Index k) const { return ACROSS ? k : fixed; }
+    TILE_FN void copy(const Stage &tile, Index k) const { copy_with_threads(tile, view, tile_row(k), tile_col(k)); }
+};
+
+// The four threads that hold a row's index copy that row.
+template <int ROWS, int COLS, class V, class RowsAt, class TileAt> struct GatheredStream {
+    using T = typename V::Element;
+    using Stage = SharedTile<T, ROWS, COLS, true>;
+    static constexpr bool IS_FED = false;
+    static constexpr bool ALIGNED = V::ALIGNED && V::ORDER == Order::rows && COLS * sizeof(T) % LINE_BYTES == 0;
+    V view;
+    RowsAt rows_at;
+    TileAt tile_at;
+
+    TILE_FN void copy(const Stage &tile, Index k) const {
+        constexpr int CHUNK = ALIGNED ? 16 / sizeof(T) : 1, STEP = 4 * CHUNK;
+        auto rows = rows_at(k);
+        Index left = tile_at(k) * COLS;
+        int width = tile_extent(view.cols, left, COLS);
+        for_held<ROWS, 1>([&](int r, int) {
+            Index row = pick(rows, r, 0);
+            int own = first_row<ROWS>() + row_step(r), reach = contains(view, row, 0) ? width : 0;
+            const T *from = view.at(row, left);
+#pragma unroll(ALIGNED ? COLS : 1)
+            for (int first = 0; first < COLS && has_row<ROWS>(r); first += STEP) {
+                // Neighbouring rows begin with different halves of a line, and so meet in no bank.
+                int col = (ALIGNED ? first ^ own % 2 * STEP : first) + lane() % 4 * CHUNK;
+                if constexpr (ALIGNED)
+                    copy_chunk(tile.at(own, col), col < reach ? from + col : view.data, col < reach);
+                else if (col < COLS)
+                    *tile.at(own, col) = col < reach ? from[col * view.col_stride] : T{};
+            }
+        });
+    }
 };
 
 // Ends the threads' own copies: all but the latest PENDING groups are then there for the whole block to read.
@@ -94,10 +127,7 @@ TILE_FN void staged_by_threads(Pipeline &pipeline, Index first, Index last, Body
         if (k >= first && !is_producer())
             await_copies<STAGES - 2>();
         if (Index ahead = k + (STAGES - 1); ahead < last && !is_producer()) {
-            with_tiles<Streams...>(memory(stage), [&](const auto &...tiles) {
-                (copy_with_threads(tiles, streams.view, streams.tile_row(ahead), streams.tile_col(ahead)),
-                 ...);
-            });
+            with_tiles<Streams...>(memory(stage), [&](const auto &...tiles) { (streams.copy(tiles, ahead), ...); });
         }
         if (!is_producer())
             commit_copies();
@@ -115,6 +145,11 @@ template <int ROWS, int COLS, AnyView V> TILE_FN inner::Stream<ROWS, COLS, true,
 }
 template <int ROWS, int COLS, AnyView V> TILE_FN inner::Stream<ROWS, COLS, false, V> down(V view, Index j) {
     return {view, j};
+}
+
+template <int ROWS, int COLS, AnyView V, class RowsAt, class TileAt>
+TILE_FN inner::GatheredStream<ROWS, COLS, V, RowsAt, TileAt> gathered(V view, RowsAt rows_at, TileAt tile_at) {
+    return {view, rows_at, tile_at};
 }
 
 // A held tile lasts until the next that takes its ring.

@@ -63,8 +63,22 @@ template <class V, int ROWS, int COLS, bool ACROSS> struct Stream {
     }
 };
 
+template <class V, int ROWS, int COLS, class RowsAt, class TileAt> struct GatheredStream {
+    V view;
+    RowsAt rows_at;
+    TileAt tile_at;
+
+    TILE_FN Staged<typename V::Element, ROWS, COLS> at(Index k) const {
+        return {read(view, rows_at(k), tile_cols<COLS>(tile_at(k)))};
+    }
+};
+
 } // namespace detail
 
+template <int ROWS, int COLS, class V, class RowsAt, class TileAt>
+TILE_FN auto gathered(V view, RowsAt rows_at, TileAt tile_at) {
+    return detail::GatheredStream<V, ROWS, COLS, RowsAt, TileAt>{view, rows_at, tile_at};
+}
 template <int ROWS, int COLS, class V> TILE_FN auto across(V view, Index i) {
     return detail::Stream<V, ROWS, COLS, true>{view, i};
 }

@@ -26,6 +26,17 @@ template <int ROWS, int COLS> TILE_FN tg_host_factor factor(const Tile<float, RO
     return {&tile.layout, nullptr, 0, 0, ROWS, COLS};
 }
 
+// Rounds a tile to a view's type, in `memory`.
+template <int ROWS, int COLS> Staged<ROWS, COLS> staged_in(float *memory, View like, const Tile<float, ROWS, COLS> &tile) {
+    like.data = like.first_slice = reinterpret_cast<char *>(memory);
+    like.rows = ROWS;
+    like.cols = COLS;
+    like.col_stride = Index(tg_dtype_size(like.dtype));
+    like.row_stride = COLS * like.col_stride;
+    store(like, 0, 0, tile);
+    return {like, 0, 0};
+}
+
 } // namespace host
 
 template <int ROWS, int COLS> TILE_FN host::Stream<ROWS, COLS, true> across(const View &view, Index i) {
@@ -62,15 +73,29 @@ TILE_FN Tile<float, ROWS, COLS> values_of(const host::Staged<ROWS, COLS> &tile) 
 
 // Each Site has memory of its own, as on a GPU.
 template <class Site, int ROWS, int COLS>
-host::Staged<ROWS, COLS> staged_at(View like, const Tile<float, ROWS, COLS> &tile) {
+host::Staged<ROWS, COLS> staged_at(const View &like, const Tile<float, ROWS, COLS> &tile) {
     static thread_local float memory[ROWS * COLS];
-    like.data = like.first_slice = reinterpret_cast<char *>(memory);
-    like.rows = ROWS;
-    like.cols = COLS;
-    like.col_stride = Index(tg_dtype_size(like.dtype));
-    like.row_stride = COLS * like.col_stride;
-    store(like, 0, 0, tile);
-    return {like, 0, 0};
+    return host::staged_in(memory, like, tile);
+}
+
+namespace host {
+
+template <int ROWS, int COLS, class RowsAt, class TileAt> struct GatheredStream {
+    View view;
+    RowsAt rows_at;
+    TileAt tile_at;
+    mutable float memory[ROWS * COLS];
+
+    Staged<ROWS, COLS> at(Index k) const {
+        return staged_in(memory, view, gather(view, rows_at(k), iota_cols<COLS>() + tile_at(k) * COLS));
+    }
+};
+
+} // namespace host
+
+template <int ROWS, int COLS, class RowsAt, class TileAt>
+TILE_FN host::GatheredStream<ROWS, COLS, RowsAt, TileAt> gathered(const View &view, RowsAt rows_at, TileAt tile_at) {
+    return {view, rows_at, tile_at, {}};
 }
 
 TILE_FN void run_staged(Index first, Index last, auto body, const auto &...streams) {

@@ -47,7 +47,7 @@ struct Pipeline {
     Backlog backlog;
     Index memo[4] = {}; // where the last job's search ended
     unsigned ticket = 0;
-    bool has_ticket = false, takes_turns = false;
+    bool has_ticket = false, takes_turns = false, has_exchanged = false;
 #endif
 
     TILE_FN explicit Pipeline(const Layout &given)

@@ -1,0 +1,97 @@
+// Weights of four bits, as the left operand of mma.
+#pragma once
+#include <tilegym/tile/tile.h>
+
+namespace tile {
+
+#ifdef TILE_TARGET_CUDA
+
+namespace inner {
+
+// Made only once mma says of which type. It then takes five instructions a pair, and never passes through f32.
+template <int WIDTH, class Pairs> struct Dequantized {
+    static constexpr int ROWS = Pairs::ROWS;
+    static constexpr Packing KIND = PACKING<typename Pairs::Element>;
+    Pairs pairs;
+    int first; // column of `pairs`
+    Tile<float, ROWS, 1> scale, offset;
+
+    template <class T> static TILE_FN unsigned multiply_add(unsigned a, unsigned b, unsigned c) {
+        if constexpr (same<T, bf16>)
+            asm("fma.rn.bf16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
+        else
+            asm("fma.rn.f16x2 %0, %0, %1, %2;" : "+r"(a) : "r"(b), "r"(c));
+        return a;
+    }
+
+    // A byte's two values, exactly. An integer goes into the last places of a float that is then subtracted. The
+    // bits of e2m1 go where the smallest floats have theirs.
+    template <class T> static TILE_FN unsigned widened(unsigned byte) {
+        constexpr bool IS_BF16 = same<T, bf16>;
+        constexpr unsigned BOTH = 0x10001, ONE = IS_BF16 ? 0x3f80 : 0x3c00, SIGN = 0x8000;
+        unsigned codes = byte * 0x1001;
+        if constexpr (KIND == Packing::e2m1) {
+            unsigned tiny = (codes & 7 * BOTH) << (IS_BF16 ? 6 : 9) | (codes & 8 * BOTH) << 12;
+            return multiply_add<T>(tiny, (IS_BF16 ? 0x7e80 : 0x7400) * BOTH, SIGN * BOTH);
+        } else {
+            constexpr unsigned BASE = (IS_BF16 ? 0x4300 : 0x6400) + (KIND == Packing::i4 ? 8 : 0);
+            unsigned biased;
+            asm("lop3.b32 %0, %1, %2, %3, 0x6a;" : "=r"(biased) : "r"(codes), "n"(15 * BOTH), "r"(BASE * BOTH));
+            return multiply_add<T>(biased, ONE * BOTH, (SIGN | BASE) * BOTH);
+        }
+    }
+
+    // Of each four bytes of a row, a thread's fragments hold one.
+    TILE_FN unsigned own_byte(int row, int word) const {
+        if constexpr (Pairs::ROW_MAJOR && WIDTH % 32 == 0) {
+            auto chunk = *reinterpret_cast<const Packet<int, 4> *>(pairs.at(row, first + word / 4 * 16));
+            return __byte_perm(chunk.element[word % 4], 0, 0x4440 + lane() % 4);
+        } else {
+            return *reinterpret_cast<const unsigned char *>(pairs.at(row, first + word * 4 + lane() % 4));
+        }
+    }
+
+    template <class T> TILE_FN Fragments<T, ROWS, WIDTH> as_fragments() const {
+        Fragments<T, ROWS, WIDTH> result;
+        for_held<ROWS, 1>([&](int r, int) {
+            unsigned times = pack_pair<T>(scale.held[r][0], scale.held[r][0]);
+            unsigned plus = pack_pair<T>(offset.held[r][0], offset.held[r][0]);
+            int row = within<ROWS, 1>(first_row<ROWS>() + row_step(r));
+            TILE_UNROLL for (int word = 0; word < WIDTH / 8; ++word) {
+                unsigned &pair = result.registers[r / 2][word / 2][word % 2 * 2 + r % 2];
+                pair = multiply_add<T>(widened<T>(own_byte(row, word)), times, plus);
+                asm volatile("" : "+r"(pair)); // here, and not between asynchronous products
+            }
+        });
+        return result;
+    }
+};
+
+} // namespace inner
+
+template <int WIDTH, class Pairs, class T, int N, bool ROW_MAJOR, int M>
+TILE_FN Tile<float, M, N> mma(const inner::Dequantized<WIDTH, Pairs> &a, const SharedTile<T, WIDTH, N, ROW_MAJOR> &b,
+                              const Tile<float, M, N> &sum) {
+    static_assert(sizeof(T) == 2, "dequantized weights multiply a tile of f16 or bf16");
+    return is_producer() ? sum : mma(a.template as_fragments<T>(), b, sum);
+}
+
+#endif
+
+// The j-th WIDTH values in each row of a staged tile of the view's pairs, times `scale` and plus `offset`, which are columns
+// of floats. It is only for mma, which rounds all three to the type of its other operand.
+template <int WIDTH> TILE_FN auto dequantized([[maybe_unused]] auto view, auto pairs, Index j, auto scale, auto offset) {
+#if defined(TILE_TARGET_CUDA)
+    return inner::Dequantized<WIDTH, decltype(pairs)>{pairs, int(j) * (WIDTH / 2), scale, offset};
+#elif defined(TILE_TARGET_CUTILE)
+    constexpr int ROWS = Shape<decltype(scale)>::ROWS;
+    auto bytes = ct::reshape(cast<int>(columns<WIDTH / 2>(pairs, j).native), ct::shape<ROWS, WIDTH / 2, 1>{});
+    auto codes = ct::reshape(bytes >> detail::code_shifts(), ct::shape<ROWS, WIDTH>{});
+    return detail::decode(detail::packing_of(view), codes) * scale + offset;
+#else
+    auto own = columns<WIDTH / 2>(pairs, j);
+    return load_unpacked<Shape<decltype(scale)>::ROWS, WIDTH>(own.view, own.i, own.j) * scale + offset;
+#endif
+}
+
+} // namespace tile
