@@ -187,6 +187,8 @@ TG_API tg_launch tg_product_launch(tg_planner *planner, const tg_kernel *kernel,
 /* For `template <int M, int N, int K>` that calls multiply() of <tilegym/tile/multiply.h> once, on its first
  * three views, and does nothing else. That leaves the library free to divide and share the tiles. */
 TG_API tg_status tg_plan_multiply(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args);
+/* The same, where the kernel's function is as slow as an exp or slower. */
+TG_API tg_status tg_plan_multiply_with_slow_finish(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args);
 /* The same for multiply_groups(), whose first views are a[T, K], b[E, K, N] and c[T, N]. */
 TG_API tg_status tg_plan_multiply_groups(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args);
 /* Whether multiply() would be much faster with a copy of this operand that is aligned, and contiguous along

@@ -19,13 +19,17 @@ TILE_FN void specialise(SetUp set_up, Produce produce, Consume consume) {
     if (threadIdx.x == 0)
         set_up();
     auto produce_as = [&](int producer) {
+        await_earlier_kernels();
         if constexpr (requires { produce(0); })
             produce(producer);
         else
             produce();
     };
     // One consumer warpgroup has enough registers of its own.
-    split_roles<(THREADS > 128), PRODUCER_REGISTERS, PRODUCERS>(produce_as, consume);
+    split_roles<(THREADS > 128), PRODUCER_REGISTERS, PRODUCERS>(produce_as, [&] {
+        await_earlier_kernels();
+        consume();
+    });
 }
 
 TILE_FN void sync_consumers() { asm volatile("bar.sync 1, %0;" ::"n"(THREADS) : "memory"); }

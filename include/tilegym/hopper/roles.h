@@ -6,6 +6,7 @@
 namespace tile::hopper {
 
 // By all threads, once the barriers are initialised. One thread produces, or one in each of PRODUCERS warps.
+// Each role has yet to await_earlier_kernels.
 // If `TRADES`, the producers keep only PRODUCER_REGISTERS, and hand the rest to the consumers.
 template <bool TRADES, int PRODUCER_REGISTERS, int PRODUCERS, class Produce, class Consume>
 TILE_FN void split_roles(Produce produce, Consume consume) {
@@ -19,7 +20,6 @@ TILE_FN void split_roles(Produce produce, Consume consume) {
         cluster_wait();
     }
     __syncthreads();
-    await_earlier_kernels();
 
     if (warpgroup() == GROUPS) {
         if constexpr (TRADES)

@@ -22,30 +22,6 @@ TILE_FN auto rough_tanh(const auto &tile) {
 #endif
 }
 
-// One step of the online softmax of scale * x, for a positive scale. Each row has a `top`, and its earlier
-// weights exp(scale * (x - top)) add up to `total`, which whole_sum completes. This gives the new weights,
-// and sets `fade` to the factor that brings the earlier ones to the new top.
-TILE_FN auto softmax_step(auto x, float scale, auto &top, auto &total, auto &fade) {
-    // A row keeps its top until a weight would pass 2^SLACK, so the sum seldom needs fading.
-    constexpr float SLACK = 6, LARGE = 0x1p16f;
-    float rate = scale * 1.44269504f;
-    auto highest = row_max(x);
-    auto new_top = select((highest - top) * rate > SLACK, highest, top);
-    auto shift = or_zero(new_top);
-    fade = exp2((top - shift) * rate);
-    top = new_top;
-    // One multiply-add serves the scale, the shift and the change of base, unless rounding `less` would
-    // matter.
-    auto less = shift * rate;
-    auto is_large = abs(less) > LARGE;
-    if (inner::perhaps(is_large))
-        x = x - select(is_large, shift, 0.0f);
-    auto weights = exp2(x * rate - select(is_large, 0.0f, less));
-    total = total * fade + inner::partial_sum(weights);
-    fade = fade + total * 0.0f; // chain() waits for its product once it has this, and not before the weights
-    return weights;
-}
-
 // Ends a softmax whose scores reach `top`, and whose weights exp(score - top) add up to `total` and have made
 // `sum`. It adds the sink, a scalar or a column that is -inf for none, and divides `sum`. Gives the lse.
 TILE_FN auto softmax_end(const auto &top, const auto &total, auto &sum, const auto &sink) {
@@ -57,6 +33,51 @@ TILE_FN auto softmax_end(const auto &top, const auto &total, auto &sum, const au
 }
 
 namespace inner {
+
+// One step of the online softmax of x, whose weights are exp2(rate * (x - top)) for a positive rate. Each row has
+// a `top`, and earlier weights that add up to `total`, which whole_sum completes, and have made `sum`.
+//
+// Any score that a row has met will do for its top, while the weights stay small. So a step first tries the top
+// that it has, and looks for a new one only if that fails.
+TILE_FN auto softmax_step(auto x, float rate, auto &top, auto &total, auto &sum, const auto &v, bool is_first) {
+    // One multiply-add serves the rate and the top, unless there is no top, or rounding top * rate would matter.
+    auto is_plain = [&] { return abs(top * rate) < 0x1p16f; };
+    auto raise_top = [&] {
+        auto new_top = max(top, row_max(x));
+        auto fade = exp2((top - or_zero(new_top)) * rate);
+        top = new_top;
+        total = total * fade;
+        if (!is_first)
+            sum = sum * fade;
+        if (some_row(!is_plain()))
+            x = x - select(is_plain(), 0.0f, or_zero(top));
+    };
+    auto weigh = [&](bool is_raised) {
+        // Other rows fail the try if they see any key at all.
+        auto is_meant = is_plain() | is_raised;
+        return exp2(x * select(is_meant, rate, 0x1p-126f) - select(is_plain(), top * rate, is_raised ? 0.0f : -64.0f));
+    };
+#ifdef TILE_TARGET_CUDA
+    constexpr float MOST = 0x1p12f; // within f16's range
+#pragma unroll 1
+    for (bool is_raised = is_first;; is_raised = true) {
+        if (is_raised)
+            raise_top();
+        auto weights = weigh(is_raised);
+        auto added = partial_sum(weights);
+        auto factor = as_factor(v, weights);
+        if (!some_row(added > MOST) || is_raised) {
+            total = total + added;
+            return factor;
+        }
+    }
+#else
+    raise_top();
+    auto weights = weigh(true);
+    total = total + partial_sum(weights);
+    return as_factor(v, weights);
+#endif
+}
 
 // The tensor cores multiply a hidden key's value by zero, which does not hide NaN or inf. This takes the keys
 // one by one, and leaves those out. It has few registers, and is some hundred times slower.
@@ -105,11 +126,14 @@ TILE_FN Tile<float, M, 1> attend(auto q, auto k, auto v, auto o, Rows own, Band 
     bool is_usual = scale > 1e-30f && scale < 1e30f;
     auto top = full<M, 1>(-inf);
     auto total = zeros<M, 1>();
-    auto weigh = [&, band, inside, score](Index j, const auto &dots, auto &fade) {
+    bool is_first = true;
+    auto weigh = [&, band, inside, score, v](Index j, const auto &dots, auto &sum) {
         Tile<float, M, N> x = score(dots, Patch<M, N>{first, j});
         if (j < inside.first || j >= inside.end)
             x = hide_outside<M, N>(x, band, first, j);
-        return softmax_step(x, scale, top, total, fade);
+        auto weights = inner::softmax_step(x, scale * 1.44269504f, top, total, sum, v, is_first);
+        is_first = false;
+        return weights;
     };
     auto own_q = row_range(q, first, own.count);
     auto sum = chain<M, N, D, DV>(steps.first, is_usual ? steps.end : 0, own_q, k, v, weigh);

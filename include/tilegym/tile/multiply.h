@@ -7,10 +7,9 @@
 
 namespace tile {
 
-// Stores finish(sums, patch) to the n-th M x N tile of c, where the sums are those of a times b, in steps of
-// K. `finish` may be called on any parts of the tile, or on none of it, and must do nothing but give its
-// value.
-template <int M, int N, int K> TILE_FN void multiply(auto a, auto b, auto c, Index n, auto finish) {
+namespace inner {
+
+template <int M, int N, int K> TILE_FN void multiply_tile(auto a, auto b, auto c, Index n, auto finish) {
 #if TILE_REPLAY
     using Fast = inner::Product<M, N, K, decltype(a), decltype(b)>;
     if constexpr (Fast::is_possible())
@@ -26,9 +25,16 @@ template <int M, int N, int K> TILE_FN void multiply(auto a, auto b, auto c, Ind
     }
 }
 
-// The same for this block's tile.
+} // namespace inner
+
+// Stores finish(sums, patch) to this block's M x N tile of c, where the sums are those of a times b, in steps of
+// K. `finish` may be called on any parts of the tile, or on none of it, and must do nothing but give its value.
 template <int M, int N, int K> TILE_FN void multiply(auto a, auto b, auto c, auto finish) {
-    multiply<M, N, K>(a, b, c, bid(), finish);
+    #if TILE_REPLAY
+    inner::multiply_tile<M, N, K>(a, b, c, inner::own_block(), finish);
+#else
+    inner::multiply_tile<M, N, K>(a, b, c, bid(), finish);
+#endif
 }
 
 // For groups of rows: those from ends[e - 1] up to ends[e] of a multiply slice e of b, and the rest of c is
@@ -52,7 +58,7 @@ template <int M, int N, int K> TILE_FN void multiply_groups(auto a, auto b, auto
 #endif
     auto own = row_range(c, top, rows);
     if (passed <= ends.cols) {
-        multiply<M, N, K>(row_range(a, top, rows), slice(b, passed - 1), own, n - first_tile, finish);
+        inner::multiply_tile<M, N, K>(row_range(a, top, rows), slice(b, passed - 1), own, n - first_tile, finish);
     } else if (passed == ends.cols + 1) {
         constexpr int WIDTH = 32;
         auto [i, j] = place_in_bands<M, N>(own, n - first_tile);

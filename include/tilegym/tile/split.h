@@ -23,7 +23,8 @@ TILE_FN Steps own_steps(Index count) {
 TILE_FN void store_sum(auto view, Index i, Index j, auto sum) {
 #if TILE_REPLAY
     if constexpr (CLUSTER > 1 && !decltype(view)::FOR_PRODUCER) {
-        assert_that(!view.pipeline->has_exchanged, "a block calls store_sum once");
+        if (view.pipeline->has_exchanged) // assert_that would serialise the products
+            __trap();
         view.pipeline->has_exchanged = true;
         if (!inner::sum_over_cluster(sum))
             return;

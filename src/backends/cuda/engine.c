@@ -203,10 +203,13 @@ static __attribute__((noinline)) tg_status launch_with_counters(const prepared_l
                                 &counters));
     tgi_kernel_layout layout;
     memcpy(&layout, &launch->arrangement.layout, launch->layout_bytes);
-    layout.schedule.counters = counters;
+    unsigned *turn = tgi_counters_turn(loan);
+    layout.schedule.tickets = (unsigned *)counters + *turn % 2 * TILE_SECOND_TICKETS;
+    layout.schedule.tile_counters = (unsigned *)counters + TILE_FIRST_TILE_COUNTER;
     if (layout.schedule.shared_tiles)
         layout.schedule.partials = (void *)(frame->base[TGI_WORKSPACE_SLOT] + launch->partials);
     tg_status status = launch_with(launch, &layout, frame);
+    *turn += status == TG_OK;
     tgi_workspace_return(loan);
     return status;
 }

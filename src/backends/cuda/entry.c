@@ -191,6 +191,13 @@ static int width_that_fits(const tgi_step *step) {
     return step->launch.rows_fit && widest <= width ? width : 0;
 }
 
+static bool has_pointers(const tgi_step *step) {
+    for (const tg_arg *arg = step->args; arg < step->args + step->arg_count; arg++)
+        if (arg->kind == TG_ARG_POINTER)
+            return true;
+    return false;
+}
+
 static void write_settings(FILE *out, const writer *w) {
     const tg_launch *launch = &w->step->launch;
     const tgi_sharing *sharing = &w->step->sharing;
@@ -212,6 +219,8 @@ static void write_settings(FILE *out, const writer *w) {
         {"REPLAY", replayed},
         {"PEERS_DOWN", tg_max(sharing->down, 1)},
         {"PEERS_ACROSS", tg_max(sharing->across, 1)},
+        {"HAS_POINTERS", replayed && has_pointers(w->step)},
+        {"FINISHES_LATE", sharing->finishes_late},
         {"SHARES_TILES", sharing->shared_tiles > 0},
     };
     for (size_t i = 0; i < sizeof settings / sizeof *settings; i++)
@@ -228,7 +237,7 @@ static void write_jobs(FILE *out, const writer *w, const char *call) {
     fputs("    tile::inner::run_jobs(layout, [&](auto &pipeline) {\n", out);
     write_call(out, w, call);
     fputs("    }, [&](auto &pipeline) {\n", out);
-    if (w->step->sharing.down && w->result_end)
+    if (w->step->sharing.down && !w->step->sharing.finishes_late && w->result_end)
         fprintf(out, "        tile::inner::empty_backlog(%.*s);\n", (int)(w->result_end - w->result_begin),
                 call + w->result_begin);
     fputs("    }", out);

@@ -14,6 +14,7 @@ typedef struct tgi_sharing {
     int64_t clusters; /* that stay resident */
     int shared_tiles, pieces, piece_steps; /* the last tiles each give away so many pieces of K */
     int64_t partials;                      /* where in the workspace the pieces' sums go */
+    bool finishes_late; /* part of a tile waits unfinished while the next is multiplied */
 } tgi_sharing;
 
 /* One recorded launch, already validated: `blocks` and `slices` are 1 to 2^31 - 1, `cluster` is at least 1,

@@ -13,7 +13,7 @@ typedef struct tgi_product_size {
     bool b_along_k; /* else b's tiles need whole lines along N */
     bool may_split, may_share;
     bool in_groups;                    /* walking through them takes registers */
-    bool slow_finish;                  /* c is f32, or stored from registers */
+    bool slow_finish;                  /* by the plan's word, or c is f32 or stored from registers */
     double a_straddling, b_straddling; /* the share of the lines that lie in two blocks of the L2 */
 } tgi_product_size;
 

@@ -47,7 +47,7 @@ static int64_t tile_count(const tg_launch *launch, const tg_tensor *c, int64_t g
 typedef struct product {
     const tg_kernel *kernel;
     tg_arg *args, *a, *b, *c;
-    bool in_groups;
+    bool in_groups, slow_finish;
     int64_t groups;
 } product;
 
@@ -71,6 +71,7 @@ static tgi_product_size size_of(const tg_planner *planner, const product *p, boo
         size.m = tg_ceil_div(size.m, size.slices);
     }
     size.in_groups = p->in_groups;
+    size.slow_finish |= p->slow_finish;
     size.may_split = !p->in_groups;
     /* Each launch's pieces would take room of their own. */
     size.may_share = !p->in_groups && tgi_planner_workspace_size(planner) == 0 &&
@@ -119,10 +120,15 @@ static tg_status record_on_hopper(tg_planner *planner, const product *p) {
     tgi_sharing sharing = share(planner, &t, &waves);
     if (p->in_groups)
         sharing.clusters = waves.clusters;
+    sharing.finishes_late = (p->slow_finish || t.slots == 0) && !p->in_groups && launch.slices == 1 &&
+                            size.element_bytes > 1 && t.split == 1 && t.n > TGI_NARROW_PRODUCT && waves.tiles > waves.clusters;
     return tgi_record_shared(planner, &launch, &sharing, p->args);
 }
 
-static tg_status plan(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args, bool in_groups) {
+typedef enum variety { PLAIN, SLOW_FINISH, IN_GROUPS } variety;
+
+static tg_status plan(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args, variety kind) {
+    bool in_groups = kind == IN_GROUPS;
     tgi_tiling tiling;
     TG_TRY(tgi_tiling_start(&tiling, kernel, args, 3));
     const tg_tensor *a = tiling.views[0], *b = tiling.views[1], *c = tiling.views[2];
@@ -141,6 +147,7 @@ static tg_status plan(tg_planner *planner, const tg_kernel *kernel, const tg_arg
                  tgi_arg_of(&tiling, 1),
                  tgi_arg_of(&tiling, 2),
                  in_groups,
+                 kind == SLOW_FINISH,
                  in_groups ? b->shape[0] : 0};
     for (tg_arg *arg = p.args; arg->kind != TG_ARG_END; arg++)
         arg->is_result = false;
@@ -149,9 +156,13 @@ static tg_status plan(tg_planner *planner, const tg_kernel *kernel, const tg_arg
 }
 
 tg_status tg_plan_multiply(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args) {
-    return plan(planner, kernel, args, false);
+    return plan(planner, kernel, args, PLAIN);
+}
+
+tg_status tg_plan_multiply_with_slow_finish(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args) {
+    return plan(planner, kernel, args, SLOW_FINISH);
 }
 
 tg_status tg_plan_multiply_groups(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args) {
-    return plan(planner, kernel, args, true);
+    return plan(planner, kernel, args, IN_GROUPS);
 }

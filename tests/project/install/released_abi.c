@@ -262,6 +262,7 @@ AT(tg_arg, is_result, 176); AT(tg_launch, section, 96);
 FUNCTION(tg_status, tg_warm_up, const char *, const tg_call *, const char *, size_t *);
 FUNCTION(tg_arg, tg_arg_result, const tg_tensor *);
 FUNCTION(tg_status, tg_plan_multiply, tg_planner *, const tg_kernel *, const tg_arg *);
+FUNCTION(tg_status, tg_plan_multiply_with_slow_finish, tg_planner *, const tg_kernel *, const tg_arg *);
 FUNCTION(tg_status, tg_plan_multiply_groups, tg_planner *, const tg_kernel *, const tg_arg *);
 FUNCTION(bool, tg_multiply_wants_copy, const tg_planner *, const tg_arg *, int);
 FUNCTION(tg_status, tg_plan_attention, tg_planner *, const tg_kernel *, const tg_attention_hints *, const tg_arg *);

@@ -11,11 +11,12 @@ template <class X> TILE_FN void print(const char *label, const X &x) {
         if (is_producer() || !owns<ROWS, COLS>(r, c))
             return;
         int row = first_row<ROWS>() + row_step(r), col = first_col<COLS>() + col_step(c);
+        Index block = TILE_REPLAY ? unsigned(inner::own_job().block) : bid(), slice = TILE_REPLAY ? unsigned(inner::own_job().slice) : bid(1);
         if constexpr (same<decltype(pick(x, r, c)), float>)
-            printf("%s, block %lld, slice %lld, (%d, %d): %g\n", label, bid(), bid(1), row, col,
+            printf("%s, block %lld, slice %lld, (%d, %d): %g\n", label, block, slice, row, col,
                    pick(x, r, c));
         else
-            printf("%s, block %lld, slice %lld, (%d, %d): %lld\n", label, bid(), bid(1), row, col,
+            printf("%s, block %lld, slice %lld, (%d, %d): %lld\n", label, block, slice, row, col,
                    Index(pick(x, r, c)));
     });
 }

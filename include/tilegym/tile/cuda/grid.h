@@ -49,12 +49,18 @@ TILE_FN Job &own_job() {
     __shared__ Job of_each_warp[WARPS + 1];
     return of_each_warp[warp()];
 }
+TILE_FN Index own_block() { return unsigned(uniform(own_job().block)); }
+
+// Never defined, so that the compiler reports it. See UnfinishedBacklog.
+extern "C" __device__ Index a_kernel_of_tg_plan_multiply_has_no_bid();
 
 } // namespace inner
 
 TILE_FN Index bid(int axis = 0) {
-    if constexpr (TILE_REPLAY)
-        return unsigned(inner::uniform(axis == 0 ? inner::own_job().block : inner::own_job().slice));
+    if constexpr (TILE_FINISHES_LATE)
+        return axis == 0 ? inner::a_kernel_of_tg_plan_multiply_has_no_bid() : 0;
+    else if constexpr (TILE_REPLAY)
+        return axis == 0 ? inner::own_block() : unsigned(inner::uniform(inner::own_job().slice));
     else
         return axis == 0 ? blockIdx.x / CLUSTER : blockIdx.y + blockIdx.z * gridDim.y;
 }
@@ -107,6 +113,11 @@ TILE_FN void await_earlier_kernels() {
     asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
+// The producer puts that off until it reads, so that its first job is worked out by then.
+TILE_FN void producer_awaits_earlier_kernels() {
+    if (is_producer())
+        await_earlier_kernels();
+}
 
 // The entry point holds one of these round the kernel.
 struct KernelScope {
@@ -114,7 +125,7 @@ struct KernelScope {
         if constexpr (ROW_CLUSTER > 1)
             cluster_arrive(); // see begin_exchange
         if constexpr (TILE_PRODUCER_THREADS == 0)
-            await_earlier_kernels(); // hopper::split_roles waits later, once the barriers are set up
+            await_earlier_kernels(); // roles wait later, once their barriers are set up
     }
     TILE_FN ~KernelScope() {
         if constexpr (ROW_CLUSTER > 1)

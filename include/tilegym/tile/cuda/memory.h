@@ -141,6 +141,8 @@ template <class V> TILE_FN bool contains(const V &view, Index row, Index col) {
 template <AnyView V, class Rows, class Cols>
 TILE_FN auto gather(const V &view, const Rows &rows, const Cols &cols,
                     Wide<typename V::Element> padding = 0) {
+    if constexpr (!AnyTile<Rows, Cols>)
+        producer_awaits_earlier_kernels();
     auto fetch = [&](Index row, Index col) {
         typename V::Element raw = {};
         if (contains(view, row, col))
@@ -171,6 +173,8 @@ TILE_FN void scatter(const V &view, const Rows &rows, const Cols &cols, const X 
 }
 
 template <AnyView V> TILE_FN auto element(const V &view, Index row, Index col) {
+    if constexpr (V::PRESENT)
+        producer_awaits_earlier_kernels();
     return widen(V::PRESENT ? *view.at(row, col) : typename V::Element{});
 }
 

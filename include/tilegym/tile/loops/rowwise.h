@@ -18,8 +18,14 @@ template <int M> TILE_FN bool some_row(const Tile<bool, M, 1> &flags) {
     for_held<M, 1>([&](int r, int) { own |= flags.held[r][0]; });
     return !is_producer() && __any_sync(ALL_LANES, own);
 }
-// The same, or just true where asking would cost more than what it guards.
-template <int M> TILE_FN bool perhaps(const Tile<bool, M, 1> &flags) { return some_row(flags); }
+
+// A tile as mma will take it, to multiply a staged tile of the view. Until then that takes half the registers.
+template <class V, int M, int N> TILE_FN auto as_factor(const V &, const Tile<float, M, N> &tile) {
+    if constexpr (sizeof(typename V::Element) == 2)
+        return Fragments<typename V::Element, M, N>(tile);
+    else
+        return tile;
+}
 
 // Sums that become row_sum's through whole_sum. Until then they may be scaled, and added to each other.
 template <int M, int N> TILE_FN Tile<float, M, 1> partial_sum(const Tile<float, M, N> &tile) {
@@ -57,7 +63,7 @@ TILE_FN Tile<float, M, N> keep_between(Tile<float, M, N> tile, const Tile<int, M
 #else
 
 TILE_FN bool some_row(const auto &flags) { return any(flags); }
-TILE_FN bool perhaps(const auto &) { return true; }
+TILE_FN auto as_factor(const auto &, const auto &tile) { return tile; }
 TILE_FN auto partial_sum(const auto &tile) { return row_sum(tile); }
 TILE_FN auto whole_sum(const auto &sums) { return sums; }
 template <int N> TILE_FN auto keep_between(const auto &tile, const auto &from, const auto &to) {

@@ -1,5 +1,6 @@
 /* Plans matmul and bmm. An operand that the tensor cores would be slow to get is first copied, panel by
  * panel. */
+#include "common/activation_kinds_tile.h"
 #include "products/matmul/product.h"
 
 TG_TILE_KERNEL(matmul);
@@ -17,7 +18,8 @@ static tg_arg operand_arg(const tgi_product *p, const tg_tensor *operand) {
 }
 
 static tg_status record(tg_planner *planner, const tgi_product *p) {
-    return tg_plan_multiply(planner, &matmul_kernel,
+    bool is_slow = p->activation != TGI_IDENTITY && p->activation != TGI_RELU;
+    return (is_slow ? tg_plan_multiply_with_slow_finish : tg_plan_multiply)(planner, &matmul_kernel,
                             TG_ARGS(operand_arg(p, &p->a), operand_arg(p, &p->b), tg_arg_view(&p->c),
                                     tg_arg_column(tgi_if_present(&p->scale_a)),
                                     tg_arg_view(tgi_if_present(&p->scale_b)),

@@ -34,37 +34,65 @@ TILE_FN Job job_of(const tile_schedule &s, unsigned number) {
 
 // The cluster's first producer takes the tickets, and passes the jobs to every other role.
 struct JobQueue {
-    static constexpr int DEPTH = 4; // one for each warp of the producer to set up
     static constexpr int READERS = CLUSTER * (WARPS + 1) - 1;
-    Job jobs[DEPTH];
-    hopper::Barrier filled[DEPTH], freed[DEPTH];
+    Job jobs[QUEUED_JOBS];
+    hopper::Barrier filled[QUEUED_JOBS], freed[QUEUED_JOBS];
 
+    static TILE_FN JobQueue &of_block() {
+        __shared__ JobQueue queue;
+        return queue;
+    }
     static TILE_FN bool is_writer() { return is_producer() && cluster_rank() == 0; }
 
-    // Starts to fetch the next ticket, whose latency can then pass under other work. The last ticket of a
-    // launch sets the counter back to zero.
+    // The last ticket of a launch sets the counter back to zero.
+    static TILE_FN unsigned take_ticket(const tile_schedule &s) { return atomicInc(s.tickets, s.jobs + s.wave - s.dealt - 1); }
+    // Starts to fetch the next ticket, whose latency can then pass under other work.
     static TILE_FN void ask(Pipeline &pipeline) {
-        const tile_schedule &s = pipeline.layout.schedule;
-        if (is_writer() && s.counters && !pipeline.has_ticket) {
-            pipeline.ticket = atomicInc(s.counters, s.jobs + s.wave - s.dealt - 1);
+        if (is_writer() && pipeline.layout.schedule.tickets && !pipeline.has_ticket) {
+            pipeline.ticket = take_ticket(pipeline.layout.schedule);
             pipeline.has_ticket = true;
         }
     }
 
-    TILE_FN Job next(Pipeline &pipeline, hopper::Cursor<DEPTH> at) {
-        if (is_writer()) {
-            ask(pipeline);
-            pipeline.has_ticket = false;
-            Job job = job_of(pipeline.layout.schedule, pipeline.ticket + pipeline.layout.schedule.dealt);
-            freed[at.stage].wait(at.lap ^ 1);
-            jobs[at.stage] = job;
-            filled[at.stage].arrive();
-            for (int rank = 1; rank < CLUSTER; ++rank) {
-                filled[at.stage].arrive_at_peer_expecting(rank, sizeof job);
-                hopper::send_to_peer(&jobs[at.stage], job, filled[at.stage], rank);
-            }
-            return job;
+    // Makes the next job this role's own, unless none is left.
+    static TILE_FN bool take_next(Pipeline &pipeline) {
+        if (!pipeline.is_out_of_jobs && pipeline.layout.schedule.tickets) {
+            Job job = is_writer() ? of_block().write(pipeline) : of_block().read(pipeline.in_queue);
+            pipeline.in_queue.advance();
+            pipeline.is_out_of_jobs = uniform(job.block) < 0;
+        } else {
+            pipeline.is_out_of_jobs = true;
         }
+        return !pipeline.is_out_of_jobs;
+    }
+
+    static TILE_FN void own_job_is(Job job) {
+        if (!is_producer())
+            __syncwarp();
+        if (is_producer() || lane() == 0)
+            own_job() = job;
+        if (!is_producer())
+            __syncwarp();
+    }
+
+  private:
+    TILE_FN Job write(Pipeline &pipeline) {
+        auto at = pipeline.in_queue;
+        ask(pipeline);
+        pipeline.has_ticket = false;
+        Job job = job_of(pipeline.layout.schedule, pipeline.ticket + pipeline.layout.schedule.dealt);
+        freed[at.stage].wait(at.lap ^ 1);
+        jobs[at.stage] = job;
+        filled[at.stage].arrive();
+        for (int rank = 1; rank < CLUSTER; ++rank) {
+            filled[at.stage].arrive_at_peer_expecting(rank, sizeof job);
+            hopper::send_to_peer(&jobs[at.stage], job, filled[at.stage], rank);
+        }
+        own_job_is(job);
+        return job;
+    }
+
+    TILE_FN Job read(hopper::Cursor<QUEUED_JOBS> at) {
         filled[at.stage].wait(at.lap);
         Job job = jobs[at.stage];
         own_job_is(job);
@@ -75,15 +103,6 @@ struct JobQueue {
                 freed[at.stage].arrive();
         }
         return job;
-    }
-
-    static TILE_FN void own_job_is(Job job) {
-        if (!is_producer())
-            __syncwarp();
-        if (is_producer() || lane() == 0)
-            own_job() = job;
-        if (!is_producer())
-            __syncwarp();
     }
 };
 
@@ -104,7 +123,7 @@ TILE_FN void set_up_barriers(const Layout &layout, JobQueue &queue) {
         barriers_of(n).filled.init(1);
         barriers_of(n).freed.init(n >= shared.first && n < shared.end ? WARPS * PEERS : WARPS);
     }
-    if (int n = own - WARPS; n >= 0 && layout.schedule.counters) {
+    if (int n = own - WARPS; n >= 0 && layout.schedule.tickets) {
         queue.filled[n].init(1);
         queue.freed[n].init(queue.READERS);
     } else if (n < 0 && CLUSTER > PEERS) {
@@ -118,38 +137,36 @@ TILE_FN void set_up_barriers(const Layout &layout, JobQueue &queue) {
 // Calls kernel(pipeline) for each job, and then conclude(pipeline).
 template <class Kernel, class Conclude, class... Maps>
 TILE_FN void run_jobs(const Layout &layout, Kernel kernel, Conclude conclude, const Maps &...maps) {
-    __shared__ JobQueue queue;
-    if (threadIdx.x == THREADS)
+    const tile_schedule &s = layout.schedule;
+    unsigned first_ticket = 0;
+    if (hopper::whole_warp() == WARPS && hopper::is_elected()) {
+        if (!s.dealt && cluster_rank() == 0)
+            first_ticket = JobQueue::take_ticket(s);
         (hopper::prefetch_map(maps), ...);
-    set_up_barriers(layout, queue);
+    }
+    set_up_barriers(layout, JobQueue::of_block());
 
     auto take_jobs = [&]<int IS_PRODUCER>(Constant<IS_PRODUCER>) {
         __builtin_assume(is_producer() == bool(IS_PRODUCER));
         PipelineOf<bool(IS_PRODUCER)> pipeline(layout);
-        hopper::Cursor<JobQueue::DEPTH> at;
-        for (bool is_dealt = layout.schedule.dealt;; is_dealt = false) {
-            Job job;
-            if (is_dealt) {
-                job = job_of(layout.schedule, blockIdx.x / CLUSTER);
-            } else {
-                job = queue.next(pipeline, at);
-                at.advance();
-            }
-            if (is_dealt || queue.is_writer())
-                queue.own_job_is(job);
-            if (uniform(job.block) < 0)
-                break;
+        pipeline.ticket = first_ticket;
+        pipeline.has_ticket = !s.dealt;
+        if (s.dealt)
+            JobQueue::own_job_is(job_of(s, blockIdx.x / CLUSTER));
+        if (!IS_PRODUCER || TILE_HAS_POINTERS)
+            await_earlier_kernels();
+        for (bool is_dealt = s.dealt; is_dealt || JobQueue::take_next(pipeline); is_dealt = false) {
             kernel(pipeline);
-            if (!layout.schedule.counters)
+            if (!s.tickets) // here too: without this end to the loop, ptxas takes the warps to be divided
                 break;
         }
         if constexpr (!bool(IS_PRODUCER))
             return conclude(pipeline);
         if constexpr (PEERS > 1)
             Feed<TILE_PRODUCT_RING>(pipeline).drain();
-        if (CLUSTER > 1 && queue.is_writer() && layout.schedule.counters)
-            for (int n = 0; n < queue.DEPTH; ++n, at.advance())
-                queue.freed[at.stage].wait(at.lap ^ 1);
+        if (CLUSTER > 1 && JobQueue::is_writer() && s.tickets)
+            for (int n = 0; n < QUEUED_JOBS; ++n, pipeline.in_queue.advance())
+                JobQueue::of_block().freed[pipeline.in_queue.stage].wait(pipeline.in_queue.lap ^ 1);
     };
     hopper::split_roles<(THREADS > 128 || TILE_BLOCKS_PER_SM > 1), THREADS == 384 ? 32 : 40, 1>(
         [&](int) { take_jobs(Constant<true>()); }, [&] { take_jobs(Constant<false>()); });

@@ -38,7 +38,9 @@ typedef struct tile_ring {
 
 /* A job is one value of bid(0) and bid(1). Resident blocks take jobs by number until none is left. */
 typedef struct tile_schedule {
-    unsigned *counters; /* zero before and after a launch: the next job's, then those of shared tiles */
+    /* Both are zero before and after a launch. One may begin to take tickets before the last has ended, so
+     * they use two counters in turn. */
+    unsigned *tickets, *tile_counters;
     float *partials;    /* the sums of the shared tiles' pieces */
     int stages;         /* that have barriers */
     unsigned jobs, blocks, slices;
@@ -49,6 +51,6 @@ typedef struct tile_schedule {
     unsigned whole_tiles, shared_tiles, pieces, piece_steps;
 } tile_schedule;
 
-enum { TILE_FIRST_TILE_COUNTER = 32, TILE_COUNTERS = 2048 };
+enum { TILE_SECOND_TICKETS = 16, TILE_FIRST_TILE_COUNTER = 32, TILE_COUNTERS = 2048 };
 
 #endif

@@ -26,6 +26,8 @@ template <int KIND, int RING, int SIZE> TILE_FN void need() {
 }
 
 #if TILE_REPLAY
+constexpr int QUEUED_JOBS = 4; // one for each warp of the producer to set up
+
 // The last pieces of a finished tile. They wait here, and leave between the steps of the next product.
 struct Backlog {
     static constexpr int MOST = 4;
@@ -47,7 +49,8 @@ struct Pipeline {
     Backlog backlog;
     Index memo[4] = {}; // where the last job's search ended
     unsigned ticket = 0;
-    bool has_ticket = false, takes_turns = false, has_exchanged = false;
+    hopper::Cursor<QUEUED_JOBS> in_queue;
+    bool has_ticket = false, is_out_of_jobs = false, has_waited = false, takes_turns = false, has_exchanged = false;
 #endif
 
     TILE_FN explicit Pipeline(const Layout &given)

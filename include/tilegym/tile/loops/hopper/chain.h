@@ -1,9 +1,9 @@
 // chain() on Hopper's tensor cores.
 //
 // The producer feeds one ring with k and another with v, a step behind. In its turn a warpgroup starts two
-// products: this step's q k, and the last step's weights times v. The author's code then runs under the
-// second of those, and under the other warpgroups' products. The steps go from the last key to the first:
-// near keys tend to score highest, so the sum then seldom fades.
+// products: this step's q k, and the last step's weights times v. The author's code then runs under the other
+// warpgroups' products. The steps go from the last key to the first: near keys tend to score highest, so a
+// softmax then seldom meets a new top.
 #pragma once
 #include <tilegym/hopper/roles.h>
 #include <tilegym/hopper/wgmma.h>
@@ -92,7 +92,7 @@ template <int M, int N, int D, int DV, class Q, class K, class V> class Chain {
             queries.release(queries.advance());
         }
 
-        Tile<float, M, N> x; // a step's dots, which become its weights
+        Tile<float, M, N> x;
         auto start_dots = [&](int j) {
             Keys tile{keys.memory(keys.await())};
             if (j >= keys_cut)
@@ -111,39 +111,27 @@ template <int M, int N, int D, int DV, class Q, class K, class V> class Chain {
         auto start_sum = [&](const auto &weights) {
             start_product(sum, weights, Values{values.memory(values.await())}, true, top);
         };
-        auto make_weights = [&](int j) {
+
+        Fragments<T, M, N> weights;
+#pragma unroll 1
+        for (int j = last - 1; j >= first; --j) {
+            if (j == last - 1) {
+                start_dots(j);
+                turns.pass();
+                await_products<0>(x);
+            } else {
+                trim_values(j + 1);
+                start_dots(j);
+                start_sum(weights);
+                turns.pass();
+                await_products<0>(x);
+                pin(sum);
+                values.release(values.advance());
+            }
             keys.release(keys.advance());
             if (!KEEPS_Q && j == first)
                 queries.release(queries.advance());
-            auto fade = full<M, 1>(1.0f);
-            x = weigh(Index(j), x, fade);
-            return fade;
-        };
-
-        start_dots(last - 1);
-        turns.pass();
-        await_products<0>(x);
-        make_weights(last - 1);
-        Fragments<T, M, N> weights(x);
-#pragma unroll 1
-        for (int j = last - 2; j >= first; --j) {
-            trim_values(j + 1);
-            start_dots(j);
-            start_sum(weights);
-            turns.pass();
-            await_products<1>(x);
-            auto fade = make_weights(j);
-            // A wait in each branch, or ptxas would move it up before the author's code.
-            if (some_row(fade != 1.0f)) {
-                await_products<0>(sum);
-                sum = sum * fade;
-                pin(sum);
-            } else {
-                asm volatile("// unfaded");
-                await_products<0>(sum);
-            }
-            values.release(values.advance());
-            weights = Fragments<T, M, N>(x);
+            weights = Fragments<T, M, N>(weigh(Index(j), x, sum));
         }
         trim_values(first);
         start_sum(weights);

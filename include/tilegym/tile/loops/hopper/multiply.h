@@ -2,19 +2,22 @@
 //
 // The producer waits for a free stage and fills it, and the consumers multiply the full ones. A cluster's
 // thread blocks take PEERS_DOWN x PEERS_ACROSS parts of the tile, and fetch what they share only once. Or, if
-// that is 1 x 1, they divide K. A finished part's last pieces leave during the steps of the next job.
+// that is 1 x 1, they divide K.
 #pragma once
+#include <tilegym/tile/loops/hopper/backlog.h>
 #include <tilegym/tile/loops/hopper/multiplier.h>
 #include <tilegym/tile/loops/hopper/partial_sums.h>
-#include <tilegym/tile/loops/hopper/patches.h>
 
 namespace tile::inner {
 
 template <int M, int N, int K, class A, class B> class Product {
-    static constexpr int ROWS = M / PEERS_DOWN, COLS = N / PEERS_ACROSS, STRIP = WARPS * 16;
+    static constexpr int ROWS = M / PEERS_DOWN, COLS = N / PEERS_ACROSS;
     static constexpr bool DIVIDES_K = CLUSTER > PEERS, IS_FP8 = sizeof(typename A::Element) == 1;
     // The tensor cores take 64 rows, but as few as 8 columns.
     static constexpr bool IS_TURNED = ROWS < 64;
+    // The registers that a thread's sums leave it, and those of them that are free during the steps.
+    static constexpr int SPARE = (THREADS > 256 ? 128 : 192) - ROWS * COLS / THREADS;
+    static constexpr int IDLE = IS_FP8 || DIVIDES_K ? 0 : SPARE;
     using Left = StageOf<A, ROWS, K>;
     using Right = StageOf<B, K, COLS>;
 
@@ -50,10 +53,20 @@ template <int M, int N, int K, class A, class B> class Product {
     template <class C, class Finish>
     static TILE_FN void run(const A &a, const B &b, const C &c, Index n, Finish finish) {
         need<TILE_NEEDS_STREAM, TILE_PRODUCT_RING, Left::BYTES + Right::BYTES>();
-        if constexpr (A::FOR_PRODUCER)
+        if constexpr (A::FOR_PRODUCER) {
             produce(a, b, c, n);
-        else
-            consume(*a.pipeline, own_steps(a), c, n, finish);
+        } else if constexpr (TILE_FINISHES_LATE) {
+            if (a.pipeline->is_out_of_jobs) // a second call; assert_that would serialise the products
+                __trap();
+            UnfinishedBacklog<ROWS, COLS, IDLE, C, Finish> backlog{c, finish};
+            do
+                consume(own_steps(a), own_block(), backlog);
+            while (JobQueue::take_next(*a.pipeline));
+            backlog.send_all();
+        } else {
+            RoundedBacklog<ROWS, COLS, IDLE, C, Finish> backlog{c, finish};
+            consume(own_steps(a), n, backlog);
+        }
     }
 
   private:
@@ -112,46 +125,19 @@ template <int M, int N, int K, class A, class B> class Product {
         }
     }
 
-    // How many pieces wait in the registers that the sums leave. fp8 needs those for its partial sums.
-    template <class C> static TILE_FN constexpr int backlog_size() {
-        if constexpr (GoesByOutbox<C, ROWS, COLS> && !IS_FP8 && !DIVIDES_K) {
-            int spare = (THREADS > 256 ? 128 : 192) - ROWS * COLS / THREADS;
-            return smaller(smaller(spare / 16, COLS / hopper::PIECE_WIDTH<C>), Backlog::MOST);
-        } else {
-            return 0;
-        }
-    }
-
-    // After `begun` of a product's steps: sends the piece that is due, and gives the steps until the next is.
-    // The pieces, and the warps' turns, are spread out, since a burst would hold up the loads.
-    template <int KEPT, class C> static TILE_FN int send_due(const C &c, int begun, int steps) {
-        Backlog &backlog = c.pipeline->backlog;
-        if (backlog.sent == backlog.count)
-            return steps;
-        int gap = larger(1, smaller(steps / KEPT, WARPS)), delay = hopper::whole_warp() * gap / WARPS;
-        if (begun == 1 && delay > 0)
-            return delay;
-        send_from_backlog<KEPT>(c, [&](int n) { return n == backlog.sent; });
-        return ++backlog.sent == KEPT ? steps : gap;
-    }
-
-    template <class C, class Finish>
-    static TILE_FN void consume(Pipeline &pipeline, Steps steps, const C &c, Index n, Finish finish) {
-        constexpr int KEPT = backlog_size<C>();
+    template <class Waiting> static TILE_FN void consume(Steps steps, Index n, Waiting &backlog) {
+        Pipeline &pipeline = *backlog.c.pipeline;
         Multiplier<Stage, IS_FP8> multiplier(pipeline);
         Tile<float, IS_TURNED ? COLS : ROWS, IS_TURNED ? ROWS : COLS> sum;
         Place at = {};
         multiplier.start(sum, steps.count, [&](int begun) {
             if (begun == 1) // its divisions are slow
-                at = place_in(c, n);
-            if constexpr (KEPT > 0)
-                return send_due<KEPT>(c, begun, steps.count);
-            else
-                return steps.count;
+                at = place_in(backlog.c, n);
+            return send_due(backlog, begun, steps.count);
         });
-        if constexpr (KEPT > 0)
-            empty_backlog<KEPT>(c);
-        finish(zeros<1, 1>(), EarlyPatch<ROWS, COLS>{at.row, at.col});
+        backlog.send_all();
+        LoadedAhead<ROWS, COLS, IS_TURNED ? 0 : SPARE> ahead;
+        backlog.finish(zeros<1, 1>(), EarlyPatch<ROWS, COLS, decltype(ahead)>{at.row, at.col, ahead});
         multiplier.await(sum);
 
         if constexpr (DIVIDES_K) {
@@ -164,61 +150,9 @@ template <int M, int N, int K, class A, class B> class Product {
                 return;
         }
         if constexpr (IS_TURNED)
-            store(swapped(c), at.col, at.row, finish(apart(sum), TurnedPatch<ROWS, COLS>{at.row, at.col}));
+            store(swapped(backlog.c), at.col, at.row, backlog.finish(apart(sum), TurnedPatch<ROWS, COLS>{at.row, at.col}));
         else
-            deliver<KEPT>(sum, c, at, finish);
-    }
-
-    // Adds -0. If stores took the sums straight from the products, ptxas would serialise those.
-    template <int R, int C> static TILE_FN Tile<float, R, C> apart(Tile<float, R, C> sums) {
-        for_held<R, C>([&](int r, int c) {
-            asm volatile("add.f32 %0, %0, 0f80000000;" : "+f"(sums.held[r][c]));
-        });
-        return sums;
-    }
-
-    // Finishes a few columns at a time, which leaves registers for what `finish` loads.
-    template <int KEPT, class C, class Finish>
-    static TILE_FN void deliver(const Tile<float, ROWS, COLS> &sum, const C &c, Place at, Finish finish) {
-        constexpr bool BY_OUTBOX = GoesByOutbox<C, ROWS, COLS>;
-        constexpr int WIDTH = BY_OUTBOX ? hopper::PIECE_WIDTH<C> : COLS % 32 == 0 ? 32 : COLS;
-        constexpr int PARTS = COLS / WIDTH, STRIPS = ROWS / STRIP;
-        auto finished = [&](int n) {
-            auto part = hopper::columns<WIDTH>(sum, n);
-            if constexpr (!BY_OUTBOX || sizeof(typename C::Element) == 4)
-                part = apart(part);
-            return finish(part, Patch<ROWS, WIDTH>{at.row * ROWS, at.col * PARTS + n});
-        };
-        if constexpr (BY_OUTBOX) {
-            need_outbox();
-            Backlog &backlog = c.pipeline->backlog;
-            bool is_whole = hopper::is_whole(c, (at.row + 1) * ROWS);
-            int top = top_row(c) + int(at.row) * ROWS, left = int(at.col) * COLS;
-            TILE_UNROLL for (int n = 0; n < PARTS; ++n) {
-                Tile<float, ROWS, WIDTH> part = finished(n);
-                if (!is_whole) {
-                    store(unmapped(c), at.row, at.col * PARTS + n, part);
-                    continue;
-                }
-                TILE_UNROLL for (int strip = 0; strip < STRIPS; ++strip) {
-                    hopper::Piece piece = {};
-                    piece.set<typename C::Element>(part, strip, 0);
-                    if (strip == STRIPS - 1 && n >= PARTS - KEPT)
-                        backlog.pieces[n - (PARTS - KEPT)] = piece;
-                    else
-                        c.pipeline->outbox.send(c, top + strip * STRIP, left + n * WIDTH, piece);
-                }
-            }
-            if (KEPT > 0 && is_whole) {
-                backlog.count = KEPT;
-                backlog.top = top + ROWS - STRIP;
-                backlog.left = left + COLS - KEPT * WIDTH;
-                TILE_UNROLL for (int axis = 0; axis < C::AXES; ++axis) backlog.position[axis] =
-                    c.position[axis];
-            }
-        } else {
-            TILE_UNROLL for (int n = 0; n < PARTS; ++n) store(c, at.row, at.col * PARTS + n, finished(n));
-        }
+            backlog.take(sum, at, ahead);
     }
 };
 

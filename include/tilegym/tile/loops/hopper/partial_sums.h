@@ -52,7 +52,7 @@ template <int M, int N>
 TILE_FN bool sum_over_pieces(Tile<float, M, N> &sum, const tile_schedule &s, int shared_tile, int piece) {
     constexpr int PATIENCE = 24;
     unsigned place = (shared_tile - 1) * CLUSTER + cluster_rank();
-    unsigned *ended = s.counters + TILE_FIRST_TILE_COUNTER + place * WARPS + warp();
+    unsigned *ended = s.tile_counters + place * WARPS + warp();
     auto sums_of = [&](unsigned n) {
         return reinterpret_cast<Quad *>(s.partials + (place * (s.pieces + 1) + n) * (M * N)) + threadIdx.x;
     };

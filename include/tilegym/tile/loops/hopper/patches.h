@@ -8,9 +8,44 @@ namespace inner {
 // Its tile is COLS x ROWS: a product of few rows is computed as its own transpose.
 template <int ROWS, int COLS> struct TurnedPatch { Index i, j; };
 
-// Stands for a tile that is still being multiplied. Its loads give zeros, and start the real ones' way to the
-// cache.
-template <int ROWS, int COLS> struct EarlyPatch { Index i, j; };
+// A tile that was loaded before it was wanted, and from where. The compiler can tell whether a view is that one.
+template <int ROWS, int COLS, bool HAS_ROOM> struct Kept {
+    template <class V> static constexpr bool SUITS = HAS_ROOM && V::PRESENT && same<Wide<typename V::Element>, float>;
+    Tile<float, ROWS, COLS> values = {};
+    int number = -1;
+    const void *data = nullptr;
+    Index rows = 0, cols = 0;
+
+    template <class V> TILE_FN bool is_from(const V &view) const {
+        return number == V::NUMBER && data == view.data && rows == view.rows && cols == view.cols;
+    }
+    // Only the first is kept.
+    template <class V> TILE_FN bool keep(const V &view, Index i, Index j) {
+        if constexpr (SUITS<V>) {
+            if (number < 0) {
+                *this = {load<ROWS, COLS>(view, i, j), V::NUMBER, view.data, view.rows, view.cols};
+                return true;
+            }
+        }
+        return false;
+    }
+};
+template <int ROWS, int COLS, int REGISTERS> struct LoadedAhead {
+    Kept<1, COLS, COLS / 4 <= REGISTERS> row;
+    Kept<ROWS, 1, (REGISTERS > 0)> column;
+};
+
+// Stands for a tile that is still being multiplied. Its loads give zeros, and start the real ones: into
+// `ahead` if there is room, and else into the cache.
+template <int ROWS, int COLS, class Ahead> struct EarlyPatch {
+    Index i, j;
+    Ahead &ahead;
+};
+// The n-th part of that tile, once it is summed.
+template <int ROWS, int COLS, class Ahead> struct LatePatch : Patch<ROWS, COLS> {
+    const Ahead &ahead;
+    int n;
+};
 
 template <class V> TILE_FN auto swapped(const V &view) {
     constexpr Order ORDER = V::ORDER == Order::rows   ? Order::cols
@@ -20,12 +55,12 @@ template <class V> TILE_FN auto swapped(const V &view) {
         view.data, view.cols, view.rows, view.col_stride, view.row_stride, view.data};
 }
 
-template <int ROWS, int COLS, class V> TILE_FN auto prefetch(const V &view, Index i, Index j) {
+template <int ROWS, int COLS, class V> TILE_FN auto prefetch(const V &view, Index i, Index j, bool is_wanted = true) {
     constexpr int STEP = LINE_BYTES / sizeof(typename V::Element), LINES = (COLS + STEP - 1) / STEP;
     TILE_UNROLL for (int first = 0; first < ROWS * LINES; first += THREADS) {
         int n = first + threadIdx.x;
         Index row = i * ROWS + n / LINES, col = j * COLS + n % LINES * STEP;
-        if (n < ROWS * LINES && contains(view, row, col))
+        if (is_wanted && n < ROWS * LINES && contains(view, row, col))
             asm volatile("prefetch.global.L1 [%0];" ::"l"(__cvta_generic_to_global(view.at(row, col))));
     }
     return full<1, 1>(Wide<typename V::Element>(0));
@@ -52,21 +87,34 @@ template <int ROWS, int COLS> TILE_FN auto distances(inner::TurnedPatch<ROWS, CO
     return -distances(Patch<COLS, ROWS>{at.j * COLS, at.i});
 }
 
-template <int ROWS, int COLS> TILE_FN auto load(auto view, inner::EarlyPatch<ROWS, COLS> at) {
+template <int ROWS, int COLS, class A> TILE_FN auto load(auto view, inner::EarlyPatch<ROWS, COLS, A> at) {
     return inner::prefetch<ROWS, COLS>(view, at.i, at.j);
 }
-template <int ROWS, int COLS> TILE_FN auto load_row(auto view, inner::EarlyPatch<ROWS, COLS> at) {
-    return inner::prefetch<1, COLS>(view, 0, at.j);
+template <int ROWS, int COLS, class A> TILE_FN auto load_row(auto view, inner::EarlyPatch<ROWS, COLS, A> at) {
+    return inner::prefetch<1, COLS>(view, 0, at.j, !at.ahead.row.keep(view, 0, at.j));
 }
-template <int ROWS, int COLS> TILE_FN auto load_column(auto view, inner::EarlyPatch<ROWS, COLS> at) {
-    return inner::prefetch<ROWS, 1>(view, at.i, 0);
+template <int ROWS, int COLS, class A> TILE_FN auto load_column(auto view, inner::EarlyPatch<ROWS, COLS, A> at) {
+    return inner::prefetch<ROWS, 1>(view, at.i, 0, !at.ahead.column.keep(view, at.i, 0));
 }
-template <int ROWS, int COLS> TILE_FN auto row_indices(inner::EarlyPatch<ROWS, COLS> at) {
+template <int ROWS, int COLS, class A> TILE_FN auto row_indices(inner::EarlyPatch<ROWS, COLS, A> at) {
     return full<1, 1>(at.i * ROWS);
 }
-template <int ROWS, int COLS> TILE_FN auto col_indices(inner::EarlyPatch<ROWS, COLS> at) {
+template <int ROWS, int COLS, class A> TILE_FN auto col_indices(inner::EarlyPatch<ROWS, COLS, A> at) {
     return full<1, 1>(at.j * COLS);
 }
-template <int ROWS, int COLS> TILE_FN auto distances(inner::EarlyPatch<ROWS, COLS>) { return zeros<1, 1>(); }
+template <int ROWS, int COLS, class A> TILE_FN auto distances(inner::EarlyPatch<ROWS, COLS, A>) { return zeros<1, 1>(); }
+
+template <int ROWS, int COLS, class A, class V> TILE_FN auto load_row(V view, inner::LatePatch<ROWS, COLS, A> at) {
+    if constexpr (decltype(A::row)::template SUITS<V>)
+        if (at.ahead.row.is_from(view))
+            return hopper::columns<COLS>(at.ahead.row.values, at.n);
+    return load_row(view, Patch<ROWS, COLS>(at));
+}
+template <int ROWS, int COLS, class A, class V> TILE_FN auto load_column(V view, inner::LatePatch<ROWS, COLS, A> at) {
+    if constexpr (decltype(A::column)::template SUITS<V>)
+        if (at.ahead.column.is_from(view))
+            return at.ahead.column.values;
+    return load_column(view, Patch<ROWS, COLS>(at));
+}
 
 } // namespace tile
