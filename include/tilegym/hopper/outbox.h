@@ -73,12 +73,7 @@ template <int SLOTS = 2> class Outbox {
         SharedTile<typename V::Element, 16, PIECE_WIDTH<V>, true> slot{claim_slot()};
         TILE_UNROLL for (int w = 0; w < 8; w += 2) {
             if constexpr (PIECE_WIDTH<V> == 64) {
-                asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};"
-                             :
-                             : "r"(shared_address(slot.at(lane() % 16, (w + lane() / 16) * 8))),
-                               "r"(piece.upper[w]), "r"(piece.lower[w]), "r"(piece.upper[w + 1]),
-                               "r"(piece.lower[w + 1])
-                             : "memory");
+                store_blocks(slot.at(lane() % 16, (w + lane() / 16) * 8), piece.upper[w], piece.lower[w], piece.upper[w + 1], piece.lower[w + 1]);
             } else {
                 auto pair = [&](int down) -> auto & {
                     return *reinterpret_cast<Packet<int, 2> *>(

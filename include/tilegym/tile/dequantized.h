@@ -4,7 +4,7 @@
 
 namespace tile {
 
-#ifdef TILE_TARGET_CUDA
+#if defined(TILE_TARGET_CUDA) && !defined(TILE_PORTABLE)
 
 namespace inner {
 
@@ -14,7 +14,7 @@ template <int WIDTH, class Pairs> struct Dequantized {
     static constexpr Packing KIND = PACKING<typename Pairs::Element>;
     Pairs pairs;
     int first; // column of `pairs`
-    Tile<float, ROWS, 1> scale, offset;
+    Tile<float, ROWS, 1> zero, scale;
 
     template <class T> static TILE_FN unsigned multiply_add(unsigned a, unsigned b, unsigned c) {
         if constexpr (same<T, bf16>)
@@ -24,20 +24,22 @@ template <int WIDTH, class Pairs> struct Dequantized {
         return a;
     }
 
-    // A byte's two values, exactly. An integer goes into the last places of a float that is then subtracted. The
-    // bits of e2m1 go where the smallest floats have theirs.
-    template <class T> static TILE_FN unsigned widened(unsigned byte) {
+    // An integer goes into the last places of a large float, which is this much more than its value.
+    template <class T> static constexpr float EXCESS = KIND == Packing::e2m1 ? 0 : (same<T, bf16> ? 128 : 1024) + (KIND == Packing::i4 ? 8 : 0);
+
+    // A byte's two values, plus EXCESS and `addend`, exactly. The bits of e2m1 go where the smallest floats have theirs.
+    template <class T> static TILE_FN unsigned widened(unsigned byte, unsigned addend) {
         constexpr bool IS_BF16 = same<T, bf16>;
-        constexpr unsigned BOTH = 0x10001, ONE = IS_BF16 ? 0x3f80 : 0x3c00, SIGN = 0x8000;
+        constexpr unsigned BOTH = 0x10001;
         unsigned codes = byte * 0x1001;
         if constexpr (KIND == Packing::e2m1) {
             unsigned tiny = (codes & 7 * BOTH) << (IS_BF16 ? 6 : 9) | (codes & 8 * BOTH) << 12;
-            return multiply_add<T>(tiny, (IS_BF16 ? 0x7e80 : 0x7400) * BOTH, SIGN * BOTH);
+            return multiply_add<T>(tiny, (IS_BF16 ? 0x7e80 : 0x7400) * BOTH, addend);
         } else {
             constexpr unsigned BASE = (IS_BF16 ? 0x4300 : 0x6400) + (KIND == Packing::i4 ? 8 : 0);
-            unsigned biased;
+            unsigned biased; // (codes & 15) ^ BASE
             asm("lop3.b32 %0, %1, %2, %3, 0x6a;" : "=r"(biased) : "r"(codes), "n"(15 * BOTH), "r"(BASE * BOTH));
-            return multiply_add<T>(biased, ONE * BOTH, (SIGN | BASE) * BOTH);
+            return multiply_add<T>(biased, (IS_BF16 ? 0x3f80 : 0x3c00) * BOTH, addend);
         }
     }
 
@@ -55,11 +57,12 @@ template <int WIDTH, class Pairs> struct Dequantized {
         Fragments<T, ROWS, WIDTH> result;
         for_held<ROWS, 1>([&](int r, int) {
             unsigned times = pack_pair<T>(scale.held[r][0], scale.held[r][0]);
-            unsigned plus = pack_pair<T>(offset.held[r][0], offset.held[r][0]);
+            float less = -(EXCESS<T> + zero.held[r][0]);
+            unsigned addend = pack_pair<T>(less, less);
             int row = within<ROWS, 1>(first_row<ROWS>() + row_step(r));
             TILE_UNROLL for (int word = 0; word < WIDTH / 8; ++word) {
                 unsigned &pair = result.registers[r / 2][word / 2][word % 2 * 2 + r % 2];
-                pair = multiply_add<T>(widened<T>(own_byte(row, word)), times, plus);
+                pair = multiply_add<T>(widened<T>(own_byte(row, word), addend), times, 0x80008000);
                 asm volatile("" : "+r"(pair)); // here, and not between asynchronous products
             }
         });
@@ -78,19 +81,14 @@ TILE_FN Tile<float, M, N> mma(const inner::Dequantized<WIDTH, Pairs> &a, const S
 
 #endif
 
-// The j-th WIDTH values in each row of a staged tile of the view's pairs, times `scale` and plus `offset`, which are columns
-// of floats. It is only for mma, which rounds all three to the type of its other operand.
-template <int WIDTH> TILE_FN auto dequantized([[maybe_unused]] auto view, auto pairs, Index j, auto scale, auto offset) {
-#if defined(TILE_TARGET_CUDA)
-    return inner::Dequantized<WIDTH, decltype(pairs)>{pairs, int(j) * (WIDTH / 2), scale, offset};
-#elif defined(TILE_TARGET_CUTILE)
-    constexpr int ROWS = Shape<decltype(scale)>::ROWS;
-    auto bytes = ct::reshape(cast<int>(columns<WIDTH / 2>(pairs, j).native), ct::shape<ROWS, WIDTH / 2, 1>{});
-    auto codes = ct::reshape(bytes >> detail::code_shifts(), ct::shape<ROWS, WIDTH>{});
-    return detail::decode(detail::packing_of(view), codes) * scale + offset;
+// The j-th WIDTH values in each row of a staged tile of the view's pairs, less `zero` and times `scale`. Those are
+// columns of floats: whole numbers from -15 to 15, and values that mma's other operand could hold. The result is only
+// for mma, which rounds it to that operand's type.
+template <int WIDTH> TILE_FN auto dequantized([[maybe_unused]] auto view, auto pairs, Index j, auto zero, auto scale) {
+#if defined(TILE_TARGET_CUDA) && !defined(TILE_PORTABLE)
+    return inner::Dequantized<WIDTH, decltype(pairs)>{pairs, int(j) * (WIDTH / 2), zero, scale};
 #else
-    auto own = columns<WIDTH / 2>(pairs, j);
-    return load_unpacked<Shape<decltype(scale)>::ROWS, WIDTH>(own.view, own.i, own.j) * scale + offset;
+    return (unpack_columns<WIDTH>(view, pairs, j) - zero) * scale;
 #endif
 }
 

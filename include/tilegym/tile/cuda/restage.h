@@ -78,12 +78,19 @@ TILE_FN SharedTile<T, ROWS, COLS, true> restaged(const Tile<float, ROWS, COLS> &
     if (is_producer())
         return stage;
     sync_block();
-    for_held<ROWS, COLS, 2>([&](int r, int c) {
-        T *place =
-            stage.near(first_row<ROWS>() + row_step(r - r % 2), first_col<COLS>(), r % 2 * 8, col_step(c));
-        if (owns<ROWS, COLS>(r, c))
-            reinterpret_cast<Packet<Stored, 2> *>(place)->set(&tile.held[r][c]);
-    });
+    if constexpr (TILE_HOPPER && sizeof(T) == 2 && ROWS % MAP_ROWS == 0 && COLS % 16 == 0) {
+        for_held<ROWS, COLS, 4>([&](int r, int c) {
+            auto pair = [&](int down, int across) { return pack_pair<T>(tile.held[r + down][c + across], tile.held[r + down][c + across + 1]); };
+            if (r % 2 == 0)
+                store_blocks(stage.at(warp() * 16 + row_step(r) + lane() % 16, col_step(c) + lane() / 16 * 8), pair(0, 0), pair(1, 0), pair(0, 2), pair(1, 2));
+        });
+    } else {
+        for_held<ROWS, COLS, 2>([&](int r, int c) {
+            T *place = stage.near(first_row<ROWS>() + row_step(r - r % 2), first_col<COLS>(), r % 2 * 8, col_step(c));
+            if (owns<ROWS, COLS>(r, c))
+                reinterpret_cast<Packet<Stored, 2> *>(place)->set(&tile.held[r][c]);
+        });
+    }
 #if TILE_HOPPER
     hopper::fence_async_reads();
 #endif

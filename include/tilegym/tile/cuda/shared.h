@@ -89,8 +89,14 @@ using StageOf = SharedTile<typename V::Element, ROWS, COLS,
                            V::ORDER != Order::cols || ROWS * sizeof(typename V::Element) % LINE_BYTES != 0>;
 template <class S, class V> constexpr bool keeps_order = S::ROW_MAJOR == (V::ORDER == Order::rows);
 
+// From sm_90 on, a warp stores four 8 x 8 blocks of 16-bit elements at once. Each lane names one line of them.
+TILE_FN void store_blocks(void *line, unsigned first, unsigned second, unsigned third, unsigned fourth) {
+    asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(shared_address(line)), "r"(first), "r"(second), "r"(third), "r"(fourth) : "memory");
+}
+
 // Starts a copy of 16 bytes, or of zeros in their place.
-TILE_FN void copy_chunk(void *to, const void *from, bool inside) {
+// With REREADS, the L1 keeps them.
+template <bool REREADS = false> TILE_FN void copy_chunk(void *to, const void *from, bool inside) {
 #ifdef TILE_PORTABLE // ZLUDA ignores a size that is in a register
     if (inside)
         asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(to)), "l"(from)
@@ -98,6 +104,9 @@ TILE_FN void copy_chunk(void *to, const void *from, bool inside) {
     else
         asm volatile("st.shared.v4.b32 [%0], {%1, %1, %1, %1};" ::"r"(shared_address(to)), "r"(0) : "memory");
 #else
+    if constexpr (REREADS)
+        asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)), "l"(from), "r"(inside ? 16 : 0) : "memory");
+    else
     asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)), "l"(from),
                  "r"(inside ? 16 : 0)
                  : "memory");

@@ -58,7 +58,7 @@ template <int ROWS, int COLS, class V, class RowsAt, class TileAt> struct Gather
                 // Neighbouring rows begin with different halves of a line, and so meet in no bank.
                 int col = (ALIGNED ? first ^ own % 2 * STEP : first) + lane() % 4 * CHUNK;
                 if constexpr (ALIGNED)
-                    copy_chunk(tile.at(own, col), col < reach ? from + col : view.data, col < reach);
+                    copy_chunk<true>(tile.at(own, col), col < reach ? from + col : view.data, col < reach);
                 else if (col < COLS)
                     *tile.at(own, col) = col < reach ? from[col * view.col_stride] : T{};
             }

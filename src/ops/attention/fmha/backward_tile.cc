@@ -2,6 +2,7 @@
 // weights are computed again, tile by tile. dq is summed by fmha_dk_dv in no fixed order, or in a pass of its
 // own.
 #include "attention/fmha/notes_tile.h"
+#include <tilegym/tile/running.h>
 using namespace attention;
 
 // For each query, delta and what weights_of() subtracts: the top if there is a bias, and else the exponent.
@@ -146,34 +147,48 @@ TILE_FN void fmha_dk_dv(View all_k, View all_v, View q, View grad, View shift, V
         auto k_tile = hold<M, D>(row_range(all_k, 0, keys), i, 0);
         auto v_tile = hold<M, DV>(row_range(all_v, 0, keys), i, 0);
         for (Index head = first_head; head < first_head + group; ++head) {
+            auto own_q = slice(q, head);
             auto own_bias = slice(bias, head);
             auto own_allowed = slice(allowed, head);
             auto own_logs = slice(logs, head);
             auto own_sums = slice(dq_sums, head);
-            auto step = [&, band, inside, own_bias, own_allowed, own_logs, own_sums, dk,
+            auto step = [&, band, inside, own_bias, own_allowed, own_logs, own_sums, own_q, dk,
                          dv](Index j, const auto &q_tile, const auto &grad_tile, const auto &shifts,
                              const auto &deltas) {
-                auto x = mma(k_tile, transpose(q_tile), zeros<M, N>());
-                if (capping)
-                    x = squashed(x * (scale / soft_cap), capping);
-                auto weights = weights_of<M, N>(x, capping ? soft_cap : scale, values_of(shifts),
-                                                own_logs ? load<1, N>(own_logs, 0, j) : zeros<1, N>(), band,
-                                                inside, own_bias, own_allowed, i, j);
-                if (own_sums && end < first + M)
-                    weights = select(is_key, weights, 0.0f);
-                if (dv)
-                    dv_sum = mma(weights, grad_tile, dv_sum);
-                if (capping)
-                    weights = weights * (1.0f - x * x);
-                if (dk) {
-                    auto gradients =
-                        weights * (mma(v_tile, transpose(grad_tile), zeros<M, N>()) - values_of(deltas));
-                    dk_sum = mma(gradients, q_tile, dk_sum);
-                    if (own_sums)
-                        atomic_add(own_sums, 0, j, mma(transpose(k_tile), gradients, zeros<D, N>()));
+                auto weigh = [&, band, inside, own_bias, own_allowed, own_logs](auto &x) {
+                    if (capping)
+                        x = squashed(x * (scale / soft_cap), capping);
+                    return weights_of<M, N>(x, capping ? soft_cap : scale, values_of(shifts),
+                                            own_logs ? load<1, N>(own_logs, 0, j) : zeros<1, N>(), band, inside,
+                                            own_bias, own_allowed, i, j);
+                };
+                auto sloped = [&](const auto &weights, const auto &x) { return capping ? weights * (1.0f - x * x) : weights; };
+                if (own_sums) { // all five products, each under way while the next is prepared
+                    auto dots = start_mma<M, N>(k_tile, transpose(q_tile));
+                    auto along = start_mma<M, N>(v_tile, transpose(grad_tile));
+                    auto x = result_of(dots, along);
+                    auto weights = weigh(x);
+                    if (end < first + M)
+                        weights = select(is_key, weights, 0.0f);
+                    auto next_dv = start_mma(weights, grad_tile, dv_sum);
+                    auto gradients = sloped(weights, x) * (result_of(along, next_dv) - values_of(deltas));
+                    auto dq_part = start_mma<D, N>(transpose(k_tile), as_staged(own_q, gradients));
+                    auto next_dk = start_mma(gradients, q_tile, dk_sum);
+                    atomic_add(own_sums, 0, j, result_of(dq_part, next_dk));
+                    dk_sum = result_of(next_dk);
+                    dv_sum = result_of(next_dv);
+                } else {
+                    auto x = mma(k_tile, transpose(q_tile), zeros<M, N>());
+                    auto weights = weigh(x);
+                    if (dv)
+                        dv_sum = mma(weights, grad_tile, dv_sum);
+                    if (dk) {
+                        auto along = mma(v_tile, transpose(grad_tile), zeros<M, N>());
+                        dk_sum = mma(sloped(weights, x) * (along - values_of(deltas)), q_tile, dk_sum);
+                    }
                 }
             };
-            staged(steps.first, steps.end, down<N, D>(slice(q, head), 0), down<N, DV>(slice(grad, head), 0),
+            staged(steps.first, steps.end, down<N, D>(own_q, 0), down<N, DV>(slice(grad, head), 0),
                    across<1, N>(slice(shift, head), 0), across<1, N>(slice(delta, head), 0), step);
         }
     }
