@@ -165,14 +165,7 @@ TG_API int64_t tg_rows(const tg_tensor *tensor);
 TG_API int64_t tg_cols(const tg_tensor *tensor);
 TG_API double tg_get_at(const tg_tensor *tensor, int64_t row, int64_t col);
 TG_API void tg_set_at(const tg_tensor *tensor, int64_t row, int64_t col, double value);
-/* What a tensor of this type would hold, once the value was stored there. */
-static inline double tg_rounded(tg_dtype dtype, double value) {
-    double room = 0;
-    tg_tensor scalar = tg_view(&room, dtype, TG_HOST, 0, NULL);
-    tg_set(&scalar, 0, value);
-    return tg_get(&scalar, 0);
-}
-/* As tg_get_at and tg_set_at, except that `col` counts values: a tensor of pairs has two in each element. */
+/* The same, except that `col` counts values: a tensor of pairs has two in each element. */
 TG_API double tg_get_unpacked(const tg_tensor *tensor, int64_t row, int64_t col);
 TG_API void tg_set_packed(const tg_tensor *tensor, int64_t row, int64_t col, double value);
 /* Where the element of tg_get lies, for an i64 that a double cannot hold. */

@@ -77,12 +77,12 @@ static void check_conversions(void) {
         run("copy", (tg_call){.in = {&wide}, .out = {&narrow}});
         run("copy", (tg_call){.in = {&narrow}, .out = {&back}});
         int i = 0;
-        while (i < COUNT && identical(results[i], tg_rounded(types[n], inputs[i])) &&
+        while (i < COUNT && identical(results[i], kept_as(types[n], inputs[i])) &&
                identical(results[i], tg_get(&narrow, i)))
             i++;
         if (i < COUNT)
             cr_expect_fail("%s keeps %a of %a and reads it as %a, not %a", tg_dtype_name(types[n]),
-                           tg_get(&narrow, i), inputs[i], results[i], tg_rounded(types[n], inputs[i]));
+                           tg_get(&narrow, i), inputs[i], results[i], kept_as(types[n], inputs[i]));
     }
 }
 

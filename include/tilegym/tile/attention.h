@@ -122,14 +122,15 @@ template <int M, int N, int D, int DV>
 TILE_FN Tile<float, M, 1> attend(auto q, auto k, auto v, auto o, Rows own, Band band, float scale, auto score,
                                  float sink = -inf) {
     Index first = own.first, end = first + own.count;
-    Steps steps = steps_through<N>(band, first, end), inside = steps_inside<N>(band, first, end);
+    Steps steps = steps_through<N>(band, first, end);
+    Inside inside = steps_inside<N>(band, first, end);
     bool is_usual = scale > 1e-30f && scale < 1e30f;
     auto top = full<M, 1>(-inf);
     auto total = zeros<M, 1>();
     bool is_first = true;
     auto weigh = [&, band, inside, score, v](Index j, const auto &dots, auto &sum) {
         Tile<float, M, N> x = score(dots, Patch<M, N>{first, j});
-        if (j < inside.first || j >= inside.end)
+        if (is_cut(inside, j))
             x = hide_outside<M, N>(x, band, first, j);
         auto weights = inner::softmax_step(x, scale * 1.44269504f, top, total, sum, v, is_first);
         is_first = false;

@@ -9,6 +9,11 @@
 #include <tilegym/tile/host/host.h>
 #endif
 
+// Before a loop whose count is known when it is compiled.
+#ifndef TILE_UNROLL
+#define TILE_UNROLL
+#endif
+
 #include <tilegym/tile/assign.h>
 #include <tilegym/tile/blocks.h>
 #include <tilegym/tile/packing.h>

@@ -9,7 +9,7 @@
 #include "backends/jit/jit.h"
 #include "dispatch/plan/engine.h"
 
-enum { TGI_MAX_WORDS = TG_MAX_ARGS * (1 + 2 * TG_MAX_RANK) + 1, TGI_MAX_MAPS = 8 };
+enum { TGI_MAX_WORDS = TG_MAX_ARGS * (1 + 2 * TG_MAX_RANK) + 1, TGI_MAX_MAPS = 12 };
 
 /* A word that changes from run to run: an operand's address, or an attribute. */
 typedef struct tgi_patch {

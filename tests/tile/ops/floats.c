@@ -10,7 +10,7 @@ static void reference(const tg_problem *p) {
             set_stacked(p->out[0], i, j,
                         (double[]){x + row, column - x, row * column, scalar - fabs(x), fmax(x, row),
                                    fmin(column, x), x < row ? column : INFINITY, column >= 0 ? NAN : x,
-                                   tg_rounded(p->in[1]->dtype, x), isnan(x) ? 3 : 2, y});
+                                   kept_as(p->in[1]->dtype, x), isnan(x) ? 3 : 2, y});
             set_stacked(p->out[1], i, j,
                         (double[]){exp(fabs(y) > exp_limit && fabs(y) < 128 ? 1 : y), exp2(y), log(y),
                                    sqrt(y), 1 / sqrt(y), tanh(y), y / column});

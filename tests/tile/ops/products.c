@@ -13,7 +13,7 @@ static void reference(const tg_problem *p) {
             for (int col = 0; col < WIDTH; col++)
                 score += tg_get_at(q, row, col) * tg_get_at(k, key, col);
             top = fmax(top, score);
-            score = tg_rounded(v->dtype, score);
+            score = kept_as(v->dtype, score);
             for (int col = 0; col < WIDTH; col++)
                 sums[col] += score * tg_get_at(v, key, col);
         }

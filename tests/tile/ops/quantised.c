@@ -49,7 +49,7 @@ static void bytes_reference(const tg_problem *p) {
     for (int64_t i = 0; i < tg_element_count(p->in[0]); i++) {
         tg_set(p->out[0], i, tg_get(p->in[0], i));
         tg_set(p->out[1], i, 0);
-        tg_set(p->out[2], i, tg_rounded(p->in[0]->dtype, tg_get(p->in[1], i)));
+        tg_set(p->out[2], i, kept_as(p->in[0]->dtype, tg_get(p->in[1], i)));
         tg_set(p->out[3], i, tg_get(p->in[1], i));
     }
 }

@@ -31,6 +31,13 @@ void set_stacked(const tg_tensor *stack, int64_t row, int64_t col, const double 
         tg_set_at(stack, n * stack->shape[1] + row, col, values[n]);
 }
 
+double kept_as(tg_dtype dtype, double value) {
+    double room = 0;
+    tg_tensor scalar = tg_view(&room, dtype, TG_HOST, 0, NULL);
+    tg_set(&scalar, 0, value);
+    return tg_get(&scalar, 0);
+}
+
 void fill_between(const tg_tensor *tensor, uint64_t seed, int64_t low, int64_t high) {
     for (int64_t i = 0, count = tg_element_count(tensor); i < count; i++) {
         seed = seed * UINT64_C(6364136223846793005) + 1;

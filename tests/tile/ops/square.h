@@ -17,6 +17,9 @@ tg_tolerance no_error(const tg_problem *problem, int output);
 /* Writes element (row, col) of each matrix of a stack. */
 void set_stacked(const tg_tensor *stack, int64_t row, int64_t col, const double *values);
 
+/* What a tensor of this type would keep of a value. */
+double kept_as(tg_dtype dtype, double value);
+
 /* Fills a tensor with integers from `low` to `high`. */
 void fill_between(const tg_tensor *tensor, uint64_t seed, int64_t low, int64_t high);
 

@@ -104,12 +104,12 @@ template <bool REREADS = false> TILE_FN void copy_chunk(void *to, const void *fr
     else
         asm volatile("st.shared.v4.b32 [%0], {%1, %1, %1, %1};" ::"r"(shared_address(to)), "r"(0) : "memory");
 #else
+#define TILE_COPY_CHUNK(level) asm volatile("{\n.reg .pred outside;\nsetp.eq.b32 outside, %2, 0;\ncp.async." level ".shared.global [%0], [%1], 16, outside;\n}" ::"r"(shared_address(to)), "l"(from), "r"(int(inside)) : "memory")
     if constexpr (REREADS)
-        asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)), "l"(from), "r"(inside ? 16 : 0) : "memory");
+        TILE_COPY_CHUNK("ca");
     else
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(to)), "l"(from),
-                 "r"(inside ? 16 : 0)
-                 : "memory");
+        TILE_COPY_CHUNK("cg");
+#undef TILE_COPY_CHUNK
 #endif
 }
 
@@ -137,7 +137,7 @@ template <class S, class V> TILE_FN void copy_with_threads(const S &stage, const
             T *to = stage.in_line(line, first_along + along);
             bool inside = line < lines && first_along + along < width;
             if constexpr (ALIGNED) {
-                copy_chunk(to, inside ? from + along : view.data, inside);
+                copy_chunk(to, from + along, inside);
             } else {
                 *to = inside ? from[along * along_stride] : T{};
             }

@@ -47,22 +47,28 @@ template <int ROWS, int COLS, class V, class RowsAt, class TileAt> struct Gather
     TILE_FN void copy(const Stage &tile, Index k) const {
         constexpr int CHUNK = ALIGNED ? 16 / sizeof(T) : 1, STEP = 4 * CHUNK;
         auto rows = rows_at(k);
+        using Row = Either<sizeof(ElementOf<decltype(rows)>) == 4, unsigned, unsigned long long>;
+        auto end = Row(sizeof(Row) == 4 && view.rows > 0x7fffffff ? 0x80000000 : view.rows);
         Index left = tile_at(k) * COLS;
         int width = tile_extent(view.cols, left, COLS);
-        for_held<ROWS, 1>([&](int r, int) {
-            Index row = pick(rows, r, 0);
-            int own = first_row<ROWS>() + row_step(r), reach = contains(view, row, 0) ? width : 0;
-            const T *from = view.at(row, left);
 #pragma unroll(ALIGNED ? COLS : 1)
-            for (int first = 0; first < COLS && has_row<ROWS>(r); first += STEP) {
-                // Neighbouring rows begin with different halves of a line, and so meet in no bank.
-                int col = (ALIGNED ? first ^ own % 2 * STEP : first) + lane() % 4 * CHUNK;
+        for (int first = 0; first < COLS; first += STEP) {
+            // Neighbouring rows begin with different halves of a line, and so meet in no bank.
+            int col = (ALIGNED ? first ^ lane() / 4 % 2 * STEP : first) + lane() % 4 * CHUNK;
+            const T *column = view.at(0, left + col);
+            for_held<ROWS, 1>([&](int r, int) {
+                auto row = Row(pick(rows, r, 0));
+                auto from = reinterpret_cast<const T *>(reinterpret_cast<const char *>(column) + row * (view.row_stride * sizeof(T)));
+                T *to = tile.at(first_row<ROWS>(), col) + row_step(r) * Stage::PANEL_WIDTH;
+                bool inside = row < end && col < width;
+                if (!has_row<ROWS>(r) || (!ALIGNED && col >= COLS))
+                    return;
                 if constexpr (ALIGNED)
-                    copy_chunk<true>(tile.at(own, col), col < reach ? from + col : view.data, col < reach);
-                else if (col < COLS)
-                    *tile.at(own, col) = col < reach ? from[col * view.col_stride] : T{};
-            }
-        });
+                    copy_chunk<true>(to, from, inside);
+                else
+                    *to = inside ? *from : T{};
+            });
+        }
     }
 };
 
@@ -96,7 +102,7 @@ TILE_FN void staged_by_producer(Index first, Index last, Body body, const First 
     need<TILE_NEEDS_STREAM, First::RING, BYTES>();
     Feed<First::RING> ring(*a.view.pipeline);
 #pragma unroll 1
-    for (Index k = first; k < last; ++k) {
+    for (int k = int(first); k < int(last); ++k) { // the copy engine counts in 32 bits
         int stage = is_producer() ? ring.claim((First::Stage::MOVED_BYTES + ... + Rest::Stage::MOVED_BYTES))
                                   : ring.take();
         auto prepare = [&](const auto &tile, const auto &stream) {
@@ -107,7 +113,7 @@ TILE_FN void staged_by_producer(Index first, Index last, Body body, const First 
         };
         with_tiles<First, Rest...>(ring.memory(stage), [&](const auto &tile, const auto &...tiles) {
             prepare(tile, a), (prepare(tiles, rest), ...);
-            body(k, tile, tiles...);
+            body(Index(k), tile, tiles...);
         });
         if (!is_producer())
             ring.release(stage);
@@ -161,7 +167,7 @@ TILE_FN StageOf<V, ROWS, COLS> hold(const V &view, Index i, Index j, const Earli
     constexpr int NAMED = sizeof...(Earlier);
     constexpr int RING = NAMED ? TILE_STACKED_RINGS + NAMED - 1 : TILE_HELD_RING(V::NUMBER);
     need<TILE_NEEDS_HELD, RING, Stage::BYTES>();
-    auto &at = view.pipeline->at[RING];
+    const tile_ring &stages = view.pipeline->layout.rings[RING];
 #if TILE_REPLAY
     Feed<RING> ring(*view.pipeline);
     if (is_producer()) {
@@ -170,19 +176,20 @@ TILE_FN StageOf<V, ROWS, COLS> hold(const V &view, Index i, Index j, const Earli
             fetch(Stage{ring.memory(stage)}, stage, view, i, j);
         return {ring.memory(stage)};
     }
-    if (at.held >= 0)
-        ring.release(at.held);
-    at.held = ring.take();
-    Stage tile{ring.memory(at.held)};
+    unsigned count = view.pipeline->template count_hold<RING>(), is_double = stages.end - stages.first - 1;
+    if (count > 0)
+        ring.release(stages.first + (~count & is_double));
+    int stage = stages.first + (count & is_double);
+    barriers_of(stage).filled.wait(count >> is_double & 1);
+    Stage tile{ring.memory(stage)};
     if constexpr (is_fed<Stage, V>()) {
         trim(tile, view, i);
         return tile;
     }
 #else
-    if (at.held >= 0)
+    if (view.pipeline->template count_hold<RING>() > 0)
         sync_block();
-    at.held = at.stage;
-    Stage tile{view.pipeline->template memory_of<RING>(at.held)};
+    Stage tile{view.pipeline->template memory_of<RING>(stages.first)};
 #endif
     copy_with_threads(tile, view, i, j);
     commit_copies();

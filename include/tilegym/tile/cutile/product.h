@@ -69,7 +69,7 @@ template <class V, int ROWS, int COLS, class RowsAt, class TileAt> struct Gather
     TileAt tile_at;
 
     TILE_FN Staged<typename V::Element, ROWS, COLS> at(Index k) const {
-        return {read(view, rows_at(k), tile_cols<COLS>(tile_at(k)))};
+        return {read(view, cast<Index>(rows_at(k)), tile_cols<COLS>(tile_at(k)))};
     }
 };
 

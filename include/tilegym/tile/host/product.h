@@ -87,7 +87,7 @@ template <int ROWS, int COLS, class RowsAt, class TileAt> struct GatheredStream 
     mutable float memory[ROWS * COLS];
 
     Staged<ROWS, COLS> at(Index k) const {
-        return staged_in(memory, view, gather(view, rows_at(k), iota_cols<COLS>() + tile_at(k) * COLS));
+        return staged_in(memory, view, gather(view, cast<Index>(rows_at(k)), iota_cols<COLS>() + tile_at(k) * COLS));
     }
 };
 

@@ -46,10 +46,15 @@ template <int N> TILE_FN Steps steps_through(Band band, Index top, Index bottom)
     return {first / N, first < end ? tiles<N>(end) : first / N};
 }
 
-// The tiles that neither edge of the band cuts in those rows. There may be none, with `end` below `first`.
-template <int N> TILE_FN Steps steps_inside(Band band, Index top, Index bottom) {
-    return {tiles<N>(clamp(bottom - 1 + band.from, 0, band.cols)), clamp(top + band.to, 0, band.cols) / N};
+// The tiles that neither edge of the band cuts in those rows. A loop asks in each step, so this is kept short.
+struct Inside {
+    unsigned first, count;
+};
+template <int N> TILE_FN Inside steps_inside(Band band, Index top, Index bottom) {
+    Index first = tiles<N>(clamp(bottom - 1 + band.from, 0, band.cols)), end = clamp(top + band.to, 0, band.cols) / N;
+    return {unsigned(first), first < end && band.cols < Index(N) << 31 ? unsigned(end - first) : 0};
 }
+TILE_FN bool is_cut(Inside inside, Index j) { return unsigned(j) - inside.first >= inside.count; }
 
 // Sets the scores that the band leaves out to -inf, in the j-th tile of the M rows from `top` on.
 template <int M, int N> TILE_FN auto hide_outside(const auto &scores, Band band, Index top, Index j) {

@@ -16,7 +16,11 @@ template <class V> constexpr bool only_fetches = requires { requires V::FOR_PROD
 template <int M> TILE_FN bool some_row(const Tile<bool, M, 1> &flags) {
     bool own = false;
     for_held<M, 1>([&](int r, int) { own |= flags.held[r][0]; });
+#ifdef TILE_PORTABLE
+    return fold_lanes<32>(int(own), FoldMax());
+#else
     return !is_producer() && __any_sync(ALL_LANES, own);
+#endif
 }
 
 // A tile as mma will take it, to multiply a staged tile of the view. Until then that takes half the registers.

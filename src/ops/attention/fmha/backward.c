@@ -94,7 +94,7 @@ static tg_status plan_dk_dv(tg_planner *planner, const gradients *g, const tg_te
                      TG_ARGS(tg_arg_staged(p->in[TGI_K], m, d), tg_arg_staged(p->in[TGI_V], m, width),
                              tg_arg_staged(&q, n, d), tg_arg_staged(&grad, n, width),
                              tg_arg_staged(&shift, 1, n), tg_arg_staged(&delta, 1, n),
-                             tg_arg_view(g->has_bias ? &logs : NULL), tg_arg_view(dk), tg_arg_view(dv),
+                             tg_arg_view(g->has_bias ? &logs : NULL), tg_arg_result(dk), tg_arg_result(dv),
                              tg_arg_view(&g->notes.trouble), tg_arg_result(tgi_present(&g->dq_sums)),
                              TGI_MASK_ARGS(&mask), tg_arg_index_view(f->kv_lens),
                              tg_arg_int(tg_dim(p, "Hkv")), tg_arg_int(group), TGI_SCORING_ARGS(f->rule)));

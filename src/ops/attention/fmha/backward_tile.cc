@@ -86,12 +86,12 @@ TILE_EXPORT(fmha_totals, 64, 64, 256);
 // The weights of tile (i, j), whose scores are x * unit.
 template <int M, int N>
 TILE_FN auto weights_of(const auto &x, float unit, const auto &shift, const auto &log_totals, Band band,
-                        Steps inside, const auto &bias, const auto &allowed, Index i, Index j) {
+                        Inside inside, const auto &bias, const auto &allowed, Index i, Index j) {
     auto powers = bias ? (x * unit + load<M, N>(bias, i, j) - shift) * LOG2_E - log_totals
                        : x * (unit * LOG2_E) - shift;
     if (allowed)
         powers = select(load<M, N>(allowed, i, j) != 0, powers, -inf);
-    if (j < inside.first || j >= inside.end)
+    if (is_cut(inside, j))
         powers = hide_outside<M, N>(powers, band, i * M, j);
     return exp2(powers);
 }
@@ -104,7 +104,8 @@ TILE_FN void fmha_dq(View q, View grad, View all_k, View all_v, View shift, View
     Index keys = key_count(kv_lens, unsigned(bid(1)) / unsigned(heads), all_k.rows);
     Index i = tiles<M>(q.rows) - 1 - bid(), first = i * M, end = clamp(first + M, 0, q.rows);
     Band band = band_of(q.rows, keys, causality, window);
-    Steps steps = steps_through<N>(band, first, end), inside = steps_inside<N>(band, first, end);
+    Steps steps = steps_through<N>(band, first, end);
+    Inside inside = steps_inside<N>(band, first, end);
     auto q_tile = hold<M, D>(q, i, 0);
     auto grad_tile = hold<M, DV>(grad, i, 0);
     auto shifts = load<M, 1>(shift, i, 0);
@@ -139,14 +140,16 @@ TILE_FN void fmha_dk_dv(View all_k, View all_v, View q, View grad, View shift, V
     Index keys = key_count(kv_lens, unsigned(bid(1)) / unsigned(kv_heads), all_k.rows);
     Index i = bid(), first = i * M, end = clamp(first + M, 0, keys), first_head = bid(1) * group;
     Band band = turned(band_of(q.rows, keys, causality, window), q.rows);
-    Steps steps = steps_through<N>(band, first, end), inside = steps_inside<N>(band, first, first + M);
-    auto is_key = row_indices<M>(i) < keys;
+    Steps steps = steps_through<N>(band, first, end);
+    Inside inside = steps_inside<N>(band, first, first + M);
+    auto is_key = cast<int>(iota_rows<M>()) < int(clamp(keys - first, 0, M));
     auto dk_sum = zeros<M, D>();
     auto dv_sum = zeros<M, DV>();
     if (first < keys) {
         auto k_tile = hold<M, D>(row_range(all_k, 0, keys), i, 0);
         auto v_tile = hold<M, DV>(row_range(all_v, 0, keys), i, 0);
-        for (Index head = first_head; head < first_head + group; ++head) {
+        for (int n = 0; n < int(group); ++n) {
+            Index head = first_head + n;
             auto own_q = slice(q, head);
             auto own_bias = slice(bias, head);
             auto own_allowed = slice(allowed, head);
@@ -170,8 +173,8 @@ TILE_FN void fmha_dk_dv(View all_k, View all_v, View q, View grad, View shift, V
                     auto weights = weigh(x);
                     if (end < first + M)
                         weights = select(is_key, weights, 0.0f);
+                    auto gradients = sloped(weights, x) * (result_of(along) - values_of(deltas));
                     auto next_dv = start_mma(weights, grad_tile, dv_sum);
-                    auto gradients = sloped(weights, x) * (result_of(along, next_dv) - values_of(deltas));
                     auto dq_part = start_mma<D, N>(transpose(k_tile), as_staged(own_q, gradients));
                     auto next_dk = start_mma(gradients, q_tile, dk_sum);
                     atomic_add(own_sums, 0, j, result_of(dq_part, next_dk));

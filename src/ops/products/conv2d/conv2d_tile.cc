@@ -12,17 +12,17 @@ TILE_FN void conv2d(View x, View w, View bias, View y, Index height, Index width
     auto line = pixel / int(out_width);
     auto top = line % int(out_height) * int(stride) - int(padding);
     auto left = pixel % int(out_width) * int(stride) - int(padding);
-    auto first_line = line / int(out_height) * int(height);
+    // Unsigned, since it may wrap where a tap lies outside the image.
+    auto corner = cast<unsigned>(line / int(out_height) * int(height) + top) * unsigned(width) + cast<unsigned>(left);
     unsigned taps = unsigned(taps_down * taps_across);
-    auto first_taps = row_indices<N>(j) * Index(taps);
+    auto first_taps = cast<int>(min(row_indices<N>(j), y.cols) * Index(taps));
 
     auto pixels_at = [=](Index k) {
-        int tap = int(unsigned(k) % taps);
-        auto row = top + tap / taps_across * int(dilation), col = left + tap % taps_across * int(dilation);
-        auto is_inside = (cast<unsigned>(row) < unsigned(height)) & (cast<unsigned>(col) < unsigned(width));
-        return cast<Index>(select(is_inside, cast<int>(cast<unsigned>(first_line + row) * unsigned(width) + cast<unsigned>(col)), -1));
+        unsigned tap = unsigned(k) % taps, below = tap / taps_across * unsigned(dilation), beside = tap % taps_across * unsigned(dilation);
+        auto is_inside = (cast<unsigned>(top) + below < unsigned(height)) & (cast<unsigned>(left) + beside < unsigned(width));
+        return select(is_inside, cast<int>(corner + (below * unsigned(width) + beside)), -1);
     };
-    auto filters_at = [=](Index k) { return first_taps + Index(unsigned(k) % taps); };
+    auto filters_at = [=](Index k) { return first_taps + int(unsigned(k) % taps); };
     auto channels_at = [=](Index k) { return Index(unsigned(k) / taps); };
     auto sum = zeros<M, N>();
     staged(0, tiles<K>(x.cols) * taps, gathered<M, K>(x, pixels_at, channels_at), gathered<N, K>(w, filters_at, channels_at),

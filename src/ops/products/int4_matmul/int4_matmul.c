@@ -13,7 +13,7 @@ static void reference(const tg_problem *p) {
             for (int64_t k = 0; k < tg_cols(x); k++) {
                 double zero = zero_points ? tg_get_unpacked(zero_points, col, k / group) : 0;
                 double weight = (tg_get_unpacked(w, col, k) - zero) * tg_get_at(scales, col, k / group);
-                sum += tg_get_at(x, row, k) * tg_rounded(x->dtype, weight);
+                sum += tg_get_at(x, row, k) * weight;
             }
             tg_set_at(p->out[0], row, col, sum);
         }
@@ -35,8 +35,8 @@ static tg_tolerance error(const tg_problem *p, int output) {
 static double flops(const tg_problem *p) { return 2.0 * (double)tg_element_count(p->out[0]) * (double)tg_cols(p->in[0]); }
 
 TG_OP(int4_matmul,
-      .doc = "y = x times the transpose of the weights, summed in f32. A weight is (w - zero_points) * scales, rounded "
-             "to x's type. Each element of w and of zero_points holds two values of 4 bits, the first in its low half.",
+      .doc = "y = x times the transpose of the weights, summed in f32. A weight is (w - zero_points) * scales. "
+             "Each element of w and of zero_points holds two values of 4 bits, the first in its low half.",
       .inputs = {{"x", "[M, 2P]", TG_TYPE(TG_F16) | TG_TYPE(TG_BF16)},
                  {"w", "[N, P]", TG_PAIRS},
                  {"scales", "[N, ceil(2*P/group)]", .like = "x"},

@@ -34,9 +34,10 @@ TILE_FN Job job_of(const tile_schedule &s, unsigned number) {
 
 // The cluster's first producer takes the tickets, and passes the jobs to every other role.
 struct JobQueue {
+    static constexpr int DEPTH = 4; // one for each warp of the producer to set up
     static constexpr int READERS = CLUSTER * (WARPS + 1) - 1;
-    Job jobs[QUEUED_JOBS];
-    hopper::Barrier filled[QUEUED_JOBS], freed[QUEUED_JOBS];
+    Job jobs[DEPTH];
+    hopper::Barrier filled[DEPTH], freed[DEPTH];
 
     static TILE_FN JobQueue &of_block() {
         __shared__ JobQueue queue;
@@ -57,8 +58,8 @@ struct JobQueue {
     // Makes the next job this role's own, unless none is left.
     static TILE_FN bool take_next(Pipeline &pipeline) {
         if (!pipeline.is_out_of_jobs && pipeline.layout.schedule.tickets) {
-            Job job = is_writer() ? of_block().write(pipeline) : of_block().read(pipeline.in_queue);
-            pipeline.in_queue.advance();
+            Job job = is_writer() ? of_block().write(pipeline) : of_block().read(place_of(pipeline.queued));
+            ++pipeline.queued;
             pipeline.is_out_of_jobs = uniform(job.block) < 0;
         } else {
             pipeline.is_out_of_jobs = true;
@@ -75,9 +76,18 @@ struct JobQueue {
             __syncwarp();
     }
 
+    // The writer's last act in a cluster, whose readers may not find it gone.
+    TILE_FN void drain(unsigned queued) {
+#pragma unroll 1
+        for (unsigned n = queued; n != queued + DEPTH; ++n)
+            freed[place_of(n).stage].wait(place_of(n).lap ^ 1);
+    }
+
   private:
+    static TILE_FN hopper::Cursor<DEPTH> place_of(unsigned n) { return {int(n % DEPTH), n / DEPTH % 2}; }
+
     TILE_FN Job write(Pipeline &pipeline) {
-        auto at = pipeline.in_queue;
+        auto at = place_of(pipeline.queued);
         ask(pipeline);
         pipeline.has_ticket = false;
         Job job = job_of(pipeline.layout.schedule, pipeline.ticket + pipeline.layout.schedule.dealt);
@@ -92,7 +102,7 @@ struct JobQueue {
         return job;
     }
 
-    TILE_FN Job read(hopper::Cursor<QUEUED_JOBS> at) {
+    TILE_FN Job read(hopper::Cursor<DEPTH> at) {
         filled[at.stage].wait(at.lap);
         Job job = jobs[at.stage];
         own_job_is(job);
@@ -165,8 +175,7 @@ TILE_FN void run_jobs(const Layout &layout, Kernel kernel, Conclude conclude, co
         if constexpr (PEERS > 1)
             Feed<TILE_PRODUCT_RING>(pipeline).drain();
         if (CLUSTER > 1 && JobQueue::is_writer() && s.tickets)
-            for (int n = 0; n < QUEUED_JOBS; ++n, pipeline.in_queue.advance())
-                JobQueue::of_block().freed[pipeline.in_queue.stage].wait(pipeline.in_queue.lap ^ 1);
+            JobQueue::of_block().drain(pipeline.queued);
     };
     hopper::split_roles<(THREADS > 128 || TILE_BLOCKS_PER_SM > 1), THREADS == 384 ? 32 : 40, 1>(
         [&](int) { take_jobs(Constant<true>()); }, [&] { take_jobs(Constant<false>()); });

@@ -26,8 +26,6 @@ template <int KIND, int RING, int SIZE> TILE_FN void need() {
 }
 
 #if TILE_REPLAY
-constexpr int QUEUED_JOBS = 4; // one for each warp of the producer to set up
-
 // The last pieces of a finished tile. They wait here, and leave between the steps of the next product.
 struct Backlog {
     static constexpr int MOST = 4;
@@ -41,15 +39,17 @@ struct Backlog {
 struct Pipeline {
     Layout layout;
     struct {
-        int stage, held; // the next to use, and that of the tile that hold() gave last
-        unsigned lap;    // its parity
+        int stage;    // the next to use
+        unsigned lap; // its parity
     } at[RINGS];
+    // A ring of held tiles has two stages at most, and is seldom used, so one word serves several.
+    unsigned holds[(RINGS + 7) / 8] = {};
 #if TILE_REPLAY
     hopper::Outbox<> outbox;
     Backlog backlog;
     Index memo[4] = {}; // where the last job's search ended
     unsigned ticket = 0;
-    hopper::Cursor<QUEUED_JOBS> in_queue;
+    unsigned queued = 0; // how many jobs have come through the queue
     bool has_ticket = false, is_out_of_jobs = false, has_waited = false, takes_turns = false, has_exchanged = false;
 #endif
 
@@ -60,7 +60,15 @@ struct Pipeline {
           outbox(dynamic_shared() + given.rings[TILE_OUTBOX_RING].origin, given.rings[TILE_OUTBOX_RING].end)
 #endif
     {
-        TILE_UNROLL for (int ring = 0; ring < RINGS; ++ring) at[ring] = {layout.rings[ring].first, -1, 0};
+        TILE_UNROLL for (int ring = 0; ring < RINGS; ++ring) at[ring] = {layout.rings[ring].first, 0};
+    }
+
+    // Counts a hold(), and gives the count before it: 0, 1, 2, 3, 4, and then 1 to 4 again and again.
+    template <int RING> TILE_FN unsigned count_hold() {
+        constexpr int SHIFT = RING % 8 * 4;
+        unsigned before = holds[RING / 8] >> SHIFT & 15;
+        holds[RING / 8] += (before == 4 ? -3u : 1u) << SHIFT;
+        return before;
     }
 
     template <int RING> TILE_FN char *memory_of(int stage) const {

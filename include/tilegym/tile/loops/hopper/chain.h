@@ -17,7 +17,7 @@ template <int M, int N, int D, int DV, class Q, class K, class V> class Chain {
     using Values = StageOf<V, N, DV>;
     static constexpr int KEY_RING = TILE_STREAM_RING(K::NUMBER), VALUE_RING = TILE_STREAM_RING(V::NUMBER);
     // Where there is room, that spares shared memory a third of the first product's reads.
-    static constexpr bool KEEPS_Q = THREADS == 256 && M == 128 && 3 * N / 4 + DV / 2 + D / 4 <= 192;
+    static constexpr bool KEEPS_Q = false && THREADS == 256 && M == 128 && 3 * N / 4 + DV / 2 + D / 4 <= 192;
 
   public:
     static constexpr bool IS_POSSIBLE =

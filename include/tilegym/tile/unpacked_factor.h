@@ -8,13 +8,13 @@ namespace tile {
 
 namespace inner {
 
-// Made only once mma says of which type. It then takes five instructions a pair, and never passes through f32.
-template <int WIDTH, class Pairs> struct Dequantized {
+// Made only once mma says of which type. It then takes four instructions a pair, and never passes through f32.
+template <int WIDTH, class Pairs> struct UnpackedFactor {
     static constexpr int ROWS = Pairs::ROWS;
     static constexpr Packing KIND = PACKING<typename Pairs::Element>;
     Pairs pairs;
     int first; // column of `pairs`
-    Tile<float, ROWS, 1> zero, scale;
+    Tile<float, ROWS, 1> zero;
 
     template <class T> static TILE_FN unsigned multiply_add(unsigned a, unsigned b, unsigned c) {
         if constexpr (same<T, bf16>)
@@ -44,25 +44,22 @@ template <int WIDTH, class Pairs> struct Dequantized {
     }
 
     // Of each four bytes of a row, a thread's fragments hold one.
-    TILE_FN unsigned own_byte(int row, int word) const {
-        if constexpr (Pairs::ROW_MAJOR && WIDTH % 32 == 0) {
-            auto chunk = *reinterpret_cast<const Packet<int, 4> *>(pairs.at(row, first + word / 4 * 16));
-            return __byte_perm(chunk.element[word % 4], 0, 0x4440 + lane() % 4);
-        } else {
-            return *reinterpret_cast<const unsigned char *>(pairs.at(row, first + word * 4 + lane() % 4));
-        }
+    TILE_FN unsigned own_byte(int r, int word) const {
+        constexpr bool IS_NEAR = Pairs::ROW_MAJOR && (WIDTH & (WIDTH - 1)) == 0 && ROWS % MAP_ROWS == 0;
+        int col = first + lane() % 4;
+        return *reinterpret_cast<const unsigned char *>(
+            IS_NEAR ? pairs.near(first_row<ROWS>() + row_step(r - r % 2), col, r % 2 * 8, word * 4)
+                    : pairs.at(within<ROWS, 1>(first_row<ROWS>() + row_step(r)), col + word * 4));
     }
 
     template <class T> TILE_FN Fragments<T, ROWS, WIDTH> as_fragments() const {
         Fragments<T, ROWS, WIDTH> result;
         for_held<ROWS, 1>([&](int r, int) {
-            unsigned times = pack_pair<T>(scale.held[r][0], scale.held[r][0]);
             float less = -(EXCESS<T> + zero.held[r][0]);
             unsigned addend = pack_pair<T>(less, less);
-            int row = within<ROWS, 1>(first_row<ROWS>() + row_step(r));
             TILE_UNROLL for (int word = 0; word < WIDTH / 8; ++word) {
                 unsigned &pair = result.registers[r / 2][word / 2][word % 2 * 2 + r % 2];
-                pair = multiply_add<T>(widened<T>(own_byte(row, word), addend), times, 0x80008000);
+                pair = widened<T>(own_byte(r, word), addend);
                 asm volatile("" : "+r"(pair)); // here, and not between asynchronous products
             }
         });
@@ -73,22 +70,21 @@ template <int WIDTH, class Pairs> struct Dequantized {
 } // namespace inner
 
 template <int WIDTH, class Pairs, class T, int N, bool ROW_MAJOR, int M>
-TILE_FN Tile<float, M, N> mma(const inner::Dequantized<WIDTH, Pairs> &a, const SharedTile<T, WIDTH, N, ROW_MAJOR> &b,
+TILE_FN Tile<float, M, N> mma(const inner::UnpackedFactor<WIDTH, Pairs> &a, const SharedTile<T, WIDTH, N, ROW_MAJOR> &b,
                               const Tile<float, M, N> &sum) {
-    static_assert(sizeof(T) == 2, "dequantized weights multiply a tile of f16 or bf16");
+    static_assert(sizeof(T) == 2, "an unpacked_factor multiplies a tile of f16 or bf16");
     return is_producer() ? sum : mma(a.template as_fragments<T>(), b, sum);
 }
 
 #endif
 
-// The j-th WIDTH values in each row of a staged tile of the view's pairs, less `zero` and times `scale`. Those are
-// columns of floats: whole numbers from -15 to 15, and values that mma's other operand could hold. The result is only
-// for mma, which rounds it to that operand's type.
-template <int WIDTH> TILE_FN auto dequantized([[maybe_unused]] auto view, auto pairs, Index j, auto zero, auto scale) {
+// unpack_columns<WIDTH>(view, pairs, n) - zero, in a form that is only for mma. `zero` is a column of whole numbers
+// from -15 to 15, so that 16 bits hold each difference exactly.
+template <int WIDTH> TILE_FN auto unpacked_factor([[maybe_unused]] auto view, auto pairs, Index n, auto zero) {
 #if defined(TILE_TARGET_CUDA) && !defined(TILE_PORTABLE)
-    return inner::Dequantized<WIDTH, decltype(pairs)>{pairs, int(j) * (WIDTH / 2), zero, scale};
+    return inner::UnpackedFactor<WIDTH, decltype(pairs)>{pairs, int(n) * (WIDTH / 2), zero};
 #else
-    return (unpack_columns<WIDTH>(view, pairs, j) - zero) * scale;
+    return unpack_columns<WIDTH>(view, pairs, n) - zero;
 #endif
 }
 
