@@ -59,7 +59,7 @@ def copy_bandwidth() -> float:
 
 def checked_tilegym(case: Case, inputs: Inputs, backend: str) -> Function:
     def run(*tensors: Tensor) -> Any:
-        return tilegym.dispatch(case.op, *tensors, backend=backend, **case.attrs)
+        return tilegym.dispatch(case.op, *tensors[: case.operands], backend=backend, **case.attrs)
 
     oracle = case.oracle or next(iter(case.peers.values()))
     wanted = as_tuple(oracle(*(t.float() if t.is_floating_point() else t for t in inputs)))

@@ -15,7 +15,7 @@ import sys
 import torch
 
 from cases.attention import attention_cases
-from cases.products import gemm_cases
+from cases.products import gemm_cases, serving_cases
 from cases.rows import row_cases
 from method import copy_bandwidth, measure, print_heading, print_row
 
@@ -25,11 +25,13 @@ def main() -> int:
     parser.add_argument("--only", default="", help="run the cases whose name matches this regex")
     parser.add_argument("--backend", default="hopper,cuda", help="tilegym's backends, in order of preference")
     parser.add_argument("--json", help="write every figure to this file")
+    parser.add_argument("--serving", type=int, metavar="SEED", help="time 40 random products of open models instead")
     args = parser.parse_args()
     torch._dynamo.config.recompile_limit = 64
     results, copy = [], copy_bandwidth()
     print_heading(copy)
-    for case in (*gemm_cases(), *attention_cases(), *row_cases()):
+    fixed = (*gemm_cases(), *attention_cases(), *row_cases())
+    for case in fixed if args.serving is None else serving_cases(40, args.serving):
         if not re.search(args.only, case.name):
             continue
         row = measure(case, args.backend)

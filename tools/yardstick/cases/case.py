@@ -23,6 +23,7 @@ class Case:
     flops: float = 0  # 0: memory-bound, reported as bytes read and written
     oracle: Function | None = None
     moved: int = 0  # the bytes that must move, where that is less than all inputs and outputs
+    operands: int | None = None  # how many of the inputs are the op's, if a peer needs further ones
 
 
 def randn(*shape: int, dtype: torch.dtype = BF16) -> Tensor:

@@ -1,5 +1,6 @@
 """Matrix products, against cuBLAS."""
 
+import random
 from collections.abc import Iterator
 
 import torch
@@ -85,3 +86,24 @@ def gemm_cases() -> Iterator[Case]:
         2.0 * 16384 * 14336 * 4096,
         lambda a, b, e: torch.cat([a[lo:hi] @ w.T for lo, hi, w in zip([0, *ends], ends, b, strict=False)]),
     )
+
+
+# Of open models: the hidden size, the width of q, k and v together, and that of the feed-forward layer.
+MODELS = {
+    "Llama-3.2-1B": (2048, 3072, 8192),
+    "Llama-3.2-3B": (3072, 5120, 8192),
+    "Llama-3.1-8B": (4096, 6144, 14336),
+    "Llama-3.1-70B": (8192, 10240, 28672),
+    "Qwen2.5-7B": (3584, 4608, 18944),
+    "Qwen3-32B": (5120, 10240, 25600),
+    "Gemma-2-9B": (3584, 8192, 14336),
+}
+
+
+def serving_cases(count: int, seed: int) -> Iterator[Case]:
+    """A random layer of a random model, with 1 to 2,048 rows that are spread evenly over the powers of two."""
+    draw = random.Random(seed)
+    for _ in range(count):
+        hidden, qkv, inner = draw.choice(list(MODELS.values()))
+        n, k = draw.choice([(qkv, hidden), (hidden, hidden), (2 * inner, hidden), (hidden, inner)])
+        yield gemm(round(2 ** draw.uniform(0, 11)), n, k)

@@ -6,7 +6,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from cases.case import BF16, FP8, Case, randn, uniform
+from cases.case import BF16, FP8, Case, Inputs, randn, uniform
 from cases.products import gemm
 
 
@@ -48,20 +48,35 @@ def fp8_cases(n: int = 7168, k: int = 16384) -> Iterator[Case]:
         yield from cases(m)
 
 
+def in_pairs(codes: Tensor) -> Tensor:
+    return codes[:, ::2] | codes[:, 1::2] << 4
+
+
 def int4(m: int, n: int, k: int, group: int = 128) -> Case:
     codes = torch.randint(16, (n, k), dtype=torch.uint8, device="cuda")
     packed = torch._convert_weight_to_int4pack(codes[:, ::2] << 4 | codes[:, 1::2], 8)
 
-    def oracle(x: Tensor, _: Tensor, scales_and_zeros: Tensor) -> Tensor:
-        scale, zero = (spread(t.T, 1, group) for t in scales_and_zeros.unbind(-1))
-        return x @ ((codes - 8.0) * scale + zero).T
+    zeros = torch.randint(16, (n, k // group), dtype=torch.uint8, device="cuda")
+
+    def inputs() -> Inputs:
+        """The op's four operands, and then the same weights as PyTorch wants them."""
+        scales = randn(n, k // group)
+        for_torch = torch.stack([scales.T, (8.0 - zeros.T) * scales.T], -1).to(BF16).contiguous()
+        return randn(m, k), in_pairs(codes), scales, in_pairs(zeros), packed.clone(), for_torch
+
+    def oracle(x: Tensor, _: Tensor, scales: Tensor, *__: Tensor) -> Tensor:
+        return x @ ((codes.float() - spread(zeros, 1, group)) * spread(scales, 1, group)).T
 
     return Case(
         f"int4/g{group}/{m}x{n}x{k}",
-        lambda: (randn(m, k), packed.clone(), randn(k // group, n, 2)),
-        {"torch": lambda x, w, s: torch._weight_int4pack_mm(x, w, group, s)},
-        flops=2.0 * m * n * k if m > 64 else 0,
-        oracle=oracle,
+        inputs,
+        {"torch": lambda x, *rest: torch._weight_int4pack_mm(x, rest[3], group, rest[4])},
+        "int4_matmul",
+        {"group": group},
+        2.0 * m * n * k if m > 64 else 0,
+        oracle,
+        moved=n * k // 2 + n * k // group * 5 // 2 + 2 * m * (n + k),
+        operands=4,
     )
 
 
