@@ -199,6 +199,10 @@ TG_API bool tg_multiply_wants_copy(const tg_planner *planner, const tg_arg *oper
  * and the other strides are positive multiples of 16 bytes. */
 TG_API bool tg_fits_tma(const tg_tensor *tensor);
 
+/* For `template <int M, int N, int K>` that calls multiply_rows() of <tilegym/tile/multiply_rows.h> on gathered
+ * rows of its first two views. Each block takes the tile of the third at place(). */
+TG_API tg_status tg_plan_multiply_rows(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args);
+
 /* ---- Steps that are host code: a library call, or plain C ---- */
 
 typedef struct tg_callback {

@@ -65,7 +65,7 @@ def checked_tilegym(case: Case, inputs: Inputs, backend: str) -> Function:
     wanted = as_tuple(oracle(*(t.float() if t.is_floating_point() else t for t in inputs)))
     exact = inputs[0].dtype == F32 and not case.attrs.get("tf32")
     for got, want in zip(as_tuple(run(*inputs)), wanted, strict=True):
-        error = ((got.float() - want).norm() / want.norm()).item()
+        error = ((got.float() - want).norm() / want.float().norm()).item()
         if not error < (MAX_ERROR_F32 if exact else MAX_ERROR):
             raise ArithmeticError(f"wrong result, relative error {error:.3g}")
     return run

@@ -75,6 +75,32 @@ template <class S> TILE_FN unsigned long long describe(const S &tile, int row, i
         TILE_WGMMA_ASM(n, "{%" #a0 ", %" #a1 ", %" #a2 ", %" #a3 "}", b_at, add_at, kind_at, turns_at,       \
                        "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]));                                          \
     else
+#if TILE_TURNS_PRODUCT // the widths between, which every other kernel is spared the time to read
+#define TILE_SUMS_48 TILE_SUMS_32 ",%16,%17,%18,%19,%20,%21,%22,%23"
+#define TILE_SUMS_80 TILE_SUMS_64 ",%32,%33,%34,%35,%36,%37,%38,%39"
+#define TILE_SUMS_112 TILE_SUMS_96 ",%48,%49,%50,%51,%52,%53,%54,%55"
+#define TILE_SUMS_144 TILE_SUMS_128 ",%64,%65,%66,%67,%68,%69,%70,%71"
+#define TILE_SUMS_176 TILE_SUMS_160 ",%80,%81,%82,%83,%84,%85,%86,%87"
+#define TILE_SUMS_208 TILE_SUMS_192 ",%96,%97,%98,%99,%100,%101,%102,%103"
+#define TILE_SUMS_240 TILE_SUMS_224 ",%112,%113,%114,%115,%116,%117,%118,%119"
+#define TILE_BOUND_48 TILE_BOUND_32, TILE_BIND_4(8), TILE_BIND_4(10)
+#define TILE_BOUND_80 TILE_BOUND_64, TILE_BIND_4(16), TILE_BIND_4(18)
+#define TILE_BOUND_112 TILE_BOUND_96, TILE_BIND_4(24), TILE_BIND_4(26)
+#define TILE_BOUND_144 TILE_BOUND_128, TILE_BIND_4(32), TILE_BIND_4(34)
+#define TILE_BOUND_176 TILE_BOUND_160, TILE_BIND_4(40), TILE_BIND_4(42)
+#define TILE_BOUND_208 TILE_BOUND_192, TILE_BIND_4(48), TILE_BIND_4(50)
+#define TILE_BOUND_240 TILE_BOUND_224, TILE_BIND_4(56), TILE_BIND_4(58)
+#define TILE_WGMMA_OF_ODD_WIDTH \
+    TILE_WGMMA_IF(48, 24, 25, 26, 27, 28, 29, 30, 31) \
+    TILE_WGMMA_IF(80, 40, 41, 42, 43, 44, 45, 46, 47) \
+    TILE_WGMMA_IF(112, 56, 57, 58, 59, 60, 61, 62, 63) \
+    TILE_WGMMA_IF(144, 72, 73, 74, 75, 76, 77, 78, 79) \
+    TILE_WGMMA_IF(176, 88, 89, 90, 91, 92, 93, 94, 95) \
+    TILE_WGMMA_IF(208, 104, 105, 106, 107, 108, 109, 110, 111) \
+    TILE_WGMMA_IF(240, 120, 121, 122, 123, 124, 125, 126, 127)
+#else
+#define TILE_WGMMA_OF_ODD_WIDTH
+#endif
 #define TILE_WGMMA_OF_WIDTH                                                                                  \
     TILE_WGMMA_IF(8, 4, 5, 6, 7, 8, 9, 10, 11)                                                               \
     TILE_WGMMA_IF(16, 8, 9, 10, 11, 12, 13, 14, 15)                                                          \
@@ -86,6 +112,7 @@ template <class S> TILE_FN unsigned long long describe(const S &tile, int row, i
     TILE_WGMMA_IF(192, 96, 97, 98, 99, 100, 101, 102, 103)                                                   \
     TILE_WGMMA_IF(224, 112, 113, 114, 115, 116, 117, 118, 119)                                               \
     TILE_WGMMA_IF(256, 128, 129, 130, 131, 132, 133, 134, 135)                                               \
+    TILE_WGMMA_OF_ODD_WIDTH \
     static_assert(N < 0, "a product's width must be 8, 16 or a multiple of 32, up to 256")
 
 // Issues one instruction on a strip: 64 rows of the sum for the warpgroup, two for each thread. `a` is a

@@ -35,11 +35,11 @@ TILE_FN auto softmax_end(const auto &top, const auto &total, auto &sum, const au
 namespace inner {
 
 // One step of the online softmax of x, whose weights are exp2(rate * (x - top)) for a positive rate. Each row has
-// a `top`, and earlier weights that add up to `total`, which whole_sum completes, and have made `sum`.
+// a `top`, and earlier weights that add up to `total`, which whole_sum completes, and have made a sum.
 //
 // Any score that a row has met will do for its top, while the weights stay small. So a step first tries the top
 // that it has, and looks for a new one only if that fails.
-TILE_FN auto softmax_step(auto x, float rate, auto &top, auto &total, auto &sum, const auto &v, bool is_first) {
+TILE_FN auto softmax_step(auto x, float rate, auto &top, auto &total, auto fade_sum, const auto &v, bool is_first) {
     // One multiply-add serves the rate and the top, unless there is no top, or rounding top * rate would matter.
     auto is_plain = [&] { return abs(top * rate) < 0x1p16f; };
     auto raise_top = [&] {
@@ -48,7 +48,7 @@ TILE_FN auto softmax_step(auto x, float rate, auto &top, auto &total, auto &sum,
         top = new_top;
         total = total * fade;
         if (!is_first)
-            sum = sum * fade;
+            fade_sum(fade);
         if (some_row(!is_plain()))
             x = x - select(is_plain(), 0.0f, or_zero(top));
     };
@@ -128,11 +128,11 @@ TILE_FN Tile<float, M, 1> attend(auto q, auto k, auto v, auto o, Rows own, Band 
     auto top = full<M, 1>(-inf);
     auto total = zeros<M, 1>();
     bool is_first = true;
-    auto weigh = [&, band, inside, score, v](Index j, const auto &dots, auto &sum) {
+    auto weigh = [&, band, inside, score, v](Index j, const auto &dots, auto fade) {
         Tile<float, M, N> x = score(dots, Patch<M, N>{first, j});
         if (is_cut(inside, j))
             x = hide_outside<M, N>(x, band, first, j);
-        auto weights = inner::softmax_step(x, scale * 1.44269504f, top, total, sum, v, is_first);
+        auto weights = inner::softmax_step(x, scale * 1.44269504f, top, total, fade, v, is_first);
         is_first = false;
         return weights;
     };

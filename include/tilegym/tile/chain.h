@@ -9,8 +9,8 @@
 namespace tile {
 
 // For each j from `first` up to `last`, in some order, multiplies the first M rows of q by the j-th N rows of
-// k, transposed, and calls weigh(j, dots, sum). That gives M x N weights, which multiply the j-th N rows of
-// v. The result is the sum of those products. `weigh` may change `sum`, which is the sum so far.
+// k, transposed, and calls weigh(j, dots, fade). That gives M x N weights, which multiply the j-th N rows of
+// v. The result is the sum of those products. `weigh` may call fade(column) to scale the sum so far.
 template <int M, int N, int D, int DV>
 TILE_FN Tile<float, M, DV> chain(Index first, Index last, auto q, auto k, auto v, auto weigh) {
 #if TILE_REPLAY
@@ -24,7 +24,7 @@ TILE_FN Tile<float, M, DV> chain(Index first, Index last, auto q, auto k, auto v
         auto sum = zeros<M, DV>();
         staged(first, last, down<N, D>(k, 0), down<N, DV>(v, 0),
                [&, weigh](Index j, const auto &k_tile, const auto &v_tile) {
-                   auto weights = weigh(j, mma(q_tile, transpose(k_tile), zeros<M, N>()), sum);
+                   auto weights = weigh(j, mma(q_tile, transpose(k_tile), zeros<M, N>()), [&](auto factor) { sum = sum * factor; });
                    sum = mma(weights, v_tile, sum);
                });
         return sum;

@@ -23,8 +23,7 @@ TILE_FN Steps own_steps(Index count) {
 TILE_FN void store_sum(auto view, Index i, Index j, auto sum) {
 #if TILE_REPLAY
     if constexpr (CLUSTER > 1 && !decltype(view)::FOR_PRODUCER) {
-        if (view.pipeline->has_exchanged) // assert_that would serialise the products
-            __trap();
+        inner::trap_if(view.pipeline->has_exchanged);
         view.pipeline->has_exchanged = true;
         if (!inner::sum_over_cluster(sum))
             return;

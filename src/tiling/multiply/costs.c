@@ -92,7 +92,7 @@ static void share_last_wave(tgi_waves *waves, const tgi_hopper_tiling *t, double
 
 static void fit_ring(tgi_waves *waves, const tgi_hopper_tiling *t, int lines, const tg_target *target) {
     /* A narrow tile leaves room for a second block, of this kernel or the next, to keep the memory busy. */
-    waves->blocks_per_sm = t->n <= TGI_NARROW_PRODUCT ? 2 : 1;
+    waves->blocks_per_sm = t->n <= TGI_NARROW_PRODUCT || t->is_paired ? 2 : 1;
     int stage = (t->m + t->n) * lines * LINE_BYTES,
         outbox = tgi_consumers(t) * t->slots * SLOT_BYTES_PER_THREAD;
     int room =

@@ -26,6 +26,8 @@ typedef struct tgi_hopper_tiling {
     int down, across, split; /* a cluster's thread blocks along M, N and K; the last goes with 1 x 1 */
     int slots;               /* of each warp's Outbox; with none, c is stored from registers */
     int pieces;              /* that each tile of the last wave gives away */
+    bool turned;             /* all this is of the transposed product, so that n counts c's rows */
+    bool is_paired;          /* two blocks share an SM */
 } tgi_hopper_tiling;
 
 static inline int tgi_cluster_size(const tgi_hopper_tiling *t) { return t->down * t->across * t->split; }

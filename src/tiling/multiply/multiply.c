@@ -80,7 +80,7 @@ static tgi_product_size size_of(const tg_planner *planner, const product *p, boo
 }
 
 static tgi_sharing share(tg_planner *planner, const tgi_hopper_tiling *t, const tgi_waves *waves) {
-    tgi_sharing sharing = {t->down, t->across, .clusters = waves->clusters * waves->blocks_per_sm};
+    tgi_sharing sharing = {t->turned ? t->across : t->down, t->turned ? t->down : t->across, .turned = t->turned, .clusters = waves->clusters * waves->blocks_per_sm};
     if (waves->shared_tiles == 0) { /* as many waves, with fewer SMs drawing power */
         sharing.clusters = tg_ceil_div(waves->tiles, tg_ceil_div(waves->tiles, sharing.clusters));
         return sharing;
@@ -100,10 +100,12 @@ static tg_status record_on_hopper(tg_planner *planner, const product *p) {
     if (!turned)
         size = size_of(planner, p, false);
     tgi_hopper_tiling t = tgi_hopper_tiling_for(planner, &size);
+    t.turned = turned;
     tgi_waves waves = tgi_waves_of(&t, &size, tg_planner_target(planner));
-    int rows = turned ? t.n : t.m, cols = turned ? t.m : t.n, k = waves.k_step;
+    tgi_sharing sharing = share(planner, &t, &waves);
+    int rows = t.turned ? t.n : t.m, cols = t.turned ? t.m : t.n, k = waves.k_step;
     tg_launch launch = {.kernel = p->kernel,
-                        .tile = {rows * t.down, cols * t.across, k},
+                        .tile = {rows * sharing.down, cols * sharing.across, k},
                         .slices = tg_slice_count(c),
                         .map = TG_MAP_MMA,
                         .threads = tgi_consumers(&t),
@@ -112,15 +114,14 @@ static tg_status record_on_hopper(tg_planner *planner, const product *p) {
     launch.blocks = tile_count(&launch, c, p->groups);
     /* A thread block fetches its share of a tile's lines, whichever way those run. Only lines across K may be
      * left out, and a group ends wherever it likes. */
-    tgi_stage(p->a, rows / t.across, k / t.across);
-    tgi_stage(p->b, k / t.down, cols / t.down);
+    tgi_stage(p->a, rows / sharing.across, k / sharing.across);
+    tgi_stage(p->b, k / sharing.down, cols / sharing.down);
     p->a->ragged = tgi_runs_along(&p->a->tensor, -1) && !p->in_groups;
     p->b->ragged = tgi_runs_along(&p->b->tensor, -2);
     p->c->is_result = t.slots > 0;
-    tgi_sharing sharing = share(planner, &t, &waves);
     if (p->in_groups)
         sharing.clusters = waves.clusters;
-    sharing.finishes_late = (p->slow_finish || t.slots == 0) && !p->in_groups && launch.slices == 1 &&
+    sharing.finishes_late = (p->slow_finish || t.slots == 0) && !t.turned && !t.is_paired && !p->in_groups && launch.slices == 1 &&
                             size.element_bytes > 1 && t.split == 1 && t.n > TGI_NARROW_PRODUCT && waves.tiles > waves.clusters;
     return tgi_record_shared(planner, &launch, &sharing, p->args);
 }

@@ -34,7 +34,6 @@ template <int ROWS, int COLS, bool ACROSS, class V> struct Stream {
     TILE_FN void copy(const Stage &tile, Index k) const { copy_with_threads(tile, view, tile_row(k), tile_col(k)); }
 };
 
-// The four threads that hold a row's index copy that row.
 template <int ROWS, int COLS, class V, class RowsAt, class TileAt> struct GatheredStream {
     using T = typename V::Element;
     using Stage = SharedTile<T, ROWS, COLS, true>;
@@ -44,31 +43,33 @@ template <int ROWS, int COLS, class V, class RowsAt, class TileAt> struct Gather
     RowsAt rows_at;
     TileAt tile_at;
 
+    // Four threads hold a row's index. Eight copy two rows, so that each request is for a whole line.
     TILE_FN void copy(const Stage &tile, Index k) const {
-        constexpr int CHUNK = ALIGNED ? 16 / sizeof(T) : 1, STEP = 4 * CHUNK;
+        constexpr int CHUNK = ALIGNED ? 16 / sizeof(T) : 1;
         auto rows = rows_at(k);
         using Row = Either<sizeof(ElementOf<decltype(rows)>) == 4, unsigned, unsigned long long>;
         auto end = Row(sizeof(Row) == 4 && view.rows > 0x7fffffff ? 0x80000000 : view.rows);
         Index left = tile_at(k) * COLS;
         int width = tile_extent(view.cols, left, COLS);
+        for_held<ROWS, 1>([&](int r, int) {
+            TILE_UNROLL for (int below = 0; below < 2; ++below) {
+                Row row = __shfl_sync(ALL_LANES, Row(pick(rows, r, 0)), below * 4, 8);
+                int line = (first_row<ROWS>() & ~1) + below;
 #pragma unroll(ALIGNED ? COLS : 1)
-        for (int first = 0; first < COLS; first += STEP) {
-            // Neighbouring rows begin with different halves of a line, and so meet in no bank.
-            int col = (ALIGNED ? first ^ lane() / 4 % 2 * STEP : first) + lane() % 4 * CHUNK;
-            const T *column = view.at(0, left + col);
-            for_held<ROWS, 1>([&](int r, int) {
-                auto row = Row(pick(rows, r, 0));
-                auto from = reinterpret_cast<const T *>(reinterpret_cast<const char *>(column) + row * (view.row_stride * sizeof(T)));
-                T *to = tile.at(first_row<ROWS>(), col) + row_step(r) * Stage::PANEL_WIDTH;
-                bool inside = row < end && col < width;
-                if (!has_row<ROWS>(r) || (!ALIGNED && col >= COLS))
-                    return;
-                if constexpr (ALIGNED)
-                    copy_chunk<true>(to, from, inside);
-                else
-                    *to = inside ? *from : T{};
-            });
-        }
+                for (int first = 0; first < COLS; first += 8 * CHUNK) {
+                    int col = first + lane() % 8 * CHUNK;
+                    if ((ROWS % MAP_ROWS != 0 && line + row_step(r) >= ROWS) || (!ALIGNED && col >= COLS))
+                        break;
+                    const T *from = view.at(Index(row), left + col);
+                    T *to = tile.at(line, col) + row_step(r) * Stage::PANEL_WIDTH;
+                    bool inside = row < end && col < width;
+                    if constexpr (ALIGNED)
+                        copy_chunk<true>(to, from, inside);
+                    else
+                        *to = inside ? *from : T{};
+                }
+            }
+        });
     }
 };
 

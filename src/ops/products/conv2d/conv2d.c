@@ -1,7 +1,5 @@
 #include "common/stacked.h"
 
-#include <tilegym/tiling.h>
-
 enum { MOST = 1 << 29 }; /* the kernel counts pixels and steps in 32 bits */
 
 static double convolved(const tg_problem *p, int64_t image, int64_t out_row, int64_t out_col, int64_t filter) {
@@ -67,11 +65,8 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
     tg_tensor x, w, y = tgi_stacked(planner, p->out[0]);
     TG_TRY(tgi_stack(planner, p->in[0], &x));
     TG_TRY(tgi_stack(planner, p->in[1], &w));
-    int k = 128 / (int)tg_dtype_size(x.dtype), n = out[3] > 64 && k == 64 ? 128 : 64;
-    tg_launch launch = tg_mma_launch(planner, &conv2d_kernel, TG_SIZES({{128, n, k}}, {{256, n, k}}, {{64, n, k}}));
-    launch.blocks = tg_ceil_div(tg_rows(&y), launch.tile[0]) * tg_ceil_div(out[3], launch.tile[1]);
-    TG_TRY(tg_record(planner, &launch,
-                     TG_ARGS(tg_arg_view(&x), tg_arg_view(&w), tg_arg_view(p->in[2]), tg_arg_view(&y), tg_arg_int(in[1]),
+    TG_TRY(tg_plan_multiply_rows(planner, &conv2d_kernel,
+                     TG_ARGS(tg_arg_view(&x), tg_arg_view(&w), tg_arg_view(&y), tg_arg_view(p->in[2]), tg_arg_int(in[1]),
                              tg_arg_int(in[2]), tg_arg_int(out[1]), tg_arg_int(out[2]), tg_arg_attr("stride"),
                              tg_arg_attr("padding"), tg_arg_attr("dilation"), tg_arg_const((int)taps[1]), tg_arg_const((int)taps[2]))));
     return tgi_unstack(planner, &y, p->out[0]);

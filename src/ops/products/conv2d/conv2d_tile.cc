@@ -1,11 +1,11 @@
 // A convolution as a product: a row of `x` or `y` is a pixel, and a row of `w` is one tap of one filter. Each block
 // makes N channels of M pixels, and each step takes K channels under one tap. The taps change fastest, since
 // they read nearly the same pixels.
-#include <tilegym/tile/tile.h>
+#include <tilegym/tile/multiply_rows.h>
 using namespace tile;
 
 template <int M, int N, int K>
-TILE_FN void conv2d(View x, View w, View bias, View y, Index height, Index width, Index out_height, Index out_width,
+TILE_FN void conv2d(View x, View w, View y, View bias, Index height, Index width, Index out_height, Index out_width,
                     Index stride, Index padding, Index dilation, Const taps_down, Const taps_across) {
     auto [i, j] = place<M, N>(y);
     auto pixel = cast<int>(min(row_indices<M>(i), y.rows - 1));
@@ -24,9 +24,7 @@ TILE_FN void conv2d(View x, View w, View bias, View y, Index height, Index width
     };
     auto filters_at = [=](Index k) { return first_taps + int(unsigned(k) % taps); };
     auto channels_at = [=](Index k) { return Index(unsigned(k) / taps); };
-    auto sum = zeros<M, N>();
-    staged(0, tiles<K>(x.cols) * taps, gathered<M, K>(x, pixels_at, channels_at), gathered<N, K>(w, filters_at, channels_at),
-           [&](Index, const auto &pixels, const auto &filters) { sum = mma(pixels, transpose(filters), sum); });
+    auto sum = multiply_rows<M, N>(tiles<K>(x.cols) * taps, gathered<M, K>(x, pixels_at, channels_at), gathered<N, K>(w, filters_at, channels_at));
     store(y, i, j, bias ? sum + load<1, N>(bias, 0, j) : sum);
 }
 TILE_EXPORT(conv2d, 128, 64, 64);

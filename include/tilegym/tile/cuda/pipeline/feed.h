@@ -28,9 +28,9 @@ template <int RING> class Feed {
         StageBarriers &own = barriers_of(pipeline.at[RING].stage);
         own.freed.wait(pipeline.at[RING].lap ^ 1);
         own.filled.arrive_expecting(bytes);
-        if (!pipeline.has_waited)
+        if (!pipeline.has_fetched)
             producer_awaits_earlier_kernels();
-        pipeline.has_waited = true;
+        pipeline.has_fetched = true;
         return advance();
     }
     // The producer's last act, if peers release stages here: they may not find the thread block gone.

@@ -88,6 +88,9 @@ struct JobQueue {
 
     TILE_FN Job write(Pipeline &pipeline) {
         auto at = place_of(pipeline.queued);
+        // No ring has held the producer back, and it would take the jobs that others could begin sooner.
+        if (!pipeline.has_fetched && pipeline.queued > 0)
+            freed[place_of(pipeline.queued - 1).stage].wait(place_of(pipeline.queued - 1).lap);
         ask(pipeline);
         pipeline.has_ticket = false;
         Job job = job_of(pipeline.layout.schedule, pipeline.ticket + pipeline.layout.schedule.dealt);

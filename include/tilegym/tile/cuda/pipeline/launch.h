@@ -23,9 +23,8 @@ enum tile_need {
     TILE_NEEDS_STREAM = 0,  /* stages of SIZE bytes: two, and the more the better */
     TILE_NEEDS_COPIES = 1,  /* TILE_STAGES of them */
     TILE_NEEDS_HELD = 2,    /* one, and a second to fetch the next job's into */
-    TILE_NEEDS_PASSING = 3, /* one, which is soon free again */
-    TILE_NEEDS_OUTBOX = 4,  /* one, and better two */
-    TILE_NEEDS_BOX = 5,     /* a tensor map of this ring's view, whose copies divide SIZE lines */
+    TILE_NEEDS_OUTBOX = 3,  /* one, and better two */
+    TILE_NEEDS_BOX = 4,     /* a tensor map of this ring's view, whose copies divide SIZE lines */
 };
 
 enum { TILE_MOST_STAGES = 32 }; /* of all rings together: each has a pair of barriers */

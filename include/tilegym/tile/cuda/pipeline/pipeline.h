@@ -25,6 +25,12 @@ template <int KIND, int RING, int SIZE> TILE_FN void need() {
 #endif
 }
 
+// A call, as in assert_that, would serialise the products. A branch to __trap would lose the consumers the
+// registers that they have gained.
+TILE_FN void trap_if(bool fails) {
+    asm volatile("{\n.reg .pred fails;\nsetp.ne.b32 fails, %0, 0;\n@fails brkpt;\n}" ::"r"(int(fails)));
+}
+
 #if TILE_REPLAY
 // The last pieces of a finished tile. They wait here, and leave between the steps of the next product.
 struct Backlog {
@@ -50,7 +56,7 @@ struct Pipeline {
     Index memo[4] = {}; // where the last job's search ended
     unsigned ticket = 0;
     unsigned queued = 0; // how many jobs have come through the queue
-    bool has_ticket = false, is_out_of_jobs = false, has_waited = false, takes_turns = false, has_exchanged = false;
+    bool has_ticket = false, is_out_of_jobs = false, has_fetched = false, takes_turns = false, has_exchanged = false;
 #endif
 
     TILE_FN explicit Pipeline(const Layout &given)

@@ -108,15 +108,22 @@ template <int ROWS, int COLS, int SPARE, class C, class Finish> struct Unfinishe
     static TILE_FN int sender() { return hopper::warpgroup() * 4; }
     TILE_FN bool is_empty() const { return KEPT == 0 || left == 0; }
     TILE_FN void send_next() {
-        hopper::pin(kept[0]); // else the work would begin ahead of the steps
-        auto at = Cut::patch({row, col}, Cut::COUNT - left--);
-        store(c, row, at.j, typename Cut::Part(finish(kept[0], at)));
-        TILE_UNROLL for (int n = 1; n < KEPT; ++n) kept[n - 1] = kept[n];
+        send([&](int n) { return n == KEPT - left; });
+        --left;
+    }
+    // Registers need constant indices, so each part is asked.
+    TILE_FN void send(auto is_chosen) {
+        TILE_UNROLL for (int n = 0; n < KEPT; ++n) {
+            if (is_chosen(n)) {
+                hopper::pin(kept[n]); // else the work would begin ahead of the steps
+                auto at = Cut::patch({row, col}, Cut::COUNT - KEPT + n);
+                store(c, row, at.j, finish(kept[n], at));
+            }
+        }
     }
     TILE_FN void send_all() {
-#pragma unroll 1
-        while (!is_empty())
-            send_next();
+        send([&](int n) { return n >= KEPT - left; });
+        left = 0;
         TILE_UNROLL for (auto &gone : kept) gone = {}; // shows the compiler that their registers are free
     }
 

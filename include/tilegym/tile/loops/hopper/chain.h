@@ -2,7 +2,7 @@
 //
 // The producer feeds one ring with k and another with v, a step behind. In its turn a warpgroup starts two
 // products: this step's q k, and the last step's weights times v. The author's code then runs under the other
-// warpgroups' products. The steps go from the last key to the first: near keys tend to score highest, so a
+// warpgroups' products, and if there are registers for two steps' weights, under the second of its own. The steps go from the last key to the first: near keys tend to score highest, so a
 // softmax then seldom meets a new top.
 #pragma once
 #include <tilegym/hopper/roles.h>
@@ -16,8 +16,7 @@ template <int M, int N, int D, int DV, class Q, class K, class V> class Chain {
     using Keys = StageOf<K, N, D>;
     using Values = StageOf<V, N, DV>;
     static constexpr int KEY_RING = TILE_STREAM_RING(K::NUMBER), VALUE_RING = TILE_STREAM_RING(V::NUMBER);
-    // Where there is room, that spares shared memory a third of the first product's reads.
-    static constexpr bool KEEPS_Q = false && THREADS == 256 && M == 128 && 3 * N / 4 + DV / 2 + D / 4 <= 192;
+    static constexpr bool OVERLAPS = M * (2 * N + DV) / THREADS <= (THREADS > 256 ? 128 : 192);
 
   public:
     static constexpr bool IS_POSSIBLE =
@@ -27,7 +26,7 @@ template <int M, int N, int D, int DV, class Q, class K, class V> class Chain {
     template <class Weigh>
     static TILE_FN Tile<float, M, DV> run(Index from, Index to, const Q &q, const K &k, const V &v,
                                           Weigh weigh) {
-        need<KEEPS_Q ? TILE_NEEDS_PASSING : TILE_NEEDS_HELD, TILE_QUERY_RING, Queries::BYTES>();
+        need<TILE_NEEDS_HELD, TILE_QUERY_RING, Queries::BYTES>();
         need<TILE_NEEDS_STREAM, KEY_RING, Keys::BYTES>();
         need<TILE_NEEDS_STREAM, VALUE_RING, Values::BYTES>();
         int first = uniform(int(from)), last = uniform(int(to));
@@ -83,14 +82,7 @@ template <int M, int N, int D, int DV, class Q, class K, class V> class Chain {
         verdict().set_followed(false);
         int top = warpgroup_top(), keys_cut = first_cut(k), values_cut = first_cut(v);
 
-        Queries q_tile{queries.memory(queries.await())};
-        trim(q_tile, q, 0);
-        Fragments<T, M, D> q_registers(zeros<M, D>());
-        if constexpr (KEEPS_Q) {
-            TILE_UNROLL for (int n = 0; n < D / 16; ++n)
-                load_fragment(q_registers.registers[0][n], q_tile, warp() * 16, n * 16);
-            queries.release(queries.advance());
-        }
+        trim(Queries{queries.memory(queries.await())}, q, 0);
 
         Tile<float, M, N> x;
         auto start_dots = [&](int j) {
@@ -98,10 +90,8 @@ template <int M, int N, int D, int DV, class Q, class K, class V> class Chain {
             if (j >= keys_cut)
                 trim(tile, k, j);
             turns.take();
-            if constexpr (KEEPS_Q)
-                start_product(x, q_registers, transpose(tile), false, top);
-            else // from the ring, or each instruction's address would be kept in registers
-                start_product(x, Queries{queries.memory(queries.next())}, transpose(tile), false, top);
+            // From the ring, or each instruction's address would be kept in registers.
+            start_product(x, Queries{queries.memory(queries.next())}, transpose(tile), false, top);
         };
         // Never within a turn, since it waits for the other warpgroups.
         auto trim_values = [&](int j) {
@@ -112,26 +102,36 @@ template <int M, int N, int D, int DV, class Q, class K, class V> class Chain {
             start_product(sum, weights, Values{values.memory(values.await())}, true, top);
         };
 
+        auto fade = [&](const auto &factor) {
+            await_products<0>(sum);
+            sum = sum * factor;
+        };
+
         Fragments<T, M, N> weights;
 #pragma unroll 1
         for (int j = last - 1; j >= first; --j) {
-            if (j == last - 1) {
-                start_dots(j);
-                turns.pass();
-                await_products<0>(x);
-            } else {
+            bool is_summing = j < last - 1;
+            if (is_summing) {
                 trim_values(j + 1);
                 start_dots(j);
                 start_sum(weights);
                 turns.pass();
+                await_products<OVERLAPS>(x);
+            } else {
+                start_dots(j);
+                turns.pass();
                 await_products<0>(x);
-                pin(sum);
-                values.release(values.advance());
             }
             keys.release(keys.advance());
-            if (!KEEPS_Q && j == first)
+            if (j == first)
                 queries.release(queries.advance());
-            weights = Fragments<T, M, N>(weigh(Index(j), x, sum));
+            if (!OVERLAPS && is_summing)
+                values.release(values.advance());
+            Fragments<T, M, N> next(weigh(Index(j), x, fade));
+            await_products<0>(sum);
+            if (OVERLAPS && is_summing)
+                values.release(values.advance());
+            weights = next;
         }
         trim_values(first);
         start_sum(weights);

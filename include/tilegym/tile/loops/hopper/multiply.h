@@ -13,11 +13,11 @@ namespace tile::inner {
 template <int M, int N, int K, class A, class B> class Product {
     static constexpr int ROWS = M / PEERS_DOWN, COLS = N / PEERS_ACROSS;
     static constexpr bool DIVIDES_K = CLUSTER > PEERS, IS_FP8 = sizeof(typename A::Element) == 1;
-    // The tensor cores take 64 rows, but as few as 8 columns.
-    static constexpr bool IS_TURNED = ROWS < 64;
+    // The tensor cores take rows by the 64, but columns by the 16.
+    static constexpr bool IS_TURNED = TILE_TURNS_PRODUCT;
     // The registers that a thread's sums leave it, and those of them that are free during the steps.
-    static constexpr int SPARE = (THREADS > 256 ? 128 : 192) - ROWS * COLS / THREADS;
-    static constexpr int IDLE = IS_FP8 || DIVIDES_K ? 0 : SPARE;
+    static constexpr int SPARE = (THREADS > 256 ? 128 : THREADS * TILE_BLOCKS_PER_SM > 256 ? 64 : 192) - ROWS * COLS / THREADS;
+    static constexpr int IDLE = IS_FP8 || DIVIDES_K || IS_TURNED ? 0 : SPARE;
     using Left = StageOf<A, ROWS, K>;
     using Right = StageOf<B, K, COLS>;
 
@@ -56,8 +56,7 @@ template <int M, int N, int K, class A, class B> class Product {
         if constexpr (A::FOR_PRODUCER) {
             produce(a, b, c, n);
         } else if constexpr (TILE_FINISHES_LATE) {
-            if (a.pipeline->is_out_of_jobs) // a second call; assert_that would serialise the products
-                __trap();
+            trap_if(a.pipeline->is_out_of_jobs); // a second call
             UnfinishedBacklog<ROWS, COLS, IDLE, C, Finish> backlog{c, finish};
             do
                 consume(own_steps(a), own_block(), backlog);
@@ -149,10 +148,15 @@ template <int M, int N, int K, class A, class B> class Product {
                 !sum_over_pieces(sum, pipeline.layout.schedule, shared_tile, uniform(own_job().piece)))
                 return;
         }
-        if constexpr (IS_TURNED)
-            store(swapped(backlog.c), at.col, at.row, backlog.finish(apart(sum), TurnedPatch<ROWS, COLS>{at.row, at.col}));
-        else
+        if constexpr (IS_TURNED) {
+            constexpr int HEIGHT = ROWS % 32 == 0 ? 32 : 16, PARTS = ROWS / HEIGHT;
+            TILE_UNROLL for (int n = 0; n < PARTS; ++n) {
+                TurnedPatch<HEIGHT, COLS> part{at.row * PARTS + n, at.col};
+                store(swapped(backlog.c), part.j, part.i, backlog.finish(apart(hopper::columns<HEIGHT>(sum, n)), part));
+            }
+        } else {
             backlog.take(sum, at, ahead);
+        }
     }
 };
 
