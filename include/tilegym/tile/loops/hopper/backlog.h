@@ -98,7 +98,7 @@ template <int ROWS, int COLS, int SPARE, class C, class Finish> struct RoundedBa
 // outlast that function, so multiply() then takes all the block's jobs in one call.
 template <int ROWS, int COLS, int SPARE, class C, class Finish> struct UnfinishedBacklog {
     using Cut = Parts<ROWS, COLS, C>;
-    static constexpr int KEPT = smaller(Cut::COUNT, SPARE / (ROWS * Cut::WIDTH / THREADS));
+    static constexpr int KEPT = smaller(Cut::COUNT, (THREADS > 256 ? smaller(SPARE, 32) : SPARE) / (ROWS * Cut::WIDTH / THREADS));
     const C &c;
     Finish &finish;
     typename Cut::Part kept[larger(KEPT, 1)] = {};
