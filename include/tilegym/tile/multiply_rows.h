@@ -7,11 +7,11 @@
 
 namespace tile {
 
-// The sum, over so many steps, of a's tile of M rows times the transpose of b's tile of N rows.
+// The sum, over so many steps (below 2^31), of a's tile of M rows times the transpose of b's tile of N rows.
 template <int M, int N> TILE_FN Tile<float, M, N> multiply_rows(Index steps, auto a, auto b) {
 #if TILE_HOPPER
     if constexpr (inner::copies_under_products<decltype(a), decltype(b)>())
-        return inner::copied_product<M, N>(steps, a, b);
+        return inner::copied_product<M, N>(int(steps), a, b);
     else
 #endif
     {

@@ -13,12 +13,14 @@ template <int M, int N, bool IS_UNDER_WAY_> struct Running {
 
 namespace inner {
 
+template <class A> constexpr bool is_staged = requires(A a) { a.base; };
+
 template <class A, class B, int M, int N> TILE_FN constexpr bool can_run_on() {
     if constexpr (!TILE_HOPPER || Shape<B>::IS_TILE)
         return false;
     else
         return fits_groups<M, N> && sizeof(typename B::Element) == 2 && B::ROWS % 16 == 0 &&
-               same<typename Either<Shape<A>::IS_TILE, B, A>::Element, typename B::Element>;
+               same<typename Either<is_staged<A>, A, B>::Element, typename B::Element>;
 }
 
 template <class A, class B, int M, int N> TILE_FN auto start(const A &a, const B &b, const Tile<float, M, N> &sum, bool adds) {
@@ -26,7 +28,7 @@ template <class A, class B, int M, int N> TILE_FN auto start(const A &a, const B
     if constexpr (!product.IS_UNDER_WAY) {
         product.sum = mma(a, b, sum);
 #if TILE_HOPPER
-    } else if constexpr (Shape<A>::IS_TILE) {
+    } else if constexpr (!is_staged<A>) {
         if (!is_producer())
             hopper::start_product(product.sum, Fragments<typename B::Element, M, B::ROWS>(a), b, adds);
     } else if (!is_producer()) {

@@ -52,13 +52,13 @@ template <int WIDTH, class Pairs> struct UnpackedFactor {
                     : pairs.at(within<ROWS, 1>(first_row<ROWS>() + row_step(r)), col + word * 4));
     }
 
-    template <class T> TILE_FN Fragments<T, ROWS, WIDTH> as_fragments() const {
+    template <class T> TILE_FN explicit operator Fragments<T, ROWS, WIDTH>() const {
         Fragments<T, ROWS, WIDTH> result;
         for_held<ROWS, 1>([&](int r, int) {
             float less = -(EXCESS<T> + zero.held[r][0]);
             unsigned addend = pack_pair<T>(less, less);
             TILE_UNROLL for (int word = 0; word < WIDTH / 8; ++word) {
-                unsigned &pair = result.registers[r / 2][word / 2][word % 2 * 2 + r % 2];
+                unsigned &pair = result.pair_at(r, 2 * word);
                 pair = widened<T>(own_byte(r, word), addend);
                 asm volatile("" : "+r"(pair)); // here, and not between asynchronous products
             }
@@ -73,7 +73,7 @@ template <int WIDTH, class Pairs, class T, int N, bool ROW_MAJOR, int M>
 TILE_FN Tile<float, M, N> mma(const inner::UnpackedFactor<WIDTH, Pairs> &a, const SharedTile<T, WIDTH, N, ROW_MAJOR> &b,
                               const Tile<float, M, N> &sum) {
     static_assert(sizeof(T) == 2, "an unpacked_factor multiplies a tile of f16 or bf16");
-    return is_producer() ? sum : mma(a.template as_fragments<T>(), b, sum);
+    return is_producer() ? sum : mma(Fragments<T, M, WIDTH>(a), b, sum);
 }
 
 #endif

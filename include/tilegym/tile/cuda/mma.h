@@ -16,11 +16,12 @@ template <class T, int M, int K> struct Fragments {
     Fragments() = default;
     TILE_FN explicit Fragments(const Tile<float, M, K> &tile) {
         for_held<M, K, 2>([&](int r, int c) {
-            unsigned &pair = registers[r / 2][c / 4][c / 2 % 2 * 2 + r % 2];
+            unsigned &pair = pair_at(r, c);
             pair = pack_pair<T>(tile.held[r][c], tile.held[r][c + 1]);
             asm volatile("" : "+r"(pair)); // rounds here, and not between asynchronous products
         });
     }
+    TILE_FN unsigned &pair_at(int r, int c) { return registers[r / 2][c / 4][c / 2 % 2 * 2 + r % 2]; }
 };
 
 // How much of K one mma.sync covers.

@@ -65,6 +65,16 @@ TILE_FN Tile<Wide<T>, ROWS, COLS> values_of(const SharedTile<T, ROWS, COLS, ROW_
     return result;
 }
 
+template <class T, int ROWS, int COLS, bool ROW_MAJOR>
+TILE_FN Tile<Wide<T>, ROWS, 1> column_of(const SharedTile<T, ROWS, COLS, ROW_MAJOR> &tile, Index col) {
+    Tile<Wide<T>, ROWS, 1> result = {};
+    for_held<ROWS, 1>([&](int r, int) {
+        if (!is_producer() && has_row<ROWS>(r))
+            result.held[r][0] = widen(*tile.near(first_row<ROWS>() + row_step(r - r % 2), int(col), r % 2 * 8, 0));
+    });
+    return result;
+}
+
 namespace inner {
 
 // Each Site has memory of its own. The first barrier waits for those who still read what it held before.

@@ -35,6 +35,7 @@ template <int ROWS, int COLS, bool ACROSS, class V> struct Stream {
 };
 
 template <int ROWS, int COLS, class V, class RowsAt, class TileAt> struct GatheredStream {
+    static_assert(ROWS % 8 == 0, "gathered() takes a multiple of 8 rows");
     using T = typename V::Element;
     using Stage = SharedTile<T, ROWS, COLS, true>;
     static constexpr bool IS_FED = false;
@@ -43,33 +44,42 @@ template <int ROWS, int COLS, class V, class RowsAt, class TileAt> struct Gather
     RowsAt rows_at;
     TileAt tile_at;
 
-    // Four threads hold a row's index. Eight copy two rows, so that each request is for a whole line.
     TILE_FN void copy(const Stage &tile, Index k) const {
-        constexpr int CHUNK = ALIGNED ? 16 / sizeof(T) : 1;
         auto rows = rows_at(k);
-        using Row = Either<sizeof(ElementOf<decltype(rows)>) == 4, unsigned, unsigned long long>;
-        auto end = Row(sizeof(Row) == 4 && view.rows > 0x7fffffff ? 0x80000000 : view.rows);
-        Index left = tile_at(k) * COLS;
-        int width = tile_extent(view.cols, left, COLS);
-        for_held<ROWS, 1>([&](int r, int) {
-            TILE_UNROLL for (int below = 0; below < 2; ++below) {
-                Row row = __shfl_sync(ALL_LANES, Row(pick(rows, r, 0)), below * 4, 8);
-                int line = (first_row<ROWS>() & ~1) + below;
+        Index left = tile_at(k) * COLS, row_bytes = view.row_stride * Index(sizeof(T));
+        if (sizeof(ElementOf<decltype(rows)>) == 4 && row_bytes == int(row_bytes)) {
+            auto end = unsigned(view.rows > 0x7fffffff ? 0x80000000 : view.rows);
+            copy_rows(tile, rows, left, end, [&](const T *column, unsigned row) {
+                asm("mad.wide.s32 %0, %1, %2, %0;" : "+l"(column) : "r"(row), "r"(int(row_bytes)));
+                return column;
+            });
+        } else {
+            copy_rows(tile, cast<Index>(rows), left, (unsigned long long)view.rows,
+                      [&](const T *column, Index row) { return column + row * view.row_stride; });
+        }
+    }
+
+    // Four threads hold a row's index. Eight copy two rows, so that each request is for a whole line.
+    template <class Row> TILE_FN void copy_rows(const Stage &tile, const auto &rows, Index left, Row end, auto address) const {
+        constexpr int CHUNK = ALIGNED ? 16 / sizeof(T) : 1;
 #pragma unroll(ALIGNED ? COLS : 1)
-                for (int first = 0; first < COLS; first += 8 * CHUNK) {
-                    int col = first + lane() % 8 * CHUNK;
-                    if ((ROWS % MAP_ROWS != 0 && line + row_step(r) >= ROWS) || (!ALIGNED && col >= COLS))
-                        break;
-                    const T *from = view.at(Index(row), left + col);
-                    T *to = tile.at(line, col) + row_step(r) * Stage::PANEL_WIDTH;
-                    bool inside = row < end && col < width;
+        for (int first = 0; first < COLS; first += 8 * CHUNK) {
+            int col = first + lane() % 8 * CHUNK;
+            bool has_col = (unsigned long long)(left + col) < (unsigned long long)view.cols;
+            const T *column = view.at(0, left + col);
+            for_held<ROWS, 1>([&](int r, int) {
+                TILE_UNROLL for (int below = 0; below < 2; ++below) {
+                    Row row = __shfl_sync(ALL_LANES, Row(pick(rows, r, 0)), below * 4, 8);
+                    T *to = tile.at((first_row<ROWS>() & ~1) + below, col) + row_step(r) * Stage::PANEL_WIDTH;
+                    if (!has_row<ROWS>(r))
+                        continue;
                     if constexpr (ALIGNED)
-                        copy_chunk<true>(to, from, inside);
-                    else
-                        *to = inside ? *from : T{};
+                        copy_chunk<true>(to, address(column, row), has_col && row < end);
+                    else if (col < COLS)
+                        *to = has_col && row < end ? *address(column, row) : T{};
                 }
-            }
-        });
+            });
+        }
     }
 };
 

@@ -71,6 +71,10 @@ TILE_FN Tile<float, ROWS, COLS> values_of(const host::Staged<ROWS, COLS> &tile) 
     return load<ROWS, COLS>(tile.view, tile.i, tile.j);
 }
 
+template <int ROWS, int COLS> TILE_FN Tile<float, ROWS, 1> column_of(const host::Staged<ROWS, COLS> &tile, Index col) {
+    return load<ROWS, 1>(tile.view, tile.i, tile.j * COLS + col);
+}
+
 // Each Site has memory of its own, as on a GPU.
 template <class Site, int ROWS, int COLS>
 host::Staged<ROWS, COLS> staged_at(const View &like, const Tile<float, ROWS, COLS> &tile) {

@@ -59,6 +59,13 @@ template <int M, int N, int D, int DV, class Q, class K, class V> class Chain {
         send<VALUE_RING, Values>(v, first);
     }
 
+    // Adds a zero that the compiler does not know. It would else round the next weights straight into the
+    // registers that the running product still reads.
+    static TILE_FN Fragments<T, M, N> copy_of(Fragments<T, M, N> weights, int zero) {
+        for_held<M, N, 2>([&](int r, int c) { asm volatile("add.u32 %0, %0, %1;" : "+r"(weights.pair_at(r, c)) : "r"(zero) : "memory"); });
+        return weights;
+    }
+
     // The first tile of a view that needs trim().
     template <class X> static TILE_FN int first_cut(const X &view) {
         if constexpr (X::RANGED)
@@ -131,7 +138,7 @@ template <int M, int N, int D, int DV, class Q, class K, class V> class Chain {
             await_products<0>(sum);
             if (OVERLAPS && is_summing)
                 values.release(values.advance());
-            weights = next;
+            weights = OVERLAPS ? copy_of(next, pipeline.layout.rings[0].first) : next;
         }
         trim_values(first);
         start_sum(weights);

@@ -10,13 +10,13 @@ template <class A, class B> TILE_FN constexpr bool copies_under_products() {
 }
 
 // The barrier of step k publishes its stage, and frees that of step k - 2: the product between is still running.
-template <int M, int N, class A, class B> TILE_FN Tile<float, M, N> copied_product(Index steps, const A &a, const B &b) {
+template <int M, int N, class A, class B> TILE_FN Tile<float, M, N> copied_product(int steps, const A &a, const B &b) {
     constexpr int BYTES = A::Stage::BYTES + B::Stage::BYTES, AHEAD = STAGES - 2;
     need<TILE_NEEDS_COPIES, TILE_COPIED_RING, BYTES>();
     auto at_step = [&](unsigned k, auto visit) {
         with_tiles<A, B>(a.view.pipeline->template memory_of<TILE_COPIED_RING>(0) + k % STAGES * BYTES, visit);
     };
-    auto copy = [&](Index k) {
+    auto copy = [&](int k) {
         if (k < steps)
             at_step(unsigned(k), [&](const auto &left, const auto &right) { a.copy(left, k), b.copy(right, k); });
         commit_copies();
@@ -29,7 +29,7 @@ template <int M, int N, class A, class B> TILE_FN Tile<float, M, N> copied_produ
         copy(k);
     int top = hopper::warpgroup_top();
 #pragma unroll 1
-    for (Index k = 0; k < steps; ++k) {
+    for (int k = 0; k < steps; ++k) {
         await_copies<AHEAD - 1>();
         at_step(unsigned(k), [&](const auto &left, const auto &right) { hopper::start_product(sum, left, transpose(right), k > 0, top); });
         copy(k + AHEAD);
