@@ -48,15 +48,14 @@ void tg_split_sum(tg_planner *planner, tg_launch *launch, int64_t steps) {
     if (tg_planner_toolchain(planner) != TG_TOOLCHAIN_NVRTC || target->arch != 90 ||
         launch->tile[0] * launch->tile[1] > MOST_EXCHANGED_SUMS)
         return;
-    /* Few warps leave an SM idle whenever they wait. */
-    int per_sm = launch->threads <= 2 * USUAL_THREADS ? 2 : 1;
+    /* A lone warpgroup leaves an SM idle whenever it waits. */
+    launch->blocks_per_sm = launch->threads == USUAL_THREADS ? 2 : 1;
     int64_t blocks = launch->blocks * (launch->slices > 1 ? launch->slices : 1);
     int parts = 1;
-    while (parts < MOST_PARTS && 2 * blocks * parts <= (int64_t)target->sm_count * per_sm &&
+    while (parts < MOST_PARTS && 2 * blocks * parts <= (int64_t)target->sm_count * launch->blocks_per_sm &&
            steps >= (int64_t)2 * parts * LEAST_STEPS)
         parts *= 2;
     launch->cluster = parts;
-    launch->blocks_per_sm = parts > 1 || launch->threads == USUAL_THREADS ? per_sm : 1;
 }
 
 tg_launch tg_tile_launch(tg_planner *planner, const tg_kernel *kernel, const tg_sizes *sizes,

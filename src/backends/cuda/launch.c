@@ -30,9 +30,8 @@ static bool is_fetched(const tgi_step *step, const tg_arg *arg) {
 
 bool tgi_is_replayed(const tgi_step *step, const tg_target *target) {
     const tg_launch *launch = &step->launch;
-    /* Two blocks of two warpgroups leave a thread 96 registers, which only the library's own tilings can count on. */
-    bool may_pair = launch->threads == WARPGROUP || (launch->threads == 2 * WARPGROUP && (launch->cluster > 1 || step->sharing.down));
-    bool leaves_registers = launch->threads <= MOST_CONSUMERS && launch->blocks_per_sm <= (may_pair ? 2 : 1);
+    bool leaves_registers =
+        launch->threads <= MOST_CONSUMERS && launch->blocks_per_sm <= (launch->threads == WARPGROUP ? 2 : 1);
     if (!tgi_has_pipeline(step) || !is_tile_kernel(step) || target->arch != 90 || launch->producer_threads || step->sharing.has_no_producer ||
         launch->threads % WARPGROUP != 0 || !leaves_registers ||
         launch->blocks * launch->slices > INT32_MAX / 2 / launch->cluster)

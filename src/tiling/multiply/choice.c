@@ -1,12 +1,13 @@
 #include "tiling/multiply/choice.h"
 
-#include <stdio.h>
+#include "base/text.h"
 
 enum { MAX_PIECES = 3, OFFERED = 12, MOST_SHARED_BYTES = 32000000 };
 
 /* The tiles and clusters that won most often on random shapes. An outbox takes whole lines of c, and only the
  * room that four stages or more leave. */
 // clang-format off
+#define TURNED(m, n, across) {m, n, 1, across, 1, .slots = 1, .turned = true}
 static const tgi_hopper_tiling TILINGS[] = {
     {128, 256, 2, 1, 1, .slots = 2}, {128, 256, 1, 2, 1, .slots = 2}, {128, 256, 2, 2, 1, .slots = 2},
     {128, 256, 1, 1, 1, .slots = 2}, {256, 128, 1, 2, 1, .slots = 2}, {256, 128, 2, 1, 1, .slots = 2},
@@ -22,8 +23,14 @@ static const tgi_hopper_tiling TILINGS[] = {
     {128, 64, 2, 1, 1, .slots = 2},  {128, 64, 2, 2, 1, .slots = 2},  {64, 128, 1, 1, 1, .slots = 2},
     {64, 96, 2, 1, 1, .slots = 0},   {64, 96, 2, 2, 1, .slots = 0},
     {64, 64, 1, 1, 1, .slots = 2},   {64, 64, 2, 2, 1, .slots = 2},
-    {64, 32, 1, 1, 1, .slots = 0},   {64, 32, 2, 2, 1, .slots = 0},
     {64, 64, 1, 1, 2, .slots = 2},   {64, 64, 1, 1, 4, .slots = 2},
+    /* The tensor cores take rows by the 64 but columns by the 16, so these waste less of a few hundred rows. */
+    TURNED(256, 144, 1),  TURNED(256, 112, 1),  TURNED(256, 96, 1),   TURNED(256, 80, 1),
+    TURNED(192, 176, 1),  TURNED(192, 144, 1),  TURNED(192, 112, 2),  TURNED(192, 80, 1),
+    TURNED(128, 208, 2),  TURNED(128, 176, 2),  TURNED(128, 160, 2),  TURNED(128, 144, 1),
+    TURNED(128, 112, 1),  TURNED(128, 96, 2),   TURNED(128, 80, 2),   TURNED(64, 112, 1),
+    TURNED(64, 112, 2),   TURNED(64, 96, 1),    TURNED(64, 96, 2),    TURNED(64, 80, 1),
+    TURNED(64, 48, 1),
 };
 /* Each tiling is a kernel to compile. These few are within LEEWAY of the cheapest for most sizes of language
  * models' products, so the first that is, is taken in its place. */
@@ -41,21 +48,21 @@ static bool is_possible(const tgi_hopper_tiling *t, const tgi_waves *waves, cons
         size->may_split && waves->tiles <= waves->clusters && size->k >= (int64_t)t->split * waves->k_step;
     int64_t shared_bytes =
         (int64_t)waves->shared_tiles * tgi_cluster_size(t) * (t->pieces + 1) * t->m * t->n * 4;
-    bool shares = shared_bytes < MOST_SHARED_BYTES && size->may_share && t->split == 1 &&
+    bool shares = shared_bytes < MOST_SHARED_BYTES && size->may_share && t->split == 1 && !t->turned &&
                   t->n > TGI_NARROW_PRODUCT && waves->shared_tiles > 0;
     bool has_peers_idle = (t->down > 1 && size->m <= t->m) || (t->across > 1 && size->n <= t->n);
-    return !has_peers_idle && (t->n % 64 == 0 || size->b_along_k) && (t->split == 1 || splits) &&
+    return !has_peers_idle && (!t->turned || size->may_turn) && (t->n % 64 == 0 || size->b_along_k) && (t->split == 1 || splits) &&
            (t->pieces == 0 || shares) && (!size->in_groups || tgi_consumers(t) <= 256) &&
            (size->element_bytes > 1 || t->n / 2 <= tgi_spare_registers(t)); /* see add_fp8_product */
 }
 
 /* With so few columns the time goes into reading a, so what counts is that most SMs do. Then come the other
  * splits that K has room for. */
-static int list_narrow(const tg_target *target, const tgi_product_size *size, tgi_hopper_tiling *list) {
-    tgi_hopper_tiling t = {64, size->n <= 16 ? 16 : 32, 1, 1, .split = 1};
+static int list_narrow(const tg_target *target, const tgi_product_size *size, bool turned, tgi_hopper_tiling *list) {
+    tgi_hopper_tiling t = {64, size->n <= 16 ? 16 : 32, 1, 1, .split = 1, .turned = turned};
     tgi_waves waves = tgi_waves_of(&t, size, target);
     int most = target->sm_count < 8 ? target->sm_count : 8;
-    while (2 * t.split <= most && waves.tiles * t.split * 10 < (int64_t)target->sm_count * 7 &&
+    while (2 * t.split <= most && 2 * waves.tiles * t.split <= target->sm_count &&
            size->k >= (int64_t)8 * t.split * waves.k_step)
         t.split *= 2;
     list[0] = t;
@@ -70,16 +77,17 @@ static int favourite_among(const tgi_hopper_tiling *list, const double *cycles, 
     for (const tgi_hopper_tiling *f = FAVOURITES; f < FAVOURITES + sizeof FAVOURITES / sizeof *f; f++)
         for (int i = 0; i < count && cycles[i] <= LEEWAY * cycles[0]; i++)
             if (list[i].m == f->m && list[i].n == f->n && list[i].down == f->down &&
-                list[i].across == f->across && list[i].split == f->split)
+                list[i].across == f->across && list[i].split == f->split && list[i].turned == f->turned)
                 return i;
     return 0;
 }
 
 /* The cheapest OFFERED of the possible ones, in order but for a favourite. The list has room for one more. */
-static int list_by_cost(const tg_target *target, const tgi_product_size *size, tgi_hopper_tiling *list) {
+static int list_by_cost(const tg_target *target, const tgi_product_size sizes[2], tgi_hopper_tiling *list) {
     double cycles[OFFERED + 1];
     int count = 0;
     for (size_t i = 0; i < sizeof TILINGS / sizeof *TILINGS; i++) {
+        const tgi_product_size *size = &sizes[TILINGS[i].turned];
         for (tgi_hopper_tiling t = TILINGS[i]; t.pieces <= MAX_PIECES; t.pieces++) {
             tgi_waves waves = tgi_waves_of(&t, size, target);
             if (tgi_cluster_size(&t) > target->sm_count || !is_possible(&t, &waves, size))
@@ -103,18 +111,21 @@ static int list_by_cost(const tg_target *target, const tgi_product_size *size, t
     return count;
 }
 
-bool tgi_is_narrow(const tgi_product_size *size) {
+static bool is_narrow(const tgi_product_size *size) {
     return size->n <= TGI_NARROW_PRODUCT && size->b_along_k && size->may_split;
 }
 
-tgi_hopper_tiling tgi_hopper_tiling_for(tg_planner *planner, const tgi_product_size *size) {
+tgi_hopper_tiling tgi_hopper_tiling_for(tg_planner *planner, const tgi_product_size sizes[2]) {
+    const tg_target *target = tg_planner_target(planner);
+    bool turned = sizes[1].n < sizes[1].m && is_narrow(&sizes[1]);
     tgi_hopper_tiling list[OFFERED + 1];
-    int count = (tgi_is_narrow(size) ? list_narrow : list_by_cost)(tg_planner_target(planner), size, list);
+    int count = is_narrow(&sizes[turned]) ? list_narrow(target, &sizes[turned], turned, list) : list_by_cost(target, sizes, list);
     tg_config configs[OFFERED];
-    for (int i = 0; i < count; i++)
-        snprintf(configs[i].name, sizeof configs[i].name,
-                 list[i].pieces ? "%dx%d, cluster %dx%dx%d, last wave shared %d ways"
-                                : "%dx%d, cluster %dx%dx%d",
-                 list[i].m, list[i].n, list[i].down, list[i].across, list[i].split, list[i].pieces + 1);
+    for (const tgi_hopper_tiling *t = list; t < list + count; t++) {
+        tg_config *config = &configs[t - list];
+        tgi_format(config->name, sizeof config->name, "%dx%d%s, cluster %dx%dx%d", t->m, t->n, t->turned && t->n > TGI_NARROW_PRODUCT ? " turned" : "", t->down, t->across, t->split);
+        if (t->pieces)
+            tgi_write(TGI_END_OF(config->name), ", last wave shared %d ways", t->pieces + 1);
+    }
     return list[tg_choose_config(planner, configs, count)];
 }

@@ -7,15 +7,18 @@
 enum { LINE_BYTES = 128, SLOT_BYTES_PER_THREAD = 64, MAX_DEPTH = 8 };
 
 /* Rates and costs in an SM's cycles, fitted to an H100's times on random shapes. A step is one line of K. */
-static const double SUMS_PER_CYCLE = 32, FP8_STEP_CYCLES = 30;
-static const double SM_LINES_PER_CYCLE = 0.546, STRADDLING_LINES_PER_CYCLE = 0.258, FETCH_LATENCY = 1510;
-static const double L2_LINES_PER_SM_CYCLE = 0.386, DRAM_BYTES_PER_CYCLE = 1870;
+static const double SUMS_PER_CYCLE = 32, STEP_CYCLES = 10, FP8_STEP_CYCLES = 30;
+static const double SM_LINES_PER_CYCLE = 0.58, STRADDLING_LINES_PER_CYCLE = 0.258, FETCH_LATENCY = 2080;
+static const double L2_LINES_PER_SM_CYCLE = 0.387, DRAM_BYTES_PER_CYCLE = 1780;
 /* Without multicast, some requests for the same line merge on their way to the L2. */
-static const double UNMERGED_REQUESTS = 0.78;
-static const double STORES_PER_CYCLE = 12.8, ROUNDED_PER_CYCLE = 123, PUT_ASIDE_PER_CYCLE = 16.7;
+static const double UNMERGED_REQUESTS = 0.815;
+/* The clock falls as the power rises, so work costs time even on SMs that would else be idle. These are for all
+ * SMs together: a cycle of the tensor cores, a line from the L2, and a byte that several clusters read. */
+static const double MULTIPLYING_COST = 0.21, LINE_COST = 0.065, SHARED_BYTE_COST = 0.0056;
+static const double STORES_PER_CYCLE = 12, TURNED_STORES_PER_CYCLE = 10.5, ROUNDED_PER_CYCLE = 123, PUT_ASIDE_PER_CYCLE = 38;
 static const double GIVEN_SUMS_PER_CYCLE = 7.5, GIVING_CYCLES = 1660;
-static const double ADDED_SUMS_PER_SM_CYCLE = 5.6, ADDING_CYCLES = 1570;
-static const double TILE_CYCLES = 630, CLUSTER_CYCLES = 140, SPLIT_CYCLES = 3540, SLOW_FINISH = 2;
+static const double ADDED_SUMS_PER_SM_CYCLE = 2.8, ADDING_CYCLES = 1670;
+static const double TILE_CYCLES = 1650, CLUSTER_CYCLES = 260, SPLIT_CYCLES = 860, LAUNCH_CYCLES = 2880, SLOW_FINISH = 2;
 
 bool tgi_runs_along(const tg_tensor *t, int axis) {
     tg_order order = tg_layout_of(t, true).order;
@@ -28,14 +31,13 @@ static double straddling_share(const tg_tensor *t) {
     return 1 - (double)(1 << __builtin_ctzll((uint64_t)pitch | LINE_BYTES)) / LINE_BYTES;
 }
 
-tgi_product_size tgi_product_size_of(const tg_tensor *a, const tg_tensor *b, const tg_tensor *c) {
+tgi_product_size tgi_product_size_of(const tg_tensor *a, const tg_tensor *b) {
     return (tgi_product_size){.m = a->shape[a->rank - 2],
                               .n = tg_cols(b),
                               .k = tg_cols(a),
                               .slices = tg_slice_count(b),
                               .element_bytes = (int)tg_dtype_size(a->dtype),
                               .b_along_k = tgi_runs_along(b, -2),
-                              .slow_finish = !tgi_goes_in_pieces(c) || c->dtype == TG_F32,
                               .a_straddling = straddling_share(a),
                               .b_straddling = straddling_share(b)};
 }
@@ -50,7 +52,7 @@ static double step_cycles(const tgi_hopper_tiling *t, const tgi_product_size *si
     double straddling = fmin(t->m, (double)size->m) * size->a_straddling / t->across +
                         fmin(t->n, (double)size->n) * size->b_straddling / t->down;
     double fetch = overlapped(straddling / STRADDLING_LINES_PER_CYCLE, (t->m + t->n) / SM_LINES_PER_CYCLE, 8);
-    return overlapped(multiply, fetch, 8);
+    return overlapped(multiply, fetch, 12);
 }
 
 /* The whole product's, given those of its busiest cluster. All clusters share the L2 and the memory. */
@@ -60,20 +62,23 @@ static double with_memory(double cycles, const tgi_hopper_tiling *t, const tgi_p
     double bytes = (double)size->slices * size->element_bytes;
     double lines = (m * ceil(n / (t->n * t->across)) + n * ceil(m / (t->m * t->down))) * k * bytes /
                    LINE_BYTES * (t->down * t->across > 1 ? 1 : UNMERGED_REQUESTS);
-    cycles = overlapped(cycles, lines / (L2_LINES_PER_SM_CYCLE * target->sm_count), 8);
-    return overlapped(cycles, ((m + n) * k + m * n) * bytes / DRAM_BYTES_PER_CYCLE, 4);
+    cycles = overlapped(cycles, lines / (L2_LINES_PER_SM_CYCLE * target->sm_count), 12);
+    cycles = overlapped(cycles, ((m + n) * k + m * n) * bytes / DRAM_BYTES_PER_CYCLE, 8);
+
+    double rows = t->m * t->down, cols = t->n * t->across;
+    double multiplying = ceil(m / rows) * rows * ceil(n / cols) * cols * k * bytes / LINE_BYTES / SUMS_PER_CYCLE;
+    double shared_bytes = ((n > cols ? m : 0) + (m > rows ? n : 0)) * k * bytes;
+    return cycles + (MULTIPLYING_COST * multiplying + LINE_COST * lines + SHARED_BYTE_COST * shared_bytes) / target->sm_count;
 }
 
 /* What the tensor cores wait for: the last tile's stores, and of the others what the backlog cannot hold. */
 static double store_cycles(const tgi_hopper_tiling *t, const tgi_product_size *size, int64_t waves) {
     bool rounds = t->slots && !size->slow_finish;
-    double sums = t->m * t->n,
-           room = size->element_bytes == 1 ? 0 : tgi_spare_registers(t) * tgi_consumers(t);
+    double sums = t->m * t->n, room = size->element_bytes == 1 || t->turned ? 0 : tgi_spare_registers(t) * tgi_consumers(t);
     double kept = fmin(sums, rounds ? 2 * room : room);
-    double between =
-        kept / (rounds ? ROUNDED_PER_CYCLE : PUT_ASIDE_PER_CYCLE) + (sums - kept) / STORES_PER_CYCLE;
-    return (sums / STORES_PER_CYCLE + (double)(waves - 1) * (between + TILE_CYCLES)) *
-           (size->slow_finish ? SLOW_FINISH : 1);
+    double rate = (t->turned ? TURNED_STORES_PER_CYCLE : STORES_PER_CYCLE) / (size->slow_finish ? SLOW_FINISH : 1);
+    double between = kept / (rounds ? ROUNDED_PER_CYCLE : PUT_ASIDE_PER_CYCLE) + (sums - kept) / rate;
+    return sums / rate + (double)(waves - 1) * (between + TILE_CYCLES);
 }
 
 /* Makes the pieces so long that the helpers end just before the owners want their sums. */
@@ -92,7 +97,7 @@ static void share_last_wave(tgi_waves *waves, const tgi_hopper_tiling *t, double
 
 static void fit_ring(tgi_waves *waves, const tgi_hopper_tiling *t, int lines, const tg_target *target) {
     /* A narrow tile leaves room for a second block, of this kernel or the next, to keep the memory busy. */
-    waves->blocks_per_sm = t->n <= TGI_NARROW_PRODUCT || t->is_paired ? 2 : 1;
+    waves->blocks_per_sm = t->n <= TGI_NARROW_PRODUCT ? 2 : 1;
     int stage = (t->m + t->n) * lines * LINE_BYTES,
         outbox = tgi_consumers(t) * t->slots * SLOT_BYTES_PER_THREAD;
     int room =
@@ -119,10 +124,10 @@ tgi_waves tgi_waves_of(const tgi_hopper_tiling *t, const tgi_product_size *size,
     fit_ring(&waves, t, lines, target);
     int64_t count = tg_ceil_div(waves.tiles, waves.clusters);
     double steps = ceil((double)size->k / waves.k_step / t->split);
-    double step = overlapped(lines * step_cycles(t, size), FETCH_LATENCY / fmax(waves.depth - 1, 1), 8);
+    double step = overlapped(lines * step_cycles(t, size) + STEP_CYCLES, FETCH_LATENCY / fmax(waves.depth - 1, 1), 12);
     share_last_wave(&waves, t, steps, step);
     double own_steps = (double)count * steps - t->pieces * waves.piece_steps;
-    waves.cycles = with_memory(own_steps * step, t, size, target) + store_cycles(t, size, count) +
+    waves.cycles = LAUNCH_CYCLES + with_memory(own_steps * step, t, size, target) + store_cycles(t, size, count) +
                    adding_cycles(&waves, t, target) + (t->split > 1 ? SPLIT_CYCLES : 0) +
                    (cluster > 1 ? CLUSTER_CYCLES : 0);
     return waves;

@@ -11,13 +11,13 @@ typedef struct tgi_product_size {
     int64_t m, n, k, slices;
     int element_bytes;
     bool b_along_k; /* else b's tiles need whole lines along N */
-    bool may_split, may_share;
+    bool may_split, may_share, may_turn;
     bool in_groups;                    /* walking through them takes registers */
     bool slow_finish;                  /* by the plan's word, or c is f32 or stored from registers */
     double a_straddling, b_straddling; /* the share of the lines that lie in two blocks of the L2 */
 } tgi_product_size;
 
-tgi_product_size tgi_product_size_of(const tg_tensor *a, const tg_tensor *b, const tg_tensor *c);
+tgi_product_size tgi_product_size_of(const tg_tensor *a, const tg_tensor *b);
 /* Whether an operand's lines run along `axis`, which is -1 or -2. */
 bool tgi_runs_along(const tg_tensor *operand, int axis);
 
@@ -27,7 +27,6 @@ typedef struct tgi_hopper_tiling {
     int slots;               /* of each warp's Outbox; with none, c is stored from registers */
     int pieces;              /* that each tile of the last wave gives away */
     bool turned;             /* all this is of the transposed product, so that n counts c's rows */
-    bool is_paired;          /* two blocks share an SM */
 } tgi_hopper_tiling;
 
 static inline int tgi_cluster_size(const tgi_hopper_tiling *t) { return t->down * t->across * t->split; }

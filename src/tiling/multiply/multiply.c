@@ -62,16 +62,18 @@ static tg_status record_staged(tg_planner *planner, const product *p) {
 
 static tgi_product_size size_of(const tg_planner *planner, const product *p, bool turned) {
     const tg_tensor *a = &p->a->tensor, *b = &p->b->tensor, *c = &p->c->tensor;
-    tg_tensor swapped[] = {tg_swap_axes(b, -1, -2), tg_swap_axes(a, -1, -2), tg_swap_axes(c, -1, -2)};
+    tg_tensor swapped[] = {tg_swap_axes(b, -1, -2), tg_swap_axes(a, -1, -2)};
     tgi_product_size size =
-        turned ? tgi_product_size_of(&swapped[0], &swapped[1], &swapped[2]) : tgi_product_size_of(a, b, c);
+        turned ? tgi_product_size_of(&swapped[0], &swapped[1]) : tgi_product_size_of(a, b);
+    bool rounds = tgi_goes_in_pieces(c) && c->dtype != TG_F32;
     if (p->in_groups) { /* their sizes are on the device, so the tiles are chosen for groups of the mean size
                          */
         size.slices = size.slices < size.m ? size.slices : size.m;
         size.m = tg_ceil_div(size.m, size.slices);
     }
     size.in_groups = p->in_groups;
-    size.slow_finish |= p->slow_finish;
+    size.slow_finish = p->slow_finish || !rounds;
+    size.may_turn = rounds && size.element_bytes == 2 && !p->in_groups;
     size.may_split = !p->in_groups;
     /* Each launch's pieces would take room of their own. */
     size.may_share = !p->in_groups && tgi_planner_workspace_size(planner) == 0 &&
@@ -95,12 +97,9 @@ static tgi_sharing share(tg_planner *planner, const tgi_hopper_tiling *t, const 
 
 static tg_status record_on_hopper(tg_planner *planner, const product *p) {
     const tg_tensor *c = &p->c->tensor;
-    tgi_product_size size = size_of(planner, p, true);
-    bool turned = size.n < size.m && tgi_is_narrow(&size);
-    if (!turned)
-        size = size_of(planner, p, false);
-    tgi_hopper_tiling t = tgi_hopper_tiling_for(planner, &size);
-    t.turned = turned;
+    const tgi_product_size sizes[] = {size_of(planner, p, false), size_of(planner, p, true)};
+    tgi_hopper_tiling t = tgi_hopper_tiling_for(planner, sizes);
+    tgi_product_size size = sizes[t.turned];
     tgi_waves waves = tgi_waves_of(&t, &size, tg_planner_target(planner));
     tgi_sharing sharing = share(planner, &t, &waves);
     int rows = t.turned ? t.n : t.m, cols = t.turned ? t.m : t.n, k = waves.k_step;
@@ -121,7 +120,7 @@ static tg_status record_on_hopper(tg_planner *planner, const product *p) {
     p->c->is_result = t.slots > 0;
     if (p->in_groups)
         sharing.clusters = waves.clusters;
-    sharing.finishes_late = (p->slow_finish || t.slots == 0) && !t.turned && !t.is_paired && !p->in_groups && launch.slices == 1 &&
+    sharing.finishes_late = (p->slow_finish || t.slots == 0) && !t.turned && !p->in_groups && launch.slices == 1 &&
                             size.element_bytes > 1 && t.split == 1 && t.n > TGI_NARROW_PRODUCT && waves.tiles > waves.clusters;
     return tgi_record_shared(planner, &launch, &sharing, p->args);
 }

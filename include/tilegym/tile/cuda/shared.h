@@ -90,7 +90,10 @@ using StageOf = SharedTile<typename V::Element, ROWS, COLS,
 template <class S, class V> constexpr bool keeps_order = S::ROW_MAJOR == (V::ORDER == Order::rows);
 
 // From sm_90 on, a warp stores four 8 x 8 blocks of 16-bit elements at once. Each lane names one line of them.
-TILE_FN void store_blocks(void *line, unsigned first, unsigned second, unsigned third, unsigned fourth) {
+template <bool TURNED = false> TILE_FN void store_blocks(void *line, unsigned first, unsigned second, unsigned third, unsigned fourth) {
+    if constexpr (TURNED)
+    asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(shared_address(line)), "r"(first), "r"(second), "r"(third), "r"(fourth) : "memory");
+    else
     asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(shared_address(line)), "r"(first), "r"(second), "r"(third), "r"(fourth) : "memory");
 }
 

@@ -41,7 +41,8 @@ TILE_FN void varlen_dq(View q, View grad, View k, View v, View lse, View delta, 
         return;
     Index end = clamp(first + M, 0, queries.count);
     Band band = band_of(queries.count, keys.count, causality, window);
-    Steps steps = steps_through<N>(band, first, end), inside = steps_inside<N>(band, first, end);
+    Steps steps = steps_through<N>(band, first, end);
+    Inside inside = steps_inside<N>(band, first, end);
     auto q_tile = hold<M, D>(row_range(q, queries.first, queries.count), i, 0);
     auto grad_tile = hold<M, DV>(row_range(grad, queries.first, queries.count), i, 0);
     auto head = full<1, 1>(Index(bid(1)));
@@ -55,7 +56,7 @@ TILE_FN void varlen_dq(View q, View grad, View k, View v, View lse, View delta, 
                if (capping)
                    x = squashed(x * (scale / soft_cap), capping);
                auto powers = x * ((capping ? soft_cap : scale) * LOG2_E) - shifts;
-               if (j < inside.first || j >= inside.end)
+               if (is_cut(inside, j))
                    powers = hide_outside<M, N>(powers, band, first, j);
                auto weights = exp2(powers);
                if (capping)
@@ -80,7 +81,7 @@ TILE_FN void varlen_dk_dv(View k, View v, View q, View grad, View lse, View delt
         return;
     Band band = turned(band_of(queries.count, keys.count, causality, window), queries.count);
     Steps steps = steps_through<N>(band, first, clamp(first + M, 0, keys.count));
-    Steps inside = steps_inside<N>(band, first, first + M);
+    Inside inside = steps_inside<N>(band, first, first + M);
     auto k_tile = hold<M, D>(row_range(k, keys.first, keys.count), i, 0);
     auto v_tile = hold<M, DV>(row_range(v, keys.first, keys.count), i, 0);
     auto dk_sum = zeros<M, D>();
@@ -96,7 +97,7 @@ TILE_FN void varlen_dk_dv(View k, View v, View q, View grad, View lse, View delt
             if (capping)
                 x = squashed(x * (scale / soft_cap), capping);
             auto powers = x * ((capping ? soft_cap : scale) * LOG2_E) - shifts;
-            if (j < inside.first || j >= inside.end)
+            if (is_cut(inside, j))
                 powers = hide_outside<M, N>(powers, band, first, j);
             auto weights = exp2(powers);
             if (dv)

@@ -16,7 +16,7 @@ template <int M, int N, int K, class A, class B> class Product {
     // The tensor cores take rows by the 64, but columns by the 16.
     static constexpr bool IS_TURNED = TILE_TURNS_PRODUCT;
     // The registers that a thread's sums leave it, and those of them that are free during the steps.
-    static constexpr int SPARE = (THREADS > 256 ? 128 : THREADS * TILE_BLOCKS_PER_SM > 256 ? 64 : 192) - ROWS * COLS / THREADS;
+    static constexpr int SPARE = (THREADS > 256 ? 128 : 192) - ROWS * COLS / THREADS;
     static constexpr int IDLE = IS_FP8 || DIVIDES_K || IS_TURNED ? 0 : SPARE;
     using Left = StageOf<A, ROWS, K>;
     using Right = StageOf<B, K, COLS>;
@@ -148,15 +148,27 @@ template <int M, int N, int K, class A, class B> class Product {
                 !sum_over_pieces(sum, pipeline.layout.schedule, shared_tile, uniform(own_job().piece)))
                 return;
         }
-        if constexpr (IS_TURNED) {
-            constexpr int HEIGHT = ROWS % 32 == 0 ? 32 : 16, PARTS = ROWS / HEIGHT;
-            TILE_UNROLL for (int n = 0; n < PARTS; ++n) {
-                TurnedPatch<HEIGHT, COLS> part{at.row * PARTS + n, at.col};
-                store(swapped(backlog.c), part.j, part.i, backlog.finish(apart(hopper::columns<HEIGHT>(sum, n)), part));
-            }
-        } else {
+        if constexpr (IS_TURNED)
+            store_turned<0>(sum, backlog.c, at, backlog.finish);
+        else
             backlog.take(sum, at, ahead);
+    }
+
+    // From the FIRST of c's rows on, which are the columns of `sum`.
+    template <int FIRST, class C> static TILE_FN void store_turned(const Tile<float, COLS, ROWS> &sum, const C &c, Place at, auto &finish) {
+        constexpr int HEIGHT = smaller(ROWS - FIRST, 64);
+        Tile<float, COLS, HEIGHT> part;
+        for_held<COLS, HEIGHT>([&](int r, int n) { part.held[r][n] = sum.held[r][FIRST / 4 + n]; });
+        Index top = at.row * ROWS + FIRST;
+        part = finish(apart(part), TurnedPatch<HEIGHT, COLS>{top, at.col});
+        if constexpr (GoesByOutbox<C, COLS, COLS>) {
+            need_outbox();
+            c.pipeline->outbox.send_turned(c, int(top), int(at.col) * COLS, part);
+        } else {
+            store(swapped(c, top), at.col, 0, part);
         }
+        if constexpr (FIRST + HEIGHT < ROWS)
+            store_turned<FIRST + HEIGHT>(sum, c, at, finish);
     }
 };
 

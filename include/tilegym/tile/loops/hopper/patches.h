@@ -5,8 +5,8 @@
 namespace tile {
 namespace inner {
 
-// Its tile is COLS x ROWS: a product of few rows is computed as its own transpose.
-template <int ROWS, int COLS> struct TurnedPatch { Index i, j; };
+// Its tile is COLS x ROWS: the product is computed as its own transpose.
+template <int ROWS, int COLS> struct TurnedPatch { Index top, j; };
 
 // A tile that was loaded before it was wanted, and from where. The compiler can tell whether a view is that one.
 template <int ROWS, int COLS, bool HAS_ROOM> struct Kept {
@@ -47,12 +47,13 @@ template <int ROWS, int COLS, class Ahead> struct LatePatch : Patch<ROWS, COLS> 
     int n;
 };
 
-template <class V> TILE_FN auto swapped(const V &view) {
+// The transpose of the rows from `top` on.
+template <class V> TILE_FN auto swapped(const V &view, Index top = 0) {
     constexpr Order ORDER = V::ORDER == Order::rows   ? Order::cols
                             : V::ORDER == Order::cols ? Order::rows
                                                       : Order::any;
     return Matrix<typename V::Element, ORDER, V::ALIGNED, 0, V::PRESENT>{
-        view.data, view.cols, view.rows, view.col_stride, view.row_stride, view.data};
+        view.at(top, 0), view.cols, top < view.rows ? view.rows - top : 0, view.col_stride, view.row_stride, view.data};
 }
 
 template <int ROWS, int COLS, class V> TILE_FN auto prefetch(const V &view, Index i, Index j, bool is_wanted = true) {
@@ -69,22 +70,22 @@ template <int ROWS, int COLS, class V> TILE_FN auto prefetch(const V &view, Inde
 } // namespace inner
 
 template <int ROWS, int COLS> TILE_FN auto load(auto view, inner::TurnedPatch<ROWS, COLS> at) {
-    return load<COLS, ROWS>(inner::swapped(view), at.j, at.i);
+    return load<COLS, ROWS>(inner::swapped(view, at.top), at.j, 0);
 }
 template <int ROWS, int COLS> TILE_FN auto load_row(auto view, inner::TurnedPatch<ROWS, COLS> at) {
     return load<COLS, 1>(inner::swapped(view), at.j, 0);
 }
 template <int ROWS, int COLS> TILE_FN auto load_column(auto view, inner::TurnedPatch<ROWS, COLS> at) {
-    return load<1, ROWS>(inner::swapped(view), 0, at.i);
+    return load<1, ROWS>(inner::swapped(view, at.top), 0, 0);
 }
 template <int ROWS, int COLS> TILE_FN auto row_indices(inner::TurnedPatch<ROWS, COLS> at) {
-    return col_indices<ROWS>(at.i);
+    return iota_cols<ROWS>() + at.top;
 }
 template <int ROWS, int COLS> TILE_FN auto col_indices(inner::TurnedPatch<ROWS, COLS> at) {
     return row_indices<COLS>(at.j);
 }
 template <int ROWS, int COLS> TILE_FN auto distances(inner::TurnedPatch<ROWS, COLS> at) {
-    return -distances(Patch<COLS, ROWS>{at.j * COLS, at.i});
+    return -distances(Patch<COLS, ROWS>{at.j * COLS - at.top, 0});
 }
 
 template <int ROWS, int COLS, class A> TILE_FN auto load(auto view, inner::EarlyPatch<ROWS, COLS, A> at) {
