@@ -6,6 +6,7 @@ round counts. tilegym's result is checked against the case's float32 evaluation 
 """
 
 import math
+import os
 import statistics
 from typing import Any
 
@@ -14,6 +15,7 @@ from torch import Tensor
 
 from cases.case import F32, Case, Function, Inputs, randn
 
+os.environ.setdefault("TILEGYM_COMPILE_AHEAD", "0")  # no compiler is to run beside the timings
 try:
     import tilegym_c as tilegym
 except ImportError:

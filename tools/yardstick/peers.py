@@ -25,7 +25,9 @@ def main() -> int:
     parser.add_argument("--only", default="", help="run the cases whose name matches this regex")
     parser.add_argument("--backend", default="hopper,cuda", help="tilegym's backends, in order of preference")
     parser.add_argument("--json", help="write every figure to this file")
-    parser.add_argument("--serving", type=int, metavar="SEED", help="time 40 random products of open models instead")
+    parser.add_argument(
+        "--serving", type=int, metavar="SEED", help="time 40 random products of open models instead"
+    )
     args = parser.parse_args()
     torch._dynamo.config.recompile_limit = 64
     results, copy = [], copy_bandwidth()

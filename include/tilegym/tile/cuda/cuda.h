@@ -22,9 +22,9 @@
 #include <tilegym/tile/cuda/top.h>
 #include <tilegym/tile/cuda/triangle.h>
 #if TILE_MAP == TILE_MAP_MMA
-#include <tilegym/tile/cuda/integer_mma.h>
-#include <tilegym/tile/cuda/mma.h>
-#include <tilegym/tile/cuda/staged.h>
+#include <tilegym/tile/cuda/products/integer_mma.h>
+#include <tilegym/tile/cuda/products/mma.h>
+#include <tilegym/tile/cuda/products/staged.h>
 #endif
 #if TILE_REPLAY
 #include <tilegym/tile/cuda/pipeline/jobs.h>

@@ -1,7 +1,7 @@
 // mma() of 8-bit integers into ints. A fragment holds the same bytes as one of 16-bit floats of half the
 // depth.
 #pragma once
-#include <tilegym/tile/cuda/mma.h>
+#include <tilegym/tile/cuda/products/mma.h>
 
 namespace tile {
 

@@ -1,7 +1,7 @@
 // mma(): by wgmma on Hopper, by mma.sync on other GPUs, and by plain multiply-adds for exact f32.
 // Each warp owns strips of 16 whole rows, so a product's result is the next one's A operand as it stands.
 #pragma once
-#include <tilegym/tile/cuda/restage.h>
+#include <tilegym/tile/cuda/products/restage.h>
 #if TILE_HOPPER
 #include <tilegym/hopper/wgmma.h>
 #endif
