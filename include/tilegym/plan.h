@@ -188,7 +188,8 @@ TG_API tg_launch tg_product_launch(tg_planner *planner, const tg_kernel *kernel,
  * three views, and does nothing else. That leaves the library free to divide and share the tiles. */
 TG_API tg_status tg_plan_multiply(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args);
 /* The same, where the kernel's function is as slow as an exp or slower. */
-TG_API tg_status tg_plan_multiply_with_slow_finish(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args);
+TG_API tg_status tg_plan_multiply_with_slow_finish(tg_planner *planner, const tg_kernel *kernel,
+                                                   const tg_arg *args);
 /* The same for multiply_groups(), whose first views are a[T, K], b[E, K, N] and c[T, N]. */
 TG_API tg_status tg_plan_multiply_groups(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args);
 /* Whether multiply() would be much faster with a copy of this operand that is aligned, and contiguous along
@@ -199,8 +200,8 @@ TG_API bool tg_multiply_wants_copy(const tg_planner *planner, const tg_arg *oper
  * and the other strides are positive multiples of 16 bytes. */
 TG_API bool tg_fits_tma(const tg_tensor *tensor);
 
-/* For `template <int M, int N, int K>` that calls multiply_rows() of <tilegym/tile/multiply_rows.h> on gathered
- * rows of its first two views. Each block takes the tile of the third at place(). */
+/* For `template <int M, int N, int K>` that calls multiply_rows() of <tilegym/tile/multiply_rows.h> on
+ * gathered rows of its first two views. Each block takes the tile of the third at place(). */
 TG_API tg_status tg_plan_multiply_rows(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args);
 
 /* ---- Steps that are host code: a library call, or plain C ---- */

@@ -30,8 +30,8 @@ TG_API tg_launch tg_mma_launch(tg_planner *planner, const tg_kernel *kernel, con
 TG_API tg_launch tg_tile_launch(tg_planner *planner, const tg_kernel *kernel, const tg_sizes *sizes,
                                 const tg_arg *args);
 
-/* For a kernel that calls own_steps() and store_sum() of <tilegym/tile/split.h>, once its blocks are counted. Where
- * they are too few to keep the GPU busy, several thread blocks then share each one's `steps`. */
+/* For a kernel that calls own_steps() and store_sum() of <tilegym/tile/split.h>, once its blocks are counted.
+ * Where they are too few to keep the GPU busy, several thread blocks then share each one's `steps`. */
 TG_API void tg_split_sum(tg_planner *planner, tg_launch *launch, int64_t steps);
 
 /* ---- How a view lies in memory ---- */

@@ -55,8 +55,8 @@ static bool has_registers(attention_tile t, const attention_size *size) {
 }
 
 static attention_tile choose_tile(tg_planner *planner, const attention_size *size) {
-    static const attention_tile others[] = {{128, 128}, {128, 160}, {192, 128}, {192, 96}, {192, 64}, {128, 96},
-                                            {128, 64},  {64, 128},  {64, 64},   {64, 32}};
+    static const attention_tile others[] = {{128, 128}, {128, 160}, {192, 128}, {192, 96}, {192, 64},
+                                            {128, 96},  {128, 64},  {64, 128},  {64, 64},  {64, 32}};
     const tg_target *target = tg_planner_target(planner);
     attention_tile offers[TG_MAX_CONFIGS] = {likeliest(size, target)};
     int count = 1;

@@ -73,7 +73,8 @@ template <int SLOTS = 2> class Outbox {
         SharedTile<typename V::Element, 16, PIECE_WIDTH<V>, true> slot{claim_slot()};
         TILE_UNROLL for (int w = 0; w < 8; w += 2) {
             if constexpr (PIECE_WIDTH<V> == 64) {
-                store_blocks(slot.at(lane() % 16, (w + lane() / 16) * 8), piece.upper[w], piece.lower[w], piece.upper[w + 1], piece.lower[w + 1]);
+                store_blocks(slot.at(lane() % 16, (w + lane() / 16) * 8), piece.upper[w], piece.lower[w],
+                             piece.upper[w + 1], piece.lower[w + 1]);
             } else {
                 auto pair = [&](int down) -> auto & {
                     return *reinterpret_cast<Packet<int, 2> *>(
@@ -89,20 +90,28 @@ template <int SLOTS = 2> class Outbox {
             store_box<ADDS>(view, left, top + warp() * 16, slot.base);
     }
 
-    // Stores the tile's transpose at (top, left) of a view of 16-bit elements. A warpgroup's rows of a strip make one
-    // line of the view, so its warps fill their four slots together.
-    template <class V, int M, int N> TILE_FN void send_turned(const V &view, int top, int left, const Tile<float, M, N> &tile) {
+    // Stores the tile's transpose at (top, left) of a view of 16-bit elements. A warpgroup's rows of a strip
+    // make one line of the view, so its warps fill their four slots together.
+    template <class V, int M, int N>
+    TILE_FN void send_turned(const V &view, int top, int left, const Tile<float, M, N> &tile) {
         using T = typename V::Element;
         static_assert(sizeof(T) == 2 && N % 16 == 0 && N <= 64);
         int group = warpgroup(), own = warp() % 4;
-        auto sync_group = [&] { asm volatile("bar.sync %0, 128;" ::"r"(FIRST_GROUP_BARRIER + group) : "memory"); };
+        auto sync_group = [&] {
+            asm volatile("bar.sync %0, 128;" ::"r"(FIRST_GROUP_BARRIER + group) : "memory");
+        };
         TILE_UNROLL for (int strip = 0; strip < M / (WARPS * 16); ++strip) {
             char *slot = claim_slot();
             SharedTile<T, 64, 64, true> turned{slot - own * SLOT_BYTES};
             sync_group();
             TILE_UNROLL for (int n = 0; n < N / 16; ++n) {
-                auto pair = [&](int r, int c) { return pack_pair<T>(tile.held[2 * strip + r][4 * n + c], tile.held[2 * strip + r][4 * n + c + 1]); };
-                store_blocks<true>(turned.near(lane() % 8 + lane() / 16 * 8, own * 16 + lane() / 8 % 2 * 8, n * 16, 0), pair(0, 0), pair(1, 0), pair(0, 2), pair(1, 2));
+                auto pair = [&](int r, int c) {
+                    return pack_pair<T>(tile.held[2 * strip + r][4 * n + c],
+                                        tile.held[2 * strip + r][4 * n + c + 1]);
+                };
+                store_blocks<true>(
+                    turned.near(lane() % 8 + lane() / 16 * 8, own * 16 + lane() / 8 % 2 * 8, n * 16, 0),
+                    pair(0, 0), pair(1, 0), pair(0, 2), pair(1, 2));
             }
             fence_async_reads();
             sync_group();

@@ -34,13 +34,15 @@ TILE_FN auto softmax_end(const auto &top, const auto &total, auto &sum, const au
 
 namespace inner {
 
-// One step of the online softmax of x, whose weights are exp2(rate * (x - top)) for a positive rate. Each row has
-// a `top`, and earlier weights that add up to `total`, which whole_sum completes, and have made a sum.
+// One step of the online softmax of x, whose weights are exp2(rate * (x - top)) for a positive rate. Each row
+// has a `top`, and earlier weights that add up to `total`, which whole_sum completes, and have made a sum.
 //
-// Any score that a row has met will do for its top, while the weights stay small. So a step first tries the top
-// that it has, and looks for a new one only if that fails.
-TILE_FN auto softmax_step(auto x, float rate, auto &top, auto &total, auto fade_sum, const auto &v, bool is_first) {
-    // One multiply-add serves the rate and the top, unless there is no top, or rounding top * rate would matter.
+// Any score that a row has met will do for its top, while the weights stay small. So a step first tries the
+// top that it has, and looks for a new one only if that fails.
+TILE_FN auto softmax_step(auto x, float rate, auto &top, auto &total, auto fade_sum, const auto &v,
+                          bool is_first) {
+    // One multiply-add serves the rate and the top, unless there is no top, or rounding top * rate would
+    // matter.
     auto is_plain = [&] { return abs(top * rate) < 0x1p16f; };
     auto raise_top = [&] {
         auto new_top = max(top, row_max(x));
@@ -55,7 +57,8 @@ TILE_FN auto softmax_step(auto x, float rate, auto &top, auto &total, auto fade_
     auto weigh = [&](bool is_raised) {
         // Other rows fail the try if they see any key at all.
         auto is_meant = is_plain() | is_raised;
-        return exp2(x * select(is_meant, rate, 0x1p-126f) - select(is_plain(), top * rate, is_raised ? 0.0f : -64.0f));
+        return exp2(x * select(is_meant, rate, 0x1p-126f) -
+                    select(is_plain(), top * rate, is_raised ? 0.0f : -64.0f));
     };
 #ifdef TILE_TARGET_CUDA
     constexpr float MOST = 0x1p12f; // within f16's range

@@ -24,7 +24,8 @@ TILE_FN Tile<float, M, DV> chain(Index first, Index last, auto q, auto k, auto v
         auto sum = zeros<M, DV>();
         staged(first, last, down<N, D>(k, 0), down<N, DV>(v, 0),
                [&, weigh](Index j, const auto &k_tile, const auto &v_tile) {
-                   auto weights = weigh(j, mma(q_tile, transpose(k_tile), zeros<M, N>()), [&](auto factor) { sum = sum * factor; });
+                   auto weights = weigh(j, mma(q_tile, transpose(k_tile), zeros<M, N>()),
+                                        [&](auto factor) { sum = sum * factor; });
                    sum = mma(weights, v_tile, sum);
                });
         return sum;

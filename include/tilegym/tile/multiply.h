@@ -27,10 +27,11 @@ template <int M, int N, int K> TILE_FN void multiply_tile(auto a, auto b, auto c
 
 } // namespace inner
 
-// Stores finish(sums, patch) to this block's M x N tile of c, where the sums are those of a times b, in steps of
-// K. `finish` may be called on any parts of the tile, or on none of it, and must do nothing but give its value.
+// Stores finish(sums, patch) to this block's M x N tile of c, where the sums are those of a times b, in steps
+// of K. `finish` may be called on any parts of the tile, or on none of it, and must do nothing but give its
+// value.
 template <int M, int N, int K> TILE_FN void multiply(auto a, auto b, auto c, auto finish) {
-    #if TILE_REPLAY
+#if TILE_REPLAY
     inner::multiply_tile<M, N, K>(a, b, c, inner::own_block(), finish);
 #else
     inner::multiply_tile<M, N, K>(a, b, c, bid(), finish);
@@ -58,7 +59,8 @@ template <int M, int N, int K> TILE_FN void multiply_groups(auto a, auto b, auto
 #endif
     auto own = row_range(c, top, rows);
     if (passed <= ends.cols) {
-        inner::multiply_tile<M, N, K>(row_range(a, top, rows), slice(b, passed - 1), own, n - first_tile, finish);
+        inner::multiply_tile<M, N, K>(row_range(a, top, rows), slice(b, passed - 1), own, n - first_tile,
+                                      finish);
     } else if (passed == ends.cols + 1) {
         constexpr int WIDTH = 32;
         auto [i, j] = place_in_bands<M, N>(own, n - first_tile);

@@ -16,7 +16,8 @@ template <int M, int N> TILE_FN Tile<float, M, N> multiply_rows(Index steps, aut
 #endif
     {
         auto sum = zeros<M, N>();
-        staged(0, steps, a, b, [&](Index, const auto &left, const auto &right) { sum = mma(left, transpose(right), sum); });
+        staged(0, steps, a, b,
+               [&](Index, const auto &left, const auto &right) { sum = mma(left, transpose(right), sum); });
         return sum;
     }
 }

@@ -23,7 +23,8 @@ template <class A, class B, int M, int N> TILE_FN constexpr bool can_run_on() {
                same<typename Either<is_staged<A>, A, B>::Element, typename B::Element>;
 }
 
-template <class A, class B, int M, int N> TILE_FN auto start(const A &a, const B &b, const Tile<float, M, N> &sum, bool adds) {
+template <class A, class B, int M, int N>
+TILE_FN auto start(const A &a, const B &b, const Tile<float, M, N> &sum, bool adds) {
     Running<M, N, can_run_on<A, B, M, N>()> product{sum};
     if constexpr (!product.IS_UNDER_WAY) {
         product.sum = mma(a, b, sum);
@@ -70,7 +71,8 @@ template <int M, int N> struct Running {
 namespace inner {
 
 inline thread_local Index products_started;
-template <int M, int N> Running<M, N> start(const auto &a, const auto &b, const Tile<float, M, N> &sum, bool) {
+template <int M, int N>
+Running<M, N> start(const auto &a, const auto &b, const Tile<float, M, N> &sum, bool) {
     return {mma(a, b, sum), ++products_started};
 }
 
@@ -88,9 +90,13 @@ template <int M, int N> Tile<float, M, N> result_of(Running<M, N> &product, cons
 
 #endif
 
-// Starts mma(a, b, sum), or an M x N product with nothing to add it to. result_of(product, later...) waits for it.
-// The later products that it names may go on running.
-TILE_FN auto start_mma(const auto &a, const auto &b, const auto &sum) { return inner::start(a, b, sum, true); }
-template <int M, int N> TILE_FN auto start_mma(const auto &a, const auto &b) { return inner::start(a, b, zeros<M, N>(), false); }
+// Starts mma(a, b, sum), or an M x N product with nothing to add it to. result_of(product, later...) waits
+// for it. The later products that it names may go on running.
+TILE_FN auto start_mma(const auto &a, const auto &b, const auto &sum) {
+    return inner::start(a, b, sum, true);
+}
+template <int M, int N> TILE_FN auto start_mma(const auto &a, const auto &b) {
+    return inner::start(a, b, zeros<M, N>(), false);
+}
 
 } // namespace tile

@@ -1,5 +1,5 @@
-// A sum whose steps are divided among the thread blocks of a cluster, where there are too few tiles to keep a GPU
-// busy. The plan asks tg_split_sum how many there are to be. The parts are added in a fixed order.
+// A sum whose steps are divided among the thread blocks of a cluster, where there are too few tiles to keep a
+// GPU busy. The plan asks tg_split_sum how many there are to be. The parts are added in a fixed order.
 #pragma once
 #include <tilegym/tile/loops/band.h>
 #if TILE_REPLAY

@@ -8,7 +8,8 @@ namespace tile {
 
 namespace inner {
 
-// Made only once mma says of which type. It then takes four instructions a pair, and never passes through f32.
+// Made only once mma says of which type. It then takes four instructions a pair, and never passes through
+// f32.
 template <int WIDTH, class Pairs> struct UnpackedFactor {
     static constexpr int ROWS = Pairs::ROWS;
     static constexpr Packing KIND = PACKING<typename Pairs::Element>;
@@ -25,9 +26,13 @@ template <int WIDTH, class Pairs> struct UnpackedFactor {
     }
 
     // An integer goes into the last places of a large float, which is this much more than its value.
-    template <class T> static constexpr float EXCESS = KIND == Packing::e2m1 ? 0 : (same<T, bf16> ? 128 : 1024) + (KIND == Packing::i4 ? 8 : 0);
+    template <class T>
+    static constexpr float EXCESS = KIND == Packing::e2m1
+                                        ? 0
+                                        : (same<T, bf16> ? 128 : 1024) + (KIND == Packing::i4 ? 8 : 0);
 
-    // A byte's two values, plus EXCESS and `addend`, exactly. The bits of e2m1 go where the smallest floats have theirs.
+    // A byte's two values, plus EXCESS and `addend`, exactly. The bits of e2m1 go where the smallest floats
+    // have theirs.
     template <class T> static TILE_FN unsigned widened(unsigned byte, unsigned addend) {
         constexpr bool IS_BF16 = same<T, bf16>;
         constexpr unsigned BOTH = 0x10001;
@@ -38,7 +43,9 @@ template <int WIDTH, class Pairs> struct UnpackedFactor {
         } else {
             constexpr unsigned BASE = (IS_BF16 ? 0x4300 : 0x6400) + (KIND == Packing::i4 ? 8 : 0);
             unsigned biased; // (codes & 15) ^ BASE
-            asm("lop3.b32 %0, %1, %2, %3, 0x6a;" : "=r"(biased) : "r"(codes), "n"(15 * BOTH), "r"(BASE * BOTH));
+            asm("lop3.b32 %0, %1, %2, %3, 0x6a;"
+                : "=r"(biased)
+                : "r"(codes), "n"(15 * BOTH), "r"(BASE * BOTH));
             return multiply_add<T>(biased, (IS_BF16 ? 0x3f80 : 0x3c00) * BOTH, addend);
         }
     }
@@ -70,17 +77,18 @@ template <int WIDTH, class Pairs> struct UnpackedFactor {
 } // namespace inner
 
 template <int WIDTH, class Pairs, class T, int N, bool ROW_MAJOR, int M>
-TILE_FN Tile<float, M, N> mma(const inner::UnpackedFactor<WIDTH, Pairs> &a, const SharedTile<T, WIDTH, N, ROW_MAJOR> &b,
-                              const Tile<float, M, N> &sum) {
+TILE_FN Tile<float, M, N> mma(const inner::UnpackedFactor<WIDTH, Pairs> &a,
+                              const SharedTile<T, WIDTH, N, ROW_MAJOR> &b, const Tile<float, M, N> &sum) {
     static_assert(sizeof(T) == 2, "an unpacked_factor multiplies a tile of f16 or bf16");
     return is_producer() ? sum : mma(Fragments<T, M, WIDTH>(a), b, sum);
 }
 
 #endif
 
-// unpack_columns<WIDTH>(view, pairs, n) - zero, in a form that is only for mma. `zero` is a column of whole numbers
-// from -15 to 15, so that 16 bits hold each difference exactly.
-template <int WIDTH> TILE_FN auto unpacked_factor([[maybe_unused]] auto view, auto pairs, Index n, auto zero) {
+// unpack_columns<WIDTH>(view, pairs, n) - zero, in a form that is only for mma. `zero` is a column of whole
+// numbers from -15 to 15, so that 16 bits hold each difference exactly.
+template <int WIDTH>
+TILE_FN auto unpacked_factor([[maybe_unused]] auto view, auto pairs, Index n, auto zero) {
 #if defined(TILE_TARGET_CUDA) && !defined(TILE_PORTABLE)
     return inner::UnpackedFactor<WIDTH, decltype(pairs)>{pairs, int(n) * (WIDTH / 2), zero};
 #else

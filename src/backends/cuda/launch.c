@@ -32,8 +32,8 @@ bool tgi_is_replayed(const tgi_step *step, const tg_target *target) {
     const tg_launch *launch = &step->launch;
     bool leaves_registers =
         launch->threads <= MOST_CONSUMERS && launch->blocks_per_sm <= (launch->threads == WARPGROUP ? 2 : 1);
-    if (!tgi_has_pipeline(step) || !is_tile_kernel(step) || target->arch != 90 || launch->producer_threads || step->sharing.has_no_producer ||
-        launch->threads % WARPGROUP != 0 || !leaves_registers ||
+    if (!tgi_has_pipeline(step) || !is_tile_kernel(step) || target->arch != 90 || launch->producer_threads ||
+        step->sharing.has_no_producer || launch->threads % WARPGROUP != 0 || !leaves_registers ||
         launch->blocks * launch->slices > INT32_MAX / 2 / launch->cluster)
         return false;
     for (const tg_arg *arg = step->args; arg < step->args + step->arg_count; arg++)

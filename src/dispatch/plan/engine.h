@@ -14,8 +14,8 @@ typedef struct tgi_sharing {
     int64_t clusters; /* that stay resident */
     int shared_tiles, pieces, piece_steps; /* the last tiles each give away so many pieces of K */
     int64_t partials;                      /* where in the workspace the pieces' sums go */
-    bool finishes_late; /* part of a tile waits unfinished while the next is multiplied */
-    bool turned;          /* a tile is computed as its own transpose */
+    bool finishes_late;                    /* part of a tile waits unfinished while the next is multiplied */
+    bool turned;                           /* a tile is computed as its own transpose */
     bool has_no_producer; /* tg_plan_multiply_rows sets only this: the threads copy all that is staged */
 } tgi_sharing;
 

@@ -15,7 +15,9 @@ tg_tensor tgi_stacked(tg_planner *planner, const tg_tensor *tensor) {
 }
 
 static tg_status copy(tg_planner *planner, const tg_tensor *from, const tg_tensor *to) {
-    return from->data == to->data ? TG_OK : tg_plan_elementwise(planner, &copy_kernel, TG_ARGS(tg_arg_view(from), tg_arg_view(to)));
+    return from->data == to->data
+               ? TG_OK
+               : tg_plan_elementwise(planner, &copy_kernel, TG_ARGS(tg_arg_view(from), tg_arg_view(to)));
 }
 
 static tg_tensor shaped_like(const tg_tensor *scratch, const tg_tensor *tensor) {

@@ -51,14 +51,16 @@ static bool is_possible(const tgi_hopper_tiling *t, const tgi_waves *waves, cons
     bool shares = shared_bytes < MOST_SHARED_BYTES && size->may_share && t->split == 1 && !t->turned &&
                   t->n > TGI_NARROW_PRODUCT && waves->shared_tiles > 0;
     bool has_peers_idle = (t->down > 1 && size->m <= t->m) || (t->across > 1 && size->n <= t->n);
-    return !has_peers_idle && (!t->turned || size->may_turn) && (t->n % 64 == 0 || size->b_along_k) && (t->split == 1 || splits) &&
-           (t->pieces == 0 || shares) && (!size->in_groups || tgi_consumers(t) <= 256) &&
+    return !has_peers_idle && (!t->turned || size->may_turn) && (t->n % 64 == 0 || size->b_along_k) &&
+           (t->split == 1 || splits) && (t->pieces == 0 || shares) &&
+           (!size->in_groups || tgi_consumers(t) <= 256) &&
            (size->element_bytes > 1 || t->n / 2 <= tgi_spare_registers(t)); /* see add_fp8_product */
 }
 
 /* With so few columns the time goes into reading a, so what counts is that most SMs do. Then come the other
  * splits that K has room for. */
-static int list_narrow(const tg_target *target, const tgi_product_size *size, bool turned, tgi_hopper_tiling *list) {
+static int list_narrow(const tg_target *target, const tgi_product_size *size, bool turned,
+                       tgi_hopper_tiling *list) {
     tgi_hopper_tiling t = {64, size->n <= 16 ? 16 : 32, 1, 1, .split = 1, .turned = turned};
     tgi_waves waves = tgi_waves_of(&t, size, target);
     int most = target->sm_count < 8 ? target->sm_count : 8;
@@ -103,7 +105,7 @@ static int list_by_cost(const tg_target *target, const tgi_product_size sizes[2]
         }
     }
     /* Groups take few tilings anyway, so there a favourite would only be one more. */
-    for (int place = size->in_groups ? 0 : favourite_among(list, cycles, count); place > 0; place--) {
+    for (int place = sizes->in_groups ? 0 : favourite_among(list, cycles, count); place > 0; place--) {
         tgi_hopper_tiling favourite = list[place];
         list[place] = list[place - 1];
         list[place - 1] = favourite;
@@ -119,11 +121,13 @@ tgi_hopper_tiling tgi_hopper_tiling_for(tg_planner *planner, const tgi_product_s
     const tg_target *target = tg_planner_target(planner);
     bool turned = sizes[1].n < sizes[1].m && is_narrow(&sizes[1]);
     tgi_hopper_tiling list[OFFERED + 1];
-    int count = is_narrow(&sizes[turned]) ? list_narrow(target, &sizes[turned], turned, list) : list_by_cost(target, sizes, list);
+    int count = is_narrow(&sizes[turned]) ? list_narrow(target, &sizes[turned], turned, list)
+                                          : list_by_cost(target, sizes, list);
     tg_config configs[OFFERED];
     for (const tgi_hopper_tiling *t = list; t < list + count; t++) {
         tg_config *config = &configs[t - list];
-        tgi_format(config->name, sizeof config->name, "%dx%d%s, cluster %dx%dx%d", t->m, t->n, t->turned && t->n > TGI_NARROW_PRODUCT ? " turned" : "", t->down, t->across, t->split);
+        tgi_format(config->name, sizeof config->name, "%dx%d%s, cluster %dx%dx%d", t->m, t->n,
+                   t->turned && t->n > TGI_NARROW_PRODUCT ? " turned" : "", t->down, t->across, t->split);
         if (t->pieces)
             tgi_write(TGI_END_OF(config->name), ", last wave shared %d ways", t->pieces + 1);
     }

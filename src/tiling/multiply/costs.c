@@ -12,13 +12,16 @@ static const double SM_LINES_PER_CYCLE = 0.58, STRADDLING_LINES_PER_CYCLE = 0.25
 static const double L2_LINES_PER_SM_CYCLE = 0.387, DRAM_BYTES_PER_CYCLE = 1780;
 /* Without multicast, some requests for the same line merge on their way to the L2. */
 static const double UNMERGED_REQUESTS = 0.815;
-/* The clock falls as the power rises, so work costs time even on SMs that would else be idle. These are for all
- * SMs together: a cycle of the tensor cores, a line from the L2, and a byte that several clusters read. */
+/* The clock falls as the power rises, so work costs time even on SMs that would else be idle. These are for
+ * all SMs together: a cycle of the tensor cores, a line from the L2, and a byte that several clusters read.
+ */
 static const double MULTIPLYING_COST = 0.21, LINE_COST = 0.065, SHARED_BYTE_COST = 0.0056;
-static const double STORES_PER_CYCLE = 12, TURNED_STORES_PER_CYCLE = 10.5, ROUNDED_PER_CYCLE = 123, PUT_ASIDE_PER_CYCLE = 38;
+static const double STORES_PER_CYCLE = 12, TURNED_STORES_PER_CYCLE = 10.5, ROUNDED_PER_CYCLE = 123,
+                    PUT_ASIDE_PER_CYCLE = 38;
 static const double GIVEN_SUMS_PER_CYCLE = 7.5, GIVING_CYCLES = 1660;
 static const double ADDED_SUMS_PER_SM_CYCLE = 2.8, ADDING_CYCLES = 1670;
-static const double TILE_CYCLES = 1650, CLUSTER_CYCLES = 260, SPLIT_CYCLES = 860, LAUNCH_CYCLES = 2880, SLOW_FINISH = 2;
+static const double TILE_CYCLES = 1650, CLUSTER_CYCLES = 260, SPLIT_CYCLES = 860, LAUNCH_CYCLES = 2880,
+                    SLOW_FINISH = 2;
 
 bool tgi_runs_along(const tg_tensor *t, int axis) {
     tg_order order = tg_layout_of(t, true).order;
@@ -66,17 +69,21 @@ static double with_memory(double cycles, const tgi_hopper_tiling *t, const tgi_p
     cycles = overlapped(cycles, ((m + n) * k + m * n) * bytes / DRAM_BYTES_PER_CYCLE, 8);
 
     double rows = t->m * t->down, cols = t->n * t->across;
-    double multiplying = ceil(m / rows) * rows * ceil(n / cols) * cols * k * bytes / LINE_BYTES / SUMS_PER_CYCLE;
+    double multiplying =
+        ceil(m / rows) * rows * ceil(n / cols) * cols * k * bytes / LINE_BYTES / SUMS_PER_CYCLE;
     double shared_bytes = ((n > cols ? m : 0) + (m > rows ? n : 0)) * k * bytes;
-    return cycles + (MULTIPLYING_COST * multiplying + LINE_COST * lines + SHARED_BYTE_COST * shared_bytes) / target->sm_count;
+    return cycles + (MULTIPLYING_COST * multiplying + LINE_COST * lines + SHARED_BYTE_COST * shared_bytes) /
+                        target->sm_count;
 }
 
 /* What the tensor cores wait for: the last tile's stores, and of the others what the backlog cannot hold. */
 static double store_cycles(const tgi_hopper_tiling *t, const tgi_product_size *size, int64_t waves) {
     bool rounds = t->slots && !size->slow_finish;
-    double sums = t->m * t->n, room = size->element_bytes == 1 || t->turned ? 0 : tgi_spare_registers(t) * tgi_consumers(t);
+    double sums = t->m * t->n,
+           room = size->element_bytes == 1 || t->turned ? 0 : tgi_spare_registers(t) * tgi_consumers(t);
     double kept = fmin(sums, rounds ? 2 * room : room);
-    double rate = (t->turned ? TURNED_STORES_PER_CYCLE : STORES_PER_CYCLE) / (size->slow_finish ? SLOW_FINISH : 1);
+    double rate =
+        (t->turned ? TURNED_STORES_PER_CYCLE : STORES_PER_CYCLE) / (size->slow_finish ? SLOW_FINISH : 1);
     double between = kept / (rounds ? ROUNDED_PER_CYCLE : PUT_ASIDE_PER_CYCLE) + (sums - kept) / rate;
     return sums / rate + (double)(waves - 1) * (between + TILE_CYCLES);
 }
@@ -124,11 +131,12 @@ tgi_waves tgi_waves_of(const tgi_hopper_tiling *t, const tgi_product_size *size,
     fit_ring(&waves, t, lines, target);
     int64_t count = tg_ceil_div(waves.tiles, waves.clusters);
     double steps = ceil((double)size->k / waves.k_step / t->split);
-    double step = overlapped(lines * step_cycles(t, size) + STEP_CYCLES, FETCH_LATENCY / fmax(waves.depth - 1, 1), 12);
+    double step =
+        overlapped(lines * step_cycles(t, size) + STEP_CYCLES, FETCH_LATENCY / fmax(waves.depth - 1, 1), 12);
     share_last_wave(&waves, t, steps, step);
     double own_steps = (double)count * steps - t->pieces * waves.piece_steps;
-    waves.cycles = LAUNCH_CYCLES + with_memory(own_steps * step, t, size, target) + store_cycles(t, size, count) +
-                   adding_cycles(&waves, t, target) + (t->split > 1 ? SPLIT_CYCLES : 0) +
-                   (cluster > 1 ? CLUSTER_CYCLES : 0);
+    waves.cycles = LAUNCH_CYCLES + with_memory(own_steps * step, t, size, target) +
+                   store_cycles(t, size, count) + adding_cycles(&waves, t, target) +
+                   (t->split > 1 ? SPLIT_CYCLES : 0) + (cluster > 1 ? CLUSTER_CYCLES : 0);
     return waves;
 }

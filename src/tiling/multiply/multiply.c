@@ -82,7 +82,8 @@ static tgi_product_size size_of(const tg_planner *planner, const product *p, boo
 }
 
 static tgi_sharing share(tg_planner *planner, const tgi_hopper_tiling *t, const tgi_waves *waves) {
-    tgi_sharing sharing = {t->turned ? t->across : t->down, t->turned ? t->down : t->across, .turned = t->turned, .clusters = waves->clusters * waves->blocks_per_sm};
+    tgi_sharing sharing = {t->turned ? t->across : t->down, t->turned ? t->down : t->across,
+                           .turned = t->turned, .clusters = waves->clusters * waves->blocks_per_sm};
     if (waves->shared_tiles == 0) { /* as many waves, with fewer SMs drawing power */
         sharing.clusters = tg_ceil_div(waves->tiles, tg_ceil_div(waves->tiles, sharing.clusters));
         return sharing;
@@ -120,8 +121,9 @@ static tg_status record_on_hopper(tg_planner *planner, const product *p) {
     p->c->is_result = t.slots > 0;
     if (p->in_groups)
         sharing.clusters = waves.clusters;
-    sharing.finishes_late = (p->slow_finish || t.slots == 0) && !t.turned && !p->in_groups && launch.slices == 1 &&
-                            size.element_bytes > 1 && t.split == 1 && t.n > TGI_NARROW_PRODUCT && waves.tiles > waves.clusters;
+    sharing.finishes_late = (p->slow_finish || t.slots == 0) && !t.turned && !p->in_groups &&
+                            launch.slices == 1 && size.element_bytes > 1 && t.split == 1 &&
+                            t.n > TGI_NARROW_PRODUCT && waves.tiles > waves.clusters;
     return tgi_record_shared(planner, &launch, &sharing, p->args);
 }
 
@@ -159,7 +161,8 @@ tg_status tg_plan_multiply(tg_planner *planner, const tg_kernel *kernel, const t
     return plan(planner, kernel, args, PLAIN);
 }
 
-tg_status tg_plan_multiply_with_slow_finish(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args) {
+tg_status tg_plan_multiply_with_slow_finish(tg_planner *planner, const tg_kernel *kernel,
+                                            const tg_arg *args) {
     return plan(planner, kernel, args, SLOW_FINISH);
 }
 

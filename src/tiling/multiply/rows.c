@@ -6,7 +6,8 @@ enum { LINE_BYTES = 128, NARROW = 64, STAGES = 4 };
 
 /* Each wave of blocks takes about as long as their tiles take to copy. */
 static int64_t cost_of(tg_sizes sizes, const tg_tensor *c, const tg_target *target) {
-    int64_t tiles = tg_ceil_div(c->shape[c->rank - 2], sizes.tile[0]) * tg_ceil_div(tg_cols(c), sizes.tile[1]);
+    int64_t tiles =
+        tg_ceil_div(c->shape[c->rank - 2], sizes.tile[0]) * tg_ceil_div(tg_cols(c), sizes.tile[1]);
     return tg_ceil_div(tiles * tg_slice_count(c), target->sm_count) * (sizes.tile[0] + sizes.tile[1]);
 }
 
@@ -32,9 +33,14 @@ tg_status tg_plan_multiply_rows(tg_planner *planner, const tg_kernel *kernel, co
     if (c->rank < 2)
         return tg_fail(TG_ERR_ARGUMENT, "kernel %s: a product's result needs rank 2 or more", kernel->name);
     int size = (int)tg_dtype_size(tiling.views[0]->dtype), k = LINE_BYTES / size;
-    bool on_hopper = tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC && tg_planner_target(planner)->arch == 90 && size == 2;
-    tg_launch launch = on_hopper ? hopper_launch(planner, kernel, c, k) : tg_mma_launch(planner, kernel, TG_SIZES({{128, NARROW, k}}, {{64, NARROW, k}}));
-    launch.blocks = tg_element_count(c) ? tg_ceil_div(c->shape[c->rank - 2], launch.tile[0]) * tg_ceil_div(tg_cols(c), launch.tile[1]) : 0;
+    bool on_hopper = tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC &&
+                     tg_planner_target(planner)->arch == 90 && size == 2;
+    tg_launch launch = on_hopper
+                           ? hopper_launch(planner, kernel, c, k)
+                           : tg_mma_launch(planner, kernel, TG_SIZES({{128, NARROW, k}}, {{64, NARROW, k}}));
+    launch.blocks = tg_element_count(c) ? tg_ceil_div(c->shape[c->rank - 2], launch.tile[0]) *
+                                              tg_ceil_div(tg_cols(c), launch.tile[1])
+                                        : 0;
     launch.slices = tg_slice_count(c);
     return tgi_record_shared(planner, &launch, &(tgi_sharing){.has_no_producer = true}, tiling.args);
 }

@@ -11,7 +11,8 @@ template <class X> TILE_FN void print(const char *label, const X &x) {
         if (is_producer() || !owns<ROWS, COLS>(r, c))
             return;
         int row = first_row<ROWS>() + row_step(r), col = first_col<COLS>() + col_step(c);
-        Index block = TILE_REPLAY ? unsigned(inner::own_job().block) : bid(), slice = TILE_REPLAY ? unsigned(inner::own_job().slice) : bid(1);
+        Index block = TILE_REPLAY ? unsigned(inner::own_job().block) : bid(),
+              slice = TILE_REPLAY ? unsigned(inner::own_job().slice) : bid(1);
         if constexpr (same<decltype(pick(x, r, c)), float>)
             printf("%s, block %lld, slice %lld, (%d, %d): %g\n", label, block, slice, row, col,
                    pick(x, r, c));

@@ -100,21 +100,23 @@ TILE_FN void store_fragments(const V &view, Index i, Index j, const Tile<float, 
     });
 }
 
-// The same for a view with contiguous columns. Blocks of 8 x 8 are turned, and neighbouring threads then trade
-// pairs, so that four of them have the 16 rows of a column.
+// The same for a view with contiguous columns. Blocks of 8 x 8 are turned, and neighbouring threads then
+// trade pairs, so that four of them have the 16 rows of a column.
 template <class V, int ROWS, int COLS>
 TILE_FN void store_turned_fragments(const V &view, Index i, Index j, const Tile<float, ROWS, COLS> &tile) {
     using T = typename V::Element;
     bool is_lower = lane() % 2;
     int row = warp() * 16 + is_lower * 8 + lane() % 4 / 2 * 4, col = lane() / 4;
-    int rows_left = tile_extent(view.rows, i * ROWS, ROWS) - row, cols_left = tile_extent(view.cols, j * COLS, COLS) - col;
+    int rows_left = tile_extent(view.rows, i * ROWS, ROWS) - row,
+        cols_left = tile_extent(view.cols, j * COLS, COLS) - col;
     T *first = view.at(i * ROWS + row, j * COLS + col);
     for_held<ROWS, COLS, 2>([&](int r, int c) {
         if (r % 2 == 1)
             return;
         unsigned half[2];
-        TILE_UNROLL for (int n = 0; n < 2; ++n)
-            asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %1;" : "=r"(half[n]) : "r"(pack_pair<T>(tile.held[r + n][c], tile.held[r + n][c + 1])));
+        TILE_UNROLL for (int n = 0; n < 2;
+                         ++n) asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %1;" : "=r"(half[n]) :
+                                           "r"(pack_pair<T>(tile.held[r + n][c], tile.held[r + n][c + 1])));
         unsigned traded = __shfl_xor_sync(0xffffffffu, is_lower ? half[0] : half[1], 1);
         Packet<int, 2> four = {int(is_lower ? traded : half[0]), int(is_lower ? half[1] : traded)};
         if (row_step(r) < rows_left && col_step(c) < cols_left)
@@ -144,8 +146,8 @@ TILE_FN void store(const V &view, Index i, Index j, const Tile<T, ROWS, COLS> &t
     } else if constexpr (FRAGMENTS && same<T, float> && sizeof(typename V::Element) == 2 && V::ALIGNED &&
                          V::ORDER == Order::rows && ROWS > 1 && COLS % 32 == 0) {
         store_fragments(view, i, j, tile);
-    } else if constexpr (TILE_HOPPER && FRAGMENTS && same<T, float> && sizeof(typename V::Element) == 2 && V::ALIGNED &&
-                         V::ORDER == Order::cols && ROWS % 16 == 0 && COLS % 8 == 0) {
+    } else if constexpr (TILE_HOPPER && FRAGMENTS && same<T, float> && sizeof(typename V::Element) == 2 &&
+                         V::ALIGNED && V::ORDER == Order::cols && ROWS % 16 == 0 && COLS % 8 == 0) {
         store_turned_fragments(view, i, j, tile);
     } else if (V::PRESENT && is_owner<ROWS, COLS>()) {
         Window<ROWS, COLS, V> window(view, i, j);

@@ -96,10 +96,13 @@ template <class T, int ROWS, int COLS> TILE_FN auto values_of(Staged<T, ROWS, CO
     return cast<Either<ct::integral<T> && (sizeof(T) > 1), Index, float>>(tile.native);
 }
 
-template <class T, size_t ROWS, size_t COLS> TILE_FN auto column_of(ct::tile<T, ct::shape<ROWS, COLS>> held, Index col) {
+template <class T, size_t ROWS, size_t COLS>
+TILE_FN auto column_of(ct::tile<T, ct::shape<ROWS, COLS>> held, Index col) {
     return values_of(columns<1>(Staged<T, int(ROWS), int(COLS)>{held}, col));
 }
-template <class T, int ROWS, int COLS> TILE_FN auto column_of(Staged<T, ROWS, COLS> tile, Index col) { return column_of(tile.native, col); }
+template <class T, int ROWS, int COLS> TILE_FN auto column_of(Staged<T, ROWS, COLS> tile, Index col) {
+    return column_of(tile.native, col);
+}
 
 template <class Site, class V, size_t ROWS, size_t COLS>
 TILE_FN Staged<typename V::Element, int(ROWS), int(COLS)>

@@ -27,7 +27,8 @@ template <int ROWS, int COLS> TILE_FN tg_host_factor factor(const Tile<float, RO
 }
 
 // Rounds a tile to a view's type, in `memory`.
-template <int ROWS, int COLS> Staged<ROWS, COLS> staged_in(float *memory, View like, const Tile<float, ROWS, COLS> &tile) {
+template <int ROWS, int COLS>
+Staged<ROWS, COLS> staged_in(float *memory, View like, const Tile<float, ROWS, COLS> &tile) {
     like.data = like.first_slice = reinterpret_cast<char *>(memory);
     like.rows = ROWS;
     like.cols = COLS;
@@ -71,7 +72,8 @@ TILE_FN Tile<float, ROWS, COLS> values_of(const host::Staged<ROWS, COLS> &tile) 
     return load<ROWS, COLS>(tile.view, tile.i, tile.j);
 }
 
-template <int ROWS, int COLS> TILE_FN Tile<float, ROWS, 1> column_of(const host::Staged<ROWS, COLS> &tile, Index col) {
+template <int ROWS, int COLS>
+TILE_FN Tile<float, ROWS, 1> column_of(const host::Staged<ROWS, COLS> &tile, Index col) {
     return load<ROWS, 1>(tile.view, tile.i, tile.j * COLS + col);
 }
 
@@ -91,14 +93,16 @@ template <int ROWS, int COLS, class RowsAt, class TileAt> struct GatheredStream 
     mutable float memory[ROWS * COLS];
 
     Staged<ROWS, COLS> at(Index k) const {
-        return staged_in(memory, view, gather(view, cast<Index>(rows_at(k)), iota_cols<COLS>() + tile_at(k) * COLS));
+        return staged_in(memory, view,
+                         gather(view, cast<Index>(rows_at(k)), iota_cols<COLS>() + tile_at(k) * COLS));
     }
 };
 
 } // namespace host
 
 template <int ROWS, int COLS, class RowsAt, class TileAt>
-TILE_FN host::GatheredStream<ROWS, COLS, RowsAt, TileAt> gathered(const View &view, RowsAt rows_at, TileAt tile_at) {
+TILE_FN host::GatheredStream<ROWS, COLS, RowsAt, TileAt> gathered(const View &view, RowsAt rows_at,
+                                                                  TileAt tile_at) {
     return {view, rows_at, tile_at, {}};
 }
 

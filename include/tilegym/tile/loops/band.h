@@ -46,12 +46,14 @@ template <int N> TILE_FN Steps steps_through(Band band, Index top, Index bottom)
     return {first / N, first < end ? tiles<N>(end) : first / N};
 }
 
-// The tiles that neither edge of the band cuts in those rows. A loop asks in each step, so this is kept short.
+// The tiles that neither edge of the band cuts in those rows. A loop asks in each step, so this is kept
+// short.
 struct Inside {
     unsigned first, count;
 };
 template <int N> TILE_FN Inside steps_inside(Band band, Index top, Index bottom) {
-    Index first = tiles<N>(clamp(bottom - 1 + band.from, 0, band.cols)), end = clamp(top + band.to, 0, band.cols) / N;
+    Index first = tiles<N>(clamp(bottom - 1 + band.from, 0, band.cols)),
+          end = clamp(top + band.to, 0, band.cols) / N;
     return {unsigned(first), first < end && band.cols < Index(N) << 31 ? unsigned(end - first) : 0};
 }
 TILE_FN bool is_cut(Inside inside, Index j) { return unsigned(j) - inside.first >= inside.count; }

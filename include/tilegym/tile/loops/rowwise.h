@@ -23,7 +23,8 @@ template <int M> TILE_FN bool some_row(const Tile<bool, M, 1> &flags) {
 #endif
 }
 
-// A tile as mma will take it, to multiply a staged tile of the view. Until then that takes half the registers.
+// A tile as mma will take it, to multiply a staged tile of the view. Until then that takes half the
+// registers.
 template <class V, int M, int N> TILE_FN auto as_factor(const V &, const Tile<float, M, N> &tile) {
     if constexpr (sizeof(typename V::Element) == 2)
         return Fragments<typename V::Element, M, N>(tile);

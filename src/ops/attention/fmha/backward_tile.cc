@@ -162,10 +162,12 @@ TILE_FN void fmha_dk_dv(View all_k, View all_v, View q, View grad, View shift, V
                     if (capping)
                         x = squashed(x * (scale / soft_cap), capping);
                     return weights_of<M, N>(x, capping ? soft_cap : scale, values_of(shifts),
-                                            own_logs ? load<1, N>(own_logs, 0, j) : zeros<1, N>(), band, inside,
-                                            own_bias, own_allowed, i, j);
+                                            own_logs ? load<1, N>(own_logs, 0, j) : zeros<1, N>(), band,
+                                            inside, own_bias, own_allowed, i, j);
                 };
-                auto sloped = [&](const auto &weights, const auto &x) { return capping ? weights * (1.0f - x * x) : weights; };
+                auto sloped = [&](const auto &weights, const auto &x) {
+                    return capping ? weights * (1.0f - x * x) : weights;
+                };
                 if (own_sums) { // all five products, each under way while the next is prepared
                     auto dots = start_mma<M, N>(k_tile, transpose(q_tile));
                     auto along = start_mma<M, N>(v_tile, transpose(grad_tile));

@@ -86,7 +86,8 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
     tgi_decoding_tiling tiling = {launch, .cols = launch.tile[3], .busy_blocks = launch.tile[1] > 16 ? 2 : 4};
     if (tgi_has_wide_tiles(planner, &shapes)) { /* one block's producer keeps the memory busy */
         tiling.busy_blocks = 1;
-        tiling.launch.blocks_per_sm = launch.tile[2] + launch.tile[3] <= 256 ? 2 : 1; /* the next kernel's can start */
+        tiling.launch.blocks_per_sm =
+            launch.tile[2] + launch.tile[3] <= 256 ? 2 : 1; /* the next kernel's can start */
         tiling.launch.stages = TGI_RING_BYTES / (2 * launch.tile[1] * (launch.tile[2] + launch.tile[3]));
         tiling.launch.stages = tiling.launch.stages < 8 ? tiling.launch.stages : 8;
     }

@@ -1,6 +1,6 @@
-// Each block multiplies ROWS rows of the weights by TOKENS rows of x. The weights are the left factor, which the
-// tensor cores take from registers, so `y` comes transposed. A part is WIDTH weights of a row, and `parts` of them
-// make a group. Each part's product is exact, and is scaled afterwards.
+// Each block multiplies ROWS rows of the weights by TOKENS rows of x. The weights are the left factor, which
+// the tensor cores take from registers, so `y` comes transposed. A part is WIDTH weights of a row, and
+// `parts` of them make a group. Each part's product is exact, and is scaled afterwards.
 #include <tilegym/tile/running.h>
 #include <tilegym/tile/split.h>
 #include <tilegym/tile/unpacked_factor.h>
@@ -19,12 +19,15 @@ TILE_FN void int4_matmul(View w, View x, View y, View scales, View zero_points, 
         auto held_scales = hold<ROWS, GROUPS>(scales, i, chunk);
         auto held_zeros = hold<ROWS, GROUPS / 2>(zero_points, i, chunk);
         auto step = [&, w, zero_points](Index k, const auto &pairs, const auto &tokens) {
-            auto group = [=](int n) { return int((unsigned(k) * (K / WIDTH) + n) / unsigned(int(parts)) % GROUPS); };
+            auto group = [=](int n) {
+                return int((unsigned(k) * (K / WIDTH) + n) / unsigned(int(parts)) % GROUPS);
+            };
             auto start = [&, w, zero_points, group](int n) {
                 auto zero = zeros<ROWS, 1>();
                 if (zero_points)
                     zero = unpack(zero_points, column_of(held_zeros, group(n) / 2), full<1, 1>(group(n) % 2));
-                return start_mma<ROWS, TOKENS>(unpacked_factor<WIDTH>(w, pairs, n, zero), transpose(columns<WIDTH>(tokens, n)));
+                return start_mma<ROWS, TOKENS>(unpacked_factor<WIDTH>(w, pairs, n, zero),
+                                               transpose(columns<WIDTH>(tokens, n)));
             };
             TILE_UNROLL for (int n = 0; n < K / WIDTH; n += 2) {
                 auto even = start(n);

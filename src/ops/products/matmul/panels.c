@@ -19,11 +19,11 @@ static tg_arg operand_arg(const tgi_product *p, const tg_tensor *operand) {
 
 static tg_status record(tg_planner *planner, const tgi_product *p) {
     bool is_slow = p->activation != TGI_IDENTITY && p->activation != TGI_RELU;
-    return (is_slow ? tg_plan_multiply_with_slow_finish : tg_plan_multiply)(planner, &matmul_kernel,
-                            TG_ARGS(operand_arg(p, &p->a), operand_arg(p, &p->b), tg_arg_view(&p->c),
-                                    tg_arg_column(tgi_if_present(&p->scale_a)),
-                                    tg_arg_view(tgi_if_present(&p->scale_b)),
-                                    tg_arg_view(tgi_if_present(&p->bias)), tg_arg_const(p->activation)));
+    return (is_slow ? tg_plan_multiply_with_slow_finish : tg_plan_multiply)(
+        planner, &matmul_kernel,
+        TG_ARGS(operand_arg(p, &p->a), operand_arg(p, &p->b), tg_arg_view(&p->c),
+                tg_arg_column(tgi_if_present(&p->scale_a)), tg_arg_view(tgi_if_present(&p->scale_b)),
+                tg_arg_view(tgi_if_present(&p->bias)), tg_arg_const(p->activation)));
 }
 
 /* An operand, read in panels of whole rows of a, or whole columns of b. */

@@ -46,7 +46,9 @@ struct JobQueue {
     static TILE_FN bool is_writer() { return is_producer() && cluster_rank() == 0; }
 
     // The last ticket of a launch sets the counter back to zero.
-    static TILE_FN unsigned take_ticket(const tile_schedule &s) { return atomicInc(s.tickets, s.jobs + s.wave - s.dealt - 1); }
+    static TILE_FN unsigned take_ticket(const tile_schedule &s) {
+        return atomicInc(s.tickets, s.jobs + s.wave - s.dealt - 1);
+    }
     // Starts to fetch the next ticket, whose latency can then pass under other work.
     static TILE_FN void ask(Pipeline &pipeline) {
         if (is_writer() && pipeline.layout.schedule.tickets && !pipeline.has_ticket) {

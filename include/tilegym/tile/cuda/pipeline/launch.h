@@ -20,11 +20,11 @@ enum {
 
 /* The machine code holds a name "tile_needs_KIND_RING_SIZE" for each need. */
 enum tile_need {
-    TILE_NEEDS_STREAM = 0,  /* stages of SIZE bytes: two, and the more the better */
-    TILE_NEEDS_COPIES = 1,  /* TILE_STAGES of them */
-    TILE_NEEDS_HELD = 2,    /* one, and a second to fetch the next job's into */
-    TILE_NEEDS_OUTBOX = 3,  /* one, and better two */
-    TILE_NEEDS_BOX = 4,     /* a tensor map of this ring's view, whose copies divide SIZE lines */
+    TILE_NEEDS_STREAM = 0, /* stages of SIZE bytes: two, and the more the better */
+    TILE_NEEDS_COPIES = 1, /* TILE_STAGES of them */
+    TILE_NEEDS_HELD = 2,   /* one, and a second to fetch the next job's into */
+    TILE_NEEDS_OUTBOX = 3, /* one, and better two */
+    TILE_NEEDS_BOX = 4,    /* a tensor map of this ring's view, whose copies divide SIZE lines */
 };
 
 enum { TILE_MOST_STAGES = 32 }; /* of all rings together: each has a pair of barriers */
@@ -40,8 +40,8 @@ typedef struct tile_schedule {
     /* Both are zero before and after a launch. One may begin to take tickets before the last has ended, so
      * they use two counters in turn. */
     unsigned *tickets, *tile_counters;
-    float *partials;    /* the sums of the shared tiles' pieces */
-    int stages;         /* that have barriers */
+    float *partials; /* the sums of the shared tiles' pieces */
+    int stages;      /* that have barriers */
     unsigned jobs, blocks, slices;
     unsigned section; /* this many slices take turns, block by block */
     unsigned wave;    /* the clusters that are launched */

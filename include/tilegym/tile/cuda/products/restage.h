@@ -70,7 +70,8 @@ TILE_FN Tile<Wide<T>, ROWS, 1> column_of(const SharedTile<T, ROWS, COLS, ROW_MAJ
     Tile<Wide<T>, ROWS, 1> result = {};
     for_held<ROWS, 1>([&](int r, int) {
         if (!is_producer() && has_row<ROWS>(r))
-            result.held[r][0] = widen(*tile.near(first_row<ROWS>() + row_step(r - r % 2), int(col), r % 2 * 8, 0));
+            result.held[r][0] =
+                widen(*tile.near(first_row<ROWS>() + row_step(r - r % 2), int(col), r % 2 * 8, 0));
     });
     return result;
 }
@@ -90,13 +91,17 @@ TILE_FN SharedTile<T, ROWS, COLS, true> restaged(const Tile<float, ROWS, COLS> &
     sync_block();
     if constexpr (TILE_HOPPER && sizeof(T) == 2 && ROWS % MAP_ROWS == 0 && COLS % 16 == 0) {
         for_held<ROWS, COLS, 4>([&](int r, int c) {
-            auto pair = [&](int down, int across) { return pack_pair<T>(tile.held[r + down][c + across], tile.held[r + down][c + across + 1]); };
+            auto pair = [&](int down, int across) {
+                return pack_pair<T>(tile.held[r + down][c + across], tile.held[r + down][c + across + 1]);
+            };
             if (r % 2 == 0)
-                store_blocks(stage.at(warp() * 16 + row_step(r) + lane() % 16, col_step(c) + lane() / 16 * 8), pair(0, 0), pair(1, 0), pair(0, 2), pair(1, 2));
+                store_blocks(stage.at(warp() * 16 + row_step(r) + lane() % 16, col_step(c) + lane() / 16 * 8),
+                             pair(0, 0), pair(1, 0), pair(0, 2), pair(1, 2));
         });
     } else {
         for_held<ROWS, COLS, 2>([&](int r, int c) {
-            T *place = stage.near(first_row<ROWS>() + row_step(r - r % 2), first_col<COLS>(), r % 2 * 8, col_step(c));
+            T *place = stage.near(first_row<ROWS>() + row_step(r - r % 2), first_col<COLS>(), r % 2 * 8,
+                                  col_step(c));
             if (owns<ROWS, COLS>(r, c))
                 reinterpret_cast<Packet<Stored, 2> *>(place)->set(&tile.held[r][c]);
         });

@@ -89,12 +89,20 @@ using StageOf = SharedTile<typename V::Element, ROWS, COLS,
                            V::ORDER != Order::cols || ROWS * sizeof(typename V::Element) % LINE_BYTES != 0>;
 template <class S, class V> constexpr bool keeps_order = S::ROW_MAJOR == (V::ORDER == Order::rows);
 
-// From sm_90 on, a warp stores four 8 x 8 blocks of 16-bit elements at once. Each lane names one line of them.
-template <bool TURNED = false> TILE_FN void store_blocks(void *line, unsigned first, unsigned second, unsigned third, unsigned fourth) {
+// From sm_90 on, a warp stores four 8 x 8 blocks of 16-bit elements at once. Each lane names one line of
+// them.
+template <bool TURNED = false>
+TILE_FN void store_blocks(void *line, unsigned first, unsigned second, unsigned third, unsigned fourth) {
     if constexpr (TURNED)
-    asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(shared_address(line)), "r"(first), "r"(second), "r"(third), "r"(fourth) : "memory");
+        asm volatile("stmatrix.sync.aligned.m8n8.x4.trans.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(
+                         shared_address(line)),
+                     "r"(first), "r"(second), "r"(third), "r"(fourth)
+                     : "memory");
     else
-    asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(shared_address(line)), "r"(first), "r"(second), "r"(third), "r"(fourth) : "memory");
+        asm volatile(
+            "stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(shared_address(line)),
+            "r"(first), "r"(second), "r"(third), "r"(fourth)
+            : "memory");
 }
 
 // Starts a copy of 16 bytes, or of zeros in their place.
@@ -107,7 +115,11 @@ template <bool REREADS = false> TILE_FN void copy_chunk(void *to, const void *fr
     else
         asm volatile("st.shared.v4.b32 [%0], {%1, %1, %1, %1};" ::"r"(shared_address(to)), "r"(0) : "memory");
 #else
-#define TILE_COPY_CHUNK(level) asm volatile("{\n.reg .pred outside;\nsetp.eq.b32 outside, %2, 0;\ncp.async." level ".shared.global [%0], [%1], 16, outside;\n}" ::"r"(shared_address(to)), "l"(from), "r"(int(inside)) : "memory")
+#define TILE_COPY_CHUNK(level)                                                                               \
+    asm volatile("{\n.reg .pred outside;\nsetp.eq.b32 outside, %2, 0;\ncp.async." level                      \
+                 ".shared.global [%0], [%1], 16, outside;\n}" ::"r"(shared_address(to)),                     \
+                 "l"(from), "r"(int(inside))                                                                 \
+                 : "memory")
     if constexpr (REREADS)
         TILE_COPY_CHUNK("ca");
     else

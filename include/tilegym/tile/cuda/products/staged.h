@@ -31,7 +31,9 @@ template <int ROWS, int COLS, bool ACROSS, class V> struct Stream {
 
     TILE_FN Index tile_row(Index k) const { return ACROSS ? fixed : k; }
     TILE_FN Index tile_col(Index k) const { return ACROSS ? k : fixed; }
-    TILE_FN void copy(const Stage &tile, Index k) const { copy_with_threads(tile, view, tile_row(k), tile_col(k)); }
+    TILE_FN void copy(const Stage &tile, Index k) const {
+        copy_with_threads(tile, view, tile_row(k), tile_col(k));
+    }
 };
 
 template <int ROWS, int COLS, class V, class RowsAt, class TileAt> struct GatheredStream {
@@ -39,7 +41,8 @@ template <int ROWS, int COLS, class V, class RowsAt, class TileAt> struct Gather
     using T = typename V::Element;
     using Stage = SharedTile<T, ROWS, COLS, true>;
     static constexpr bool IS_FED = false;
-    static constexpr bool ALIGNED = V::ALIGNED && V::ORDER == Order::rows && COLS * sizeof(T) % LINE_BYTES == 0;
+    static constexpr bool ALIGNED =
+        V::ALIGNED && V::ORDER == Order::rows && COLS * sizeof(T) % LINE_BYTES == 0;
     V view;
     RowsAt rows_at;
     TileAt tile_at;
@@ -60,7 +63,8 @@ template <int ROWS, int COLS, class V, class RowsAt, class TileAt> struct Gather
     }
 
     // Four threads hold a row's index. Eight copy two rows, so that each request is for a whole line.
-    template <class Row> TILE_FN void copy_rows(const Stage &tile, const auto &rows, Index left, Row end, auto address) const {
+    template <class Row>
+    TILE_FN void copy_rows(const Stage &tile, const auto &rows, Index left, Row end, auto address) const {
         constexpr int CHUNK = ALIGNED ? 16 / sizeof(T) : 1;
 #pragma unroll(ALIGNED ? COLS : 1)
         for (int first = 0; first < COLS; first += 8 * CHUNK) {
@@ -144,7 +148,8 @@ TILE_FN void staged_by_threads(Pipeline &pipeline, Index first, Index last, Body
         if (k >= first && !is_producer())
             await_copies<STAGES - 2>();
         if (Index ahead = k + (STAGES - 1); ahead < last && !is_producer()) {
-            with_tiles<Streams...>(memory(stage), [&](const auto &...tiles) { (streams.copy(tiles, ahead), ...); });
+            with_tiles<Streams...>(memory(stage),
+                                   [&](const auto &...tiles) { (streams.copy(tiles, ahead), ...); });
         }
         if (!is_producer())
             commit_copies();
@@ -165,7 +170,8 @@ template <int ROWS, int COLS, AnyView V> TILE_FN inner::Stream<ROWS, COLS, false
 }
 
 template <int ROWS, int COLS, AnyView V, class RowsAt, class TileAt>
-TILE_FN inner::GatheredStream<ROWS, COLS, V, RowsAt, TileAt> gathered(V view, RowsAt rows_at, TileAt tile_at) {
+TILE_FN inner::GatheredStream<ROWS, COLS, V, RowsAt, TileAt> gathered(V view, RowsAt rows_at,
+                                                                      TileAt tile_at) {
     return {view, rows_at, tile_at};
 }
 

@@ -7,14 +7,19 @@ namespace tile::inner {
 
 // Adds -0. If stores took the sums straight from the products, ptxas would serialise those.
 template <int R, int C> TILE_FN Tile<float, R, C> apart(Tile<float, R, C> sums) {
-    for_held<R, C>([&](int r, int c) { asm volatile("add.f32 %0, %0, 0f80000000;" : "+f"(sums.held[r][c])); });
+    for_held<R, C>([&](int r, int c) {
+        asm volatile("add.f32 %0, %0, 0f80000000;" : "+f"(sums.held[r][c]));
+    });
     return sums;
 }
 
 // A tile is finished a few columns at a time, which leaves registers for what `finish` loads.
 template <int ROWS, int COLS, class C> struct Parts {
     static constexpr bool BY_OUTBOX = GoesByOutbox<C, ROWS, COLS>;
-    static constexpr int WIDTH = BY_OUTBOX ? hopper::PIECE_WIDTH<C> : COLS % 32 == 0 ? 32 : COLS, COUNT = COLS / WIDTH;
+    static constexpr int WIDTH = BY_OUTBOX        ? hopper::PIECE_WIDTH<C>
+                                 : COLS % 32 == 0 ? 32
+                                                  : COLS,
+                         COUNT = COLS / WIDTH;
     using Part = Tile<float, ROWS, WIDTH>;
 
     static TILE_FN Part of(const Tile<float, ROWS, COLS> &sum, int n) {
@@ -22,7 +27,9 @@ template <int ROWS, int COLS, class C> struct Parts {
         return BY_OUTBOX && sizeof(typename C::Element) == 2 ? part : apart(part);
     }
     static TILE_FN Patch<ROWS, WIDTH> patch(Place at, int n) { return {at.row * ROWS, at.col * COUNT + n}; }
-    template <class Ahead> static TILE_FN Part finished(const Tile<float, ROWS, COLS> &sum, Place at, int n, const Ahead &ahead, auto &finish) {
+    template <class Ahead>
+    static TILE_FN Part finished(const Tile<float, ROWS, COLS> &sum, Place at, int n, const Ahead &ahead,
+                                 auto &finish) {
         return finish(of(sum, n), LatePatch<ROWS, WIDTH, Ahead>{patch(at, n), ahead, n});
     }
 };
@@ -32,15 +39,16 @@ template <int ROWS, int COLS, class C> struct Parts {
 template <class Waiting> TILE_FN int send_due(Waiting &backlog, int begun, int steps) {
     if (backlog.is_empty())
         return steps;
-    int gap = larger(1, smaller(steps / larger(backlog.KEPT, 1), WARPS)), delay = backlog.sender() * gap / WARPS;
+    int gap = larger(1, smaller(steps / larger(backlog.KEPT, 1), WARPS)),
+        delay = backlog.sender() * gap / WARPS;
     if (begun == 1 && delay > 0)
         return delay;
     backlog.send_next();
     return backlog.is_empty() ? steps : gap;
 }
 
-// Finishes the whole tile at once, and keeps its last pieces, rounded. They lie in the Pipeline, and so outlast
-// the kernel's call.
+// Finishes the whole tile at once, and keeps its last pieces, rounded. They lie in the Pipeline, and so
+// outlast the kernel's call.
 template <int ROWS, int COLS, int SPARE, class C, class Finish> struct RoundedBacklog {
     using Cut = Parts<ROWS, COLS, C>;
     static constexpr int KEPT = Cut::BY_OUTBOX ? smaller(smaller(SPARE / 16, Cut::COUNT), Backlog::MOST) : 0;
@@ -48,7 +56,9 @@ template <int ROWS, int COLS, int SPARE, class C, class Finish> struct RoundedBa
     Finish &finish;
 
     static TILE_FN int sender() { return hopper::whole_warp(); }
-    TILE_FN bool is_empty() const { return KEPT == 0 || c.pipeline->backlog.sent == KEPT || c.pipeline->backlog.count == 0; }
+    TILE_FN bool is_empty() const {
+        return KEPT == 0 || c.pipeline->backlog.sent == KEPT || c.pipeline->backlog.count == 0;
+    }
     TILE_FN void send_next() {
         if constexpr (KEPT > 0)
             send_from_backlog<KEPT>(c, [&](int n) { return n == c.pipeline->backlog.sent; });
@@ -85,7 +95,8 @@ template <int ROWS, int COLS, int SPARE, class C, class Finish> struct RoundedBa
                 backlog.count = KEPT;
                 backlog.top = top + ROWS - STRIP;
                 backlog.left = left + FIRST_KEPT * Cut::WIDTH;
-                TILE_UNROLL for (int axis = 0; axis < C::AXES; ++axis) backlog.position[axis] = c.position[axis];
+                TILE_UNROLL for (int axis = 0; axis < C::AXES; ++axis) backlog.position[axis] =
+                    c.position[axis];
             }
         } else {
             TILE_UNROLL for (int n = 0; n < Cut::COUNT; ++n)
@@ -98,7 +109,8 @@ template <int ROWS, int COLS, int SPARE, class C, class Finish> struct RoundedBa
 // outlast that function, so multiply() then takes all the block's jobs in one call.
 template <int ROWS, int COLS, int SPARE, class C, class Finish> struct UnfinishedBacklog {
     using Cut = Parts<ROWS, COLS, C>;
-    static constexpr int KEPT = smaller(Cut::COUNT, (THREADS > 256 ? smaller(SPARE, 32) : SPARE) / (ROWS * Cut::WIDTH / THREADS));
+    static constexpr int KEPT =
+        smaller(Cut::COUNT, (THREADS > 256 ? smaller(SPARE, 32) : SPARE) / (ROWS * Cut::WIDTH / THREADS));
     const C &c;
     Finish &finish;
     typename Cut::Part kept[larger(KEPT, 1)] = {};

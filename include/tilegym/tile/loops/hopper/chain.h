@@ -2,8 +2,9 @@
 //
 // The producer feeds one ring with k and another with v, a step behind. In its turn a warpgroup starts two
 // products: this step's q k, and the last step's weights times v. The author's code then runs under the other
-// warpgroups' products, and if there are registers for two steps' weights, under the second of its own. The steps go from the last key to the first: near keys tend to score highest, so a
-// softmax then seldom meets a new top.
+// warpgroups' products, and if there are registers for two steps' weights, under the second of its own. The
+// steps go from the last key to the first: near keys tend to score highest, so a softmax then seldom meets a
+// new top.
 #pragma once
 #include <tilegym/hopper/roles.h>
 #include <tilegym/hopper/wgmma.h>
@@ -62,7 +63,9 @@ template <int M, int N, int D, int DV, class Q, class K, class V> class Chain {
     // Adds a zero that the compiler does not know. It would else round the next weights straight into the
     // registers that the running product still reads.
     static TILE_FN Fragments<T, M, N> copy_of(Fragments<T, M, N> weights, int zero) {
-        for_held<M, N, 2>([&](int r, int c) { asm volatile("add.u32 %0, %0, %1;" : "+r"(weights.pair_at(r, c)) : "r"(zero) : "memory"); });
+        for_held<M, N, 2>([&](int r, int c) {
+            asm volatile("add.u32 %0, %0, %1;" : "+r"(weights.pair_at(r, c)) : "r"(zero) : "memory");
+        });
         return weights;
     }
 

@@ -6,19 +6,24 @@ namespace tile::inner {
 
 template <class A, class B> TILE_FN constexpr bool copies_under_products() {
     using Right = decltype(typename B::Stage{}.transposed());
-    return !(A::IS_FED && B::IS_FED) && STAGES > 2 && can_run_on<typename A::Stage, Right, A::Stage::ROWS, Right::COLS>();
+    return !(A::IS_FED && B::IS_FED) && STAGES > 2 &&
+           can_run_on<typename A::Stage, Right, A::Stage::ROWS, Right::COLS>();
 }
 
-// The barrier of step k publishes its stage, and frees that of step k - 2: the product between is still running.
-template <int M, int N, class A, class B> TILE_FN Tile<float, M, N> copied_product(int steps, const A &a, const B &b) {
+// The barrier of step k publishes its stage, and frees that of step k - 2: the product between is still
+// running.
+template <int M, int N, class A, class B>
+TILE_FN Tile<float, M, N> copied_product(int steps, const A &a, const B &b) {
     constexpr int BYTES = A::Stage::BYTES + B::Stage::BYTES, AHEAD = STAGES - 2;
     need<TILE_NEEDS_COPIES, TILE_COPIED_RING, BYTES>();
     auto at_step = [&](unsigned k, auto visit) {
-        with_tiles<A, B>(a.view.pipeline->template memory_of<TILE_COPIED_RING>(0) + k % STAGES * BYTES, visit);
+        with_tiles<A, B>(a.view.pipeline->template memory_of<TILE_COPIED_RING>(0) + k % STAGES * BYTES,
+                         visit);
     };
     auto copy = [&](int k) {
         if (k < steps)
-            at_step(unsigned(k), [&](const auto &left, const auto &right) { a.copy(left, k), b.copy(right, k); });
+            at_step(unsigned(k),
+                    [&](const auto &left, const auto &right) { a.copy(left, k), b.copy(right, k); });
         commit_copies();
     };
     auto sum = zeros<M, N>();
@@ -31,7 +36,9 @@ template <int M, int N, class A, class B> TILE_FN Tile<float, M, N> copied_produ
 #pragma unroll 1
     for (int k = 0; k < steps; ++k) {
         await_copies<AHEAD - 1>();
-        at_step(unsigned(k), [&](const auto &left, const auto &right) { hopper::start_product(sum, left, transpose(right), k > 0, top); });
+        at_step(unsigned(k), [&](const auto &left, const auto &right) {
+            hopper::start_product(sum, left, transpose(right), k > 0, top);
+        });
         copy(k + AHEAD);
         hopper::await_products<1>(sum);
     }

@@ -155,7 +155,8 @@ template <int M, int N, int K, class A, class B> class Product {
     }
 
     // From the FIRST of c's rows on, which are the columns of `sum`.
-    template <int FIRST, class C> static TILE_FN void store_turned(const Tile<float, COLS, ROWS> &sum, const C &c, Place at, auto &finish) {
+    template <int FIRST, class C>
+    static TILE_FN void store_turned(const Tile<float, COLS, ROWS> &sum, const C &c, Place at, auto &finish) {
         constexpr int HEIGHT = smaller(ROWS - FIRST, 64);
         Tile<float, COLS, HEIGHT> part;
         for_held<COLS, HEIGHT>([&](int r, int n) { part.held[r][n] = sum.held[r][FIRST / 4 + n]; });

@@ -8,9 +8,11 @@ namespace inner {
 // Its tile is COLS x ROWS: the product is computed as its own transpose.
 template <int ROWS, int COLS> struct TurnedPatch { Index top, j; };
 
-// A tile that was loaded before it was wanted, and from where. The compiler can tell whether a view is that one.
+// A tile that was loaded before it was wanted, and from where. The compiler can tell whether a view is that
+// one.
 template <int ROWS, int COLS, bool HAS_ROOM> struct Kept {
-    template <class V> static constexpr bool SUITS = HAS_ROOM && V::PRESENT && same<Wide<typename V::Element>, float>;
+    template <class V>
+    static constexpr bool SUITS = HAS_ROOM &&V::PRESENT &&same<Wide<typename V::Element>, float>;
     Tile<float, ROWS, COLS> values = {};
     int number = -1;
     const void *data = nullptr;
@@ -53,10 +55,12 @@ template <class V> TILE_FN auto swapped(const V &view, Index top = 0) {
                             : V::ORDER == Order::cols ? Order::rows
                                                       : Order::any;
     return Matrix<typename V::Element, ORDER, V::ALIGNED, 0, V::PRESENT>{
-        view.at(top, 0), view.cols, top < view.rows ? view.rows - top : 0, view.col_stride, view.row_stride, view.data};
+        view.at(top, 0), view.cols,       top < view.rows ? view.rows - top : 0,
+        view.col_stride, view.row_stride, view.data};
 }
 
-template <int ROWS, int COLS, class V> TILE_FN auto prefetch(const V &view, Index i, Index j, bool is_wanted = true) {
+template <int ROWS, int COLS, class V>
+TILE_FN auto prefetch(const V &view, Index i, Index j, bool is_wanted = true) {
     constexpr int STEP = LINE_BYTES / sizeof(typename V::Element), LINES = (COLS + STEP - 1) / STEP;
     TILE_UNROLL for (int first = 0; first < ROWS * LINES; first += THREADS) {
         int n = first + threadIdx.x;
@@ -94,7 +98,8 @@ template <int ROWS, int COLS, class A> TILE_FN auto load(auto view, inner::Early
 template <int ROWS, int COLS, class A> TILE_FN auto load_row(auto view, inner::EarlyPatch<ROWS, COLS, A> at) {
     return inner::prefetch<1, COLS>(view, 0, at.j, !at.ahead.row.keep(view, 0, at.j));
 }
-template <int ROWS, int COLS, class A> TILE_FN auto load_column(auto view, inner::EarlyPatch<ROWS, COLS, A> at) {
+template <int ROWS, int COLS, class A>
+TILE_FN auto load_column(auto view, inner::EarlyPatch<ROWS, COLS, A> at) {
     return inner::prefetch<ROWS, 1>(view, at.i, 0, !at.ahead.column.keep(view, at.i, 0));
 }
 template <int ROWS, int COLS, class A> TILE_FN auto row_indices(inner::EarlyPatch<ROWS, COLS, A> at) {
@@ -103,15 +108,19 @@ template <int ROWS, int COLS, class A> TILE_FN auto row_indices(inner::EarlyPatc
 template <int ROWS, int COLS, class A> TILE_FN auto col_indices(inner::EarlyPatch<ROWS, COLS, A> at) {
     return full<1, 1>(at.j * COLS);
 }
-template <int ROWS, int COLS, class A> TILE_FN auto distances(inner::EarlyPatch<ROWS, COLS, A>) { return zeros<1, 1>(); }
+template <int ROWS, int COLS, class A> TILE_FN auto distances(inner::EarlyPatch<ROWS, COLS, A>) {
+    return zeros<1, 1>();
+}
 
-template <int ROWS, int COLS, class A, class V> TILE_FN auto load_row(V view, inner::LatePatch<ROWS, COLS, A> at) {
+template <int ROWS, int COLS, class A, class V>
+TILE_FN auto load_row(V view, inner::LatePatch<ROWS, COLS, A> at) {
     if constexpr (decltype(A::row)::template SUITS<V>)
         if (at.ahead.row.is_from(view))
             return hopper::columns<COLS>(at.ahead.row.values, at.n);
     return load_row(view, Patch<ROWS, COLS>(at));
 }
-template <int ROWS, int COLS, class A, class V> TILE_FN auto load_column(V view, inner::LatePatch<ROWS, COLS, A> at) {
+template <int ROWS, int COLS, class A, class V>
+TILE_FN auto load_column(V view, inner::LatePatch<ROWS, COLS, A> at) {
     if constexpr (decltype(A::column)::template SUITS<V>)
         if (at.ahead.column.is_from(view))
             return at.ahead.column.values;
