@@ -5,8 +5,6 @@
 #include <stdarg.h>
 #include <tilegym/op.h>
 
-#define TGI_TRY TG_TRY
-
 /* tg_fail, in a form that shows compilers and analysers which status comes back. */
 #define TGI_FAIL(status, ...) (tg_fail(status, __VA_ARGS__), (tg_status)(status))
 #define TGI_OUT_OF_MEMORY() TGI_FAIL(TG_ERR_OUT_OF_MEMORY, "the host is out of memory")

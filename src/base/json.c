@@ -27,7 +27,7 @@ static tg_status load_cjson(void) {
     if (!library)
         return TGI_FAIL(TG_ERR_PLUGIN, "reading it needs cJSON (Debian: libcjson1): %s", dlerror());
 #define FIND(result, name, parameters)                                                                       \
-    TGI_TRY(tgi_library_symbol(library, "cJSON_" #name, (void *)&cjson.name));
+    TG_TRY(tgi_library_symbol(library, "cJSON_" #name, (void *)&cjson.name));
     TGI_CJSON_FUNCTIONS(FIND)
     is_loaded = true;
     return TG_OK;
@@ -116,13 +116,13 @@ tg_status tgi_field_is(const tgi_field *field, tgi_json_type type) {
 }
 
 tg_status tgi_field_text(const tgi_field *field, const char **text) {
-    TGI_TRY(tgi_field_is(field, TGI_JSON_STRING));
+    TG_TRY(tgi_field_is(field, TGI_JSON_STRING));
     *text = cjson.GetStringValue(field->json);
     return TG_OK;
 }
 
 tg_status tgi_field_bool(const tgi_field *field, bool *value) {
-    TGI_TRY(tgi_field_is(field, TGI_JSON_BOOL));
+    TG_TRY(tgi_field_is(field, TGI_JSON_BOOL));
     *value = cjson.IsTrue(field->json);
     return TG_OK;
 }
@@ -162,7 +162,7 @@ static tg_status refuse_member(const tgi_field *object, const tgi_json *member, 
 }
 
 tg_status tgi_field_object(const tgi_field *field, const char *keys) {
-    TGI_TRY(tgi_field_is(field, TGI_JSON_OBJECT));
+    TG_TRY(tgi_field_is(field, TGI_JSON_OBJECT));
     const tgi_json *member = NULL;
     for (int i = 0; (member = cjson.GetArrayItem(field->json, i)); i++)
         if (!has_known_key(field, member, keys))
@@ -171,7 +171,7 @@ tg_status tgi_field_object(const tgi_field *field, const char *keys) {
 }
 
 tg_status tgi_field_array(const tgi_field *field, int least, int most, int *length) {
-    TGI_TRY(tgi_field_is(field, TGI_JSON_ARRAY));
+    TG_TRY(tgi_field_is(field, TGI_JSON_ARRAY));
     int found = tgi_field_length(field);
     if (found < least || found > most)
         return tgi_field_fail(field, "expected %d to %d elements, but it has %d", least, most, found);
@@ -187,7 +187,7 @@ tg_status tgi_member_text(const tgi_field *object, const char *key, const char *
 tg_status tgi_member_integer(const tgi_field *object, const char *key, int32_t least, int32_t most,
                              int32_t *value) {
     tgi_field member = tgi_member(object, key);
-    TGI_TRY(tgi_field_is(&member, TGI_JSON_NUMBER));
+    TG_TRY(tgi_field_is(&member, TGI_JSON_NUMBER));
     double number = cjson.GetNumberValue(member.json);
     if (!(number >= least && number <= most && number == floor(number)))
         return tgi_field_fail(&member, "expected an integer from %d to %d, but it is %g", least, most,

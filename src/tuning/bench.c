@@ -168,14 +168,14 @@ static tg_status run(const tgi_bench *bench, const tg_plan *plan, int64_t block)
 static tg_status fetch_answer(tgi_bench *bench, const tg_plan *plan, const tg_tensor *answer) {
     if ((int64_t)plan->workspace_size > bench->workspace.shape[0]) {
         tg_tensor larger;
-        TGI_TRY(allocate_bytes(&larger, plan->device, (int64_t)plan->workspace_size));
+        TG_TRY(allocate_bytes(&larger, plan->device, (int64_t)plan->workspace_size));
         tg_free(&bench->workspace);
         bench->workspace = larger;
     }
     int64_t start = bench->input_bytes, count = bench->block_bytes - start;
     memset((char *)answer->data + start, POISON, (size_t)count);
-    TGI_TRY(copy_bytes(bench, &bench->blocks, start, answer, start, count));
-    TGI_TRY(run(bench, plan, 0));
+    TG_TRY(copy_bytes(bench, &bench->blocks, start, answer, start, count));
+    TG_TRY(run(bench, plan, 0));
     return copy_bytes(bench, answer, start, &bench->blocks, start, count);
 }
 
@@ -184,17 +184,17 @@ tg_status tgi_bench_create(const tg_plan *trusted, const tg_call *call, tgi_benc
     if (!made)
         return TGI_OUT_OF_MEMORY();
     made->trusted = trusted;
-    TGI_TRY(tgi_resolve_attrs(trusted->schema, call->attrs, made->attr));
-    TGI_TRY(lay_out(made));
-    TGI_TRY(tg_stream_create(trusted->device, &made->stream));
-    TGI_TRY(allocate_bytes(&made->blocks, trusted->device, made->block_count * made->block_bytes));
-    TGI_TRY(allocate_bytes(&made->right, TG_HOST, made->block_bytes));
-    TGI_TRY(allocate_bytes(&made->got, TG_HOST, made->block_bytes));
+    TG_TRY(tgi_resolve_attrs(trusted->schema, call->attrs, made->attr));
+    TG_TRY(lay_out(made));
+    TG_TRY(tg_stream_create(trusted->device, &made->stream));
+    TG_TRY(allocate_bytes(&made->blocks, trusted->device, made->block_count * made->block_bytes));
+    TG_TRY(allocate_bytes(&made->right, TG_HOST, made->block_bytes));
+    TG_TRY(allocate_bytes(&made->got, TG_HOST, made->block_bytes));
     make_inputs(made);
     for (int64_t block = 0; block < made->block_count; block++)
-        TGI_TRY(copy_bytes(made, &made->blocks, block * made->block_bytes,
-                           block ? &made->blocks : &made->right, 0, made->input_bytes));
-    TGI_TRY(fetch_answer(made, trusted, &made->right));
+        TG_TRY(copy_bytes(made, &made->blocks, block * made->block_bytes,
+                          block ? &made->blocks : &made->right, 0, made->input_bytes));
+    TG_TRY(fetch_answer(made, trusted, &made->right));
     for (int output = 0; output < TG_MAX_OUTPUTS; output++)
         if (trusted->problem.out[output])
             made->tolerance[output] = tgi_tolerance_of(&made->problem.problem, output);
@@ -213,12 +213,12 @@ void tgi_bench_destroy(tgi_bench *bench) {
 }
 
 tg_status tgi_bench_check(tgi_bench *bench, const tg_plan *plan) {
-    TGI_TRY(fetch_answer(bench, plan, &bench->got));
+    TG_TRY(fetch_answer(bench, plan, &bench->got));
     for (int i = plan->input_count; i < plan->operand_count; i++) {
         const tgi_plan_operand *output = &plan->operands[i];
         tg_tensor got = placed(bench, i, &output->seen, &bench->got, 0),
                   right = placed(bench, i, &output->seen, &bench->right, 0);
-        TGI_TRY(
+        TG_TRY(
             tgi_blame(tgi_operand_label(plan, output),
                       compare_answers(&got, &right, bench->tolerance[output->slot - TGI_FIRST_OUTPUT_SLOT])));
     }
@@ -228,8 +228,8 @@ tg_status tgi_bench_check(tgi_bench *bench, const tg_plan *plan) {
 tg_status tgi_bench_time(tgi_bench *bench, const tg_plan *plan, int runs, double *seconds) {
     double start = tgi_seconds();
     for (int i = 0; i < runs; i++)
-        TGI_TRY(run(bench, plan, bench->turn++ % bench->block_count));
-    TGI_TRY(tg_synchronize(plan->device, bench->stream));
+        TG_TRY(run(bench, plan, bench->turn++ % bench->block_count));
+    TG_TRY(tg_synchronize(plan->device, bench->stream));
     *seconds = (tgi_seconds() - start) / runs;
     return TG_OK;
 }

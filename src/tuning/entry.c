@@ -39,7 +39,7 @@ static tg_status hash_kernel(const tgi_step *step, tgi_sha256 *hash) {
                                .builtins = step->builtins,
                                .toolchain = step->toolchain};
     tgi_unit unit;
-    TGI_TRY(tgi_unit_gather(&request, &unit));
+    TG_TRY(tgi_unit_gather(&request, &unit));
     for (int i = 0; i < unit.header_count; i++)
         tgi_sha256_add(hash, unit.header_texts[i], strlen(unit.header_texts[i]) + 1);
     return TG_OK;
@@ -53,7 +53,7 @@ tg_status tgi_hash_sources(const tg_plan *plan, tgi_tuning_key *key) {
         for (size_t earlier = 0; is_new && earlier < i; earlier++)
             is_new = plan->steps[earlier].recorded.launch.kernel != step->launch.kernel;
         if (is_new)
-            TGI_TRY(hash_kernel(step, &hash));
+            TG_TRY(hash_kernel(step, &hash));
     }
     tgi_sha256_finish(&hash, key->source);
     return TG_OK;

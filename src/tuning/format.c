@@ -14,7 +14,7 @@ enum { VERSION = 1 };
 
 static tg_status copy_text(const tgi_field *field, char *text, size_t size) {
     const char *found = "";
-    TGI_TRY(tgi_field_text(field, &found));
+    TG_TRY(tgi_field_text(field, &found));
     if (!tgi_format(text, size, "%s", found))
         return tgi_field_fail(field, "it is longer than %zu bytes", size - 1);
     return TG_OK;
@@ -27,19 +27,19 @@ static tg_status copy_member(const tgi_field *object, const char *name, char *te
 
 static tg_status read_entry(const tgi_field *object, tgi_tuned *entry) {
     tgi_tuning_key *key = &entry->key;
-    TGI_TRY(tgi_field_object(object, "gpu arch sm_count backend problem layout source configs"));
-    TGI_TRY(copy_member(object, "gpu", key->gpu, sizeof key->gpu));
-    TGI_TRY(tgi_member_integer(object, "arch", 0, INT32_MAX, &key->arch));
-    TGI_TRY(tgi_member_integer(object, "sm_count", 0, INT32_MAX, &key->sm_count));
-    TGI_TRY(copy_member(object, "backend", key->backend, sizeof key->backend));
-    TGI_TRY(copy_member(object, "problem", key->problem, sizeof key->problem));
-    TGI_TRY(copy_member(object, "layout", key->layout, sizeof key->layout));
-    TGI_TRY(copy_member(object, "source", key->source, sizeof key->source));
+    TG_TRY(tgi_field_object(object, "gpu arch sm_count backend problem layout source configs"));
+    TG_TRY(copy_member(object, "gpu", key->gpu, sizeof key->gpu));
+    TG_TRY(tgi_member_integer(object, "arch", 0, INT32_MAX, &key->arch));
+    TG_TRY(tgi_member_integer(object, "sm_count", 0, INT32_MAX, &key->sm_count));
+    TG_TRY(copy_member(object, "backend", key->backend, sizeof key->backend));
+    TG_TRY(copy_member(object, "problem", key->problem, sizeof key->problem));
+    TG_TRY(copy_member(object, "layout", key->layout, sizeof key->layout));
+    TG_TRY(copy_member(object, "source", key->source, sizeof key->source));
     tgi_field configs = tgi_member(object, "configs");
-    TGI_TRY(tgi_field_array(&configs, 1, TG_MAX_CHOICES, &entry->picks.count));
+    TG_TRY(tgi_field_array(&configs, 1, TG_MAX_CHOICES, &entry->picks.count));
     for (int i = 0; i < entry->picks.count; i++) {
         tgi_field config = tgi_element(&configs, i);
-        TGI_TRY(copy_text(&config, entry->picks.at[i].name, sizeof entry->picks.at[i].name));
+        TG_TRY(copy_text(&config, entry->picks.at[i].name, sizeof entry->picks.at[i].name));
     }
     return TG_OK;
 }
@@ -47,24 +47,24 @@ static tg_status read_entry(const tgi_field *object, tgi_tuned *entry) {
 static tg_status read_document(const tgi_field *root, tgi_tuned_list *list) {
     const char *format = "";
     int32_t version = 0;
-    TGI_TRY(tgi_field_is(root, TGI_JSON_OBJECT));
-    TGI_TRY(tgi_member_text(root, "format", &format));
+    TG_TRY(tgi_field_is(root, TGI_JSON_OBJECT));
+    TG_TRY(tgi_member_text(root, "format", &format));
     if (strcmp(format, FORMAT) != 0)
         return TGI_FAIL(TG_ERR_IO, "format: expected \"" FORMAT "\", but it is \"%.64s\"", format);
-    TGI_TRY(tgi_member_integer(root, "version", 1, INT32_MAX, &version));
+    TG_TRY(tgi_member_integer(root, "version", 1, INT32_MAX, &version));
     if (version > VERSION)
         return TGI_FAIL(TG_ERR_IO, "it has version %d, from a newer tilegym; this one reads %d", version,
                         VERSION);
-    TGI_TRY(tgi_field_object(root, "format version entries"));
+    TG_TRY(tgi_field_object(root, "format version entries"));
     tgi_field entries = tgi_member(root, "entries");
-    TGI_TRY(tgi_field_is(&entries, TGI_JSON_ARRAY));
+    TG_TRY(tgi_field_is(&entries, TGI_JSON_ARRAY));
     for (tgi_field each = {0}; (each.json = tgi_take_first(&entries));) {
         tgi_tuned entry = {0};
         tgi_format(each.name, sizeof each.name, "entries[%zu]", list->count);
         tg_status status = read_entry(&each, &entry);
         tgi_json_free(each.json);
-        TGI_TRY(status);
-        TGI_TRY(tgi_tuned_append(list, &entry));
+        TG_TRY(status);
+        TG_TRY(tgi_tuned_append(list, &entry));
     }
     return TG_OK;
 }

@@ -76,7 +76,7 @@ static tg_status take_turn(void *shared, size_t contender, double *seconds) {
 
 static tg_status time_all(contest *field) {
     double once = 0;
-    TGI_TRY(tgi_bench_time(field->bench, field->at[0].plan, 1, &once));
+    TG_TRY(tgi_bench_time(field->bench, field->at[0].plan, 1, &once));
     field->runs = (int)fmin(ceil(ROUND_SECONDS / once), MOST_RUNS);
     tgi_turns turns = {
         (size_t)field->offer.count, FEWEST_ROUNDS, MOST_ROUNDS, field->deadline, take_turn, field};
@@ -120,7 +120,7 @@ static tg_status hold(contest *field, const tg_tuning_options *options, tgi_choi
     if (!field->at[0].plan)
         return TGI_FAIL(TG_ERR_RUNTIME, "the default configuration fails when run again: %s",
                         field->at[0].fault);
-    TGI_TRY(time_all(field));
+    TG_TRY(time_all(field));
     int winner = winner_of(field);
     report(field, winner, options);
     *best = field->at[winner].choices;

@@ -122,7 +122,7 @@ static tg_status add_to_locked_file(const char *path, const tgi_tuned *entry) {
     char partial[PATH_MAX + SUFFIX_ROOM];
     tgi_format(partial, sizeof partial, "%s.partial", path);
     tgi_tuned_list list;
-    TGI_TRY(read_file(path, &list));
+    TG_TRY(read_file(path, &list));
     tg_status status = tgi_tuned_put(&list, entry);
     bool may_write = eaccess(path, W_OK) == 0 || errno == ENOENT; /* rename alone would not ask */
     if (status == TG_OK &&

@@ -39,11 +39,11 @@ static tg_status search_and_keep(const tgi_plan_request *request, const tg_plan 
                                  const tg_tuning_options *options) {
     if (is_captured(untuned->device, request->call->stream))
         return TGI_FAIL(TG_ERR_ARGUMENT, "the stream is being captured in a graph, so nothing can be tuned");
-    TGI_TRY(tg_synchronize(untuned->device, request->call->stream));
+    TG_TRY(tg_synchronize(untuned->device, request->call->stream));
     tgi_tuned entry;
     tgi_tuning_key_of(untuned, untuned->backend, &entry.key);
-    TGI_TRY(tgi_hash_sources(untuned, &entry.key));
-    TGI_TRY(tgi_search(request, untuned, options, &entry.picks));
+    TG_TRY(tgi_hash_sources(untuned, &entry.key));
+    TG_TRY(tgi_search(request, untuned, options, &entry.picks));
     return tgi_tuning_keep(&entry);
 }
 
@@ -51,7 +51,7 @@ static tg_status tune(const tgi_registered_op *op, const tg_call *call, const tg
     tgi_choices choices = {0};
     tgi_plan_request request = {.op = op, .call = call, .choices = &choices};
     tg_plan *untuned = NULL;
-    TGI_TRY(tgi_plan_make(&request, &untuned));
+    TG_TRY(tgi_plan_make(&request, &untuned));
     tg_status status = choices.taken.count > 0 ? search_and_keep(&request, untuned, options) : TG_OK;
     tg_plan_destroy(untuned);
     return status;
@@ -60,7 +60,7 @@ static tg_status tune(const tgi_registered_op *op, const tg_call *call, const tg
 tg_status tg_tune(const char *op, const tg_call *call, const tg_tuning_options *options) {
     static const tg_tuning_options defaults;
     const tgi_registered_op *found = NULL;
-    TGI_TRY(tgi_open_call(op, call, &found));
+    TG_TRY(tgi_open_call(op, call, &found));
     options = options ? options : &defaults;
     if (!(options->seconds >= 0) || !TGI_RESERVED_IS_ZERO(options))
         return TGI_FAIL(
@@ -128,7 +128,7 @@ tg_status tgi_record_tuned_steps(const tgi_plan_request *request, const tgi_back
     if (request->choices)
         return tgi_record_steps(backend, request->choices, plan);
     tgi_choices choices = {0};
-    TGI_TRY(tgi_record_steps(backend, &choices, plan));
+    TG_TRY(tgi_record_steps(backend, &choices, plan));
     if (choices.taken.count == 0)
         return TG_OK;
 
@@ -137,9 +137,9 @@ tg_status tgi_record_tuned_steps(const tgi_plan_request *request, const tgi_back
     bool was_tuned = tgi_tuning_recall(&key, &(tgi_picks){0}), tunes = may_tune(plan, request->call);
     if (!was_tuned && !tunes)
         return TG_OK;
-    TGI_TRY(tgi_hash_sources(plan, &key));
+    TG_TRY(tgi_hash_sources(plan, &key));
     recollection found = NOT_TUNED;
-    TGI_TRY(recall(backend, &key, &choices, plan, &found));
+    TG_TRY(recall(backend, &key, &choices, plan, &found));
     if (found == TUNED)
         return TG_OK;
     if (was_tuned)

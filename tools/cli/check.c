@@ -25,17 +25,17 @@ static tg_status read_option(int option, request *r) {
         r->check.on_cpu = optarg;
         return tg_describe_target(optarg, &(tg_target){0});
     case 'r':
-        TGH_TRY(tgh_parse_count(optarg, 100000, &r->random_count));
+        TG_TRY(tgh_parse_count(optarg, 100000, &r->random_count));
         return r->random_count ? TG_OK : tg_fail(TG_ERR_ARGUMENT, "expected at least 1, got 0");
     case 's':
         r->has_seed = true;
         return tgh_parse_count(optarg, UINT64_MAX, &r->seed);
     case 'j':
-        TGH_TRY(tgh_parse_count(optarg, 64, &number));
+        TG_TRY(tgh_parse_count(optarg, 64, &number));
         r->check.workers = (int)number;
         return TG_OK;
     case 't':
-        TGH_TRY(tgh_parse_count(optarg, 86400, &number));
+        TG_TRY(tgh_parse_count(optarg, 86400, &number));
         r->check.seconds = (unsigned)number;
         return TG_OK;
     default:

@@ -38,12 +38,12 @@ static void print_trial(const tg_tuning_trial *trial, void *context) {
 
 static tg_status tune_case(const tgh_case *item, const options *given, bool *has_result) {
     tgh_call described;
-    TGH_TRY(tgh_describe(item, tg_default_device(), &described));
+    TG_TRY(tgh_describe(item, tg_default_device(), &described));
     described.call.backend = given->backends;
     table printed = {0};
     printf("%s\n", tgh_format(item).text);
     fflush(stdout);
-    TGH_TRY(
+    TG_TRY(
         tg_tune(item->op->name, &described.call,
                 &(tg_tuning_options){.seconds = given->seconds, .visit = print_trial, .context = &printed}));
     if (printed.rows == 0)

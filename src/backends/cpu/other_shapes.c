@@ -36,7 +36,7 @@ static tg_status open_image(const tgi_cubin *image, const char *key, const tg_ho
     close(file);
     void *library = status == TG_OK ? dlopen(path, RTLD_NOW) : NULL;
     unlink(path);
-    TGI_TRY(status);
+    TG_TRY(status);
     const tg_host_kernel *const *entry = library ? dlsym(library, ENTRY) : NULL;
     if (!entry)
         return tg_fail(TG_ERR_UNSUPPORTED, "cannot load a kernel that was compiled for the CPU: %s",
@@ -67,7 +67,7 @@ static tg_status build(const tgi_step *step, const tg_host_kernel **code) {
                                step->table, step->builtins, .toolchain = TG_TOOLCHAIN_HOST};
     tgi_cubin image;
     tg_kernel_report report;
-    TGI_TRY(tgi_jit_build(&request, &image, &report));
+    TG_TRY(tgi_jit_build(&request, &image, &report));
     tg_status status = open_image(&image, report.key, code);
     free(image.image);
     return status;
@@ -81,7 +81,7 @@ static tg_status find_or_build(const tgi_step *step, const tg_host_kernel **code
             return TG_OK;
         }
     }
-    TGI_TRY(build(step, code));
+    TG_TRY(build(step, code));
     loaded *made = malloc(sizeof *made);
     if (!made)
         return TGI_OUT_OF_MEMORY();

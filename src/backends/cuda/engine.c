@@ -41,7 +41,7 @@ static tg_status check_fit(const tgi_step *step, const tg_target *target, const 
 static tg_status compile(const tgi_step *step, const tg_target *target, bool key_only,
                          tg_kernel_report *report) {
     tgi_entry entry;
-    TGI_TRY(tgi_entry_generate(step, target, &entry));
+    TG_TRY(tgi_entry_generate(step, target, &entry));
     tgi_jit_request request = tgi_entry_request(&entry, step, target);
     tgi_cubin cubin = {0};
     tg_status status = key_only ? tgi_module_key(&request, report) : tgi_jit_build(&request, &cubin, report);
@@ -112,8 +112,8 @@ static tg_status load(prepared_launch *made, const tgi_entry *entry, const tgi_s
     const tgi_needs *needs;
     made->arrangement.shared_bytes = (int)tgi_own_shared_bytes(step);
     if (made->has_layout) {
-        TGI_TRY(tgi_module_function(&request, made->device, 0, &made->function, &needs));
-        TGI_TRY(tgi_arrange(step, target, needs, &made->arrangement));
+        TG_TRY(tgi_module_function(&request, made->device, 0, &made->function, &needs));
+        TG_TRY(tgi_arrange(step, target, needs, &made->arrangement));
     }
     return tgi_module_function(&request, made->device, made->arrangement.shared_bytes, &made->function,
                                &needs);
@@ -126,7 +126,7 @@ static tg_status encode_maps(prepared_launch *made, const tgi_entry *entry) {
             map->box_lines ? map->box_lines : made->arrangement.layout.rings[TILE_STREAM_RING(map->view)].box;
         made->map_words[i] = (int16_t)(lines ? map->word : UNUSED_MAP);
         if (lines)
-            TGI_TRY(tgi_tensor_map_encode(map->arg, lines, &made->maps[i]));
+            TG_TRY(tgi_tensor_map_encode(map->arg, lines, &made->maps[i]));
     }
     return TG_OK;
 }
@@ -138,14 +138,14 @@ static tg_status fill(prepared_launch *made, const tgi_entry *entry, const tgi_s
     made->layout_bytes =
         offsetof(tgi_kernel_layout, rings) + TILE_STREAM_RING((size_t)step->arg_count) * sizeof(tile_ring);
     made->partials = step->sharing.partials;
-    TGI_TRY(load(made, entry, step, target));
+    TG_TRY(load(made, entry, step, target));
     configure(made, step, target);
     return encode_maps(made, entry);
 }
 
 static tg_status prepare(const tgi_step *step, tg_device device, const tg_target *target, void **prepared) {
     tgi_entry entry;
-    TGI_TRY(tgi_entry_generate(step, target, &entry));
+    TG_TRY(tgi_entry_generate(step, target, &entry));
     prepared_launch *made = allocate(&entry);
     tg_status status =
         made ? fill(made, &entry, step, device, target)
@@ -199,8 +199,8 @@ static __attribute__((noinline)) tg_status launch_with_counters(const prepared_l
                                                                 const tgi_frame *frame) {
     tgi_workspace *loan;
     void *counters;
-    TGI_TRY(tgi_counters_borrow(launch->device, frame->stream, TILE_COUNTERS * sizeof(unsigned), &loan,
-                                &counters));
+    TG_TRY(tgi_counters_borrow(launch->device, frame->stream, TILE_COUNTERS * sizeof(unsigned), &loan,
+                               &counters));
     tgi_kernel_layout layout;
     memcpy(&layout, &launch->arrangement.layout, launch->layout_bytes);
     unsigned *turn = tgi_counters_turn(loan);
@@ -226,7 +226,7 @@ static tg_status reserve(const void *prepared, tg_stream stream) {
         return TG_OK;
     tgi_workspace *loan;
     void *counters;
-    TGI_TRY(tgi_counters_borrow(launch->device, stream, TILE_COUNTERS * sizeof(unsigned), &loan, &counters));
+    TG_TRY(tgi_counters_borrow(launch->device, stream, TILE_COUNTERS * sizeof(unsigned), &loan, &counters));
     tgi_workspace_return(loan);
     return TG_OK;
 }

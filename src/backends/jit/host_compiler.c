@@ -32,9 +32,9 @@ static tg_status write_source(const char *folder, const char *name, const char *
 
 /* By way of the shell, since CXX may be a command with arguments, as it may for make. */
 static tg_status compile_in(const char *folder, const tgi_unit *unit, tgi_cubin *library) {
-    TGI_TRY(write_source(folder, "entry.cc", unit->request->source));
+    TG_TRY(write_source(folder, "entry.cc", unit->request->source));
     for (int i = 0; i < unit->header_count; i++)
-        TGI_TRY(write_source(folder, unit->header_paths[i], unit->header_texts[i]));
+        TG_TRY(write_source(folder, unit->header_paths[i], unit->header_texts[i]));
     const char *arguments[TGI_MAX_FLAGS + 5] = {
         "/bin/sh", "-c",
         "${CXX:-c++} \"$@\" -I\"$0\" \"$0/entry.cc\" -o \"$0/entry.so\" && cat \"$0/entry.so\"", folder};

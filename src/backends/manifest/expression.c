@@ -102,7 +102,7 @@ static double number(parser *p) {
 }
 
 static tg_status operand_fact(parser *p, const tg_tensor *tensor, double *value) {
-    TGI_TRY(expect(p, "."));
+    TG_TRY(expect(p, "."));
     if (accept(p, "size")) {
         *value = (double)tg_element_count(tensor);
         return TG_OK;
@@ -115,7 +115,7 @@ static tg_status operand_fact(parser *p, const tg_tensor *tensor, double *value)
     const int64_t *values = accept(p, "shape") ? tensor->shape : accept(p, "stride") ? tensor->stride : NULL;
     if (!values)
         return unexpected(p, "shape, stride, size or span");
-    TGI_TRY(expect(p, "["));
+    TG_TRY(expect(p, "["));
     if (!isdigit((unsigned char)*p->at))
         return unexpected(p, "an axis, counted from 0,");
     double axis = digits(p);
@@ -154,14 +154,14 @@ static tg_status variable(parser *p, double *value) {
 static tg_status expression(parser *p, int precedence, double *value);
 
 static tg_status enclosed(parser *p, const char *before, const char *after, double *value) {
-    TGI_TRY(expect(p, before));
-    TGI_TRY(expression(p, OR, value));
+    TG_TRY(expect(p, before));
+    TG_TRY(expression(p, OR, value));
     return expect(p, after);
 }
 
 static tg_status primary(parser *p, double *value) {
     if (accept(p, "-")) {
-        TGI_TRY(expression(p, UNARY, value));
+        TG_TRY(expression(p, UNARY, value));
         *value = -*value;
         return TG_OK;
     }
@@ -172,15 +172,15 @@ static tg_status primary(parser *p, double *value) {
     if (*p->at == '(')
         return enclosed(p, "(", ")", value);
     if (accept(p, "sqrt")) {
-        TGI_TRY(enclosed(p, "(", ")", value));
+        TG_TRY(enclosed(p, "(", ")", value));
         *value = sqrt(*value);
         return TG_OK;
     }
     for (const binary *function = functions; function < functions + TGI_COUNT(functions); function++) {
         if (accept(p, function->token)) {
             double second = 0;
-            TGI_TRY(enclosed(p, "(", ",", value));
-            TGI_TRY(enclosed(p, "", ")", &second));
+            TG_TRY(enclosed(p, "(", ",", value));
+            TG_TRY(enclosed(p, "", ")", &second));
             *value = function->apply(*value, second);
             return TG_OK;
         }
@@ -198,14 +198,14 @@ static const binary *next_operator(parser *p, int precedence) {
 static tg_status expression(parser *p, int precedence, double *value) {
     if (++p->depth > MAX_DEPTH)
         return TGI_FAIL(TG_ERR_PLUGIN, "it nests more than %d deep", MAX_DEPTH);
-    TGI_TRY(primary(p, value));
+    TG_TRY(primary(p, value));
     bool compared = false;
     for (const binary *infix; (infix = next_operator(p, precedence));) {
         if (compared && infix->precedence == COMPARISON)
             return TGI_FAIL(TG_ERR_PLUGIN, "comparisons do not chain: join them with `and`");
         compared = infix->precedence == COMPARISON;
         double right = 0;
-        TGI_TRY(expression(p, infix->precedence + 1, &right));
+        TG_TRY(expression(p, infix->precedence + 1, &right));
         *value = infix->apply(*value, right);
     }
     p->depth--;
@@ -215,7 +215,7 @@ static tg_status expression(parser *p, int precedence, double *value) {
 
 tg_status tgi_evaluate(const char *text, const tgi_scope *scope, tgi_result *result) {
     parser p = {.at = text, .scope = scope};
-    TGI_TRY(expression(&p, OR, &result->value));
+    TG_TRY(expression(&p, OR, &result->value));
     result->attrs = p.attrs;
     return *p.at ? unexpected(&p, "an operator") : TG_OK;
 }

@@ -13,7 +13,7 @@ enum { LARGEST_MANIFEST = 16 << 20, ALL_CUBINS = 256 << 20 };
 
 static tg_status read_file(const char *path, size_t limit, char **data, size_t *size,
                            char digest[TGI_SHA256_DIGITS + 1]) {
-    TGI_TRY(tgi_read_file(path, limit, data, size));
+    TG_TRY(tgi_read_file(path, limit, data, size));
     tgi_sha256 hash = tgi_sha256_start();
     tgi_sha256_add(&hash, *data, *size);
     tgi_sha256_finish(&hash, digest);

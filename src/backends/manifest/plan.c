@@ -133,10 +133,10 @@ static tg_status compute_number(const launch *made, const tg_problem *problem, c
         return isnan(value) ? UNFIT("%s is not a number", parameter->value) : TG_OK;
     }
     if (parameter->type == TGI_PARAMETER_I32) {
-        TGI_TRY(check_integer(parameter->value, value, INT32_MIN, INT32_MAX));
+        TG_TRY(check_integer(parameter->value, value, INT32_MIN, INT32_MAX));
         result->i32 = (int32_t)value;
     } else {
-        TGI_TRY(check_integer(parameter->value, value, -0x1p53, 0x1p53));
+        TG_TRY(check_integer(parameter->value, value, -0x1p53, 0x1p53));
         result->i64 = (int64_t)value;
     }
     return TG_OK;
@@ -151,12 +151,12 @@ static tg_status compute_launch(launch *made, const tg_problem *problem) {
         .grid = {1, 1, 1}, .threads = kernel->threads, .shared_bytes = kernel->shared_bytes};
     for (int axis = 0; axis < kernel->grid_rank; axis++) {
         double blocks = evaluate(made, problem, kernel->grid[axis]);
-        TGI_TRY(check_integer(kernel->grid[axis], blocks, 0, axis == 0 ? INT32_MAX : MAX_GRID_YZ));
+        TG_TRY(check_integer(kernel->grid[axis], blocks, 0, axis == 0 ? INT32_MAX : MAX_GRID_YZ));
         made->config.grid[axis] = (int32_t)blocks;
     }
     for (int i = 0; i < kernel->parameter_count; i++)
         if (kernel->parameters[i].value && !kernel->parameters[i].varies)
-            TGI_TRY(compute_number(made, problem, &kernel->parameters[i], &made->words[i]));
+            TG_TRY(compute_number(made, problem, &kernel->parameters[i], &made->words[i]));
     return TG_OK;
 }
 
@@ -167,13 +167,13 @@ static tg_status fit(launch *made, const tg_problem *problem, const tg_target *t
     if (kernel->arch != target->arch)
         return UNFIT("the kernel was compiled for sm_%d, and this is sm_%d", kernel->arch, target->arch);
     ++*progress;
-    TGI_TRY(check_types(kernel, problem));
+    TG_TRY(check_types(kernel, problem));
     ++*progress;
-    TGI_TRY(check_attrs(kernel, problem, false));
+    TG_TRY(check_attrs(kernel, problem, false));
     if (kernel->shared_bytes > target->shared_bytes)
         return UNFIT("the kernel needs %d bytes of shared memory, and a block has %d", kernel->shared_bytes,
                      target->shared_bytes);
-    TGI_TRY(bind_operands(made, problem));
+    TG_TRY(bind_operands(made, problem));
     ++*progress;
     return compute_launch(made, problem);
 }
@@ -192,9 +192,9 @@ static tg_status check_not_in_place(const tg_problem *problem) {
 static tg_status run(const void *state, const tg_problem *problem, tg_stream stream, void *workspace) {
     const launch *planned = state;
     const tgi_imported *kernel = planned->kernel;
-    TGI_TRY(check_attrs(kernel, problem, true));
+    TG_TRY(check_attrs(kernel, problem, true));
     if (!planned->manifest->in_place)
-        TGI_TRY(check_not_in_place(problem));
+        TG_TRY(check_not_in_place(problem));
     word words[TGI_MAX_PARAMETERS];
     void *parameters[TGI_MAX_PARAMETERS];
     for (int i = 0; i < kernel->parameter_count; i++) {
@@ -206,7 +206,7 @@ static tg_status run(const void *state, const tg_problem *problem, tg_stream str
         else if (parameter->type == TGI_PARAMETER_SCRATCH)
             words[i].pointer = workspace;
         else if (parameter->varies)
-            TGI_TRY(compute_number(planned, problem, parameter, &words[i]));
+            TG_TRY(compute_number(planned, problem, parameter, &words[i]));
     }
     return tgi_gpu_launch_cubin(&planned->config, parameters, stream);
 }

@@ -18,7 +18,7 @@ static uint32_t runtime_attrs(const tg_op *op) {
 /* Tries an expression on an empty problem. With `varies` NULL, it must not read a run-time attribute. */
 static tg_status read_expression(const tgi_field *field, const tg_op *op, tgi_imported *kernel,
                                  const char **text, bool *varies) {
-    TGI_TRY(tgi_field_text(field, text));
+    TG_TRY(tgi_field_text(field, text));
     tgi_result result;
     if (tgi_evaluate(*text, &(tgi_scope){&(tg_problem){.op = op}, kernel->operands, 0}, &result) != TG_OK)
         return tgi_field_fail(field, "\"%.80s\": %s", *text, tg_last_error());
@@ -36,7 +36,7 @@ static tg_status read_expressions(const tgi_field *field, int count, const tg_op
                                   const char **texts) {
     for (int i = 0; i < count; i++) {
         tgi_field element = tgi_element(field, i);
-        TGI_TRY(read_expression(&element, op, kernel, &texts[i], NULL));
+        TG_TRY(read_expression(&element, op, kernel, &texts[i], NULL));
     }
     return TG_OK;
 }
@@ -44,15 +44,15 @@ static tg_status read_expressions(const tgi_field *field, int count, const tg_op
 static tg_status read_operand(const tgi_field *field, const tg_pattern *pattern, tg_tensor *operand,
                               int32_t *alignment) {
     const char *dtype = "";
-    TGI_TRY(tgi_field_object(field, "dtype rank alignment"));
-    TGI_TRY(tgi_member_text(field, "dtype", &dtype));
+    TG_TRY(tgi_field_object(field, "dtype rank alignment"));
+    TG_TRY(tgi_member_text(field, "dtype", &dtype));
     operand->dtype = tg_dtype_from_name(dtype);
     if (operand->dtype == TG_NO_DTYPE) {
         tgi_field member = tgi_member(field, "dtype");
         return tgi_field_fail(&member, "\"%.40s\" is not a type", dtype);
     }
-    TGI_TRY(tgi_member_integer(field, "rank", pattern->rank + pattern->has_batch,
-                               pattern->has_batch ? TG_MAX_RANK : pattern->rank, &operand->rank));
+    TG_TRY(tgi_member_integer(field, "rank", pattern->rank + pattern->has_batch,
+                              pattern->has_batch ? TG_MAX_RANK : pattern->rank, &operand->rank));
     return tgi_member_integer(field, "alignment", 1, TGI_MAX_ALIGNMENT, alignment);
 }
 
@@ -62,15 +62,15 @@ static tg_status read_operands(const tgi_field *field, const tg_op *op, tgi_impo
     for (int slot = 0; slot < TGI_BOUND_SLOTS; slot++)
         if (tgi_slot_spec(op, slot))
             tgi_write(&writer, "%s%s", writer.length ? " " : "", tgi_slot_spec(op, slot)->name);
-    TGI_TRY(tgi_field_object(field, names));
+    TG_TRY(tgi_field_object(field, names));
     for (int slot = 0; slot < TGI_BOUND_SLOTS; slot++) {
         const tg_operand_spec *spec = tgi_slot_spec(op, slot);
         if (!spec)
             continue;
         tgi_field member = tgi_member(field, spec->name);
         if (member.json || !spec->optional)
-            TGI_TRY(read_operand(&member, tg_operand_pattern(op, spec), &kernel->operands[slot],
-                                 &kernel->alignment[slot]));
+            TG_TRY(read_operand(&member, tg_operand_pattern(op, spec), &kernel->operands[slot],
+                                &kernel->alignment[slot]));
     }
     return TG_OK;
 }
@@ -78,7 +78,7 @@ static tg_status read_operands(const tgi_field *field, const tg_op *op, tgi_impo
 static tg_status read_pointer(const tgi_field *field, const tg_op *op, const tgi_imported *kernel,
                               int *slot) {
     const char *name = "";
-    TGI_TRY(tgi_field_text(field, &name));
+    TG_TRY(tgi_field_text(field, &name));
     for (*slot = 0; *slot < TGI_BOUND_SLOTS; ++*slot)
         if (kernel->operands[*slot].dtype != TG_NO_DTYPE && !strcmp(tgi_slot_spec(op, *slot)->name, name))
             return TG_OK;
@@ -89,8 +89,8 @@ static tg_status read_parameter(const tgi_field *field, const tg_op *op, tgi_imp
                                 tgi_parameter *parameter) {
     static const char *const types[] = {"pointer", "scratch", "null", "i32", "i64", "f32"};
     const char *name = "";
-    TGI_TRY(tgi_field_object(field, "type value"));
-    TGI_TRY(tgi_member_text(field, "type", &name));
+    TG_TRY(tgi_field_object(field, "type value"));
+    TG_TRY(tgi_member_text(field, "type", &name));
     size_t type = 0;
     while (type < TGI_COUNT(types) && strcmp(types[type], name) != 0)
         type++;
@@ -107,35 +107,35 @@ static tg_status read_parameter(const tgi_field *field, const tg_op *op, tgi_imp
 }
 
 static tg_status read_cubin(const tgi_field *field, tgi_imported *kernel) {
-    TGI_TRY(tgi_member_text(field, "cubin", &kernel->file));
+    TG_TRY(tgi_member_text(field, "cubin", &kernel->file));
     if (strchr(kernel->file, '/')) {
         tgi_field member = tgi_member(field, "cubin");
         return tgi_field_fail(&member, "\"%.80s\" must name a file beside the manifest", kernel->file);
     }
-    TGI_TRY(tgi_member_text(field, "sha256", &kernel->sha256));
-    TGI_TRY(tgi_member_text(field, "symbol", &kernel->symbol));
-    TGI_TRY(tgi_member_integer(field, "arch", 1, 999, &kernel->arch));
-    TGI_TRY(tgi_member_integer(field, "threads", 1, MAX_THREADS, &kernel->threads));
-    TGI_TRY(tgi_member_integer(field, "shared_bytes", 0, MAX_BLOCK_BYTES, &kernel->shared_bytes));
+    TG_TRY(tgi_member_text(field, "sha256", &kernel->sha256));
+    TG_TRY(tgi_member_text(field, "symbol", &kernel->symbol));
+    TG_TRY(tgi_member_integer(field, "arch", 1, 999, &kernel->arch));
+    TG_TRY(tgi_member_integer(field, "threads", 1, MAX_THREADS, &kernel->threads));
+    TG_TRY(tgi_member_integer(field, "shared_bytes", 0, MAX_BLOCK_BYTES, &kernel->shared_bytes));
     return tgi_member_integer(field, "scratch_bytes", 0, MAX_BLOCK_BYTES, &kernel->scratch_bytes);
 }
 
 static tg_status read_kernel(const tgi_field *field, const tg_op *op, tgi_imported *kernel) {
-    TGI_TRY(tgi_field_object(
+    TG_TRY(tgi_field_object(
         field,
         "cubin sha256 symbol arch threads shared_bytes scratch_bytes operands requires grid arguments"));
     tgi_field operands = tgi_member(field, "operands"), requirements = tgi_member(field, "requires");
     tgi_field grid = tgi_member(field, "grid"), arguments = tgi_member(field, "arguments");
-    TGI_TRY(read_cubin(field, kernel));
-    TGI_TRY(read_operands(&operands, op, kernel));
-    TGI_TRY(tgi_field_array(&requirements, 0, TGI_MAX_REQUIREMENTS, &kernel->requirement_count));
-    TGI_TRY(read_expressions(&requirements, kernel->requirement_count, op, kernel, kernel->requirements));
-    TGI_TRY(tgi_field_array(&grid, 1, TGI_GRID_AXES, &kernel->grid_rank));
-    TGI_TRY(read_expressions(&grid, kernel->grid_rank, op, kernel, kernel->grid));
-    TGI_TRY(tgi_field_array(&arguments, 1, TGI_MAX_PARAMETERS, &kernel->parameter_count));
+    TG_TRY(read_cubin(field, kernel));
+    TG_TRY(read_operands(&operands, op, kernel));
+    TG_TRY(tgi_field_array(&requirements, 0, TGI_MAX_REQUIREMENTS, &kernel->requirement_count));
+    TG_TRY(read_expressions(&requirements, kernel->requirement_count, op, kernel, kernel->requirements));
+    TG_TRY(tgi_field_array(&grid, 1, TGI_GRID_AXES, &kernel->grid_rank));
+    TG_TRY(read_expressions(&grid, kernel->grid_rank, op, kernel, kernel->grid));
+    TG_TRY(tgi_field_array(&arguments, 1, TGI_MAX_PARAMETERS, &kernel->parameter_count));
     for (int i = 0; i < kernel->parameter_count; i++) {
         tgi_field argument = tgi_element(&arguments, i);
-        TGI_TRY(read_parameter(&argument, op, kernel, &kernel->parameters[i]));
+        TG_TRY(read_parameter(&argument, op, kernel, &kernel->parameters[i]));
     }
     return TG_OK;
 }
@@ -144,14 +144,14 @@ static tg_status read_backend(const tgi_field *root, tgi_manifest *manifest, con
     tg_impl *impl = &manifest->impl;
     tgi_field op_name = tgi_member(root, "op"), backend = tgi_member(root, "backend");
     tgi_field in_place = tgi_member(root, "in_place");
-    TGI_TRY(tgi_member_text(root, "op", &impl->op));
+    TG_TRY(tgi_member_text(root, "op", &impl->op));
     if (tg_op_find(impl->op, op) != TG_OK)
         return tgi_field_fail(&op_name, "%s", tg_last_error());
-    TGI_TRY(tgi_member_text(root, "backend", &impl->backend));
+    TG_TRY(tgi_member_text(root, "backend", &impl->backend));
     if (!tgi_is_identifier(impl->backend))
         return tgi_field_fail(&backend, "\"%.40s\" is not a C identifier", impl->backend);
-    TGI_TRY(tgi_member_integer(root, "priority", 0, INT32_MAX, &impl->priority));
-    TGI_TRY(tgi_field_bool(&in_place, &manifest->in_place));
+    TG_TRY(tgi_member_integer(root, "priority", 0, INT32_MAX, &impl->priority));
+    TG_TRY(tgi_field_bool(&in_place, &manifest->in_place));
     impl->plan = tgi_manifest_plan;
     manifest->impls[0] = impl;
     manifest->table =
@@ -161,23 +161,23 @@ static tg_status read_backend(const tgi_field *root, tgi_manifest *manifest, con
 
 static tg_status read_root(const tgi_field *root, tgi_manifest *manifest) {
     int32_t version = 0;
-    TGI_TRY(tgi_field_is(root, TGI_JSON_OBJECT));
+    TG_TRY(tgi_field_is(root, TGI_JSON_OBJECT));
     /* Before the other fields, which another version may name differently. */
-    TGI_TRY(tgi_member_integer(root, "tilegym_manifest", VERSION, VERSION, &version));
-    TGI_TRY(tgi_field_object(root, "tilegym_manifest op backend priority in_place kernels"));
+    TG_TRY(tgi_member_integer(root, "tilegym_manifest", VERSION, VERSION, &version));
+    TG_TRY(tgi_field_object(root, "tilegym_manifest op backend priority in_place kernels"));
     const tg_op *op = NULL;
-    TGI_TRY(read_backend(root, manifest, &op));
+    TG_TRY(read_backend(root, manifest, &op));
 
     tgi_field kernels = tgi_member(root, "kernels");
     int count = 1;
-    TGI_TRY(tgi_field_array(&kernels, 1, MAX_KERNELS, &count));
+    TG_TRY(tgi_field_array(&kernels, 1, MAX_KERNELS, &count));
     manifest->kernels = calloc((size_t)count, sizeof *manifest->kernels);
     if (!manifest->kernels)
         return TGI_OUT_OF_MEMORY();
     manifest->kernel_count = count;
     for (int i = 0; i < count; i++) {
         tgi_field kernel = tgi_element(&kernels, i);
-        TGI_TRY(read_kernel(&kernel, op, &manifest->kernels[i]));
+        TG_TRY(read_kernel(&kernel, op, &manifest->kernels[i]));
     }
     return TG_OK;
 }
@@ -186,7 +186,7 @@ tg_status tgi_manifest_read(const char *text, size_t size, tgi_manifest **manife
     *manifest = calloc(1, sizeof **manifest);
     if (!*manifest)
         return TGI_OUT_OF_MEMORY();
-    TGI_TRY(tgi_json_parse(text, size, &(*manifest)->json));
+    TG_TRY(tgi_json_parse(text, size, &(*manifest)->json));
     return read_root(&(tgi_field){.json = (*manifest)->json}, *manifest);
 }
 

@@ -14,7 +14,7 @@ static bool is_overwritten(const tg_problem *problem, const tg_tensor *input) {
 
 static tg_status copy_of(const tg_tensor *tensor, tg_tensor *copy) {
     *copy = tg_view(NULL, tensor->dtype, TG_HOST, tensor->rank, tensor->shape);
-    TGI_TRY(tg_alloc(copy));
+    TG_TRY(tg_alloc(copy));
     for (int64_t i = 0, count = tg_element_count(tensor); i < count; i++)
         memcpy(tg_address_of(copy, i), tg_address_of(tensor, i), tg_dtype_size(tensor->dtype));
     return TG_OK;

@@ -113,7 +113,7 @@ tg_status tgi_compile_call_soon(const tgi_registered_op *op, const tg_call *call
                                 const tg_target *target, tgi_turn turn) {
     tgi_choices untuned = {0};
     tg_plan *plan = NULL;
-    TGI_TRY(tgi_plan_make(
+    TG_TRY(tgi_plan_make(
         &(tgi_plan_request){.op = op, .call = call, .target = target, .is_quiet = true, .choices = &untuned},
         &plan));
     tgi_compile_soon(plan, 0, device, turn);

@@ -69,9 +69,9 @@ static tg_status prepare_each_step(tg_plan *plan, bool *lacks_tool) {
                 step->engine->prepare(&step->recorded, plan->device, &plan->target, &step->prepared);
             step->is_prepared = status == TG_OK;
             *lacks_tool = status == TG_ERR_UNSUPPORTED;
-            TGI_TRY(status);
+            TG_TRY(status);
         } else if (step->callback.prepare) {
-            TGI_TRY(step->callback.prepare(step->callback.state));
+            TG_TRY(step->callback.prepare(step->callback.state));
         }
     }
     return TG_OK;
@@ -81,7 +81,7 @@ static tg_status prepare_steps(tg_plan *plan, bool *lacks_tool) {
     if (plan->device == TG_HOST)
         return prepare_each_step(plan, lacks_tool);
     tgi_gpu_scope scope;
-    TGI_TRY(tgi_gpu_enter(plan->device, &scope));
+    TG_TRY(tgi_gpu_enter(plan->device, &scope));
     tgi_compile_soon(plan, 1, plan->device, (tgi_turn){.urgency = TGI_AWAITED});
     tg_status status = prepare_each_step(plan, lacks_tool);
     tgi_gpu_leave(&scope);
@@ -99,7 +99,7 @@ static tg_status attempt(const choice *choice, const tgi_backend *backend, bool 
         return TGI_FAIL(TG_ERR_UNSUPPORTED, "it is asked only by name");
     if (!has_work(plan))
         return TG_OK;
-    TGI_TRY(tgi_parts.record_tuned_steps(choice->request, backend, plan));
+    TG_TRY(tgi_parts.record_tuned_steps(choice->request, backend, plan));
     return plan->is_described ? TG_OK : prepare_steps(plan, lacks_tool);
 }
 

@@ -59,7 +59,7 @@ static tg_status set_target(tg_plan *plan, const tg_target *described) {
     plan->device = tgi_problem_device(&plan->problem);
     if (!described)
         return tg_device_target(plan->device, &plan->target);
-    TGI_TRY(check_target(described));
+    TG_TRY(check_target(described));
     plan->is_described = true;
     plan->target = *described;
     plan->device = described->arch ? TG_CUDA(0) : TG_HOST;
@@ -79,7 +79,7 @@ static void hide_runtime_attrs(tg_plan *plan) {
 
 static tg_status check_reach(const tg_plan *plan, const tg_call *call) {
     tgi_gpu_scope scope;
-    TGI_TRY(tgi_gpu_enter(plan->device, &scope));
+    TG_TRY(tgi_gpu_enter(plan->device, &scope));
     tg_status status = TG_OK;
     for (int i = 0; i < plan->operand_count && status == TG_OK; i++) {
         const tgi_plan_operand *operand = &plan->operands[i];
@@ -95,7 +95,7 @@ static tg_status check_reach(const tg_plan *plan, const tg_call *call) {
 
 static tg_status describe_call(tg_plan *plan, const tgi_plan_request *request, const tg_problem *problem) {
     const char *list = tgi_backend_list(request->call);
-    TGI_TRY(tg_backend_list_check(list));
+    TG_TRY(tg_backend_list_check(list));
     plan->backend_list = list ? strdup(list) : NULL;
     if (list && !plan->backend_list)
         return TGI_OUT_OF_MEMORY();
@@ -103,10 +103,10 @@ static tg_status describe_call(tg_plan *plan, const tgi_plan_request *request, c
     plan->schema = request->op->schema;
     plan->problem = *problem;
     hide_runtime_attrs(plan);
-    TGI_TRY(set_target(plan, request->target));
+    TG_TRY(set_target(plan, request->target));
     for (int slot = 0; slot < TGI_OPERAND_SLOTS; slot++)
         if (TGI_OPERAND(problem, slot))
-            TGI_TRY(add_operand(plan, slot, TGI_OPERAND(request->call, slot), TGI_OPERAND(problem, slot)));
+            TG_TRY(add_operand(plan, slot, TGI_OPERAND(request->call, slot), TGI_OPERAND(problem, slot)));
     return request->has_real_data && plan->device != TG_HOST ? check_reach(plan, request->call) : TG_OK;
 }
 
@@ -114,7 +114,7 @@ tg_status tgi_plan_make(const tgi_plan_request *request, tg_plan **plan) {
     const tgi_schema *schema = request->op->schema;
     const char *name = schema->op->name;
     tg_bound_problem bound;
-    TGI_TRY(tgi_blame(name, tgi_bind(schema, request->call, &bound)));
+    TG_TRY(tgi_blame(name, tgi_bind(schema, request->call, &bound)));
 
     size_t operand_room = 0;
     for (int i = 0; i < TG_MAX_INPUTS; i++)
@@ -138,7 +138,7 @@ static tg_status create(const char *op, tgi_plan_request request, tg_plan **plan
     if (!plan)
         return TGI_FAIL(TG_ERR_ARGUMENT, "the place for the plan is NULL");
     *plan = NULL;
-    TGI_TRY(tgi_open_call(op, request.call, &request.op));
+    TG_TRY(tgi_open_call(op, request.call, &request.op));
     return tgi_plan_make(&request, plan);
 }
 
@@ -171,14 +171,14 @@ static tg_status move_to_cpu(tg_plan *plan) {
     plan->is_described = false;
     for (tgi_plan_step *step = plan->steps; step < plan->steps + plan->step_count; step++) {
         step->engine = tgi_parts.host_engine;
-        TGI_TRY(step->engine->prepare(&step->recorded, TG_HOST, &plan->target, &step->prepared));
+        TG_TRY(step->engine->prepare(&step->recorded, TG_HOST, &plan->target, &step->prepared));
         step->is_prepared = true;
     }
     return TG_OK;
 }
 
 tg_status tg_plan_for_cpu(const char *op, const tg_call *call, const tg_target *target, tg_plan **plan) {
-    TGI_TRY(tg_plan_describe(op, call, target, plan));
+    TG_TRY(tg_plan_describe(op, call, target, plan));
     tg_status status = tgi_blame(op, move_to_cpu(*plan));
     if (status != TG_OK) {
         tg_plan_destroy(*plan);

@@ -84,7 +84,7 @@ int tg_choose_config(tg_planner *planner, const tg_config *configs, int count) {
 }
 
 static tg_status place_scratch(tg_plan *plan, tg_tensor *scratch) {
-    TGI_TRY(tgi_check_shape(scratch, "a scratch tensor"));
+    TG_TRY(tgi_check_shape(scratch, "a scratch tensor"));
     int64_t offset =
         tg_ceil_div((int64_t)plan->workspace_size, TGI_WORKSPACE_ALIGNMENT) * TGI_WORKSPACE_ALIGNMENT;
     int64_t end = offset + tgi_span_of(scratch).end;
@@ -128,7 +128,7 @@ static bool find_owner(const tg_plan *plan, int slot, tgi_span *span) {
 }
 
 static tg_status check_tensor_arg(const tg_plan *plan, const tg_tensor *tensor, const char *label) {
-    TGI_TRY(tgi_check_tensor(tensor, label));
+    TG_TRY(tgi_check_tensor(tensor, label));
     tgi_span owner, span = tgi_span_of(tensor);
     if (!find_owner(plan, tgi_stand_in_slot(tensor->data), &owner))
         return TGI_FAIL(TG_ERR_ARGUMENT, "%s has address %p, which is of no operand and no tg_scratch", label,
@@ -161,7 +161,7 @@ static tg_status resolve_arg(const tg_plan *plan, int index, tg_arg *arg) {
     case TG_ARG_VIEW:
     case TG_ARG_POINTER:
         if (!arg->absent)
-            TGI_TRY(check_tensor_arg(plan, &arg->tensor, label));
+            TG_TRY(check_tensor_arg(plan, &arg->tensor, label));
         if (arg->kind == TG_ARG_VIEW)
             make_matrix(arg);
         return TG_OK;
@@ -188,7 +188,7 @@ static tg_status copy_args(const tg_plan *plan, const tg_arg *args, tgi_step *st
         return TGI_OUT_OF_MEMORY();
     for (int i = 0; args && i < step->arg_count; i++) {
         step->args[i] = args[i];
-        TGI_TRY(resolve_arg(plan, i, &step->args[i]));
+        TG_TRY(resolve_arg(plan, i, &step->args[i]));
     }
     return TG_OK;
 }
@@ -239,7 +239,7 @@ static tg_status check_launch(const tg_launch *launch, bool on_host) {
 static tg_status record(const tg_planner *planner, const tg_launch *launch, const tgi_sharing *sharing,
                         const tg_arg *args) {
     tg_toolchain toolchain = tg_planner_toolchain(planner);
-    TGI_TRY(check_launch(launch, toolchain == TG_TOOLCHAIN_HOST));
+    TG_TRY(check_launch(launch, toolchain == TG_TOOLCHAIN_HOST));
     if (launch->blocks == 0)
         return TG_OK;
 
@@ -264,7 +264,7 @@ static tg_status record(const tg_planner *planner, const tg_launch *launch, cons
 
 tg_status tgi_record_shared(tg_planner *planner, const tg_launch *launch, const tgi_sharing *sharing,
                             const tg_arg *args) {
-    TGI_TRY(planner->status);
+    TG_TRY(planner->status);
     if (!launch || !launch->kernel || !launch->kernel->name)
         return remember(planner, TGI_FAIL(TG_ERR_ARGUMENT, "tg_record needs a launch with a named kernel"));
     tg_status status = record(planner, launch, sharing, args);
@@ -278,7 +278,7 @@ tg_status tg_record(tg_planner *planner, const tg_launch *launch, const tg_arg *
 }
 
 static tg_status record_callback(const tg_planner *planner, const tg_callback *callback) {
-    TGI_TRY(planner->status);
+    TG_TRY(planner->status);
     if (!callback || !callback->run || !TGI_RESERVED_IS_ZERO(callback))
         return TGI_FAIL(TG_ERR_ARGUMENT,
                         "tg_record_callback needs a callback with `run`, and `reserved` zero");

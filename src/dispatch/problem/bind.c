@@ -15,7 +15,7 @@ typedef struct binder {
 } binder;
 
 tg_status tgi_open_call(const char *name, const tg_call *call, const tgi_registered_op **op) {
-    TGI_TRY(tgi_find_op(name, op));
+    TG_TRY(tgi_find_op(name, op));
     if (!call)
         return TGI_FAIL(TG_ERR_ARGUMENT, "%s: the call is NULL", name);
     if (!TGI_RESERVED_IS_ZERO(call))
@@ -101,8 +101,8 @@ static void tame_unused_strides(tg_tensor *tensor) {
 
 static tg_status bind_operand(binder *binder, int slot, const tg_tensor *given) {
     const tgi_operand_schema *operand = &binder->schema->operands[slot];
-    TGI_TRY(check_same_device(binder, slot, given->device));
-    TGI_TRY(tgi_check_tensor(given, operand->label));
+    TG_TRY(check_same_device(binder, slot, given->device));
+    TG_TRY(tgi_check_tensor(given, operand->label));
     if (!is_allowed(binder, slot, given->dtype))
         return wrong_type(binder, slot, given->dtype);
     tg_tensor *tensor = tgi_bound_place(binder->bound, slot, given);
@@ -123,11 +123,11 @@ static tg_status bind_inputs(binder *binder) {
         binder->shapes.inputs |= (uint32_t)(binder->call->in[slot] != NULL) << slot;
 
     for (int slot = 0; slot < TGI_OPERAND_SLOTS; slot++)
-        TGI_TRY(check_presence(schema, binder->call, slot));
-    TGI_TRY(tgi_resolve_attrs(schema, binder->call->attrs, bound->problem.attr));
+        TG_TRY(check_presence(schema, binder->call, slot));
+    TG_TRY(tgi_resolve_attrs(schema, binder->call->attrs, bound->problem.attr));
     for (int slot = 0; slot < schema->input_count; slot++)
         if (binder->call->in[slot])
-            TGI_TRY(bind_operand(binder, slot, binder->call->in[slot]));
+            TG_TRY(bind_operand(binder, slot, binder->call->in[slot]));
     return TG_OK;
 }
 
@@ -136,10 +136,10 @@ static tg_status broadcast_inputs(binder *binder) {
     const tg_operand_spec *specs = binder->schema->op->inputs;
     for (int slot = 0; slot < TG_MAX_INPUTS; slot++)
         if (bound->problem.in[slot] && specs[slot].broadcast)
-            TGI_TRY(tgi_shapes_match_broadcast(&binder->shapes, slot, &bound->in[slot]));
+            TG_TRY(tgi_shapes_match_broadcast(&binder->shapes, slot, &bound->in[slot]));
     for (int slot = 0; slot < TG_MAX_INPUTS; slot++)
         if (bound->problem.in[slot] && specs[slot].broadcast)
-            TGI_TRY(tgi_shapes_expand(&binder->shapes, slot, &bound->in[slot]));
+            TG_TRY(tgi_shapes_expand(&binder->shapes, slot, &bound->in[slot]));
     return TG_OK;
 }
 
@@ -148,7 +148,7 @@ static tg_status infer_output(const binder *binder, int slot, tg_tensor *output)
     tg_tensor inferred = {.dtype = output->dtype};
     if (!is_allowed(binder, slot, inferred.dtype))
         inferred.dtype = tgi_default_type(binder->schema, problem, slot);
-    TGI_TRY(tgi_shapes_infer(&binder->shapes, slot, &inferred));
+    TG_TRY(tgi_shapes_infer(&binder->shapes, slot, &inferred));
     apply_transpose(binder, slot, &inferred);
     tg_device device = binder->first_slot < 0 ? output->device : tgi_problem_device(problem);
     *output = tg_view(output->data, inferred.dtype, device, inferred.rank, inferred.shape);
@@ -167,22 +167,22 @@ static bool needs_describing(const tg_call *call, int output) {
 static tg_status bind_call(const tgi_schema *schema, const tg_call *call, tg_bound_problem *bound,
                            tg_tensor *inferred) {
     binder binder = {.schema = schema, .call = call, .bound = bound};
-    TGI_TRY(bind_inputs(&binder));
-    TGI_TRY(broadcast_inputs(&binder));
+    TG_TRY(bind_inputs(&binder));
+    TG_TRY(broadcast_inputs(&binder));
     for (int i = 0; i < schema->output_count; i++) {
         if (!call->out[i])
             continue;
         const tg_tensor *output = call->out[i];
         if (inferred && needs_describing(call, i)) {
             inferred[i] = *output;
-            TGI_TRY(infer_output(&binder, TGI_FIRST_OUTPUT_SLOT + i, &inferred[i]));
+            TG_TRY(infer_output(&binder, TGI_FIRST_OUTPUT_SLOT + i, &inferred[i]));
             output = &inferred[i];
         }
-        TGI_TRY(bind_operand(&binder, TGI_FIRST_OUTPUT_SLOT + i, output));
+        TG_TRY(bind_operand(&binder, TGI_FIRST_OUTPUT_SLOT + i, output));
     }
     for (int slot = 0; schema->term_count > 0 && slot < TGI_OPERAND_SLOTS; slot++)
         if (TGI_OPERAND(&bound->problem, slot))
-            TGI_TRY(tgi_shapes_check_formulas(&binder.shapes, slot, TGI_OPERAND(&bound->problem, slot)));
+            TG_TRY(tgi_shapes_check_formulas(&binder.shapes, slot, TGI_OPERAND(&bound->problem, slot)));
     return schema->op->check ? schema->op->check(&bound->problem) : TG_OK;
 }
 
@@ -192,7 +192,7 @@ tg_status tgi_bind(const tgi_schema *schema, const tg_call *call, tg_bound_probl
 
 tg_status tg_problem_bind(const char *op, const tg_call *call, tg_bound_problem *bound) {
     const tgi_registered_op *found = NULL;
-    TGI_TRY(tgi_open_call(op, call, &found));
+    TG_TRY(tgi_open_call(op, call, &found));
     if (!bound)
         return TGI_FAIL(TG_ERR_ARGUMENT, "%s: the problem to fill in is NULL", op);
     return tgi_blame(op, tgi_bind(found->schema, call, bound));
@@ -200,10 +200,10 @@ tg_status tg_problem_bind(const char *op, const tg_call *call, tg_bound_problem 
 
 tg_status tg_infer(const char *op, const tg_call *call) {
     const tgi_registered_op *found = NULL;
-    TGI_TRY(tgi_open_call(op, call, &found));
+    TG_TRY(tgi_open_call(op, call, &found));
     tg_bound_problem bound;
     tg_tensor inferred[TG_MAX_OUTPUTS] = {{0}};
-    TGI_TRY(tgi_blame(op, bind_call(found->schema, call, &bound, inferred)));
+    TG_TRY(tgi_blame(op, bind_call(found->schema, call, &bound, inferred)));
     for (int i = 0; i < TG_MAX_OUTPUTS; i++)
         if (call->out[i] && needs_describing(call, i))
             *call->out[i] = inferred[i];

@@ -43,7 +43,7 @@ static tg_status add_ops(tgi_generation *next, size_t new_count) {
     for (size_t i = 0; i < next->previous->op_count; i++)
         next->ops[next->op_count++] = next->previous->ops[i];
     for (size_t i = 0; i < new_count; i++) {
-        TGI_TRY(tgi_schema_parse(next->table->ops[i], &next->schemas[i]));
+        TG_TRY(tgi_schema_parse(next->table->ops[i], &next->schemas[i]));
         next->ops[next->op_count++] = (tgi_registered_op){.schema = &next->schemas[i]};
     }
     qsort(next->ops, next->op_count, sizeof *next->ops, compare_ops);
@@ -111,14 +111,14 @@ static tg_status add_backends(tgi_generation *next, tgi_registered_op *op) {
     op->backend_count = 0;
 
     for (size_t i = 0; i < before.backend_count; i++)
-        TGI_TRY(add_backend(next, op, before.backends[i]));
+        TG_TRY(add_backend(next, op, before.backends[i]));
     if (before.backend_count == 0) {
         tg_impl reference = {.op = name, .backend = "reference", .plan = tgi_parts.plan_reference};
-        TGI_TRY(add_backend(next, op, (tgi_backend){with_defaults(reference), table}));
+        TG_TRY(add_backend(next, op, (tgi_backend){with_defaults(reference), table}));
     }
     for (const tg_impl *const *impl = table->impls; impl && *impl; impl++)
         if (strcmp((*impl)->op, name) == 0)
-            TGI_TRY(add_backend(next, op, (tgi_backend){with_defaults(**impl), table}));
+            TG_TRY(add_backend(next, op, (tgi_backend){with_defaults(**impl), table}));
     return TG_OK;
 }
 
@@ -160,11 +160,11 @@ static tg_status build(tgi_generation *next) {
     if (!next->index || !next->schemas || !next->ops || !next->backends)
         return TGI_OUT_OF_MEMORY();
 
-    TGI_TRY(add_ops(next, new_ops));
+    TG_TRY(add_ops(next, new_ops));
     for (size_t i = 0; i < new_impls; i++)
-        TGI_TRY(check_impl(next, table->impls[i]));
+        TG_TRY(check_impl(next, table->impls[i]));
     for (size_t i = 0; i < next->op_count; i++)
-        TGI_TRY(add_backends(next, &next->ops[i]));
+        TG_TRY(add_backends(next, &next->ops[i]));
     return check_extras(next);
 }
 

@@ -55,7 +55,7 @@ static tg_status load_defaults(void) {
         if (!environment_backends)
             return TGI_OUT_OF_MEMORY();
     }
-    TGI_TRY(add_table(tgi_parts.builtins));
+    TG_TRY(add_table(tgi_parts.builtins));
     return load_env_plugins();
 }
 
@@ -203,12 +203,12 @@ static tg_status check_backend_names(const char *list) {
     const char *cursor = list;
     int count = 0;
     for (tgi_word name; tgi_next_word(&cursor, &name); count++)
-        TGI_TRY(check_backend_name(registry(), name));
+        TG_TRY(check_backend_name(registry(), name));
     return count > 0 ? TG_OK : TGI_FAIL(TG_ERR_ARGUMENT, "the backend list \"%s\" names no backend", list);
 }
 
 tg_status tg_backend_list_check(const char *list) {
-    TGI_TRY(tg_registry_status());
+    TG_TRY(tg_registry_status());
     if (!list || !*list)
         return TG_OK;
     tg_status status = check_backend_names(list);

@@ -121,7 +121,7 @@ static __attribute__((noinline)) tg_status plan_and_keep(const tgi_registered_op
     }
     if (is_real)
         tgi_look_ahead(op, call);
-    TGI_TRY(tgi_plan_make(
+    TG_TRY(tgi_plan_make(
         &(tgi_plan_request){.op = op, .call = call, .has_real_data = is_real, .is_quiet = !is_real}, plan));
     insert(thread_cache, op, hash, *plan);
     return TG_OK;
@@ -132,8 +132,8 @@ static __attribute__((noinline)) tg_status plan_and_keep(const tgi_registered_op
 static inline tg_status find_plan(const char *name, const tg_call *call, tg_value *attr, bool is_real,
                                   tg_plan **plan) {
     const tgi_registered_op *op = NULL;
-    TGI_TRY(tgi_open_call(name, call, &op));
-    TGI_TRY(tgi_blame(name, tgi_resolve_attrs(op->schema, call->attrs, attr)));
+    TG_TRY(tgi_open_call(name, call, &op));
+    TG_TRY(tgi_blame(name, tgi_resolve_attrs(op->schema, call->attrs, attr)));
     uint64_t hash = hash_call(op, call, attr);
     plan_cache *cache = thread_cache;
     for (entry *each = cache ? *bucket_of(cache, hash) : NULL; each; each = each->next) {
@@ -149,7 +149,7 @@ static inline tg_status find_plan(const char *name, const tg_call *call, tg_valu
 tg_status tg_dispatch(const char *op, const tg_call *call) {
     tg_value attr[TG_MAX_ATTRS];
     tg_plan *plan = NULL;
-    TGI_TRY(find_plan(op, call, attr, true, &plan));
+    TG_TRY(find_plan(op, call, attr, true, &plan));
     plan->holders++;
     tg_status status = tgi_plan_execute(plan, call, attr, true);
     let_go(plan);

@@ -27,7 +27,7 @@ tg_status tg_graph_create(tg_device device, tg_graph **graph) {
     if (!graph)
         return TGI_FAIL(TG_ERR_ARGUMENT, "tg_graph_create: the place for the graph is NULL");
     *graph = NULL;
-    TGI_TRY(tgi_blame("tg_graph_create", tgi_check_device(device)));
+    TG_TRY(tgi_blame("tg_graph_create", tgi_check_device(device)));
     tg_graph *made = malloc(sizeof *made);
     if (!made)
         return TGI_OUT_OF_MEMORY();
@@ -54,14 +54,14 @@ static void destroy_node(node *it) {
 
 static tg_status fill_node(node *it, tg_device device, const char *op, const tg_call *call) {
     tgi_plan_request request = {.call = call, .has_real_data = true};
-    TGI_TRY(tgi_open_call(op, call, &request.op));
+    TG_TRY(tgi_open_call(op, call, &request.op));
     tgi_look_ahead(request.op, call);
-    TGI_TRY(tgi_plan_make(&request, &it->plan));
+    TG_TRY(tgi_plan_make(&request, &it->plan));
     if (it->plan->device != device)
         return TGI_FAIL(TG_ERR_DEVICE, "%s: the tensors are on %s, but the graph is on %s", op,
                         tgi_device_phrase(it->plan->device).text, tgi_device_phrase(device).text);
     it->frame.attr = it->attr;
-    TGI_TRY(tgi_blame(op, tgi_resolve_attrs(it->plan->schema, call->attrs, it->attr)));
+    TG_TRY(tgi_blame(op, tgi_resolve_attrs(it->plan->schema, call->attrs, it->attr)));
     return tgi_blame(op, tgi_plan_take_pointers(it->plan, call, &it->frame));
 }
 
@@ -89,7 +89,7 @@ static tg_status run_nodes(void *state, tg_stream stream) {
     for (node *it = graph->first; it; it = it->next) {
         it->frame.stream = stream;
         it->frame.base[TGI_WORKSPACE_SLOT] = graph->workspace.data;
-        TGI_TRY(tgi_blame(it->plan->schema->op->name, tgi_plan_run_steps(it->plan, &it->frame)));
+        TG_TRY(tgi_blame(it->plan->schema->op->name, tgi_plan_run_steps(it->plan, &it->frame)));
     }
     return TG_OK;
 }
@@ -98,12 +98,12 @@ tg_status tg_graph_run(tg_graph *graph, tg_stream stream) {
     if (!graph)
         return TGI_FAIL(TG_ERR_ARGUMENT, "tg_graph_run: the graph is NULL");
     if (!graph->workspace.data && graph->workspace.shape[0] > 0)
-        TGI_TRY(tg_alloc(&graph->workspace));
+        TG_TRY(tg_alloc(&graph->workspace));
     if (graph->device == TG_HOST)
         return run_nodes(graph, stream);
 
     tgi_gpu_scope scope;
-    TGI_TRY(tgi_gpu_enter(graph->device, &scope));
+    TG_TRY(tgi_gpu_enter(graph->device, &scope));
     tg_status status = graph->captured ? TG_OK : tgi_gpu_graph_capture(run_nodes, graph, &graph->captured);
     if (status == TG_OK)
         status = tgi_gpu_graph_launch(graph->captured, stream);

@@ -62,7 +62,7 @@ static tg_status operand_mismatch(const char *label, const tg_tensor *planned, c
     if (given->device != planned->device)
         return TGI_FAIL(TG_ERR_DEVICE, "%s is on %s, but the plan was made for %s", label,
                         tgi_device_phrase(given->device).text, tgi_device_phrase(planned->device).text);
-    TGI_TRY(tgi_check_shape(given, label));
+    TG_TRY(tgi_check_shape(given, label));
     return TGI_FAIL(given->dtype == planned->dtype ? TG_ERR_SHAPE : TG_ERR_DTYPE,
                     "%s is %s, but the plan was made for %s", label, tgi_layout_phrase(given).text,
                     tgi_layout_phrase(planned).text);

@@ -66,7 +66,7 @@ static inline tg_status check_overlaps(const tg_plan *plan, const tgi_frame *fra
             if (!spans_meet(address, output->span, other_address, other->span))
                 continue;
             if (address != other_address || !(output->in_place >> other->slot & 1))
-                TGI_TRY(check_interleaving(plan, output, other, frame));
+                TG_TRY(check_interleaving(plan, output, other, frame));
         }
     }
     return TG_OK;
@@ -129,8 +129,8 @@ static __attribute__((noinline)) tg_status run_callback(const tg_plan *plan, con
 static inline tg_status run_steps(const tg_plan *plan, const tgi_frame *frame) {
     for (size_t i = 0; i < plan->step_count; i++) {
         const tgi_plan_step *step = &plan->steps[i];
-        TGI_TRY(step->engine ? step->engine->run(step->prepared, frame)
-                             : run_callback(plan, &step->callback, frame));
+        TG_TRY(step->engine ? step->engine->run(step->prepared, frame)
+                            : run_callback(plan, &step->callback, frame));
     }
     return TG_OK;
 }
@@ -139,14 +139,14 @@ static tg_status run_in_borrowed_workspace(const tg_plan *plan, tgi_frame *frame
     tg_status status = TG_OK;
     if (plan->device == TG_HOST) {
         tgi_host_workspace loan;
-        TGI_TRY(tgi_host_workspace_borrow(plan->workspace_size, &loan));
+        TG_TRY(tgi_host_workspace_borrow(plan->workspace_size, &loan));
         frame->base[TGI_WORKSPACE_SLOT] = loan.data;
         status = run_steps(plan, frame);
         tgi_host_workspace_return(loan);
     } else {
         tgi_workspace *loan = NULL;
         void *data = NULL;
-        TGI_TRY(tgi_workspace_borrow(plan->device, frame->stream, plan->workspace_size, &loan, &data));
+        TG_TRY(tgi_workspace_borrow(plan->device, frame->stream, plan->workspace_size, &loan, &data));
         frame->base[TGI_WORKSPACE_SLOT] = data;
         status = run_steps(plan, frame);
         tgi_workspace_return(loan);
@@ -164,9 +164,9 @@ tg_status tgi_plan_execute(const tg_plan *plan, const tg_call *call, const tg_va
     frame.attr = attr;
     frame.stream = call->stream;
     frame.base[TGI_WORKSPACE_SLOT] = NULL;
-    TGI_TRY(take_pointers(plan, call, &frame));
+    TG_TRY(take_pointers(plan, call, &frame));
     if (plan->workspace_size > 0 && (call->workspace || !may_borrow)) {
-        TGI_TRY(check_workspace(plan, call, &frame));
+        TG_TRY(check_workspace(plan, call, &frame));
         frame.base[TGI_WORKSPACE_SLOT] = call->workspace;
     }
     if (plan->step_count == 0)
@@ -175,7 +175,7 @@ tg_status tgi_plan_execute(const tg_plan *plan, const tg_call *call, const tg_va
         return run_on_current_device(plan, &frame);
 
     tgi_gpu_scope scope;
-    TGI_TRY(tgi_gpu_enter(plan->device, &scope));
+    TG_TRY(tgi_gpu_enter(plan->device, &scope));
     tgi_gpu_range_push(plan->schema->op->name);
     tg_status status = run_on_current_device(plan, &frame);
     tgi_gpu_range_pop();
@@ -195,7 +195,7 @@ static inline tg_status check_and_run(const tg_plan *plan, const tg_call *call) 
     if (!TGI_RESERVED_IS_ZERO(call))
         return TGI_FAIL(TG_ERR_ARGUMENT, "the call's reserved fields are not zero");
     tg_value attr[TG_MAX_ATTRS];
-    TGI_TRY(tgi_resolve_attrs(plan->schema, call->attrs, attr));
+    TG_TRY(tgi_resolve_attrs(plan->schema, call->attrs, attr));
     if (!tgi_plan_matches(plan, call, attr))
         return tgi_plan_mismatch(plan, call, attr);
     return tgi_plan_execute(plan, call, attr, false);

@@ -55,7 +55,7 @@ static tg_status read_range(warm_up *self, tgi_word word) {
     const char *value = equals ? equals + 1 : end;
     int index = 0;
     if (equals)
-        TGI_TRY(find_extent(self, (tgi_word){word.start, (int)(equals - word.start)}, &index));
+        TG_TRY(find_extent(self, (tgi_word){word.start, (int)(equals - word.start)}, &index));
     if (equals && self->named >> index & 1)
         return TGI_FAIL(TG_ERR_ARGUMENT, "%s is given twice", extent_name(self, index).text);
     self->named |= 1U << index;
@@ -74,7 +74,7 @@ static tg_status read_ranges(warm_up *self, const char *text) {
     for (int i = 0; i < TGI_EXTENTS; i++)
         self->follows[i] = i;
     for (tgi_word word; tgi_next_word(&text, &word);)
-        TGI_TRY(read_range(self, word));
+        TG_TRY(read_range(self, word));
     double count = 1;
     for (int i = 0; i < TGI_EXTENTS; i++) {
         int leader = self->follows[i];
@@ -120,7 +120,7 @@ static tg_status for_each_size(warm_up *self, tg_status (*visit)(warm_up *, cons
         refusal = tgi_bind(self->op->schema, &resized.call, &bound);
         has_valid_size |= refusal == TG_OK;
         if (refusal == TG_OK)
-            TGI_TRY(visit(self, &resized.call));
+            TG_TRY(visit(self, &resized.call));
     } while (next_size(self, &size));
     return has_valid_size ? TG_OK : refusal;
 }
@@ -132,18 +132,18 @@ static tg_status start_compiles(warm_up *self, const tg_call *call) {
 
 static tg_status load(warm_up *self, const tg_call *call) {
     const tg_plan *plan = NULL;
-    TGI_TRY(tgi_plan_beforehand(self->op->schema->op->name, call, &plan));
+    TG_TRY(tgi_plan_beforehand(self->op->schema->op->name, call, &plan));
     if (plan->workspace_size > self->workspace_size)
         self->workspace_size = plan->workspace_size;
     for (size_t i = 0; i < plan->step_count; i++)
         if (plan->steps[i].engine && plan->steps[i].engine->reserve)
-            TGI_TRY(plan->steps[i].engine->reserve(plan->steps[i].prepared, call->stream));
+            TG_TRY(plan->steps[i].engine->reserve(plan->steps[i].prepared, call->stream));
     return TG_OK;
 }
 
 static tg_status warm_up_gpu(warm_up *self, bool reserves) {
     tgi_gpu_scope scope;
-    TGI_TRY(tgi_gpu_enter(self->device, &scope));
+    TG_TRY(tgi_gpu_enter(self->device, &scope));
     tg_status status = tgi_gpu_is_capturing(self->example->stream)
                            ? TGI_FAIL(TG_ERR_ARGUMENT, "the stream is being captured; warm up before that")
                            : for_each_size(self, start_compiles);
@@ -159,18 +159,18 @@ static tg_status warm_up_gpu(warm_up *self, bool reserves) {
 }
 
 static tg_status warm_up_call(warm_up *self, const char *ranges, bool reserves) {
-    TGI_TRY(read_ranges(self, ranges));
+    TG_TRY(read_ranges(self, ranges));
     self->device = tgi_problem_device(self->problem);
-    TGI_TRY(tg_device_target(self->device, &self->target));
+    TG_TRY(tg_device_target(self->device, &self->target));
     return self->device == TG_HOST ? for_each_size(self, load) : warm_up_gpu(self, reserves);
 }
 
 tg_status tg_warm_up(const char *op, const tg_call *call, const char *ranges, size_t *workspace_size) {
     tg_bound_problem bound;
     warm_up self = {.example = call, .problem = &bound.problem};
-    TGI_TRY(tgi_open_call(op, call, &self.op));
-    TGI_TRY(tgi_blame(op, tgi_bind(self.op->schema, call, &bound)));
-    TGI_TRY(tgi_blame(op, warm_up_call(&self, ranges, !workspace_size)));
+    TG_TRY(tgi_open_call(op, call, &self.op));
+    TG_TRY(tgi_blame(op, tgi_bind(self.op->schema, call, &bound)));
+    TG_TRY(tgi_blame(op, warm_up_call(&self, ranges, !workspace_size)));
     if (workspace_size)
         *workspace_size = self.workspace_size;
     return TG_OK;

@@ -133,7 +133,7 @@ tg_status tgi_resolve_attrs(const tgi_schema *schema, const tg_attr *attrs, tg_v
         if (given >> index & 1)
             return TGI_FAIL(TG_ERR_ARGUMENT, "attribute %s is given twice", attr->name);
         given |= 1U << index;
-        TGI_TRY(resolve(&op->attrs[index], attr, &values[index]));
+        TG_TRY(resolve(&op->attrs[index], attr, &values[index]));
     }
     uint32_t missing = schema->required_attrs & ~given;
     if (missing)

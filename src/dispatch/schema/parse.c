@@ -97,8 +97,8 @@ static tg_status parse_in_place(tgi_schema *schema, int slot) {
 static tg_status parse_operand(tgi_schema *schema, int slot) {
     if (!TGI_RESERVED_IS_ZERO(schema->operands[slot].spec))
         return REFUSE("its reserved fields are not zero");
-    TGI_TRY(parse_types(schema, slot));
-    TGI_TRY(parse_shape(schema, slot));
+    TG_TRY(parse_types(schema, slot));
+    TG_TRY(parse_shape(schema, slot));
     return parse_in_place(schema, slot);
 }
 
@@ -108,7 +108,7 @@ static tg_status parse_operands(tgi_schema *schema, const tg_operand_spec *specs
     for (int i = 0; i < room; i++) {
         if (!specs[i].name && !specs[i].shape)
             continue;
-        TGI_TRY(check_name(kind, specs[i].name));
+        TG_TRY(check_name(kind, specs[i].name));
         if (i != (*count)++)
             return REFUSE("%s %s follows a gap", kind, specs[i].name);
         if (find_operand(schema, tgi_word_of(specs[i].name), first_slot, first_slot + i) >= 0)
@@ -116,7 +116,7 @@ static tg_status parse_operands(tgi_schema *schema, const tg_operand_spec *specs
         tgi_operand_schema *operand = &schema->operands[first_slot + i];
         operand->spec = &specs[i];
         (void)snprintf(operand->label, sizeof operand->label, "%s %s", kind, specs[i].name);
-        TGI_TRY(tgi_blame(operand->label, parse_operand(schema, first_slot + i)));
+        TG_TRY(tgi_blame(operand->label, parse_operand(schema, first_slot + i)));
     }
     return TG_OK;
 }
@@ -145,14 +145,14 @@ static tg_status check_range_and_default(const tg_attr_spec *spec) {
 
 static tg_status parse_attr(tgi_schema *schema, int index) {
     const tg_attr_spec *spec = &schema->op->attrs[index];
-    TGI_TRY(check_name("attribute", spec->name));
+    TG_TRY(check_name("attribute", spec->name));
     if (index != schema->attr_count++)
         return REFUSE("attribute %s follows a gap", spec->name);
     if (tgi_attr_index(schema->op, spec->name) != index)
         return REFUSE("two attributes are named %s", spec->name);
     if (spec->type < TG_ATTR_BOOL || spec->type > TG_ATTR_STR)
         return REFUSE("attribute %s has type %d, which is no tg_attr_type", spec->name, (int)spec->type);
-    TGI_TRY(spec->type == TG_ATTR_STR ? check_choices(spec) : check_range_and_default(spec));
+    TG_TRY(spec->type == TG_ATTR_STR ? check_choices(spec) : check_range_and_default(spec));
     if (!TGI_RESERVED_IS_ZERO(spec))
         return REFUSE("attribute %s has reserved fields that are not zero", spec->name);
     if (spec->optional && (spec->type == TG_ATTR_STR || spec->required || spec->runtime || spec->fallback.i))
@@ -186,11 +186,11 @@ static tg_status check_keyword(const tgi_schema *schema, const char *attr) {
 
 static tg_status check_names(const tgi_schema *schema) {
     for (int index = 0; index < schema->attr_count; index++) {
-        TGI_TRY(check_key(schema, schema->op->attrs[index].name));
-        TGI_TRY(check_keyword(schema, schema->op->attrs[index].name));
+        TG_TRY(check_key(schema, schema->op->attrs[index].name));
+        TG_TRY(check_keyword(schema, schema->op->attrs[index].name));
     }
     for (int index = 0; index < schema->dim_count; index++) {
-        TGI_TRY(check_key(schema, schema->dim_names[index]));
+        TG_TRY(check_key(schema, schema->dim_names[index]));
         if (!(schema->solvable_dims >> index & 1))
             return REFUSE(
                 "%s is only in formulas; expected an axis that gives its value, or an int attribute",
@@ -210,19 +210,18 @@ static tg_status parse_op(const tg_op *op, tgi_schema *schema) {
         return REFUSE("its reserved fields are not zero");
     for (int index = 0; index < TG_MAX_ATTRS; index++)
         if (op->attrs[index].name || op->attrs[index].type)
-            TGI_TRY(parse_attr(schema, index));
-    TGI_TRY(parse_operands(schema, op->inputs, TG_MAX_INPUTS, 0, &schema->input_count));
-    TGI_TRY(
-        parse_operands(schema, op->outputs, TG_MAX_OUTPUTS, TGI_FIRST_OUTPUT_SLOT, &schema->output_count));
+            TG_TRY(parse_attr(schema, index));
+    TG_TRY(parse_operands(schema, op->inputs, TG_MAX_INPUTS, 0, &schema->input_count));
+    TG_TRY(parse_operands(schema, op->outputs, TG_MAX_OUTPUTS, TGI_FIRST_OUTPUT_SLOT, &schema->output_count));
     for (tgi_operand_schema *each = schema->operands; each < schema->operands + TGI_OPERAND_SLOTS; each++)
         if (each->spec)
-            TGI_TRY(tgi_blame(each->label, parse_when_given(schema, each)));
+            TG_TRY(tgi_blame(each->label, parse_when_given(schema, each)));
     return schema->output_count > 0 ? check_names(schema) : REFUSE("it has no output");
 }
 
 tg_status tgi_schema_parse(const tg_op *op, tgi_schema *schema) {
     *schema = (tgi_schema){.op = op};
-    TGI_TRY(check_name("op", op->name));
+    TG_TRY(check_name("op", op->name));
     if (parse_op(op, schema) != TG_OK)
         return REFUSE("op %s: %s", op->name, tg_last_error());
     return TG_OK;

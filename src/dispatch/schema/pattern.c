@@ -80,11 +80,11 @@ static tg_status read_number(reader *r) {
     if (value > INT32_MAX || (scales && value == 0))
         return malformed();
     r->cursor = end;
-    TGI_TRY(add_term(r, (tgi_term){.kind = TGI_TERM_NUMBER, .value = (int32_t)value}));
+    TG_TRY(add_term(r, (tgi_term){.kind = TGI_TERM_NUMBER, .value = (int32_t)value}));
     if (!scales)
         return TG_OK;
     int number = last_term(r);
-    TGI_TRY(read_name(r));
+    TG_TRY(read_name(r));
     return add_operation(r, TGI_TERM_TIMES, number);
 }
 
@@ -97,7 +97,7 @@ static tg_status read_factor(reader *r) {
         return isdigit((unsigned char)*r->cursor) ? read_number(r) : read_name(r);
     if (++r->nesting > MAX_NESTING)
         return REFUSE("has more than %d brackets inside each other", MAX_NESTING);
-    TGI_TRY(read_sum(r));
+    TG_TRY(read_sum(r));
     r->nesting--;
     tgi_term *inside = &r->schema->terms[last_term(r)];
     if (rounds_up && inside->kind != TGI_TERM_DOWN)
@@ -108,21 +108,21 @@ static tg_status read_factor(reader *r) {
 }
 
 static tg_status read_product(reader *r) {
-    TGI_TRY(read_factor(r));
+    TG_TRY(read_factor(r));
     for (bool times; (times = accept(r, "*")) || accept(r, "/");) {
         int left = last_term(r);
-        TGI_TRY(read_factor(r));
-        TGI_TRY(add_operation(r, times ? TGI_TERM_TIMES : TGI_TERM_DOWN, left));
+        TG_TRY(read_factor(r));
+        TG_TRY(add_operation(r, times ? TGI_TERM_TIMES : TGI_TERM_DOWN, left));
     }
     return TG_OK;
 }
 
 static tg_status read_sum(reader *r) {
-    TGI_TRY(read_product(r));
+    TG_TRY(read_product(r));
     for (bool plus; (plus = accept(r, "+")) || accept(r, "-");) {
         int left = last_term(r);
-        TGI_TRY(read_product(r));
-        TGI_TRY(add_operation(r, plus ? TGI_TERM_PLUS : TGI_TERM_MINUS, left));
+        TG_TRY(read_product(r));
+        TG_TRY(add_operation(r, plus ? TGI_TERM_PLUS : TGI_TERM_MINUS, left));
     }
     return TG_OK;
 }
@@ -150,7 +150,7 @@ static bool is_linear(const tgi_term *terms, int count, tg_extent *extent) {
 static tg_status read_extent(reader *r, tg_extent *extent) {
     tgi_schema *schema = r->schema;
     int first = schema->term_count;
-    TGI_TRY(read_sum(r));
+    TG_TRY(read_sum(r));
     if (!is_linear(&schema->terms[first], schema->term_count - first, extent)) {
         *extent = (tg_extent){.index = TG_FORMULA, .offset = last_term(r)};
         return TG_OK;
@@ -170,7 +170,7 @@ tg_status tgi_pattern_parse(const char *text, tgi_schema *schema, tg_pattern *pa
         bool is_first = pattern->rank == 0 && !pattern->has_batch;
         if (pattern->rank == TG_MAX_RANK || (!is_first && !accept(&r, ",")))
             return malformed();
-        TGI_TRY(read_extent(&r, &pattern->axis[pattern->rank++]));
+        TG_TRY(read_extent(&r, &pattern->axis[pattern->rank++]));
     }
     return r.cursor[strspn(r.cursor, " ")] == '\0' ? TG_OK : malformed();
 }

@@ -126,7 +126,7 @@ tg_status tgi_shapes_check_formulas(const tgi_shapes *shapes, int slot, const tg
         int64_t given = tensor->shape[leading + axis], length = 0;
         if (pattern->axis[axis].index != TG_FORMULA)
             continue;
-        TGI_TRY(axis_length(shapes, slot, pattern->axis[axis], &length));
+        TG_TRY(axis_length(shapes, slot, pattern->axis[axis], &length));
         if (given != length && !(given == 1 && shapes->schema->operands[slot].spec->broadcast))
             return mismatch(shapes, slot, tensor, &pattern->axis[axis]);
     }
@@ -183,7 +183,7 @@ tg_status tgi_shapes_infer(const tgi_shapes *shapes, int slot, tg_tensor *tensor
     tensor->rank = leading + pattern->rank;
     memcpy(tensor->shape, shapes->problem->batch, (size_t)leading * sizeof *tensor->shape);
     for (int axis = 0; axis < pattern->rank; axis++)
-        TGI_TRY(axis_length(shapes, slot, pattern->axis[axis], &tensor->shape[leading + axis]));
+        TG_TRY(axis_length(shapes, slot, pattern->axis[axis], &tensor->shape[leading + axis]));
     return tgi_check_shape(tensor, operand->label);
 }
 
@@ -192,10 +192,10 @@ tg_status tgi_shapes_expand(tgi_shapes *shapes, int slot, tg_tensor *tensor) {
     for (const tg_extent *extent = pattern->axis; extent < pattern->axis + pattern->rank; extent++)
         if (!is_known(shapes, *extent) && !match_extent(shapes, slot, *extent, 1))
             return mismatch(shapes, slot, tensor, extent);
-    TGI_TRY(tgi_shapes_check_formulas(shapes, slot, tensor));
+    TG_TRY(tgi_shapes_check_formulas(shapes, slot, tensor));
 
     tg_tensor given = *tensor;
-    TGI_TRY(tgi_shapes_infer(shapes, slot, tensor));
+    TG_TRY(tgi_shapes_infer(shapes, slot, tensor));
     for (int axis = 0; axis < tensor->rank; axis++) {
         int from = axis - (tensor->rank - given.rank);
         tensor->stride[axis] = from >= 0 && given.shape[from] == tensor->shape[axis] ? given.stride[from] : 0;

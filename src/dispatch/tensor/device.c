@@ -124,7 +124,7 @@ const char *tg_default_device_reason(void) {
 tg_status tg_device_target(tg_device device, tg_target *target) {
     if (!target)
         return TGI_FAIL(TG_ERR_ARGUMENT, "tg_device_target: target is NULL");
-    TGI_TRY(tgi_check_device(device));
+    TG_TRY(tgi_check_device(device));
     *target = device == TG_HOST ? (tg_target){0} : tgi_gpu_describe(device)->target;
     return TG_OK;
 }

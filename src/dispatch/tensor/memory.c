@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 static tg_status enter_gpu(tg_device device, tgi_gpu_scope *scope) {
-    TGI_TRY(tgi_check_device(device));
+    TG_TRY(tgi_check_device(device));
     return tgi_gpu_enter(device, scope);
 }
 
@@ -24,7 +24,7 @@ static tg_status allocate(tg_device device, size_t bytes, void **data) {
         return TG_OK;
     }
     tgi_gpu_scope scope;
-    TGI_TRY(enter_gpu(device, &scope));
+    TG_TRY(enter_gpu(device, &scope));
     tg_status status = tgi_gpu_alloc(bytes, data);
     tgi_gpu_leave(&scope);
     return status;
@@ -65,7 +65,7 @@ tg_status tg_device_memory(tg_device device, size_t *available, size_t *total) {
         return TG_OK;
     }
     tgi_gpu_scope scope;
-    TGI_TRY(enter_gpu(device, &scope));
+    TG_TRY(enter_gpu(device, &scope));
     tg_status status = tgi_gpu_memory(available, total);
     tgi_gpu_leave(&scope);
     return status;
@@ -84,11 +84,11 @@ static tg_tensor row_major(const tg_tensor *tensor, const void *data) {
 static tg_status allocate_tensor(tg_tensor *tensor) {
     if (!tensor)
         return TGI_FAIL(TG_ERR_ARGUMENT, "the tensor is NULL");
-    TGI_TRY(tgi_check_device(tensor->device));
-    TGI_TRY(tgi_check_shape(tensor, "the tensor"));
+    TG_TRY(tgi_check_device(tensor->device));
+    TG_TRY(tgi_check_shape(tensor, "the tensor"));
     void *data = NULL;
     if (byte_count(tensor) > 0)
-        TGI_TRY(allocate(tensor->device, byte_count(tensor), &data));
+        TG_TRY(allocate(tensor->device, byte_count(tensor), &data));
     *tensor = row_major(tensor, data);
     return TG_OK;
 }
@@ -111,8 +111,8 @@ void tg_free(tg_tensor *tensor) {
 static tg_status check_copy_operand(const tg_tensor *tensor, const char *label) {
     if (!tensor)
         return TGI_FAIL(TG_ERR_ARGUMENT, "%s is NULL", label);
-    TGI_TRY(tgi_check_device(tensor->device));
-    TGI_TRY(tgi_check_shape(tensor, label));
+    TG_TRY(tgi_check_device(tensor->device));
+    TG_TRY(tgi_check_shape(tensor, label));
     tg_tensor dense = row_major(tensor, NULL);
     if (!tgi_same_layout(tensor, &dense))
         return TGI_FAIL(TG_ERR_SHAPE, "%s is %s; expected row-major strides %s", label,
@@ -125,7 +125,7 @@ static tg_status check_copy_operand(const tg_tensor *tensor, const char *label) 
 
 static tg_status copy_with_gpu(const tg_tensor *to, const tg_tensor *from, tg_stream stream) {
     tgi_gpu_scope scope;
-    TGI_TRY(tgi_gpu_enter(to->device == TG_HOST ? from->device : to->device, &scope));
+    TG_TRY(tgi_gpu_enter(to->device == TG_HOST ? from->device : to->device, &scope));
     tg_status status = tgi_gpu_copy(to->data, from->data, byte_count(to), stream);
     if (status == TG_OK && (to->device == TG_HOST || from->device == TG_HOST))
         status = tgi_gpu_synchronize(stream);
@@ -134,8 +134,8 @@ static tg_status copy_with_gpu(const tg_tensor *to, const tg_tensor *from, tg_st
 }
 
 static tg_status copy(const tg_tensor *to, const tg_tensor *from, tg_stream stream) {
-    TGI_TRY(check_copy_operand(to, "the destination"));
-    TGI_TRY(check_copy_operand(from, "the source"));
+    TG_TRY(check_copy_operand(to, "the destination"));
+    TG_TRY(check_copy_operand(from, "the source"));
     if (!tgi_same_layout(to, from))
         return TGI_FAIL(to->dtype == from->dtype ? TG_ERR_SHAPE : TG_ERR_DTYPE,
                         "the destination is %s %s, but the source is %s %s", tg_dtype_name(to->dtype),
@@ -164,7 +164,7 @@ tg_status tg_stream_create(tg_device device, tg_stream *stream) {
     if (device == TG_HOST)
         return TG_OK;
     tgi_gpu_scope scope;
-    TGI_TRY(enter_gpu(device, &scope));
+    TG_TRY(enter_gpu(device, &scope));
     tg_status status = tgi_gpu_stream_create(stream);
     tgi_gpu_leave(&scope);
     return status;
@@ -182,7 +182,7 @@ tg_status tg_synchronize(tg_device device, tg_stream stream) {
     if (device == TG_HOST)
         return TG_OK;
     tgi_gpu_scope scope;
-    TGI_TRY(enter_gpu(device, &scope));
+    TG_TRY(enter_gpu(device, &scope));
     tg_status status = tgi_gpu_synchronize(stream);
     tgi_gpu_leave(&scope);
     return status;
@@ -201,7 +201,7 @@ tg_status tgi_host_workspace_borrow(size_t bytes, tgi_host_workspace *loan) {
     static _Thread_local tgi_cleanup cleanup = {.run = drop_workspace};
     if (kept.size < bytes) {
         drop_workspace();
-        TGI_TRY(allocate(TG_HOST, bytes, &kept.data));
+        TG_TRY(allocate(TG_HOST, bytes, &kept.data));
         kept.size = bytes;
         tgi_at_thread_exit(&cleanup);
     }

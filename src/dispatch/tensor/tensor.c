@@ -65,7 +65,7 @@ tg_status tgi_check_shape(const tg_tensor *tensor, const char *label) {
 }
 
 tg_status tgi_check_tensor(const tg_tensor *tensor, const char *label) {
-    TGI_TRY(tgi_check_shape(tensor, label));
+    TG_TRY(tgi_check_shape(tensor, label));
     if (tg_element_count(tensor) == 0)
         return TG_OK;
     int64_t room = TGI_MAX_BYTES / (int64_t)tg_dtype_size(tensor->dtype) - 1;

@@ -41,7 +41,7 @@ static tg_status stored_shape(const tgh_case *item, int operand, tgh_shape *shap
 
 static tg_status describe_operand(const tgh_case *item, int operand, tg_device device, tg_tensor *tensor) {
     tgh_shape shape;
-    TGH_TRY(stored_shape(item, operand, &shape));
+    TG_TRY(stored_shape(item, operand, &shape));
     double room = 1;
     for (int axis = 0; axis < shape.rank; axis++)
         room *= (double)shape.extent[axis] + 1;
@@ -70,9 +70,9 @@ tg_status tgh_describe(const tgh_case *item, tg_device device, tgh_call *call) {
     for (int i = 0; i < TGH_OPERANDS; i++) {
         if (!item->operand[i].present)
             continue;
-        TGH_TRY(describe_operand(item, i, device, &call->tensor[i]));
+        TG_TRY(describe_operand(item, i, device, &call->tensor[i]));
         if (item->operand[i].is_in_place)
-            TGH_TRY(put_in_place(item, i, call));
+            TG_TRY(put_in_place(item, i, call));
         if (i < TGH_FIRST_OUTPUT)
             call->call.in[i] = &call->tensor[i];
         else
@@ -94,7 +94,7 @@ tg_status tgh_describe(const tgh_case *item, tg_device device, tgh_call *call) {
 
 tg_status tgh_bind(const tgh_case *item, tg_bound_problem *bound) {
     tgh_call call;
-    TGH_TRY(tgh_describe(item, TG_HOST, &call));
+    TG_TRY(tgh_describe(item, TG_HOST, &call));
     return tg_problem_bind(item->op->name, &call.call, bound);
 }
 

@@ -62,7 +62,7 @@ tg_status tgh_parse_count(const char *text, uint64_t most, uint64_t *count) {
 
 static tg_status read_extent(const char *value, int64_t *extent) {
     uint64_t count = 0;
-    TGH_TRY(tgh_parse_count(value, INT64_MAX, &count));
+    TG_TRY(tgh_parse_count(value, INT64_MAX, &count));
     *extent = (int64_t)count;
     return TG_OK;
 }
@@ -109,7 +109,7 @@ static tg_status read_attr(const char *value, const tg_attr_spec *spec, tg_value
     errno = 0;
     switch (spec->type) {
     case TG_ATTR_BOOL:
-        TGH_TRY(read_bool(value, &flag));
+        TG_TRY(read_bool(value, &flag));
         attr->i = flag;
         return TG_OK;
     case TG_ATTR_INT:
@@ -135,10 +135,10 @@ static tg_status set_field(tgh_case *item, int index, const char *field, const c
         return read_dtype(value, index == 0 ? &item->dtype : &operand->dtype);
     }
     if (!strcmp(field, "layout")) {
-        TGH_TRY(read_name(value, tgh_layout_names, TGH_LAYOUTS, &choice));
+        TG_TRY(read_name(value, tgh_layout_names, TGH_LAYOUTS, &choice));
         operand->layout = (tgh_layout)choice;
     } else if (!strcmp(field, "data") && index < TGH_FIRST_OUTPUT) {
-        TGH_TRY(read_name(value, tgh_data_names, TGI_DATA_KINDS, &choice));
+        TG_TRY(read_name(value, tgh_data_names, TGI_DATA_KINDS, &choice));
         operand->data = (tgi_data)choice;
     } else if (!strcmp(field, "shape") && spec->broadcast) {
         operand->has_shape = true;
@@ -198,7 +198,7 @@ static tg_status set_key(tgh_case *item, const char *key, const char *value) {
         return unknown_key(op);
     for (int i = 0; i < TGH_OPERANDS; i++)
         if (tgh_spec(op, i))
-            TGH_TRY(set_field(item, i, key, value));
+            TG_TRY(set_field(item, i, key, value));
     return TG_OK;
 }
 
@@ -270,8 +270,8 @@ static tg_status combine(const tg_op *op, const setting *settings, int count, si
     for (int fields = 0; fields < 2; fields++)
         for (int i = 0; i < count; i++)
             if ((settings[i].field != NULL) == fields)
-                TGH_TRY(apply(item, &settings[i], choice[i]));
-    TGH_TRY(require_dims(item));
+                TG_TRY(apply(item, &settings[i], choice[i]));
+    TG_TRY(require_dims(item));
     tg_bound_problem bound;
     return tgh_bind(item, &bound);
 }
@@ -302,7 +302,7 @@ static tg_status expand(const tg_op *op, char *words, tgh_cases *cases) {
         if (count == MAX_SETTINGS)
             return tg_fail(TG_ERR_ARGUMENT, "%s: more than %d keys", op->name, MAX_SETTINGS);
         setting entry = {.key = word, .count = 1};
-        TGH_TRY(split(word, &entry));
+        TG_TRY(split(word, &entry));
         for (int i = 0; i < count; i++)
             if (same_key(&settings[i], &entry))
                 return tg_fail(TG_ERR_ARGUMENT, "%s: %s is given twice", op->name, word);
@@ -313,8 +313,8 @@ static tg_status expand(const tg_op *op, char *words, tgh_cases *cases) {
     }
     for (size_t i = 0; i < combinations; i++) {
         tgh_case item;
-        TGH_TRY(combine(op, settings, count, i, &item));
-        TGH_TRY(tgh_cases_add(cases, &item));
+        TG_TRY(combine(op, settings, count, i, &item));
+        TG_TRY(tgh_cases_add(cases, &item));
     }
     return TG_OK;
 }
@@ -339,7 +339,7 @@ tg_status tgh_parse(const char *line, tgh_cases *cases) {
     char name[128];
     snprintf(name, sizeof name, "%.*s", (int)(length < sizeof name ? length : sizeof name - 1), line);
     const tg_op *op;
-    TGH_TRY(tg_op_find(name, &op));
+    TG_TRY(tg_op_find(name, &op));
     return parse_settings(op, line + length, cases);
 }
 
@@ -359,7 +359,7 @@ tg_status tgh_in_every_type(const tgh_cases *given, tgh_cases *cases) {
         for (; types; types &= types - 1) {
             item.dtype = tgh_first_type(types);
             if (tgh_traits_of(&item).is_valid)
-                TGH_TRY(tgh_cases_add(cases, &item));
+                TG_TRY(tgh_cases_add(cases, &item));
         }
     }
     return TG_OK;

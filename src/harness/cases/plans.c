@@ -17,7 +17,7 @@ static tg_status check_launches(const tg_plan *plan, const tg_impl *impl) {
 #ifdef TILEGYM_HAS_CUDA
     tg_kernel_report report;
     for (size_t step = 0; impl->toolchain == TG_TOOLCHAIN_NVRTC && step < tg_plan_step_count(plan); step++)
-        TGH_TRY(tg_plan_kernel_key(plan, step, &report));
+        TG_TRY(tg_plan_kernel_key(plan, step, &report));
 #else
     (void)plan, (void)impl;
 #endif
@@ -27,13 +27,13 @@ static tg_status check_launches(const tg_plan *plan, const tg_impl *impl) {
 tg_status tgh_draft_for(const tgh_case *item, const tg_impl *impl, const tg_target *target, tg_plan **plan) {
     tgh_call call;
     *plan = NULL;
-    TGH_TRY(tgh_describe(item, target->arch ? TG_CUDA(0) : TG_HOST, &call));
+    TG_TRY(tgh_describe(item, target->arch ? TG_CUDA(0) : TG_HOST, &call));
     call.call.backend = impl->backend;
     return tgh_keep_only_reason(tg_plan_describe(item->op->name, &call.call, target, plan), impl->backend);
 }
 
 tg_status tgh_plan_for(const tgh_case *item, const tg_impl *impl, const tg_target *target, tg_plan **plan) {
-    TGH_TRY(tgh_draft_for(item, impl, target, plan));
+    TG_TRY(tgh_draft_for(item, impl, target, plan));
     tg_status status = check_launches(*plan, impl);
     if (status != TG_OK) {
         tg_plan_destroy(*plan);

@@ -127,7 +127,7 @@ static tg_status draw_cases(const tgh_cases *starts, size_t count, uint64_t seed
     for (size_t i = 0; i < count && starts->count > 0; i++) {
         w.item = starts->at[below(&w, (int64_t)starts->count)];
         wander(&w);
-        TGH_TRY(tgh_cases_add(cases, &w.item));
+        TG_TRY(tgh_cases_add(cases, &w.item));
     }
     return TG_OK;
 }

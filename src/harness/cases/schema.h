@@ -7,13 +7,6 @@
 /* Inputs, then outputs, under one index. */
 enum { TGH_FIRST_OUTPUT = TG_MAX_INPUTS, TGH_OPERANDS = TG_MAX_INPUTS + TG_MAX_OUTPUTS };
 
-#define TGH_TRY(call)                                                                                        \
-    do {                                                                                                     \
-        tg_status tgh_status = (call);                                                                       \
-        if (tgh_status != TG_OK)                                                                             \
-            return tgh_status;                                                                               \
-    } while (0)
-
 /* NULL where the op has no such operand. */
 static inline const tg_operand_spec *tgh_spec(const tg_op *op, int operand) {
     const tg_operand_spec *spec =

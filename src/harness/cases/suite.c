@@ -191,7 +191,7 @@ static void add_variations(suite *s, const tg_op *op) {
 }
 
 static tg_status derive(suite *s, const tg_op *op) {
-    TGH_TRY(tgh_listed_cases(op, &s->given));
+    TG_TRY(tgh_listed_cases(op, &s->given));
     if (s->given.count == 0)
         return tg_fail(TG_ERR_ARGUMENT, "%s has no cases: list some in its TG_OP's .cases", op->name);
     uint32_t types = 0;
@@ -217,10 +217,10 @@ tg_status tgh_test_cases(const tg_op *op, bool large, tgh_cases *cases) {
 
 tg_status tgh_check_cases(const tg_op *op, bool all, uint64_t seed, tgh_cases *cases) {
     size_t first = cases->count;
-    TGH_TRY(tgh_test_cases(op, all, cases));
+    TG_TRY(tgh_test_cases(op, all, cases));
     size_t first_drawn = cases->count;
-    TGH_TRY(tgh_edge_cases(op, all, seed, cases));
-    TGH_TRY(tgh_random_cases(op, all ? 4 * RANDOM_CASES : RANDOM_CASES, seed, cases));
+    TG_TRY(tgh_edge_cases(op, all, seed, cases));
+    TG_TRY(tgh_random_cases(op, all ? 4 * RANDOM_CASES : RANDOM_CASES, seed, cases));
     for (size_t i = first; i < cases->count; i++) {
         cases->at[i].seed += seed;
         cases->at[i].is_drawn = i >= first_drawn;
@@ -231,11 +231,11 @@ tg_status tgh_check_cases(const tg_op *op, bool all, uint64_t seed, tgh_cases *c
 extern const tg_table tgh_benchmark_table; /* made by the build */
 
 tg_status tgh_benchmark_cases(const tg_op *op, tgh_cases *cases) {
-    TGH_TRY(tg_register(&tgh_benchmark_table));
+    TG_TRY(tg_register(&tgh_benchmark_table));
     const tg_table *table;
     for (size_t i = 0; (table = tg_table_at(i)); i++)
         for (const tg_benchmark *const *entry = table->benchmarks; entry && *entry; entry++)
             if (!strcmp((*entry)->op, op->name))
-                TGH_TRY(tgh_parse_lines(op, (*entry)->problems, cases));
+                TG_TRY(tgh_parse_lines(op, (*entry)->problems, cases));
     return TG_OK;
 }

@@ -86,12 +86,12 @@ static tg_status measure_typical_size(const tgh_operands *operands, int output) 
     for (int draw = 0; draw < EXTRA_DRAWS; draw++) {
         item.seed++;
         tgh_operands *other;
-        TGH_TRY(tgh_values_create(&item, &other));
+        TG_TRY(tgh_values_create(&item, &other));
         tg_status status =
             tgh_oracle_ask(other->oracle, &other->bound.problem, TGH_QUICK / EXTRA_DRAWS, item.seed);
         sizes[draw] = other->oracle->typical[output];
         tgh_operands_destroy(other);
-        TGH_TRY(status);
+        TG_TRY(status);
     }
     double *typical = &operands->oracle->typical[output];
     *typical = fmax(*typical, tgi_root_mean_square(sizes, EXTRA_DRAWS));
@@ -123,7 +123,7 @@ static tg_status verify_output(const tgh_operands *operands, int output, tgi_sha
     tgi_errors errors;
     bool each_is_near = compare_slices(operands, output, &errors, NULL);
     if ((!each_is_near || tgi_shares_of(&errors).rms > 1) && has_short_rows(operands->oracle, output)) {
-        TGH_TRY(measure_typical_size(operands, output));
+        TG_TRY(measure_typical_size(operands, output));
         each_is_near = compare_slices(operands, output, &errors, NULL);
     }
     if (!each_is_near)
@@ -141,12 +141,12 @@ static tg_status verify_output(const tgh_operands *operands, int output, tgi_sha
 
 tg_status tgh_verify_with_shares(const tgh_operands *operands, size_t copy, int64_t effort,
                                  tgi_shares *most) {
-    TGH_TRY(tgh_operands_collect(operands, copy));
+    TG_TRY(tgh_operands_collect(operands, copy));
     if (operands->oracle->effort < effort)
-        TGH_TRY(tgh_oracle_ask(operands->oracle, &operands->bound.problem, effort, operands->item.seed));
+        TG_TRY(tgh_oracle_ask(operands->oracle, &operands->bound.problem, effort, operands->item.seed));
     for (int output = 0; output < TG_MAX_OUTPUTS; output++)
         if (operands->bound.problem.out[output])
-            TGH_TRY(verify_output(operands, output, most));
+            TG_TRY(verify_output(operands, output, most));
     return TG_OK;
 }
 
@@ -155,7 +155,7 @@ tg_status tgh_verify(const tgh_operands *operands, size_t copy, int64_t effort) 
 }
 
 tg_status tgh_verify_known(const tgh_operands *operands, const tg_known_answer *answer) {
-    TGH_TRY(tgh_operands_collect(operands, 0));
+    TG_TRY(tgh_operands_collect(operands, 0));
     for (int output = 0; output < TG_MAX_OUTPUTS; output++) {
         const tg_tensor *values = &operands->values[TGH_FIRST_OUTPUT + output];
         tg_values known = answer->out[output];

@@ -115,7 +115,7 @@ static tg_tensor byte_view(const void *data, tg_device device, int64_t bytes) {
 
 static tg_status alloc_gpu(tgh_buffer *buffer) {
     tg_tensor memory = byte_view(NULL, buffer->tensor.device, used_bytes(buffer));
-    TGH_TRY(tg_alloc(&memory));
+    TG_TRY(tg_alloc(&memory));
     buffer->memory = memory.data;
     buffer->memory_bytes = used_bytes(buffer);
     place(buffer, buffer->memory);
@@ -236,14 +236,14 @@ static tg_status write_piece(const tgh_buffer *buffer, char *start, char *image,
         exchange(buffer, image, packed, false);
         return transfer(start, device, image, TG_HOST, image_bytes(buffer));
     }
-    TGH_TRY(transfer(start, device, image, TG_HOST, buffer->front));
-    TGH_TRY(transfer(start + buffer->front, device, packed, TG_HOST, buffer->span));
+    TG_TRY(transfer(start, device, image, TG_HOST, buffer->front));
+    TG_TRY(transfer(start + buffer->front, device, packed, TG_HOST, buffer->span));
     return transfer(start + buffer->front + buffer->span, device, image, TG_HOST, buffer->back);
 }
 
 tg_status tgh_buffer_write(const tgh_buffer *buffer, size_t copy, const tg_tensor *values) {
     void *image;
-    TGH_TRY(alloc_host((size_t)image_bytes(buffer), &image));
+    TG_TRY(alloc_host((size_t)image_bytes(buffer), &image));
     tg_status status = TG_OK;
     for (int64_t piece = 0; piece < buffer->pieces && status == TG_OK; piece++)
         status = write_piece(buffer, piece_start(buffer, copy, piece), image,
@@ -256,8 +256,8 @@ tg_status tgh_buffer_replicate(const tgh_buffer *buffer) {
     tg_device device = buffer->tensor.device;
     for (size_t copy = 1; copy < buffer->options.copies; copy++)
         for (int64_t piece = 0; piece < buffer->pieces; piece++)
-            TGH_TRY(transfer(piece_start(buffer, copy, piece), device, piece_start(buffer, 0, piece), device,
-                             piece_bytes(buffer)));
+            TG_TRY(transfer(piece_start(buffer, copy, piece), device, piece_start(buffer, 0, piece), device,
+                            piece_bytes(buffer)));
     return TG_OK;
 }
 
@@ -282,19 +282,19 @@ static tg_status check_guards(const tgh_buffer *buffer, const char *image, int64
 static tg_status read_piece(const tgh_buffer *buffer, const char *start, char *image, char *packed) {
     tg_device device = buffer->tensor.device;
     if (!is_direct(buffer)) {
-        TGH_TRY(transfer(image, TG_HOST, start, device, image_bytes(buffer)));
+        TG_TRY(transfer(image, TG_HOST, start, device, image_bytes(buffer)));
         exchange(buffer, image, packed, true);
         return TG_OK;
     }
-    TGH_TRY(transfer(image, TG_HOST, start, device, buffer->front));
-    TGH_TRY(transfer(packed, TG_HOST, start + buffer->front, device, packed ? buffer->span : 0));
+    TG_TRY(transfer(image, TG_HOST, start, device, buffer->front));
+    TG_TRY(transfer(packed, TG_HOST, start + buffer->front, device, packed ? buffer->span : 0));
     return transfer(image + buffer->front, TG_HOST, start + buffer->front + buffer->span, device,
                     buffer->back);
 }
 
 tg_status tgh_buffer_read(const tgh_buffer *buffer, size_t copy, const tg_tensor *values) {
     void *image;
-    TGH_TRY(alloc_host((size_t)image_bytes(buffer), &image));
+    TG_TRY(alloc_host((size_t)image_bytes(buffer), &image));
     tg_status status = TG_OK;
     for (int64_t piece = 0; piece < buffer->pieces && status == TG_OK; piece++) {
         char *packed = values ? (char *)values->data + (size_t)piece * tgh_bytes(&buffer->piece) : NULL;
@@ -321,7 +321,7 @@ tg_status tgh_buffer_compare(const tgh_buffer *buffer, size_t copy, const tg_ten
     bool direct = is_direct(buffer);
     size_t bytes = tgh_bytes(values), step = direct && bytes > CHUNK_BYTES ? CHUNK_BYTES : bytes;
     tg_tensor chunk = *values;
-    TGH_TRY(alloc_host(step, &chunk.data));
+    TG_TRY(alloc_host(step, &chunk.data));
     tg_status status = tgh_buffer_read(buffer, copy, direct ? NULL : &chunk);
     for (size_t start = 0; start < bytes && status == TG_OK; start += step) {
         size_t length = step < bytes - start ? step : bytes - start;

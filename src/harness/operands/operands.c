@@ -39,17 +39,17 @@ static tgi_data data_of(const tgh_case *item, int input) {
 static tg_status make_values(tgh_operands *operands) {
     const tgh_case *item = &operands->item;
     tgh_call call;
-    TGH_TRY(tgh_describe(item, TG_HOST, &call));
-    TGH_TRY(check_room(&call, 1));
+    TG_TRY(tgh_describe(item, TG_HOST, &call));
+    TG_TRY(check_room(&call, 1));
     for (int i = 0; i < TGH_OPERANDS; i++) {
         if (!item->operand[i].present)
             continue;
-        TGH_TRY(tgh_alloc_like(&call.tensor[i], &operands->values[i]));
+        TG_TRY(tgh_alloc_like(&call.tensor[i], &operands->values[i]));
         call.tensor[i] = operands->values[i];
         if (i < TGH_FIRST_OUTPUT)
             tgi_fill(&operands->values[i], data_of(item, i), tgi_input_seed(item->seed, i));
     }
-    TGH_TRY(tg_problem_bind(item->op->name, &call.call, &operands->bound));
+    TG_TRY(tg_problem_bind(item->op->name, &call.call, &operands->bound));
     tgi_make_inputs_valid(&operands->bound.problem, operands->values, item->seed);
     return TG_OK;
 }
@@ -75,8 +75,8 @@ tg_status tgh_values_create(const tgh_case *item, tgh_operands **operands) {
 tg_status tgh_buffers_create(tgh_operands *operands, tg_device device, size_t copies, bool ends_bare) {
     const tgh_case *item = &operands->item;
     tgh_call call;
-    TGH_TRY(tgh_describe(item, device, &call));
-    TGH_TRY(check_room(&call, device == TG_HOST ? 1 + copies : 1));
+    TG_TRY(tgh_describe(item, device, &call));
+    TG_TRY(check_room(&call, device == TG_HOST ? 1 + copies : 1));
     operands->device = device;
     for (int i = 0; i < TGH_OPERANDS; i++) {
         tgh_buffer_options options = {.copies = copies,
@@ -84,22 +84,22 @@ tg_status tgh_buffers_create(tgh_operands *operands, tg_device device, size_t co
                                       .is_far = item->operand[i].layout == TGH_FAR,
                                       .ends_bare = ends_bare};
         if (owns_buffer(item, i))
-            TGH_TRY(tgh_buffer_create(&call.tensor[i], options, &operands->buffer[i]));
+            TG_TRY(tgh_buffer_create(&call.tensor[i], options, &operands->buffer[i]));
     }
     return TG_OK;
 }
 
 static tg_status make_copies(tgh_operands *operands, tg_device device, size_t copies) {
-    TGH_TRY(tgh_buffers_create(operands, device, copies ? copies : 1, false));
-    TGH_TRY(tgh_operands_reset(operands, 0));
+    TG_TRY(tgh_buffers_create(operands, device, copies ? copies : 1, false));
+    TG_TRY(tgh_operands_reset(operands, 0));
     for (int i = 0; i < TGH_OPERANDS; i++)
-        TGH_TRY(tgh_buffer_replicate(&operands->buffer[i]));
+        TG_TRY(tgh_buffer_replicate(&operands->buffer[i]));
     return tg_synchronize(device, NULL);
 }
 
 tg_status tgh_operands_create(const tgh_case *item, tg_device device, size_t copies,
                               tgh_operands **operands) {
-    TGH_TRY(tgh_values_create(item, operands));
+    TG_TRY(tgh_values_create(item, operands));
     return keep_if_ok(make_copies(*operands, device, copies), operands);
 }
 
@@ -125,7 +125,7 @@ void tgh_operands_call(const tgh_operands *operands, size_t copy, tgh_call *call
 
 static tg_status write_spoiled(const tgh_buffer *buffer, const tg_tensor *model) {
     tg_tensor spoiled;
-    TGH_TRY(tgh_alloc_like(model, &spoiled));
+    TG_TRY(tgh_alloc_like(model, &spoiled));
     tgh_poison(&spoiled);
     tg_status status = tgh_buffer_write(buffer, 0, &spoiled);
     free(spoiled.data);
@@ -140,9 +140,9 @@ static tg_status write_operands(tgh_operands *operands, size_t copy, bool spoil)
         if (i >= TGH_FIRST_OUTPUT)
             tgh_poison(values);
         if (spoil && i < TGH_FIRST_OUTPUT && tgi_is_float(values->dtype))
-            TGH_TRY(write_spoiled(&operands->buffer[i], values));
+            TG_TRY(write_spoiled(&operands->buffer[i], values));
         else
-            TGH_TRY(tgh_buffer_write(&operands->buffer[i], copy, values));
+            TG_TRY(tgh_buffer_write(&operands->buffer[i], copy, values));
     }
     return tg_synchronize(operands->device, NULL);
 }

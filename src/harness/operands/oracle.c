@@ -134,7 +134,7 @@ static tg_status answer_slice(const tg_problem *whole, const cuts *slice, tgh_an
             continue;
         tg_tensor model = answers[i].got = narrow(whole, TGH_FIRST_OUTPUT + i, *whole->out[i], slice);
         model.dtype = TG_F64;
-        TGH_TRY(tgh_alloc_like(&model, &answers[i].want));
+        TG_TRY(tgh_alloc_like(&model, &answers[i].want));
         if (!tgi_is_rounded(whole->out[i]->dtype)) /* what a reference writes may depend on the type */
             answers[i].want.dtype = whole->out[i]->dtype;
         tgh_poison(&answers[i].want);
@@ -163,7 +163,7 @@ tg_status tgh_oracle_ask(tgh_oracle *oracle, const tg_problem *problem, int64_t 
         oracle->is_whole ? 1 : (int)fmin(fmax(share / share_of_whole(&slice), 2), TGH_MAX_SLICES);
     for (int number = 0; number < oracle->slices; number++) {
         position(&slice, number, &seed);
-        TGH_TRY(answer_slice(problem, &slice, oracle->answer[number]));
+        TG_TRY(answer_slice(problem, &slice, oracle->answer[number]));
     }
     for (int i = 0; i < TG_MAX_OUTPUTS; i++) {
         double sizes[TGH_MAX_SLICES];

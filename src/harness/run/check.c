@@ -131,7 +131,7 @@ static tg_status run_pools(session *s) {
     while (ordinary < s->agenda.job_count && !s->agenda.jobs[ordinary].is_huge)
         ordinary++;
     tgh_pool pool = {ordinary, s->check->workers, s->check->seconds, s, do_job, job_lost, tgh_locate_fault};
-    TGH_TRY(tgh_pool_run(&pool));
+    TG_TRY(tgh_pool_run(&pool));
     int room = (int)((double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE) / HUGE_CASE_BYTES);
     if (pool.workers > room)
         pool.workers = room ? room : 1;
@@ -142,10 +142,10 @@ static tg_status run_pools(session *s) {
 
 static tg_status do_jobs(session *s) {
     if (tgh_wants_gpu(&s->agenda))
-        TGH_TRY(find_gpu(s->check, &s->gpu));
+        TG_TRY(find_gpu(s->check, &s->gpu));
     s->agenda.has_gpu = s->gpu.found;
     s->agenda.why_no_gpu = s->gpu.why_not;
-    TGH_TRY(tgh_list_jobs(&s->agenda));
+    TG_TRY(tgh_list_jobs(&s->agenda));
     size_t bytes = (s->agenda.job_count + 1) * sizeof *s->shares;
     s->shares = tgh_share(bytes);
     if (!s->shares)
@@ -163,7 +163,7 @@ static tg_status shrink_failures(const session *s) {
     for (tgh_tally *tally = s->agenda.tallies; tally < s->agenda.tallies + s->agenda.tally_count; tally++) {
         if (!tally->first_failure.item.op)
             continue;
-        TGH_TRY(tgh_shrink(tally->impl, s->check->seconds, &tally->first_failure));
+        TG_TRY(tgh_shrink(tally->impl, s->check->seconds, &tally->first_failure));
         tgh_print_failure(s->check->failures, "shrunk to", tally->impl, &tally->first_failure);
     }
     return TG_OK;

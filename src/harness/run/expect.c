@@ -36,7 +36,7 @@ tg_test_outcome tg_test_op(const char *op, tg_test_part part) {
 /* Values that do not fit their operand are a slip in the test, which could otherwise pass unnoticed. */
 static tg_status check_values(const tg_known_answer *answer, const tgh_case *item) {
     tgh_call call;
-    TGH_TRY(tgh_describe(item, TG_HOST, &call));
+    TG_TRY(tgh_describe(item, TG_HOST, &call));
     for (int i = 0; i < TGH_OPERANDS; i++) {
         size_t count = i < TGH_FIRST_OUTPUT ? answer->in[i].count : answer->out[i - TGH_FIRST_OUTPUT].count;
         if (count && !item->operand[i].present)
@@ -53,7 +53,7 @@ static tg_status check_values(const tg_known_answer *answer, const tgh_case *ite
 
 static tg_status try_everywhere(const tg_known_answer *answer, const tgh_cases *cases) {
     for (const tgh_case *item = cases->at; item < cases->at + cases->count; item++) {
-        TGH_TRY(check_values(answer, item));
+        TG_TRY(check_values(answer, item));
         const tg_impl *impl;
         for (size_t i = 0; (impl = tg_impl_at(item->op, i)); i++) {
             bool is_wanted =

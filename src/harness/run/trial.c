@@ -118,8 +118,8 @@ static tg_status make_workspace(rig *r) {
     int64_t count = tgh_round_up((int64_t)bytes, WORKSPACE_ALIGNMENT) / (int64_t)sizeof(float);
     tg_tensor described = tg_view(NULL, TG_F32, r->device, 1, &count);
     tgh_buffer_options options = {.copies = 1, .is_output = true, .ends_bare = r->trial->is_watched};
-    TGH_TRY(tgh_buffer_create(&described, options, &r->workspace));
-    TGH_TRY(tgh_alloc_like(&described, &r->workspace_values));
+    TG_TRY(tgh_buffer_create(&described, options, &r->workspace));
+    TG_TRY(tgh_alloc_like(&described, &r->workspace_values));
     r->call.call.workspace = r->workspace.tensor.data;
     r->call.call.workspace_size = bytes;
     return TG_OK;
@@ -132,14 +132,14 @@ static tg_status poison_workspace(const rig *r) {
 
 static tg_status set_up(rig *r) {
     const tg_known_answer *answer = r->trial->answer;
-    TGH_TRY(tgh_values_create(r->trial->item, &r->operands));
+    TG_TRY(tgh_values_create(r->trial->item, &r->operands));
     for (int i = 0; answer && i < TG_MAX_INPUTS; i++) {
         const tg_tensor *values = &r->operands->values[i];
         for (int64_t at = 0; answer->in[i].count && at < tg_element_count(values); at++)
             tg_set(values, at, answer->in[i].at[(size_t)at % answer->in[i].count]);
     }
-    TGH_TRY(tgh_buffers_create(r->operands, r->device, 1, r->trial->is_watched));
-    TGH_TRY(tg_stream_create(r->device, &r->stream));
+    TG_TRY(tgh_buffers_create(r->operands, r->device, 1, r->trial->is_watched));
+    TG_TRY(tg_stream_create(r->device, &r->stream));
     tgh_operands_call(r->operands, 0, &r->call);
     r->call.call.backend = r->trial->impl->backend;
     r->call.call.stream = r->stream;
@@ -161,7 +161,7 @@ static void tear_down(rig *r) {
 }
 
 static tg_status run(const rig *r) {
-    TGH_TRY(tg_plan_run(r->plan, &r->call.call));
+    TG_TRY(tg_plan_run(r->plan, &r->call.call));
     return tg_synchronize(r->device, r->stream);
 }
 
@@ -200,15 +200,15 @@ static bool must_repeat(const tgh_case *item) {
 static tg_status repeat(rig *r) {
     uint64_t before = hash_outputs(r->operands);
     if (r->device == TG_HOST) {
-        TGH_TRY(tgh_operands_reset(r->operands, 0));
-        TGH_TRY(run(r));
+        TG_TRY(tgh_operands_reset(r->operands, 0));
+        TG_TRY(run(r));
     } else {
-        TGH_TRY(tgh_replay(r->plan, &r->call.call, r->operands));
+        TG_TRY(tgh_replay(r->plan, &r->call.call, r->operands));
     }
-    TGH_TRY(tgh_operands_collect(r->operands, 0));
+    TG_TRY(tgh_operands_collect(r->operands, 0));
     if (hash_outputs(r->operands) == before)
         return TG_OK;
-    TGH_TRY(verify(r));
+    TG_TRY(verify(r));
     return must_repeat(r->trial->item)
                ? tg_fail(TG_ERR_RUNTIME, "the bits differ from run to run; look for a race")
                : TG_OK;
@@ -217,14 +217,14 @@ static tg_status repeat(rig *r) {
 static tg_status run_and_verify(rig *r) {
     bool once = r->trial->is_watched || tgh_traits_of(r->trial->item).elements > REPEAT_LIMIT;
     if (!once) {
-        TGH_TRY(poison_workspace(r));
-        TGH_TRY(tgh_operands_spoil(r->operands));
-        TGH_TRY(run(r));
+        TG_TRY(poison_workspace(r));
+        TG_TRY(tgh_operands_spoil(r->operands));
+        TG_TRY(run(r));
     }
-    TGH_TRY(poison_workspace(r)); /* a run may leave it as the next one needs it */
-    TGH_TRY(tgh_operands_reset(r->operands, 0));
-    TGH_TRY(run(r));
-    TGH_TRY(verify(r));
+    TG_TRY(poison_workspace(r)); /* a run may leave it as the next one needs it */
+    TG_TRY(tgh_operands_reset(r->operands, 0));
+    TG_TRY(run(r));
+    TG_TRY(verify(r));
     tg_status status = once ? TG_OK : repeat(r);
     if (status == TG_OK)
         return TG_OK;

@@ -40,11 +40,11 @@ static tg_status compile_step(tgh_compilation *compilation, const tg_plan *plan,
     if (!launch)
         return TG_OK;
     if (compilation->every_variant)
-        TGH_TRY(tg_plan_kernel_key(plan, step, &report));
+        TG_TRY(tg_plan_kernel_key(plan, step, &report));
     if (!tgh_is_new(&compilation->seen,
                     tgi_hash_text(0, compilation->every_variant ? report.key : launch->kernel->name)))
         return TG_OK;
-    TGH_TRY(tg_plan_compile(plan, step, &report));
+    TG_TRY(tg_plan_compile(plan, step, &report));
     if (report.spill_bytes > 0)
         return tg_fail(TG_ERR_COMPILE, "%s spills %d bytes beyond its %d registers", launch->kernel->name,
                        report.spill_bytes, report.registers);

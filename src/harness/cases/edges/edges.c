@@ -54,7 +54,7 @@ static tg_status add_other_setting(tgh_cases *bases, int attr, tgh_cases *cases)
         tgh_traits traits = tgh_traits_of(&item);
         if (!traits.is_valid || traits.is_empty)
             continue;
-        TGH_TRY(tgh_cases_add(bases, &item));
+        TG_TRY(tgh_cases_add(bases, &item));
         if (traits.work < tgh_traits_of(&bases->at[quickest]).work)
             quickest = bases->count - 1;
     }
@@ -62,7 +62,7 @@ static tg_status add_other_setting(tgh_cases *bases, int attr, tgh_cases *cases)
 }
 
 static tg_status list_bases(const tg_op *op, tgh_cases *bases) {
-    TGH_TRY(tgh_listed_cases(op, bases));
+    TG_TRY(tgh_listed_cases(op, bases));
     for (tgh_case *item = bases->at; item < bases->at + bases->count; item++) {
         for (int i = 0; i < TGH_OPERANDS; i++)
             item->operand[i].has_shape = false;
@@ -242,10 +242,10 @@ static void shuffle(survey *s, uint64_t seed) {
 }
 
 static tg_status list_and_choose(survey *s, const tg_op *op, bool all, uint64_t seed, tgh_cases *cases) {
-    TGH_TRY(list_bases(op, &s->bases));
+    TG_TRY(list_bases(op, &s->bases));
     for (int attr = 0; attr < TG_MAX_ATTRS && op->attrs[attr].name; attr++)
         if (op->attrs[attr].type == TG_ATTR_BOOL)
-            TGH_TRY(add_other_setting(&s->bases, attr, cases));
+            TG_TRY(add_other_setting(&s->bases, attr, cases));
     for (size_t base = 0; base < s->bases.count; base++)
         note_edges(s, base);
     shuffle(s, seed);
