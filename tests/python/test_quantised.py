@@ -83,3 +83,25 @@ def test_pairs_are_not_converted(torch):
 
 def test_the_importer_knows_the_types_by_the_names_that_ops_use():
     assert ELEMENT_BYTES.keys() - {"f64"} <= set(ops()["copy"].inputs[0].dtypes)
+
+
+@pytest.mark.parametrize("group", [64, 128, 192])
+@pytest.mark.parametrize("signed", [False, True])
+def test_int4_matmul_is_a_product_with_the_dequantised_weights(torch, device, signed, group):
+    torch.manual_seed(0)
+    depth, least = 330, -8 if signed else 0
+    groups = -(-depth // group)
+    x = torch.randint(-3, 4, (5, depth)).bfloat16()
+    codes = torch.randint(least, least + 16, (70, depth))
+    scales = torch.randint(1, 9, (70, groups)).bfloat16() / 4
+    zeros = torch.randint(0, 1 if signed else 16, (70, groups + groups % 2))
+    group_of = torch.arange(depth) // group
+    weights = (codes - zeros[:, group_of]) * scales.float()[:, group_of]
+
+    def packed(values):
+        return (values[:, ::2] & 15 | (values[:, 1::2] & 15) << 4).to(device, torch.uint8)
+
+    w, zero_points = (packed(codes).view(torch.int8), None) if signed else (packed(codes), packed(zeros))
+    y = torch.empty(5, 70, device=device)
+    dispatch("int4_matmul", x.to(device), w, scales.to(device), zero_points, out=y, group=group)
+    assert torch.equal(y.cpu(), x.float() @ weights.T)

@@ -32,7 +32,8 @@ Test(mode, makes_a_newer_card_an_sm_80_but_not_an_older_one) {
     cr_expect_eq(target_of("Tesla T4", 75, 64, "1").arch, 75);
 }
 
-/* Leaves the reason for a decline in tg_last_error(). */
+/* Compiles too, since only that shows the shared memory. Leaves the reason for a decline in tg_last_error().
+ */
 static tg_status plan_for_radeon(const char *line, const char *backend) {
     tgh_cases cases = {0};
     cr_assert_eq(tgh_parse(line, &cases), TG_OK, "%s", tg_last_error());
@@ -40,17 +41,21 @@ static tg_status plan_for_radeon(const char *line, const char *backend) {
     tg_plan *plan = NULL;
     tg_kernel_report report;
     tg_status status = tgh_plan_for(cases.at, &(tg_impl){.backend = backend}, &target, &plan);
-    if (status == TG_OK)
-        status = tg_plan_kernel_key(plan, 0, &report);
+    for (size_t step = 0; status == TG_OK && step < tg_plan_step_count(plan); step++)
+        status = tg_plan_compile(plan, step, &report);
     tg_plan_destroy(plan);
     tgh_cases_free(&cases);
+    if (status != TG_OK && strstr(tg_last_error(), "compiling needs"))
+        cr_skip_test("%s", tg_last_error());
     return status;
 }
 
 Test(mode, products_and_attention_fit_64_kib) {
-    const char *const *line = TG_LINES("matmul dtype=bf16 M=4096 N=4096 K=64", "matmul dtype=f32 M=8 N=8 K=8",
-                                       "matmul dtype=e4m3 M=128 N=128 K=128",
-                                       "fmha dtype=bf16 B=1 Hq=1 Hkv=1 Sq=64 Sk=64 D=256 Dv=256");
+    const char *const *line = TG_LINES(
+        "matmul dtype=bf16 M=4096 N=4096 K=64", "matmul dtype=f32 M=8 N=8 K=8",
+        "matmul dtype=e4m3 M=128 N=128 K=128", "int4_matmul dtype=bf16 M=200 N=256 P=512 zero_points=1",
+        "conv2d dtype=bf16 B=1 H=9 W=9 C=64 F=256 R=3 S=3", "conv2d dtype=f32 B=1 H=9 W=9 C=64 F=256 R=3 S=3",
+        "fmha dtype=bf16 B=1 Hq=1 Hkv=1 Sq=64 Sk=64 D=256 Dv=256");
     for (; *line; line++)
         cr_expect_eq(plan_for_radeon(*line, "cuda"), TG_OK, "%s: %s", *line, tg_last_error());
 }

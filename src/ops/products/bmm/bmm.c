@@ -31,7 +31,7 @@ TG_OP(bmm, .doc = "c[i] = a[i] b[i] for each i, summed in f32.",
                         "dtype=bf16 B=2 M=33 N=65 K=31 trans_a=0,1 trans_b=0,1",
                         "dtype=bf16 B=37 M=264 N=520 K=72 trans_a=0,1", "dtype=f16 B=70000 M=2 N=8 K=8",
                         "dtype=f32 B=2 M=136 N=72 K=40 trans_b=1 tf32=1", "dtype=bf16 B=5 M=264 N=136 K=4104",
-                        "dtype=bf16 B=3 M=136 N=264 K=8200"),
+                        "dtype=bf16 B=3 M=136 N=264 K=8200", "dtype=bf16 B=3 M=139 N=2056 K=520 trans_b=1"),
       .large_cases = TG_LINES("dtype=bf16 B=2049 M=1024 N=1024 K=8"));
 
 TG_TILE_IMPL(bmm, .plan = tgi_plan_product);

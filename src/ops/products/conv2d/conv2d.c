@@ -37,6 +37,8 @@ static double terms(const tg_problem *p) {
 static tg_status check(const tg_problem *p) {
     if (tg_dim(p, "R") == 0 || tg_dim(p, "S") == 0)
         return tg_fail(TG_ERR_SHAPE, "a filter needs at least one tap");
+    if (p->out[0]->shape[1] == 0 || p->out[0]->shape[2] == 0)
+        return tg_fail(TG_ERR_SHAPE, "the filter, with its dilation, is larger than the padded image");
     if (tg_rows(p->in[0]) > MOST || tg_rows(p->out[0]) > MOST || tg_rows(p->in[1]) > MOST || terms(p) > MOST)
         return tg_fail(TG_ERR_SHAPE,
                        "x and y may each have 2^29 pixels, w as many taps, and a filter as many weights");

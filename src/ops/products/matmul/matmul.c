@@ -59,6 +59,8 @@ TG_OP(matmul,
           /* On Hopper, a block has several tiles of these, which wait unrounded. */
           "dtype=bf16 M=2184 N=4360,4361 K=144 trans_b=0,1 bias=1 activation=gelu_tanh",
           "dtype=bf16 M=2184 N=4360 K=520 bias.dtype=f32 c.dtype=f32",
+          /* On Hopper, these take turned tiles. */
+          "dtype=bf16 M=93,139 N=7176 K=264 trans_b=1 bias=1 scale_a=1",
           /* On Hopper, these share their last wave. */
           "dtype=bf16 M=264 N=520,521 K=4104 trans_b=1 bias=1", "dtype=bf16 M=2184 N=4360 K=1544",
           "dtype=e4m3 M=264 N=520 K=8208 trans_b=1", "dtype=f32 M=264 N=520 K=2052 trans_b=1 tf32=1"),

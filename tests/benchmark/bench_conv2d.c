@@ -1,0 +1,5 @@
+#include <tilegym/op.h>
+
+TG_BENCHMARK(conv2d, "dtype=bf16 B=64 H=56 W=56 C=64 F=64 R=3 S=3 padding=1",
+             "dtype=bf16 B=64 H=14 W=14 C=256 F=256 R=3 S=3 padding=1",
+             "dtype=f32 B=2 H=28 W=28 C=64 F=64 R=3 S=3 padding=1");
