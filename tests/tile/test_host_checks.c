@@ -45,6 +45,11 @@ Test(host_checks, a_fault_names_the_operand_the_axis_and_the_index) {
     cr_expect_eq(y[0], 8);
 }
 
+Test(host_checks, running_products_are_awaited_and_named_in_order) {
+    expect_failure(stray("unawaited", 0, 0), TG_ERR_RUNTIME, "each start_mma needs a result_of");
+    expect_failure(stray("misordered", 0, 0), TG_ERR_RUNTIME, "in the order in which they were started");
+}
+
 Test(host_checks, a_tile_past_the_edge_is_padding) {
     cr_expect_eq(stray("load", INT64_MAX, 0), TG_OK, "%s", tg_last_error());
     cr_expect_eq(y[0], 9);

@@ -41,6 +41,17 @@ TG_TEST_OP(tile_mixed_mma);
 TestSuite(tile_staged_pairs, .init = register_test_ops);
 TG_TEST_OP(tile_staged_pairs);
 
+TestSuite(tile_gathered, .init = register_test_ops);
+TG_TEST_OP(tile_gathered);
+TestSuite(tile_running, .init = register_test_ops);
+TG_TEST_OP(tile_running);
+TestSuite(tile_patches, .init = register_test_ops);
+TG_TEST_OP(tile_patches);
+TestSuite(tile_chain, .init = register_test_ops);
+TG_TEST_OP(tile_chain);
+TestSuite(tile_rereading, .init = register_test_ops);
+TG_TEST_OP(tile_rereading);
+
 /* Only the host stores less than a whole tile. */
 Test(tile_padding, acts_as_if_it_were_stored, .init = register_test_ops) {
     TG_REPORT(tg_test_op("tile_padding", TG_TEST_HOST));

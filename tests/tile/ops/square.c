@@ -44,3 +44,8 @@ void fill_between(const tg_tensor *tensor, uint64_t seed, int64_t low, int64_t h
         tg_set(tensor, i, (double)(low + (int64_t)(seed >> 24) % (high - low + 1)));
     }
 }
+
+void fill_small(const tg_problem *problem, const tg_tensor *tensor, uint64_t seed) {
+    (void)problem;
+    fill_between(tensor, seed, -2, 2);
+}

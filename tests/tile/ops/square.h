@@ -22,5 +22,7 @@ double kept_as(tg_dtype dtype, double value);
 
 /* Fills a tensor with integers from `low` to `high`. */
 void fill_between(const tg_tensor *tensor, uint64_t seed, int64_t low, int64_t high);
+/* An operand's `fill` with those from -2 to 2, whose sums of products are exact in any order. */
+void fill_small(const tg_problem *problem, const tg_tensor *tensor, uint64_t seed);
 
 #endif
