@@ -80,7 +80,8 @@ Running<M, N> start(const auto &a, const auto &b, const Tile<float, M, N> &sum, 
 
 template <int M, int N> Tile<float, M, N> result_of(Running<M, N> &product, const auto &...later) {
     Index before = 0;
-    for (Index number : (const Index[]){product.number, later.number...}) {
+    const Index numbers[] = {product.number, later.number...};
+    for (Index number : numbers) {
         assert_that(number > before, "result_of names products in the order in which they were started");
         before = number;
     }
