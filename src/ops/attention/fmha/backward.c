@@ -125,22 +125,29 @@ static tg_status plan_passes(tg_planner *planner, gradients *g) {
     return plan_dk_dv(planner, g, apart ? NULL : p->out[TGI_DK], p->out[TGI_DV]);
 }
 
-tg_status tgi_plan_backward_tiles(tg_planner *planner, const tg_problem *p) {
+tg_status tgi_plan_backward_start(tg_planner *planner, const tg_problem *p, tgi_backward_notes *notes,
+                                  tg_tensor *exponents) {
     const int64_t *by_query = p->in[TGI_LSE]->shape;
+    notes->delta = padded_scratch(planner, 3, by_query);
+    notes->tops = padded_scratch(planner, 3, by_query);
+    notes->logs = padded_scratch(planner, 3, by_query);
+    notes->trouble = tg_scratch(planner, TG_F32, 1, (int64_t[]){1});
+    if (exponents)
+        *exponents = padded_scratch(planner, 3, by_query);
+    return tg_plan_rows(
+        planner, &fmha_delta_kernel,
+        TG_ARGS(tg_arg_view(p->in[TGI_GRAD]), tg_arg_view(p->in[TGI_O]), tg_arg_column(p->in[TGI_LSE]),
+                tg_arg_column(&notes->delta), tg_arg_column(exponents), tg_arg_column(&notes->tops),
+                tg_arg_column(&notes->logs), tg_arg_view(&notes->trouble), tg_arg_float(tgi_coarse_lse(p))));
+}
+
+tg_status tgi_plan_backward_tiles(tg_planner *planner, const tg_problem *p) {
     gradients g = {p, tgi_forward_of(p), .has_bias = p->in[TGI_MASK] && p->in[TGI_MASK]->dtype != TG_BOOL};
-    g.notes.delta = padded_scratch(planner, 3, by_query);
-    g.notes.tops = padded_scratch(planner, 3, by_query);
-    g.notes.logs = padded_scratch(planner, 3, by_query);
-    g.notes.trouble = tg_scratch(planner, TG_F32, 1, (int64_t[]){1});
-    g.shift = g.has_bias ? g.notes.tops : padded_scratch(planner, 3, by_query);
-    TG_TRY(tg_plan_rows(planner, &fmha_delta_kernel,
-                        TG_ARGS(tg_arg_view(p->in[TGI_GRAD]), tg_arg_view(p->in[TGI_O]),
-                                tg_arg_column(p->in[TGI_LSE]), tg_arg_column(&g.notes.delta),
-                                tg_arg_column(g.has_bias ? NULL : &g.shift), tg_arg_column(&g.notes.tops),
-                                tg_arg_column(&g.notes.logs), tg_arg_view(&g.notes.trouble),
-                                tg_arg_float(tgi_coarse_lse(p)))));
-    if (g.has_bias)
+    TG_TRY(tgi_plan_backward_start(planner, p, &g.notes, g.has_bias ? NULL : &g.shift));
+    if (g.has_bias) {
+        g.shift = g.notes.tops;
         TG_TRY(plan_totals(planner, &g));
+    }
     TG_TRY(plan_passes(planner, &g));
     return tgi_plan_backward_end(planner, p, &g.notes);
 }

@@ -26,23 +26,23 @@ static tg_status plan_repairs(tg_planner *planner, const tg_problem *p, const tg
     const tg_tensor *const *in = p->in;
     tgi_fmha f = tgi_forward_of(p);
     tg_launch launch = repair_launch(planner, &fmha_repair_dq_kernel, p, p->out[TGI_DQ]);
-    TG_TRY(tg_record(planner, &launch,
-                     TG_ARGS(tg_arg_view(in[TGI_Q]), tg_arg_view(in[TGI_GRAD]), tg_arg_view(&f.k),
-                             tg_arg_view(&f.v), tg_arg_column(in[TGI_LSE]), tg_arg_column(&notes->delta),
-                             tg_arg_column(&notes->tops), tg_arg_column(&notes->logs),
-                             tg_arg_view(p->out[TGI_DQ]), tg_arg_view(in[TGI_SINKS]), TGI_MASK_ARGS(&f.mask),
-                             tg_arg_index_view(f.kv_lens), tg_arg_view(&notes->trouble),
-                             tg_arg_int(launch.blocks), tg_arg_int(tgi_heads(&f)),
-                             tg_arg_float(tgi_coarse_lse(p)), TGI_SCORING_ARGS(f.rule))));
+    TG_TRY(tg_record(
+        planner, &launch,
+        TG_ARGS(tg_arg_view(in[TGI_Q]), tg_arg_view(in[TGI_GRAD]), tg_arg_view(&f.k), tg_arg_view(&f.v),
+                tg_arg_column(in[TGI_LSE]), tg_arg_column(&notes->delta), tg_arg_column(&notes->tops),
+                tg_arg_column(&notes->logs), tg_arg_view(p->out[TGI_DQ]), tg_arg_view(in[TGI_SINKS]),
+                TGI_MASK_ARGS(&f.mask), tg_arg_index_view(f.kv_lens), tg_arg_index_view(notes->q_starts),
+                tg_arg_index_view(notes->k_starts), tg_arg_view(&notes->trouble), tg_arg_int(launch.blocks),
+                tg_arg_int(tgi_heads(&f)), tg_arg_float(tgi_coarse_lse(p)), TGI_SCORING_ARGS(f.rule))));
     launch = repair_launch(planner, &fmha_repair_dk_dv_kernel, p, p->out[TGI_DK]);
-    return tg_record(planner, &launch,
-                     TG_ARGS(tg_arg_view(in[TGI_K]), tg_arg_view(in[TGI_V]), tg_arg_view(in[TGI_Q]),
-                             tg_arg_view(in[TGI_GRAD]), tg_arg_column(&notes->delta),
-                             tg_arg_column(&notes->tops), tg_arg_column(&notes->logs),
-                             tg_arg_view(p->out[TGI_DK]), tg_arg_view(p->out[TGI_DV]), TGI_MASK_ARGS(&f.mask),
-                             tg_arg_index_view(f.kv_lens), tg_arg_view(&notes->trouble),
-                             tg_arg_int(launch.blocks), tg_arg_int(tg_dim(p, "Hkv")),
-                             tg_arg_int(f.q.shape[2]), TGI_SCORING_ARGS(f.rule)));
+    return tg_record(
+        planner, &launch,
+        TG_ARGS(tg_arg_view(in[TGI_K]), tg_arg_view(in[TGI_V]), tg_arg_view(in[TGI_Q]),
+                tg_arg_view(in[TGI_GRAD]), tg_arg_column(&notes->delta), tg_arg_column(&notes->tops),
+                tg_arg_column(&notes->logs), tg_arg_view(p->out[TGI_DK]), tg_arg_view(p->out[TGI_DV]),
+                TGI_MASK_ARGS(&f.mask), tg_arg_index_view(f.kv_lens), tg_arg_index_view(notes->q_starts),
+                tg_arg_index_view(notes->k_starts), tg_arg_view(&notes->trouble), tg_arg_int(launch.blocks),
+                tg_arg_int(tg_dim(p, "Hkv")), tg_arg_int(f.q.shape[2]), TGI_SCORING_ARGS(f.rule)));
 }
 
 static tg_arg by_head(const tg_tensor *by_batch) {
@@ -60,7 +60,8 @@ static tg_status plan_dsinks(tg_planner *planner, const tg_problem *p, const tgi
                         .threads = cols};
     return tg_record(planner, &launch,
                      TG_ARGS(by_head(&notes->tops), by_head(&notes->logs), by_head(&notes->delta),
-                             tg_arg_view(p->in[TGI_SINKS]), tg_arg_view(p->out[TGI_DSINKS])));
+                             tg_arg_view(p->in[TGI_SINKS]), tg_arg_view(p->out[TGI_DSINKS]),
+                             tg_arg_index_view(notes->q_starts)));
 }
 
 tg_status tgi_plan_backward_end(tg_planner *planner, const tg_problem *p, const tgi_backward_notes *notes) {

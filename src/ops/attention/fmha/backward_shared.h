@@ -20,7 +20,8 @@ typedef struct tgi_backward_notes {
     /* Each is [B, Hq, Sq]. A weight is exp(score - top) / 2^log. The top is lse and the log is 0, unless lse
      * is coarse. */
     tg_tensor delta, tops, logs;
-    tg_tensor trouble; /* one float, which is 0 unless a gradient came out not finite */
+    tg_tensor trouble;                    /* one float, which is 0 unless a gradient came out not finite */
+    const tg_tensor *q_starts, *k_starts; /* if the one batch is of packed sequences */
 } tgi_backward_notes;
 
 /* Records the repair of such gradients, and dsinks if it is wanted. */

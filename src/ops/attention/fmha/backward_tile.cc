@@ -34,14 +34,20 @@ template <int ROWS, int COLS> TILE_FN void fmha_scale(View sums, View dq, View t
 }
 TILE_EXPORT(fmha_scale, 32, 64);
 
-// A block takes one head, with a row of each of its notes for each batch.
-template <int COLS> TILE_FN void fmha_dsinks(View tops, View logs, View delta, View sinks, View dsinks) {
+// A block takes one head, with a row of each of its notes for each batch. Packed rows in no sequence do not
+// count.
+template <int COLS>
+TILE_FN void fmha_dsinks(View tops, View logs, View delta, View sinks, View dsinks, IndexView starts) {
     auto sum = zeros<1, COLS>();
     float sink = element(sinks, 0, bid(1));
+    Index first = starts ? element(starts, 0, 0) : 0,
+          end = starts ? element(starts, 0, starts.cols - 1) : tops.cols;
     for (Index i = 0; i < tops.rows; ++i)
-        for (Index j = 0; j < tiles<COLS>(tops.cols); ++j)
-            sum = sum - exp2((sink - load<1, COLS>(tops, i, j, inf)) * LOG2_E - load<1, COLS>(logs, i, j)) *
-                            load<1, COLS>(delta, i, j);
+        for (Index j = 0; j < tiles<COLS>(tops.cols); ++j) {
+            auto weights = exp2((sink - load<1, COLS>(tops, i, j)) * LOG2_E - load<1, COLS>(logs, i, j));
+            auto query = col_indices<COLS>(j);
+            sum = sum - select((query >= first) & (query < end), weights * load<1, COLS>(delta, i, j), 0.0f);
+        }
     store(dsinks, 0, bid(1), row_sum(sum));
 }
 TILE_EXPORT(fmha_dsinks, 512);

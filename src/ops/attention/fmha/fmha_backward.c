@@ -71,12 +71,18 @@ typedef struct pair {
     double weight, dot_gradient; /* the latter is that of q.k */
 } pair;
 
+/* A factor of a pair that is seen is 0 only by rounding, so it leaves an infinity as it is. */
+static double weighted(double factor, double value) {
+    return factor == 0 && isinf(value) ? value : factor * value;
+}
+
 static pair pair_of(const query *at, int64_t key) {
     tg_tensor v = tg_line(at->whole->in[TGI_V], at->first_key_row + key);
     double score = unmasked_score(at, key), cap = at->rule->soft_cap;
     double masked = tgi_masked(score, at->whole->in[TGI_MASK], at->row, key), weight = weight_of(at, masked);
-    double slope = at->rule->scale * (cap > 0 ? 1 - score / cap * score / cap : 1);
-    return (pair){masked != -INFINITY, weight, weight * (tg_dot(&at->grad, &v) - at->delta) * slope};
+    double slope = cap > 0 ? 1 - score / cap * score / cap : 1;
+    return (pair){masked != -INFINITY, weight,
+                  weighted(weight * slope, tg_dot(&at->grad, &v) - at->delta) * at->rule->scale};
 }
 
 static void add_line(double *sum, double factor, const tg_tensor *line) {
@@ -122,7 +128,8 @@ static void reference_dk_dv(const tg_problem *p, const tgi_scoring *rule, int64_
             pair both = pair_of(&at, key);
             if (both.is_seen) {
                 add_line(dk[key - first], both.dot_gradient, &at.q);
-                add_line(dv[key - first], both.weight, &at.grad);
+                for (int64_t i = 0; i < at.grad.shape[0]; i++)
+                    dv[key - first][i] += weighted(both.weight, tg_get(&at.grad, i));
             }
         }
     }
@@ -133,19 +140,16 @@ static void reference_dk_dv(const tg_problem *p, const tgi_scoring *rule, int64_
     }
 }
 
-static void reference_dsinks(const tg_problem *p, const tgi_scoring *rule) {
-    const tg_problem *whole = tg_whole(p);
+double tgi_sink_gradient(const tg_problem *whole, int64_t head) {
+    tgi_scoring rule = tgi_scoring_of(whole);
     int64_t batches = tg_dim(whole, "B"), heads = tg_dim(whole, "Hq"), queries = tg_dim(whole, "Sq");
-    for (int64_t index = 0; index < tg_dim(p, "Hq"); index++) {
-        int64_t head = tgi_in_whole(p, "Hq", index);
-        double sum = 0;
-        for (int64_t n = 0; n < batches * queries; n++) {
-            query at = query_at(whole, rule, (n / queries * heads + head) * queries + n % queries);
-            weigh(&at);
-            sum -= weight_of(&at, tg_get(whole->in[TGI_SINKS], head)) * at.delta;
-        }
-        tg_set(p->out[TGI_DSINKS], index, sum);
+    double sum = 0;
+    for (int64_t n = 0; n < batches * queries; n++) {
+        query at = query_at(whole, &rule, (n / queries * heads + head) * queries + n % queries);
+        weigh(&at);
+        sum -= weight_of(&at, tg_get(whole->in[TGI_SINKS], head)) * at.delta;
     }
+    return sum;
 }
 
 static void reference(const tg_problem *p) {
@@ -155,8 +159,8 @@ static void reference(const tg_problem *p) {
         count = keys - row % keys < KEY_RUN ? keys - row % keys : KEY_RUN;
         reference_dk_dv(p, &rule, row, count);
     }
-    if (p->out[TGI_DSINKS])
-        reference_dsinks(p, &rule);
+    for (int64_t head = 0; p->out[TGI_DSINKS] && head < tg_dim(p, "Hq"); head++)
+        tg_set(p->out[TGI_DSINKS], head, tgi_sink_gradient(tg_whole(p), tgi_in_whole(p, "Hq", head)));
 }
 
 static tg_status check(const tg_problem *p) {

@@ -2,6 +2,7 @@
 // out not finite, these kernels find such rows and compute them again, with the hidden pairs left out. A
 // block takes one row at a time, against N rows of the other side. That is some hundred times slower.
 #include "attention/fmha/notes_tile.h"
+#include "attention/fmha/sequence_tile.h"
 using namespace attention;
 
 // Both kernels must get the same bits for a score, however large it is. fma() leaves the compiler no choice
@@ -23,16 +24,29 @@ TILE_FN auto scores_of(const auto &x, float unit, const auto &query, const auto 
     return select(is_seen, fma(x, unit, added), -inf);
 }
 
+// A factor of a pair that is seen is 0 only by rounding, so it leaves an infinity as it is.
+TILE_FN auto weighted(const auto &factors, const auto &values) {
+    return select((factors == 0.0f) & (abs(values) == inf), values, factors * values);
+}
+
 TILE_FN auto sum_of_seen(const auto &scores, const auto &terms) {
     return col_sum(select(scores == -inf, 0.0f, terms));
+}
+
+// A packed sequence's band as it is for one of its rows, with rows counted from the start of the operands.
+TILE_FN Band band_at(Index row, Band band, Rows own, Rows opposite) {
+    Index first = opposite.first + clamp(row - own.first + band.from, 0, opposite.count);
+    Index end = opposite.first + clamp(row - own.first + band.to, 0, opposite.count);
+    return {first - row, end - row, end};
 }
 
 // It also finds the top and the total of each query whose lse is coarse.
 template <int N, int D>
 TILE_FN void fmha_repair_dq(View q, View grad, View k, View v, View lse, View delta, View tops, View logs,
                             View dq, View sinks, View bias, IndexView allowed, IndexView kv_lens,
-                            View trouble, Index blocks, Index heads, float limit, Index causality,
-                            Index window, float scale, float soft_cap, Const capping) {
+                            IndexView q_starts, IndexView k_starts, View trouble, Index blocks, Index heads,
+                            float limit, Index causality, Index window, float scale, float soft_cap,
+                            Const capping) {
     Index batch = unsigned(bid(1)) / unsigned(heads);
     if (is_bad_length(kv_lens, batch, k.rows)) {
         for (Index row = bid(); row < q.rows; row += blocks) {
@@ -46,6 +60,12 @@ TILE_FN void fmha_repair_dq(View q, View grad, View k, View v, View lse, View de
     Band band = band_of(q.rows, key_count(kv_lens, batch, k.rows), causality, window);
     float unit = capping ? soft_cap : scale, sink = sinks ? element(sinks, 0, bid(1) - batch * heads) : -inf;
     for (Index row = bid(); row < q.rows; row += blocks) {
+        if (q_starts) {
+            Index number = sequence_of(q_starts, row, q.rows);
+            Rows queries = query_rows(q_starts, number, q.rows),
+                 keys = rows_opposite(k_starts, number, k.rows);
+            band = band_at(row, band_of(queries.count, keys.count, causality, window), queries, keys);
+        }
         Steps steps = steps_through<N>(band, row, row + 1);
         auto query = full<N, 1>(row);
         auto q_row = load<1, D>(q, row, 0);
@@ -72,10 +92,10 @@ TILE_FN void fmha_repair_dq(View q, View grad, View k, View v, View lse, View de
                 auto k_rows = load<N, D>(k, j, 0);
                 auto x = dots_of(q_row, k_rows, scale, soft_cap, capping);
                 auto scores = scores_of<N>(x, unit, query, row_indices<N>(j), q.rows, band, bias, allowed);
-                auto gradients = exp2((scores - top) * LOG2_E - log_total) *
-                                 (row_sum(grad_row * load<N, D>(v, j, 0)) - load<1, 1>(delta, row, 0));
-                if (capping)
-                    gradients = gradients * (1.0f - x * x);
+                auto weights = exp2((scores - top) * LOG2_E - log_total);
+                auto gradients =
+                    weighted(capping ? weights * (1.0f - x * x) : weights,
+                             row_sum(grad_row * load<N, D>(v, j, 0)) - load<1, 1>(delta, row, 0));
                 sum = sum + sum_of_seen(scores, gradients * k_rows);
             }
             store(dq, row, 0, sum * scale);
@@ -86,9 +106,9 @@ TILE_EXPORT(fmha_repair_dq, 8, 256);
 
 template <int N, int D>
 TILE_FN void fmha_repair_dk_dv(View k, View v, View q, View grad, View delta, View tops, View logs, View dk,
-                               View dv, View bias, IndexView allowed, IndexView kv_lens, View trouble,
-                               Index blocks, Index kv_heads, Index group, Index causality, Index window,
-                               float scale, float soft_cap, Const capping) {
+                               View dv, View bias, IndexView allowed, IndexView kv_lens, IndexView q_starts,
+                               IndexView k_starts, View trouble, Index blocks, Index kv_heads, Index group,
+                               Index causality, Index window, float scale, float soft_cap, Const capping) {
     Index batch = unsigned(bid(1)) / unsigned(kv_heads);
     if (is_bad_length(kv_lens, batch, k.rows)) {
         for (Index row = bid(); row < k.rows; row += blocks) {
@@ -102,7 +122,16 @@ TILE_FN void fmha_repair_dk_dv(View k, View v, View q, View grad, View delta, Vi
     Band band = band_of(q.rows, key_count(kv_lens, batch, k.rows), causality, window);
     for (Index row = bid(); row < k.rows; row += blocks) {
         if (any(is_not_finite(load<1, D>(dk, row, 0) + load<1, D>(dv, row, 0)))) {
-            Steps steps = steps_through<N>(turned(band, row < band.cols ? q.rows : 0), row, row + 1);
+            Band seen_by = turned(band, row < band.cols ? q.rows : 0);
+            if (k_starts) {
+                Index number = sequence_of(k_starts, row, k.rows);
+                Rows keys = query_rows(k_starts, number, k.rows),
+                     queries = rows_opposite(q_starts, number, q.rows);
+                seen_by =
+                    band_at(row, turned(band_of(queries.count, keys.count, causality, window), queries.count),
+                            keys, queries);
+            }
+            Steps steps = steps_through<N>(seen_by, row, row + 1);
             auto k_row = load<1, D>(k, row, 0);
             auto v_row = load<1, D>(v, row, 0);
             auto dk_sum = zeros<1, D>();
@@ -112,17 +141,16 @@ TILE_FN void fmha_repair_dk_dv(View k, View v, View q, View grad, View delta, Vi
                     auto q_rows = load<N, D>(slice(q, head), j, 0);
                     auto grad_rows = load<N, D>(slice(grad, head), j, 0);
                     auto x = dots_of(q_rows, k_row, scale, soft_cap, capping);
-                    auto scores =
-                        scores_of<N>(x, capping ? soft_cap : scale, row_indices<N>(j), full<N, 1>(row),
-                                     q.rows, band, slice(bias, head), slice(allowed, head));
+                    auto scores = scores_of<N>(x, capping ? soft_cap : scale, row_indices<N>(j),
+                                               full<N, 1>(row), q.rows, turned(seen_by, k.rows),
+                                               slice(bias, head), slice(allowed, head));
                     auto weights = exp2((scores - load<N, 1>(slice(tops, head), j, 0)) * LOG2_E -
                                         load<N, 1>(slice(logs, head), j, 0));
                     auto gradients =
-                        weights * (row_sum(grad_rows * v_row) - load<N, 1>(slice(delta, head), j, 0));
-                    if (capping)
-                        gradients = gradients * (1.0f - x * x);
+                        weighted(capping ? weights * (1.0f - x * x) : weights,
+                                 row_sum(grad_rows * v_row) - load<N, 1>(slice(delta, head), j, 0));
                     dk_sum = dk_sum + sum_of_seen(scores, gradients * q_rows);
-                    dv_sum = dv_sum + sum_of_seen(scores, weights * grad_rows);
+                    dv_sum = dv_sum + sum_of_seen(scores, weighted(weights, grad_rows));
                 }
             }
             store(dk, row, 0, dk_sum * scale);

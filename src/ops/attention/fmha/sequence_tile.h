@@ -15,6 +15,24 @@ TILE_FN Rows query_rows(const auto &starts, Index number, Index all) {
     return {first, end - first};
 }
 
+// The rows on the other side of a packed sequence. Rows that are in no sequence have none.
+TILE_FN Rows rows_opposite(const auto &starts, Index number, Index all) {
+    Rows rows = query_rows(starts, number, all);
+    return {rows.first, number == 0 || number == starts.cols ? 0 : rows.count};
+}
+
+TILE_FN Index sequence_of(const auto &starts, Index row, Index all) {
+    Index low = 0, high = starts.cols;
+    while (low < high) {
+        Index middle = (low + high + 1) / 2;
+        if (first_row_of(starts, middle, all) <= row)
+            low = middle;
+        else
+            high = middle - 1;
+    }
+    return low;
+}
+
 struct SequenceTile {
     Index sequence, from_last;
 };

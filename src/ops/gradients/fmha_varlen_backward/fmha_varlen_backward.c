@@ -44,19 +44,6 @@ static bool has_bad_starts(const tg_problem *p) {
            tgi_are_bad_offsets(tgi_starts_of(p, TGI_K_STARTS));
 }
 
-static void set_dsinks(const tg_problem *p) {
-    for (int64_t head = 0, heads = tg_dim(p, "Hq"); head < heads; head++) {
-        double sum = 0, sink = tg_get(p->in[TGI_PACKED_SINKS], head);
-        for (int64_t query = 0; query < tg_dim(p, "Tq"); query++) {
-            tg_tensor grad = tg_line(p->in[TGI_GRAD], query * heads + head);
-            tg_tensor o = tg_line(p->in[TGI_O], query * heads + head);
-            double lse = tg_get_at(p->in[TGI_LSE], head, query);
-            sum -= exp(sink - (lse == -INFINITY ? 0 : lse)) * tg_dot(&grad, &o);
-        }
-        tg_set(p->out[TGI_DSINKS], head, sum);
-    }
-}
-
 static void reference(const tg_problem *p) {
     if (has_bad_starts(p)) {
         tgi_fill_with_nan(p);
@@ -68,8 +55,12 @@ static void reference(const tg_problem *p) {
     tg_bound_problem one;
     for (int64_t sequence = 0; sequence < tg_dim(p, "B") && bind_sequence(p, sequence, &one); sequence++)
         tgop_fmha_backward.reference(&one.problem);
-    if (p->out[TGI_DSINKS])
-        set_dsinks(p);
+    for (int64_t head = 0; p->out[TGI_DSINKS] && head < tg_dim(p, "Hq"); head++) {
+        double sum = 0;
+        for (int64_t sequence = 0; sequence < tg_dim(p, "B") && bind_sequence(p, sequence, &one); sequence++)
+            sum += tgi_sink_gradient(&one.problem, head);
+        tg_set(p->out[TGI_DSINKS], head, sum);
+    }
 }
 
 static tg_tolerance error(const tg_problem *p, int output) {
@@ -106,20 +97,11 @@ static void fill_lse(const tg_problem *p, const tg_tensor *lse, uint64_t seed) {
     }
 }
 
-/* How far such a value spreads in its sequence depends on the tiles. */
-static void fill_finite(const tg_problem *p, const tg_tensor *values, uint64_t seed) {
-    (void)p, (void)seed;
-    for (int64_t i = 0, count = tg_element_count(values); i < count; i++)
-        if (!isfinite(tg_get(values, i)))
-            tg_set(values, i, 1);
-}
-
 TG_OP(fmha_varlen_backward,
       .doc =
           "The gradients of fmha_varlen, from its inputs, its o and lse, and the gradient of o. Rows in no "
-          "sequence get zeros. Offsets that fmha_varlen does not take make the results NaN. A value that is "
-          "not finite may spoil any gradient of its own sequence, and none of another's.",
-      .inputs = {{"grad", "[Tq, Hq, Dv]", TG_FLOATS, .fill = fill_finite},
+          "sequence get zeros. Offsets that fmha_varlen does not take make the results NaN.",
+      .inputs = {{"grad", "[Tq, Hq, Dv]", TG_FLOATS},
                  {"q", "[Tq, Hq, D]", .like = "grad"},
                  {"k", "[Tk, Hkv, D]", .like = "grad"},
                  {"v", "[Tk, Hkv, Dv]", .like = "grad"},

@@ -3,17 +3,23 @@
 
 #include <tilegym/tiling.h>
 
-TG_TILE_KERNEL(varlen_delta);
-TG_TILE_KERNEL(varlen_dsinks);
 TG_TILE_KERNEL(varlen_dq);
 TG_TILE_KERNEL(varlen_dk_dv);
 
 typedef struct packed {
     const tg_problem *p;
-    tg_tensor in[TGI_LSE], out[TGI_DSINKS]; /* each as one batch */
-    tg_tensor delta;                        /* [Hq, Tq] */
+    tg_tensor in[TGI_LSE + 1], out[TGI_DSINKS]; /* each as one batch */
+    tgi_backward_notes notes;
+    tg_tensor exponents;
     tgi_fmha f;
 } packed;
+
+/* [1, Hq, Tq] as [Hq, Tq]. */
+static tg_arg by_head(const tg_tensor *note) {
+    return tg_arg_view(&(tg_tensor){note->data, note->dtype, note->device, .rank = 2,
+                                    .shape = {note->shape[1], note->shape[2]},
+                                    .stride = {note->stride[1], note->stride[2]}});
+}
 
 /* As many as find_tile() counts through. */
 static int64_t blocks_for(const tg_problem *p, const char *rows, int per_tile) {
@@ -32,9 +38,9 @@ static tg_status plan_dq(tg_planner *planner, const packed *all) {
     return tg_record(planner, &launch,
                      TG_ARGS(tg_arg_staged(&f->q, m, d), tg_arg_staged(&grad, m, dv),
                              tg_arg_staged(&f->k, n, d), tg_arg_staged(&f->v, n, dv),
-                             tg_arg_view(p->in[TGI_LSE]), tg_arg_view(&all->delta), tg_arg_view(&dq),
-                             tg_arg_index_view(p->in[TGI_Q_STARTS]), tg_arg_index_view(p->in[TGI_K_STARTS]),
-                             TGI_SCORING_ARGS(f->rule)));
+                             by_head(&all->exponents), by_head(&all->notes.delta), tg_arg_view(&dq),
+                             tg_arg_view(&all->notes.trouble), tg_arg_index_view(p->in[TGI_Q_STARTS]),
+                             tg_arg_index_view(p->in[TGI_K_STARTS]), TGI_SCORING_ARGS(f->rule)));
 }
 
 /* Either output may be NULL. */
@@ -53,35 +59,28 @@ static tg_status plan_dk_dv(tg_planner *planner, const packed *all, const tg_ten
     return tg_record(planner, &launch,
                      TG_ARGS(tg_arg_staged(&all->in[TGI_K], m, d), tg_arg_staged(&all->in[TGI_V], m, width),
                              tg_arg_staged(&q, n, d), tg_arg_staged(&grad, n, width),
-                             tg_arg_view(p->in[TGI_LSE]), tg_arg_view(&all->delta), tg_arg_view(dk),
-                             tg_arg_view(dv), tg_arg_index_view(p->in[TGI_Q_STARTS]),
-                             tg_arg_index_view(p->in[TGI_K_STARTS]), tg_arg_int(f->q.shape[2]),
-                             TGI_SCORING_ARGS(f->rule)));
-}
-
-static tg_status plan_dsinks(tg_planner *planner, const packed *all) {
-    const tg_problem *p = all->p;
-    int cols = varlen_dsinks_kernel.host_tile[1];
-    tg_launch launch = {
-        &varlen_dsinks_kernel, {1, cols}, tg_dim(p, "Hq"), .map = TG_MAP_ROWS, .threads = cols};
-    return tg_record(planner, &launch,
-                     TG_ARGS(tg_arg_view(p->in[TGI_LSE]), tg_arg_view(&all->delta),
-                             tg_arg_view(p->in[TGI_PACKED_SINKS]), tg_arg_view(p->out[TGI_DSINKS])));
+                             by_head(&all->exponents), by_head(&all->notes.delta), tg_arg_view(dk),
+                             tg_arg_view(dv), tg_arg_view(&all->notes.trouble),
+                             tg_arg_index_view(p->in[TGI_Q_STARTS]), tg_arg_index_view(p->in[TGI_K_STARTS]),
+                             tg_arg_int(f->q.shape[2]), TGI_SCORING_ARGS(f->rule)));
 }
 
 tg_status tgi_plan_varlen_backward(tg_planner *planner, const tg_problem *p) {
-    packed all = {p, .delta = tg_scratch(planner, TG_F32, 2, p->in[TGI_LSE]->shape)};
-    for (int input = 0; input < TGI_LSE; input++)
+    packed all = {p, .notes = {.q_starts = p->in[TGI_Q_STARTS], .k_starts = p->in[TGI_K_STARTS]}};
+    tg_problem batch = *p; /* with the operands of fmha_backward */
+    for (int input = 0; input <= TGI_LSE; input++) {
         all.in[input] = tgi_as_one_batch(p->in[input]);
-    for (int output = 0; output < TGI_DSINKS; output++)
+        batch.in[input] = &all.in[input];
+    }
+    for (int output = 0; output < TGI_DSINKS; output++) {
         all.out[output] = tgi_as_one_batch(p->out[output]);
-    const tg_tensor *qkv[] = {&all.in[TGI_Q], &all.in[TGI_K], &all.in[TGI_V]};
-    all.f = tgi_fmha_of(p, qkv, &all.in[TGI_O], NULL);
+        batch.out[output] = &all.out[output];
+    }
+    batch.in[TGI_MASK] = batch.in[TGI_KV_LENS] = NULL;
+    batch.in[TGI_SINKS] = p->in[TGI_PACKED_SINKS];
+    all.f = tgi_forward_of(&batch);
 
-    tg_tensor delta = tgi_as_one_batch(&all.delta);
-    TG_TRY(tg_plan_rows(
-        planner, &varlen_delta_kernel,
-        TG_ARGS(tg_arg_view(&all.in[TGI_GRAD]), tg_arg_view(&all.in[TGI_O]), tg_arg_column(&delta))));
+    TG_TRY(tgi_plan_backward_start(planner, &batch, &all.notes, &all.exponents));
     TG_TRY(plan_dq(planner, &all));
     /* The sums of dk and of dv would not both fit a thread's registers. */
     bool apart =
@@ -89,8 +88,7 @@ tg_status tgi_plan_varlen_backward(tg_planner *planner, const tg_problem *p) {
     if (apart)
         TG_TRY(plan_dk_dv(planner, &all, &all.out[TGI_DK], NULL));
     TG_TRY(plan_dk_dv(planner, &all, apart ? NULL : &all.out[TGI_DK], &all.out[TGI_DV]));
-    if (p->out[TGI_DSINKS])
-        TG_TRY(plan_dsinks(planner, &all));
+    TG_TRY(tgi_plan_backward_end(planner, &batch, &all.notes));
     for (int output = 0; output < TGI_DSINKS; output++)
         TG_TRY(tgi_plan_offset_check(planner, tgi_starts_of(p, TGI_Q_STARTS), tgi_starts_of(p, TGI_K_STARTS),
                                      p->out[output], output == TGI_DQ ? p->out[TGI_DSINKS] : NULL));

@@ -1,7 +1,7 @@
 #ifndef TILEGYM_OPS_FMHA_VARLEN_BACKWARD_H
 #define TILEGYM_OPS_FMHA_VARLEN_BACKWARD_H
 
-#include "attention/fmha/backward_shared.h"
+#include "attention/fmha/backward.h"
 #include "common/offsets.h"
 
 /* The inputs after those that it shares with fmha_backward. */

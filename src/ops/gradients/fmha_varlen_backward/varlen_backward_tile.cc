@@ -1,38 +1,14 @@
-// fmha_backward's two passes, over packed sequences. Slices are heads. lse and delta have a row for each head
-// of q, and a column for each query.
+// fmha_backward's two passes, over packed sequences. Slices are heads. `exponents` and `delta` are from
+// fmha_delta, with a row for each head of q, and a column for each query.
 #include "attention/fmha/notes_tile.h"
 #include "attention/fmha/sequence_tile.h"
 using namespace attention;
 
-template <int ROWS, int COLS> TILE_FN void varlen_delta(View grad, View o, View delta) {
-    auto sum = zeros<ROWS, 1>();
-    for (Index j = 0; j < tiles<COLS>(o.cols); ++j)
-        sum += row_sum(load<ROWS, COLS>(grad, bid(), j) * load<ROWS, COLS>(o, bid(), j));
-    store(delta, bid(), 0, sum);
-}
-TILE_EXPORT(varlen_delta, 32, 64);
-
-// A block takes one head.
-template <int ROWS, int COLS> TILE_FN void varlen_dsinks(View lse, View delta, View sinks, View dsinks) {
-    auto sum = zeros<1, COLS>();
-    float sink = element(sinks, 0, bid());
-    for (Index j = 0; j < tiles<COLS>(lse.cols); ++j)
-        sum -= exp(sink - or_zero(load<1, COLS>(lse, bid(), j, inf))) * load<1, COLS>(delta, bid(), j);
-    store(dsinks, 0, bid(), row_sum(sum));
-}
-TILE_EXPORT(varlen_dsinks, 1, 512);
-
-// The rows on the other side of a sequence. Rows that are in no sequence have none.
-TILE_FN Rows rows_opposite(const auto &starts, Index number, Index all) {
-    Rows rows = query_rows(starts, number, all);
-    return {rows.first, number == 0 || number == starts.cols ? 0 : rows.count};
-}
-
 // A block takes M queries of one sequence, and meets their keys N at a time.
 template <int M, int N, int D, int DV>
-TILE_FN void varlen_dq(View q, View grad, View k, View v, View lse, View delta, View dq, IndexView q_starts,
-                       IndexView k_starts, Index causality, Index window, float scale, float soft_cap,
-                       Const capping) {
+TILE_FN void varlen_dq(View q, View grad, View k, View v, View exponents, View delta, View dq, View trouble,
+                       IndexView q_starts, IndexView k_starts, Index causality, Index window, float scale,
+                       float soft_cap, Const capping) {
     SequenceTile tile = find_tile<M>(q_starts, 0, q.rows);
     Rows queries = query_rows(q_starts, tile.sequence, q.rows);
     Rows keys = rows_opposite(k_starts, tile.sequence, k.rows);
@@ -46,8 +22,10 @@ TILE_FN void varlen_dq(View q, View grad, View k, View v, View lse, View delta, 
     auto q_tile = hold<M, D>(row_range(q, queries.first, queries.count), i, 0);
     auto grad_tile = hold<M, DV>(row_range(grad, queries.first, queries.count), i, 0);
     auto head = full<1, 1>(Index(bid(1)));
-    auto shifts = or_zero(gather(lse, head, row_indices<M>(i) + queries.first)) * LOG2_E;
-    auto deltas = gather(delta, head, row_indices<M>(i) + queries.first);
+    auto own = row_indices<M>(i);
+    auto places = select(own < queries.count, own + queries.first, Index(-1));
+    auto shifts = gather(exponents, head, places);
+    auto deltas = gather(delta, head, places);
     auto sum = zeros<M, D>();
     staged(steps.first, steps.end, down<N, D>(row_range(k, keys.first, keys.count), 0),
            down<N, DV>(row_range(v, keys.first, keys.count), 0),
@@ -64,15 +42,16 @@ TILE_FN void varlen_dq(View q, View grad, View k, View v, View lse, View delta, 
                sum = mma(weights * (mma(grad_tile, transpose(v_tile), zeros<M, N>()) - deltas), k_tile, sum);
            });
     store(row_range(dq, queries.first, queries.count), i, 0, sum * scale);
+    note_trouble<M>(trouble, sum);
 }
 TILE_EXPORT(varlen_dq, 64, 64, 256, 256);
 
 // A block takes M keys of one sequence, and meets the queries of its group of heads N at a time. So keys are
 // the rows of the scores. Wide heads take one launch for dk and another for dv.
 template <int M, int N, int D, int DV>
-TILE_FN void varlen_dk_dv(View k, View v, View q, View grad, View lse, View delta, View dk, View dv,
-                          IndexView q_starts, IndexView k_starts, Index group, Index causality, Index window,
-                          float scale, float soft_cap, Const capping) {
+TILE_FN void varlen_dk_dv(View k, View v, View q, View grad, View exponents, View delta, View dk, View dv,
+                          View trouble, IndexView q_starts, IndexView k_starts, Index group, Index causality,
+                          Index window, float scale, float soft_cap, Const capping) {
     SequenceTile tile = find_tile<M>(k_starts, 0, k.rows);
     Rows keys = query_rows(k_starts, tile.sequence, k.rows);
     Rows queries = rows_opposite(q_starts, tile.sequence, q.rows);
@@ -87,11 +66,11 @@ TILE_FN void varlen_dk_dv(View k, View v, View q, View grad, View lse, View delt
     auto dk_sum = zeros<M, D>();
     auto dv_sum = zeros<M, DV>();
     for (Index head = bid(1) * group; head < (bid(1) + 1) * group; ++head) {
-        auto step = [&, band, inside, queries, lse, delta, dk, dv](Index j, const auto &q_tile,
-                                                                   const auto &grad_tile) {
+        auto step = [&, band, inside, queries, exponents, delta, dk, dv](Index j, const auto &q_tile,
+                                                                         const auto &grad_tile) {
             auto own = col_indices<N>(j);
             auto places = select(own < queries.count, own + queries.first, Index(-1));
-            auto shifts = or_zero(gather(lse, full<1, 1>(head), places)) * LOG2_E;
+            auto shifts = gather(exponents, full<1, 1>(head), places);
             auto deltas = gather(delta, full<1, 1>(head), places);
             auto x = mma(k_tile, transpose(q_tile), zeros<M, N>());
             if (capping)
@@ -111,8 +90,10 @@ TILE_FN void varlen_dk_dv(View k, View v, View q, View grad, View lse, View delt
         staged(steps.first, steps.end, down<N, D>(row_range(slice(q, head), queries.first, queries.count), 0),
                down<N, DV>(row_range(slice(grad, head), queries.first, queries.count), 0), step);
     }
-    if (dk)
+    if (dk) {
         store(row_range(dk, keys.first, keys.count), i, 0, dk_sum * scale);
+        note_trouble<M>(trouble, dk_sum);
+    }
     if (dv)
         store(row_range(dv, keys.first, keys.count), i, 0, dv_sum);
 }
