@@ -1,4 +1,5 @@
 #include <math.h>
+#include <string.h>
 #include <tilegym/test.h>
 
 TG_TEST_OP(gated_delta_rule);
@@ -22,6 +23,20 @@ Test(gated_delta_rule, a_gate_of_minus_infinity_clears_the_state) {
     TG_EXPECT("gated_delta_rule B=1 T=150 H=1 D=1 Dv=1",
               .in = {TG_VALUES(1), TG_VALUES(1), TG_VALUES(8), TG_VALUES(-INFINITY, 0, 0), TG_VALUES(0.5)},
               .out = {TG_VALUES(4, 6, 7)}, .tolerance = 1e-6);
+}
+
+Test(gated_delta_rule, nan_does_not_reach_earlier_tokens) {
+    enum { K = 1, V, G, BETA };
+    const tg_values good[] = {TG_VALUES(1), TG_VALUES(1), TG_VALUES(8), TG_VALUES(0), TG_VALUES(0.5)};
+    for (int bad = K; bad <= BETA; bad++) {
+        tg_values in[BETA + 1];
+        memcpy(in, good, sizeof in);
+        const double *usual = good[bad].at;
+        in[bad] = (tg_values)TG_VALUES(*usual, *usual, NAN);
+        TG_EXPECT("gated_delta_rule B=1 T=3 H=1 D=1 Dv=1 initial_state=1 final_state=1",
+                  .in = {in[0], in[K], in[V], in[G], in[BETA], TG_VALUES(4)},
+                  .out = {TG_VALUES(6, 7, NAN), TG_VALUES(NAN)}, .tolerance = 1e-6);
+    }
 }
 
 #define PACKED "gated_delta_rule B=3 T=3 H=1 D=1 Dv=1 initial_state=1 cu_seqlens=1 final_state=1"

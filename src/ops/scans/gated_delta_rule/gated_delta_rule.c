@@ -1,5 +1,6 @@
 #include <math.h>
 #include <tilegym/scan.h>
+#include <tilegym/tiling.h>
 
 enum { Q, K, V, G, BETA };
 
@@ -80,19 +81,45 @@ TG_OP(gated_delta_rule,
 
 TG_TILE_KERNEL(delta_rule_chunks);
 TG_TILE_KERNEL(delta_rule_scan);
+TG_TILE_KERNEL(delta_rule_repair);
+
+static tg_arg by_column(const tg_arg *by_token) {
+    tg_tensor turned = tg_swap_axes(&by_token->tensor, -1, -2);
+    return tg_arg_view(&turned);
+}
+
+static tg_status plan_repair(const tg_scan *s, const tg_tensor *spoilt) {
+    const tg_problem *p = s->problem;
+    tg_launch launch = tg_host_launch(&delta_rule_repair_kernel);
+    if (tg_planner_toolchain(s->planner) != TG_TOOLCHAIN_HOST)
+        launch = (tg_launch){launch.kernel,
+                             {launch.tile[0], s->depth},
+                             .map = TG_MAP_ROWS,
+                             .threads = 256,
+                             .threads_per_row = 32};
+    launch.slices = tg_dim(p, "B") * tg_dim(p, "H");
+    launch.blocks = launch.slices ? tg_ceil_div(tg_dim(p, "Dv"), launch.tile[0]) : 0;
+    return tg_record(s->planner, &launch,
+                     TG_ARGS(s->q, s->k, by_column(&s->v), tg_arg_tokens(p->in[G], s),
+                             tg_arg_tokens(p->in[BETA], s), by_column(&s->o), s->initial_state,
+                             s->final_state, tg_arg_column(spoilt), s->offsets, tg_arg_float(scale_of(p))));
+}
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
     tg_scan s = tg_scan_of(planner, p, &delta_rule_scan_kernel);
     tg_tensor to_state = tg_chunk_scratch(&s, p->in[Q]->dtype, s.chunk, s.depth);
     tg_tensor to_o = tg_chunk_scratch(&s, p->in[Q]->dtype, s.chunk, s.chunk);
     tg_tensor fades = tg_chunk_scratch(&s, TG_F32, 1, s.chunk);
+    tg_tensor spoilt =
+        tg_scratch(planner, TG_F32, 3, (int64_t[]){tg_dim(p, "B"), tg_dim(p, "H"), tg_dim(p, "Dv")});
     tg_arg g = tg_arg_tokens(p->in[G], &s), beta = tg_arg_tokens(p->in[BETA], &s);
     TG_TRY(tg_plan_chunks(&s, &delta_rule_chunks_kernel,
                           TG_ARGS(s.q, s.k, tg_arg_result(&to_state), tg_arg_result(&to_o),
                                   tg_arg_view(&fades), g, beta, s.offsets, tg_arg_float(scale_of(p)))));
-    return tg_plan_scan(&s, TG_ARGS(s.q, s.k, s.v, tg_arg_view(&to_state), tg_arg_view(&to_o),
-                                    tg_arg_view(&fades), s.o, s.initial_state, s.final_state, s.offsets,
-                                    tg_arg_float(scale_of(p))));
+    TG_TRY(tg_plan_scan(&s, TG_ARGS(s.q, s.k, s.v, tg_arg_view(&to_state), tg_arg_view(&to_o),
+                                    tg_arg_view(&fades), s.o, s.initial_state, s.final_state,
+                                    tg_arg_column(&spoilt), s.offsets, tg_arg_float(scale_of(p)))));
+    return plan_repair(&s, &spoilt);
 }
 
 /* Not cutile, whose compiler is very slow over the first kernel for sm_100. */

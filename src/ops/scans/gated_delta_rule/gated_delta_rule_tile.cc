@@ -43,7 +43,8 @@ TILE_EXPORT(delta_rule_chunks, 64, 256);
 // lack stay in registers, as left operands.
 template <int M, int C, int D>
 TILE_FN void delta_rule_scan(View q, View k, View v, View to_state, View to_o, View fades, View o,
-                             View initial_state, View final_state, IndexView offsets, float scale) {
+                             View initial_state, View final_state, View spoilt, IndexView offsets,
+                             float scale) {
     Tokens own = sequence_of<C>(offsets, k.rows);
     Index part = bid();
     auto own_o = rows_of(o, own);
@@ -60,7 +61,30 @@ TILE_FN void delta_rule_scan(View q, View k, View v, View to_state, View to_o, V
     staged(0, tiles<C>(own.count), down<C, D>(rows_of(q, own), 0), down<C, D>(rows_of(k, own), 0),
            down<C, M>(rows_of(v, own), part), down<C, D>(slots_of<C>(to_state, own), 0),
            down<C, C>(slots_of<C>(to_o, own), 0), down<1, C>(slots_of<1>(fades, own), 0), step);
-    if (final_state)
+    bool is_spoilt = any(isnan(row_sum(state * 0.0f)));
+    store(spoilt, part, 0, full<M, 1>(is_spoilt ? 1.0f : 0.0f));
+    if (final_state && !is_spoilt) // it may be the initial state, which the repair needs
         store(final_state, part, 0, state);
 }
 TILE_EXPORT(delta_rule_scan, 64, 64, 256);
+
+// A chunk's products multiply later tokens by zero, which does not hide NaN or inf. So columns whose state
+// came out not finite are done again, token by token. A block takes M of them; v and o come transposed.
+template <int M, int D>
+TILE_FN void delta_rule_repair(View q, View k, View v, View g, View beta, View o, View initial_state,
+                               View final_state, View spoilt, IndexView offsets, float scale) {
+    if (element(spoilt, bid() * M, 0) == 0.0f)
+        return;
+    Tokens own = sequence_of<1>(offsets, k.rows);
+    auto state = first_state<M, D>(initial_state, offsets, k.rows);
+    for (Index token = own.first; token < own.first + own.count; ++token) {
+        auto key = load<1, D>(k, token, 0);
+        state = state * exp(load<1, 1>(g, token, 0));
+        auto update = (load<M, 1>(v, bid(), token) - row_sum(state * key)) * load<1, 1>(beta, token, 0);
+        state = select(cols_within<D>(k, 0), state + update * key, 0.0f);
+        store(o, bid(), token, row_sum(state * load<1, D>(q, token, 0)) * scale);
+    }
+    if (final_state)
+        store(final_state, bid(), 0, state);
+}
+TILE_EXPORT(delta_rule_repair, 32, 256);
