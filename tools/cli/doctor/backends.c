@@ -1,9 +1,10 @@
-/* Probes that go through tg_dispatch: a first kernel, and a product on each backend. */
+/* Probes that go through tg_dispatch: a first kernel, and a product or a decoding step on each backend. */
 #include "doctor.h"
 
 #include "harness/run/trial.h"
 #include "runner.h"
 
+#include <math.h>
 #include <string.h>
 
 /* With elements of -1, 0 and 1, every result is exact in bf16. */
@@ -22,17 +23,20 @@ static int product_at(int row, int col) {
     return total;
 }
 
+static mirrored test_matrix(runner *r, tg_dtype dtype, int matrix) {
+    mirrored made = runner_mirrored(r, dtype, SIDE, SIDE);
+    for (int i = 0; r->status == TG_OK && i < SIDE * SIDE; i++)
+        tg_set(&made.host, i, element(matrix, i / SIDE, i % SIDE));
+    upload(r, &made);
+    return made;
+}
+
 static tg_status run_and_check(const char *op, const char *backend, tg_device device, tg_dtype dtype,
                                int (*expected)(int row, int col)) {
     runner r = {.device = device};
-    mirrored in[2], out = runner_mirrored(&r, dtype, SIDE, SIDE);
-    for (int matrix = 0; matrix < 2; matrix++) {
-        in[matrix] = runner_mirrored(&r, dtype, SIDE, SIDE);
-        for (int i = 0; r.status == TG_OK && i < SIDE * SIDE; i++)
-            tg_set(&in[matrix].host, i, element(matrix, i / SIDE, i % SIDE));
-        upload(&r, &in[matrix]);
-    }
-    RUN(&r, op, .in = {&in[0].device, &in[1].device}, .out = {&out.device}, .backend = backend);
+    mirrored out = runner_mirrored(&r, dtype, SIDE, SIDE), a = test_matrix(&r, dtype, 0),
+             b = test_matrix(&r, dtype, 1);
+    RUN(&r, op, .in = {&a.device, &b.device}, .out = {&out.device}, .backend = backend);
     download(&r, &out);
     for (int i = 0; r.status == TG_OK && i < SIDE * SIDE; i++)
         if (tg_get(&out.host, i) != expected(i / SIDE, i % SIDE))
@@ -46,6 +50,43 @@ static tg_status run_and_check(const char *op, const char *backend, tg_device de
 tg_status doctor_multiply(const char *backend, tg_device device) {
     return run_and_check("matmul", backend, device, TG_BF16, product_at);
 }
+
+/* One head, as [1, 1, rows, SIDE]. */
+static tg_tensor as_head(const mirrored *matrix, int64_t rows) {
+    return tg_view(matrix->device.data, TG_BF16, matrix->device.device, 4, (int64_t[]){1, 1, rows, SIDE});
+}
+
+/* A query of zeros weighs all keys alike, so its result is the mean of the values. */
+static tg_status decode(const char *backend, tg_device device) {
+    runner r = {.device = device};
+    mirrored query = runner_mirrored(&r, TG_BF16, 1, SIDE), out = runner_mirrored(&r, TG_BF16, 1, SIDE);
+    mirrored cache = test_matrix(&r, TG_BF16, 0);
+    for (int col = 0; r.status == TG_OK && col < SIDE; col++)
+        tg_set(&query.host, col, 0);
+    upload(&r, &query);
+    tg_tensor q = as_head(&query, 1), kv = as_head(&cache, SIDE), o = as_head(&out, 1);
+    RUN(&r, "fmha_decode", .in = {&q, &kv, &kv}, .out = {&o}, .backend = backend);
+    download(&r, &out);
+    for (int col = 0; r.status == TG_OK && col < SIDE; col++) {
+        int sum = 0;
+        for (int row = 0; row < SIDE; row++)
+            sum += element(0, row, col);
+        if (round(tg_get(&out.host, col) * SIDE) != sum)
+            runner_note(&r,
+                        tg_fail(TG_ERR_RUNTIME, "fmha_decode gave a wrong answer: element %d is %g, not %g",
+                                col, tg_get(&out.host, col), (double)sum / SIDE));
+    }
+    runner_release(&r);
+    return tgh_keep_only_reason(runner_verdict(&r), backend);
+}
+
+/* A backend is tried on the first of these ops that it has. */
+static const struct {
+    const char *op, *done;
+    tg_status (*run)(const char *backend, tg_device device);
+} probes[] = {{"matmul", "usable: verified a bf16 product", doctor_multiply},
+              {"fmha_decode", "usable: verified a bf16 decoding step", decode}};
+enum { PROBES = sizeof probes / sizeof *probes };
 
 static const char *remedy_for(const doctor_gpu *gpu, const char *backend) {
     if (!gpu->is_supported)
@@ -93,16 +134,17 @@ void doctor_probe_kernel(doctor_report *report, doctor_row *row) {
 
 static void probe_backend(doctor_report *report, doctor_row *row) {
     const tg_impl *impl = row->subject;
-    DOCTOR_STAGE(row, "compiling and running a product");
+    DOCTOR_STAGE(row, "compiling and running a call");
     if (!tgh_runs_on_host(impl) && !has_gpu(row))
         return;
-    if (strcmp(impl->op, "matmul") != 0)
-        doctor_conclude(row, DOCTOR_UNTESTED, "run `tilegym check --backend` with its name",
-                        "it has no matmul, which is what the doctor tries");
-    else
-        conclude(report, row, impl->backend,
-                 doctor_multiply(impl->backend, tgh_runs_on_host(impl) ? TG_HOST : TG_CUDA(row->gpu)),
-                 "usable: verified a bf16 product");
+    for (int i = 0; i < PROBES; i++)
+        if (strcmp(impl->op, probes[i].op) == 0) {
+            tg_device device = tgh_runs_on_host(impl) ? TG_HOST : TG_CUDA(row->gpu);
+            conclude(report, row, impl->backend, probes[i].run(impl->backend, device), probes[i].done);
+            return;
+        }
+    doctor_conclude(row, DOCTOR_UNTESTED, "run `tilegym check --backend` with its name",
+                    "it has no matmul or fmha_decode, which are what the doctor tries");
 }
 
 static void add_backends_of(const tg_op *op, doctor_report *report, size_t first, bool on_host, int gpu) {
@@ -119,8 +161,9 @@ static void add_backends_of(const tg_op *op, doctor_report *report, size_t first
 void doctor_add_backends(doctor_report *report, bool on_host, int gpu) {
     size_t first = report->row_count;
     const tg_op *op;
-    if (tg_op_find("matmul", &op) == TG_OK)
-        add_backends_of(op, report, first, on_host, gpu);
+    for (int i = 0; i < PROBES; i++)
+        if (tg_op_find(probes[i].op, &op) == TG_OK)
+            add_backends_of(op, report, first, on_host, gpu);
     for (size_t i = 0; (op = tg_op_at(i)); i++)
         add_backends_of(op, report, first, on_host, gpu);
 }
