@@ -19,8 +19,12 @@ Test(copy, fp8_saturates) {
 Test(copy, integers_do_not_pass_through_f32) {
     TG_EXPECT("copy dtype=i32 shape=2 y.dtype=i64", .in = {TG_VALUES(16777217, -2147483647)},
               .out = {TG_VALUES(16777217, -2147483647)});
-    TG_EXPECT("copy dtype=i64 shape=2 y.dtype=i32", .in = {TG_VALUES(16777217, 0x1p32 + 5)},
-              .out = {TG_VALUES(16777217, 5)});
+}
+
+/* Its low bits could pass for a valid index. */
+Test(copy, an_i64_saturates_in_an_i32) {
+    TG_EXPECT("copy dtype=i64 shape=3 y.dtype=i32", .in = {TG_VALUES(16777217, 0x1p32 + 5, -0x1p32)},
+              .out = {TG_VALUES(16777217, 2147483647, -2147483648.)});
 }
 
 Test(copy, floats_are_truncated_and_saturate) {

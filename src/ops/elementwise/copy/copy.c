@@ -14,7 +14,7 @@ static void copy_integer(const tg_tensor *x, const tg_tensor *y, int64_t i) {
     if (y->dtype == TG_I64)
         *i64_at(y, i) = value;
     else
-        tg_set(y, i, y->dtype == TG_I32 ? (double)(int32_t)value : (double)(float)value);
+        tg_set(y, i, y->dtype == TG_I32 ? (double)value : (double)(float)value);
 }
 
 static void copy_elements(const tg_tensor *x, const tg_tensor *y) {
@@ -41,14 +41,12 @@ TG_TILE_KERNEL(copy_floats_to_integers);
 
 static tg_status plan_between(tg_planner *planner, const tg_tensor *x, const tg_tensor *y) {
     tg_arg from = tg_arg_view(x), to = tg_arg_view(y);
-    if (holds_integers(x))
-        return tg_plan_elementwise(
-            planner, holds_integers(y) ? &copy_integers_kernel : &copy_integers_to_floats_kernel,
-            TG_ARGS(from, to));
     if (!holds_integers(y))
-        return tg_plan_elementwise(planner, &copy_kernel, TG_ARGS(from, to));
+        return tg_plan_elementwise(
+            planner, holds_integers(x) ? &copy_integers_to_floats_kernel : &copy_kernel, TG_ARGS(from, to));
     int bits = y->dtype == TG_BOOL ? 1 : 8 * (int)tg_dtype_size(y->dtype);
-    return tg_plan_elementwise(planner, &copy_floats_to_integers_kernel,
+    return tg_plan_elementwise(planner,
+                               holds_integers(x) ? &copy_integers_kernel : &copy_floats_to_integers_kernel,
                                TG_ARGS(from, to, tg_arg_const(bits)));
 }
 
@@ -60,7 +58,7 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
 TG_OP(copy,
       .doc =
           "y = x, between any types and strides. A float becomes an i32 or i64 by dropping its fraction; it "
-          "saturates, and NaN gives 0. An i64 becomes an i32 by its low bits, and a float by way of f32. "
+          "saturates, and NaN gives 0. An i64 saturates in an i32 too, and becomes a float by way of f32. "
           "Whatever is not zero becomes true. A value too large for fp8 becomes its greatest; only e5m2 "
           "keeps an infinity. i8, u8 and e8m0 take their nearest value. Pairs go only to their own type.",
       .inputs = {{"x", "[...]", ANY_TYPE}}, .outputs = {{"y", "[...]", ANY_TYPE, "x", .in_place = "x"}},

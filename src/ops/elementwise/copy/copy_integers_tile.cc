@@ -3,9 +3,10 @@
 #include <tilegym/tile/tile.h>
 using namespace tile;
 
-template <int ROWS, int COLS> TILE_FN void copy_integers(IndexView x, IndexView y) {
+template <int ROWS, int COLS> TILE_FN void copy_integers(IndexView in, IndexView y, Const bits) {
     auto [i, j] = place<ROWS, COLS>(y);
-    store(y, i, j, load<ROWS, COLS>(x, i, j));
+    auto x = load<ROWS, COLS>(in, i, j);
+    store(y, i, j, bits == 32 ? min(max(x, -Index(0x80000000)), Index(0x7fffffff)) : x);
 }
 TILE_EXPORT(copy_integers, 1, 1024);
 
