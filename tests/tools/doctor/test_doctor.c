@@ -83,6 +83,13 @@ Test(doctor, names_a_missing_an_old_a_crashing_and_a_hanging_library) {
     expect_row("cuBLAS", "untested", "it loads");
 }
 
+Test(doctor, a_backend_with_no_matmul_is_tried_on_a_decoding_step) {
+    setenv("TILEGYM_PLUGINS", beside_program("../lib/libdoctor_decoders.so"), 1);
+    examine("", 1);
+    expect_row("right_decoder", "passed", "verified a bf16 decoding step");
+    expect_row("wrong_decoder", "failed", "element 5 is");
+}
+
 Test(doctor, a_misnamed_device_is_a_failure) {
     setenv("TILEGYM_DEVICE", "gpu", 1);
     examine("", 1);

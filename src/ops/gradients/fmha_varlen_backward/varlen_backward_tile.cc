@@ -4,6 +4,18 @@
 #include "attention/fmha/sequence_tile.h"
 using namespace attention;
 
+// The weights of tile j, from its q.k in `x`. Under a soft cap, `x` becomes the tanh.
+template <int M, int N>
+TILE_FN auto weigh(auto &x, const auto &shifts, Band band, Inside inside, Index first, Index j, float scale,
+                   float soft_cap, int capping) {
+    if (capping)
+        x = squashed(x * (scale / soft_cap), capping);
+    auto powers = x * ((capping ? soft_cap : scale) * LOG2_E) - shifts;
+    if (is_cut(inside, j))
+        powers = hide_outside<M, N>(powers, band, first, j);
+    return exp2(powers);
+}
+
 // A block takes M queries of one sequence, and meets their keys N at a time.
 template <int M, int N, int D, int DV>
 TILE_FN void varlen_dq(View q, View grad, View k, View v, View exponents, View delta, View dq, View trouble,
@@ -31,12 +43,7 @@ TILE_FN void varlen_dq(View q, View grad, View k, View v, View exponents, View d
            down<N, DV>(row_range(v, keys.first, keys.count), 0),
            [&, band, inside](Index j, const auto &k_tile, const auto &v_tile) {
                auto x = mma(q_tile, transpose(k_tile), zeros<M, N>());
-               if (capping)
-                   x = squashed(x * (scale / soft_cap), capping);
-               auto powers = x * ((capping ? soft_cap : scale) * LOG2_E) - shifts;
-               if (is_cut(inside, j))
-                   powers = hide_outside<M, N>(powers, band, first, j);
-               auto weights = exp2(powers);
+               auto weights = weigh<M, N>(x, shifts, band, inside, first, j, scale, soft_cap, capping);
                if (capping)
                    weights = weights * (1.0f - x * x);
                sum = mma(weights * (mma(grad_tile, transpose(v_tile), zeros<M, N>()) - deltas), k_tile, sum);
@@ -73,12 +80,7 @@ TILE_FN void varlen_dk_dv(View k, View v, View q, View grad, View exponents, Vie
             auto shifts = gather(exponents, full<1, 1>(head), places);
             auto deltas = gather(delta, full<1, 1>(head), places);
             auto x = mma(k_tile, transpose(q_tile), zeros<M, N>());
-            if (capping)
-                x = squashed(x * (scale / soft_cap), capping);
-            auto powers = x * ((capping ? soft_cap : scale) * LOG2_E) - shifts;
-            if (is_cut(inside, j))
-                powers = hide_outside<M, N>(powers, band, first, j);
-            auto weights = exp2(powers);
+            auto weights = weigh<M, N>(x, shifts, band, inside, first, j, scale, soft_cap, capping);
             if (dv)
                 dv_sum = mma(weights, grad_tile, dv_sum);
             if (capping)
