@@ -21,5 +21,5 @@ static tg_status plan_wrong(tg_planner *planner, const tg_problem *p) {
     return (void)p, tg_record_callback(planner, &(tg_callback){.run = run_wrong});
 }
 
-TG_IMPL(fmha_decode, right_decoder, .plan = plan_right, );
-TG_IMPL(fmha_decode, wrong_decoder, .plan = plan_wrong, );
+TG_IMPL(fmha_decode, right_decoder, .plan = plan_right, .toolchain = TG_TOOLCHAIN_HOST);
+TG_IMPL(fmha_decode, wrong_decoder, .plan = plan_wrong, .toolchain = TG_TOOLCHAIN_HOST);
