@@ -4,7 +4,7 @@ import sys
 
 import torch
 import transformers
-from test_peers import expect_same_tokens, generate, run
+from llm_support import expect_same_tokens, generate, run
 
 PROMPTS = [
     "The capital of France is",
