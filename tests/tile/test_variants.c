@@ -59,5 +59,6 @@ Test(tile_variants, cutile) {
             TG_LINES(SHAPES "sides=wide primitive=row_sum,row_scan,reshape,row_sort"));
     compile("cutile", "tile_atomics", TG_LINES("dtype=f32 B=1 M=8 N=8 primitive=add,max"));
     compile("cutile", "tile_functions", TG_LINES("M=8 N=8"));
+    compile("cutile", "tile_rereading", TG_LINES("M=8 N=8"));
     compile("cutile", "tile_debug", TG_LINES("dtype=f32"));
 }

@@ -95,14 +95,14 @@ TILE_FN auto hold(V view, Index i, Index j, Earlier...) {
 template <class T, int ROWS, int COLS> TILE_FN auto values_of(Staged<T, ROWS, COLS> tile) {
     return cast<Either<ct::integral<T> && (sizeof(T) > 1), Index, float>>(tile.native);
 }
-
-template <class T, size_t ROWS, size_t COLS>
-TILE_FN auto column_of(ct::tile<T, ct::shape<ROWS, COLS>> held, Index col) {
-    return values_of(columns<1>(Staged<T, int(ROWS), int(COLS)>{held}, col));
+template <class T, size_t ROWS, size_t COLS> TILE_FN auto values_of(ct::tile<T, ct::shape<ROWS, COLS>> held) {
+    return values_of(Staged<T, int(ROWS), int(COLS)>{held});
 }
-template <class T, int ROWS, int COLS> TILE_FN auto column_of(Staged<T, ROWS, COLS> tile, Index col) {
-    return column_of(tile.native, col);
+template <int WIDTH, class T, size_t ROWS, size_t COLS>
+TILE_FN auto columns(ct::tile<T, ct::shape<ROWS, COLS>> held, Index j) {
+    return columns<WIDTH>(Staged<T, int(ROWS), int(COLS)>{held}, j);
 }
+TILE_FN auto column_of(auto staged, Index col) { return values_of(columns<1>(staged, col)); }
 
 template <class Site, class V, size_t ROWS, size_t COLS>
 TILE_FN Staged<typename V::Element, int(ROWS), int(COLS)>
