@@ -88,6 +88,20 @@ Test(fmha_backward, rows_that_are_wholly_hidden_may_hold_anything) {
     }
 }
 
+Test(fmha_backward, nan_stays_hidden_where_q_has_no_columns) {
+    TG_EXPECT("fmha_backward B=1 Hq=1 Hkv=1 Sq=2 Sk=1 D=0 Dv=1 causal=1",
+              .in = {TG_VALUES(NAN, 3), [V] = TG_VALUES(1), TG_VALUES(0, 1), TG_VALUES(-INFINITY, 0)},
+              .out = {[2] = TG_VALUES(3)}, .tolerance = 1e-6);
+}
+
+/* exp(-200) is 0 in f32. grad.v - delta is -inf, and dv is inf, for any weight above 0. */
+Test(fmha_backward, an_infinity_survives_a_weight_that_underflows) {
+    TG_EXPECT(
+        "fmha_backward B=1 Hq=1 Hkv=1 Sq=1 Sk=1 D=1 Dv=1",
+        .in = {TG_VALUES(INFINITY), TG_VALUES(1), TG_VALUES(1), TG_VALUES(-1), TG_VALUES(1), TG_VALUES(201)},
+        .out = {TG_VALUES(-INFINITY), TG_VALUES(-INFINITY), TG_VALUES(INFINITY)});
+}
+
 /* The lowest float is added to all of the first query's scores, so its lse is the same for any number of
  * keys. The second query's weights are a half each too. */
 Test(fmha_backward, left_padding_keeps_the_count_of_its_keys) {

@@ -5,6 +5,11 @@
 #include "attention/fmha/sequence_tile.h"
 using namespace attention;
 
+// Where q has no columns, neither have dq and dk, which would have shown the trouble.
+TILE_FN bool is_called_for(const auto &trouble, const auto &q) {
+    return element(trouble, 0, 0) != 0.0f || q.cols == 0;
+}
+
 // Both kernels must get the same bits for a score, however large it is. fma() leaves the compiler no choice
 // in rounding.
 TILE_FN auto dots_of(const auto &q, const auto &k, float scale, float soft_cap, int capping) {
@@ -55,7 +60,7 @@ TILE_FN void fmha_repair_dq(View q, View grad, View k, View v, View lse, View de
         }
         return;
     }
-    if (element(trouble, 0, 0) == 0.0f)
+    if (!is_called_for(trouble, q))
         return;
     Band band = band_of(q.rows, key_count(kv_lens, batch, k.rows), causality, window);
     float unit = capping ? soft_cap : scale, sink = sinks ? element(sinks, 0, bid(1) - batch * heads) : -inf;
@@ -117,7 +122,7 @@ TILE_FN void fmha_repair_dk_dv(View k, View v, View q, View grad, View delta, Vi
         }
         return;
     }
-    if (element(trouble, 0, 0) == 0.0f)
+    if (!is_called_for(trouble, q))
         return;
     Band band = band_of(q.rows, key_count(kv_lens, batch, k.rows), causality, window);
     for (Index row = bid(); row < k.rows; row += blocks) {
