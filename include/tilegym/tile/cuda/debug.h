@@ -7,12 +7,11 @@ namespace tile {
 // Threads print in any order, so each line says where its element lies.
 template <class X> TILE_FN void print(const char *label, const X &x) {
     constexpr int ROWS = Shape<X>::ROWS, COLS = Shape<X>::COLS;
+    Index block = TILE_REPLAY ? inner::own_block() : bid(), slice = bid(1);
     for_held<ROWS, COLS>([&](int r, int c) {
         if (is_producer() || !owns<ROWS, COLS>(r, c))
             return;
         int row = first_row<ROWS>() + row_step(r), col = first_col<COLS>() + col_step(c);
-        Index block = TILE_REPLAY ? unsigned(inner::own_job().block) : bid(),
-              slice = TILE_REPLAY ? unsigned(inner::own_job().slice) : bid(1);
         if constexpr (same<decltype(pick(x, r, c)), float>)
             printf("%s, block %lld, slice %lld, (%d, %d): %g\n", label, block, slice, row, col,
                    pick(x, r, c));

@@ -40,14 +40,16 @@ namespace inner {
 TILE_FN int uniform(int value) { return is_producer() ? value : __shfl_sync(0xffffffffu, value, 0); }
 
 struct alignas(16) Job {
-    int block, slice;   // as bid() gives them; no job is left once `block` is negative
-    int shared_tile;    // counted from 1, if several jobs each take a piece of this one's product
-    short piece;        // the first is the longest
-    short is_backwards; // in every other wave, to begin with what the L2 still holds
+    int block, slice;      // as bid() gives them; no job is left once `block` is negative
+    int shared_tile;       // counted from 1, if several jobs each take a piece of this one's product
+    char piece;            // the first is the longest
+    bool is_backwards;     // in every other wave, to begin with what the L2 still holds
+    unsigned short queued; // how many jobs have come through the block's queue, with this one
 };
+// By a whole warp. The shuffle keeps the address from taking a register for good.
 TILE_FN Job &own_job() {
     __shared__ Job of_each_warp[WARPS + 1];
-    return of_each_warp[warp()];
+    return of_each_warp[is_producer() ? WARPS : uniform(warp())];
 }
 TILE_FN Index own_block() { return unsigned(uniform(own_job().block)); }
 

@@ -16,7 +16,7 @@ TILE_FN Job job_of(const tile_schedule &s, unsigned number) {
     Job job = {};
     if constexpr (TILE_SHARES_TILES) {
         if (number >= s.whole_tiles) {
-            job.piece = short((number - s.whole_tiles) / s.shared_tiles);
+            job.piece = char((number - s.whole_tiles) / s.shared_tiles);
             number -= job.piece * s.shared_tiles;
             job.shared_tile = int(number - s.whole_tiles) + 1;
         }
@@ -60,8 +60,8 @@ struct JobQueue {
     // Makes the next job this role's own, unless none is left.
     static TILE_FN bool take_next(Pipeline &pipeline) {
         if (!pipeline.is_out_of_jobs && pipeline.layout.schedule.tickets) {
-            Job job = is_writer() ? of_block().write(pipeline) : of_block().read(place_of(pipeline.queued));
-            ++pipeline.queued;
+            unsigned queued = own_job().queued;
+            Job job = is_writer() ? of_block().write(pipeline, queued) : of_block().read(place_of(queued));
             pipeline.is_out_of_jobs = uniform(job.block) < 0;
         } else {
             pipeline.is_out_of_jobs = true;
@@ -70,10 +70,11 @@ struct JobQueue {
     }
 
     static TILE_FN void own_job_is(Job job) {
+        Job &own = own_job();
         if (!is_producer())
             __syncwarp();
         if (is_producer() || lane() == 0)
-            own_job() = job;
+            own = job;
         if (!is_producer())
             __syncwarp();
     }
@@ -88,14 +89,15 @@ struct JobQueue {
   private:
     static TILE_FN hopper::Cursor<DEPTH> place_of(unsigned n) { return {int(n % DEPTH), n / DEPTH % 2}; }
 
-    TILE_FN Job write(Pipeline &pipeline) {
-        auto at = place_of(pipeline.queued);
+    TILE_FN Job write(Pipeline &pipeline, unsigned queued) {
+        auto at = place_of(queued);
         // No ring has held the producer back, and it would take the jobs that others could begin sooner.
-        if (!pipeline.has_fetched && pipeline.queued > 0)
-            freed[place_of(pipeline.queued - 1).stage].wait(place_of(pipeline.queued - 1).lap);
+        if (!pipeline.has_fetched && queued > 0)
+            freed[place_of(queued - 1).stage].wait(place_of(queued - 1).lap);
         ask(pipeline);
         pipeline.has_ticket = false;
         Job job = job_of(pipeline.layout.schedule, pipeline.ticket + pipeline.layout.schedule.dealt);
+        job.queued = (unsigned short)(queued + 1);
         freed[at.stage].wait(at.lap ^ 1);
         jobs[at.stage] = job;
         filled[at.stage].arrive();
@@ -166,8 +168,7 @@ TILE_FN void run_jobs(const Layout &layout, Kernel kernel, Conclude conclude, co
         PipelineOf<bool(IS_PRODUCER)> pipeline(layout);
         pipeline.ticket = first_ticket;
         pipeline.has_ticket = !s.dealt;
-        if (s.dealt)
-            JobQueue::own_job_is(job_of(s, blockIdx.x / CLUSTER));
+        JobQueue::own_job_is(s.dealt ? job_of(s, blockIdx.x / CLUSTER) : Job{});
         if (!IS_PRODUCER || TILE_HAS_POINTERS)
             await_earlier_kernels();
         for (bool is_dealt = s.dealt; is_dealt || JobQueue::take_next(pipeline); is_dealt = false) {
@@ -180,7 +181,7 @@ TILE_FN void run_jobs(const Layout &layout, Kernel kernel, Conclude conclude, co
         if constexpr (PEERS > 1)
             Feed<TILE_PRODUCT_RING>(pipeline).drain();
         if (CLUSTER > 1 && JobQueue::is_writer() && s.tickets)
-            JobQueue::of_block().drain(pipeline.queued);
+            JobQueue::of_block().drain(own_job().queued);
     };
     hopper::split_roles<(THREADS > 128 || TILE_BLOCKS_PER_SM > 1), THREADS == 384 ? 32 : 40, 1>(
         [&](int) { take_jobs(Constant<true>()); }, [&] { take_jobs(Constant<false>()); });

@@ -55,7 +55,6 @@ struct Pipeline {
     Backlog backlog;
     Index memo[4] = {}; // where the last job's search ended
     unsigned ticket = 0;
-    unsigned queued = 0; // how many jobs have come through the queue
     bool has_ticket = false, is_out_of_jobs = false, has_fetched = false, takes_turns = false,
          has_exchanged = false;
 #endif
