@@ -83,11 +83,11 @@ TILE_FN auto softmax_step(auto x, float rate, auto &top, auto &total, auto fade_
 }
 
 // The tensor cores multiply a hidden key's value by zero, which does not hide NaN or inf. This takes the keys
-// one by one, and leaves those out. It has few registers, and is some hundred times slower.
+// one by one, and leaves those out. It has few registers, and is near a thousand times slower.
 template <int M>
 TILE_FN auto attend_key_by_key(auto own_q, auto k, auto v, auto own_o, Index first, Band band, float scale,
                                auto score, float sink) {
-    constexpr int DEPTH = 16, WIDTH = 64;
+    constexpr int DEPTH = 16, WIDTH = 32;
     Steps keys = steps_through<1>(band, first, first + own_q.rows);
     auto lse = zeros<M, 1>();
     for (Index part = 0; part == 0 || part < tiles<WIDTH>(v.cols); ++part) {
@@ -140,15 +140,19 @@ TILE_FN Tile<float, M, 1> attend(auto q, auto k, auto v, auto o, Rows own, Band 
         return weights;
     };
     auto own_q = row_range(q, first, own.count);
-    auto sum = chain<M, N, D, DV>(steps.first, is_usual ? steps.end : 0, own_q, k, v, weigh);
     auto lse = zeros<M, 1>();
+    auto share = full<M, 1>(1.0f);
+    auto sum = chain<M, N, D, DV>(steps.first, is_usual ? steps.end : 0, own_q, k, v, weigh, [&] {
+        lse = softmax_end(top * scale, inner::whole_sum(total), share, sink);
+    });
     if constexpr (!inner::only_fetches<decltype(q)>) {
         auto own_o = row_range(o, first, own.count);
-        lse = softmax_end(top * scale, inner::whole_sum(total), sum, sink);
+        sum = sum * share;
         if (is_usual && !inner::some_row(inner::partial_sum(sum) * 0.0f != 0.0f))
             store(own_o, 0, 0, sum);
         else
-            lse = inner::attend_key_by_key<M>(own_q, k, v, own_o, first, band, scale, score, sink);
+            lse = inner::attend_key_by_key<M>(own_q, k, v, inner::plainly(own_o), first, band, scale, score,
+                                              sink);
     }
     return lse;
 }

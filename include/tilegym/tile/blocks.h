@@ -11,6 +11,11 @@ struct Place {
     Index row, col;
 };
 
+// The same within a slice, as picked() wants it.
+struct Pick {
+    Index slice, row, col;
+};
+
 // This block's tile, in row-major order. A grid has under 2^31 blocks, so 32-bit division is enough.
 template <int ROWS, int COLS, class V> TILE_FN Place place(V view) {
     auto block = unsigned(bid()), across = unsigned(tiles<COLS>(view.cols));

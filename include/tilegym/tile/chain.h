@@ -11,12 +11,13 @@ namespace tile {
 // For each j from `first` up to `last`, in some order, multiplies the first M rows of q by the j-th N rows of
 // k, transposed, and calls weigh(j, dots, fade). That gives M x N weights, which multiply the j-th N rows of
 // v. The result is the sum of those products. `weigh` may call fade(column) to scale the sum so far.
+// conclude() is called after the last `weigh`, perhaps while the last product runs.
 template <int M, int N, int D, int DV>
-TILE_FN Tile<float, M, DV> chain(Index first, Index last, auto q, auto k, auto v, auto weigh) {
+TILE_FN Tile<float, M, DV> chain(Index first, Index last, auto q, auto k, auto v, auto weigh, auto conclude) {
 #if TILE_REPLAY
     using Fast = inner::Chain<M, N, D, DV, decltype(q), decltype(k), decltype(v)>;
     if constexpr (Fast::IS_POSSIBLE)
-        return Fast::run(first, last, q, k, v, weigh);
+        return Fast::run(first, last, q, k, v, weigh, conclude);
     else
 #endif
     {
@@ -28,8 +29,14 @@ TILE_FN Tile<float, M, DV> chain(Index first, Index last, auto q, auto k, auto v
                                         [&](auto factor) { sum = sum * factor; });
                    sum = mma(weights, v_tile, sum);
                });
+        conclude();
         return sum;
     }
+}
+
+template <int M, int N, int D, int DV>
+TILE_FN Tile<float, M, DV> chain(Index first, Index last, auto q, auto k, auto v, auto weigh) {
+    return chain<M, N, D, DV>(first, last, q, k, v, weigh, [] {});
 }
 
 } // namespace tile

@@ -9,15 +9,16 @@ namespace tile {
 
 namespace inner {
 
-template <int M, int N, int K> TILE_FN void multiply_tile(auto a, auto b, auto c, Index n, auto finish) {
+// number() says which tile of c. It is asked late, when there is time.
+template <int M, int N, int K> TILE_FN void multiply_tile(auto a, auto b, auto c, auto number, auto finish) {
 #if TILE_REPLAY
     using Fast = inner::Product<M, N, K, decltype(a), decltype(b)>;
     if constexpr (Fast::is_possible())
-        Fast::run(a, b, c, n, finish);
+        Fast::run(a, b, c, number, finish);
     else
 #endif
     {
-        auto [i, j] = place_in_bands<M, N>(c, n);
+        auto [i, j] = place_in_bands<M, N>(c, number());
         auto sum = zeros<M, N>();
         staged(0, tiles<K>(a.cols), across<M, K>(a, i), down<K, N>(b, j),
                [&](Index, const auto &a_tile, const auto &b_tile) { sum = mma(a_tile, b_tile, sum); });
@@ -32,9 +33,11 @@ template <int M, int N, int K> TILE_FN void multiply_tile(auto a, auto b, auto c
 // value.
 template <int M, int N, int K> TILE_FN void multiply(auto a, auto b, auto c, auto finish) {
 #if TILE_REPLAY
-    inner::multiply_tile<M, N, K>(a, b, c, inner::own_block(), finish);
+    inner::multiply_tile<M, N, K>(
+        a, b, c, [] { return inner::own_block(); }, finish);
 #else
-    inner::multiply_tile<M, N, K>(a, b, c, bid(), finish);
+    inner::multiply_tile<M, N, K>(
+        a, b, c, [] { return bid(); }, finish);
 #endif
 }
 
@@ -59,8 +62,8 @@ template <int M, int N, int K> TILE_FN void multiply_groups(auto a, auto b, auto
 #endif
     auto own = row_range(c, top, rows);
     if (passed <= ends.cols) {
-        inner::multiply_tile<M, N, K>(row_range(a, top, rows), slice(b, passed - 1), own, n - first_tile,
-                                      finish);
+        inner::multiply_tile<M, N, K>(
+            row_range(a, top, rows), slice(b, passed - 1), own, [=] { return n - first_tile; }, finish);
     } else if (passed == ends.cols + 1) {
         constexpr int WIDTH = 32;
         auto [i, j] = place_in_bands<M, N>(own, n - first_tile);

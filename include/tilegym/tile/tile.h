@@ -14,6 +14,13 @@
 #define TILE_UNROLL
 #endif
 
+// An `if` on the function's own Const parameters. A GPU's compiler then spends no time on the other branch.
+#ifdef TILE_TARGET_CUDA
+#define TILE_IF if constexpr
+#else
+#define TILE_IF if
+#endif
+
 #include <tilegym/tile/assign.h>
 #include <tilegym/tile/blocks.h>
 #include <tilegym/tile/packing.h>

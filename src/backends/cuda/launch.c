@@ -44,7 +44,8 @@ bool tgi_is_replayed(const tgi_step *step, const tg_target *target) {
 
 bool tgi_is_mapped(const tgi_step *step, const tg_target *target, const tg_arg *arg) {
     if (step->toolchain != TG_TOOLCHAIN_NVRTC || target->arch != 90 ||
-        (is_tile_kernel(step) && !tgi_is_replayed(step, target)))
+        (is_tile_kernel(step) && !tgi_is_replayed(step, target) &&
+         !(step->sharing.has_no_producer && is_staged(arg))))
         return false;
     return arg->is_result ? is_tile_kernel(step) && tgi_goes_in_pieces(&arg->tensor) : is_fetched(step, arg);
 }

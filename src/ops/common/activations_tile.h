@@ -21,16 +21,16 @@ template <class X> TILE_FN X tanh_cdf(const X &x) {
 }
 template <class X> TILE_FN X gelu_tanh(const X &x) { return x * tanh_cdf(x); }
 
-template <class X> TILE_FN X activate(int kind, const X &x) {
-    if (kind == TGI_RELU)
+template <class X> TILE_FN X activate(Const kind, const X &x) {
+    TILE_IF (kind == TGI_RELU)
         return relu(x);
-    if (kind == TGI_GELU)
+    TILE_IF (kind == TGI_GELU)
         return gelu(x);
-    if (kind == TGI_GELU_TANH)
+    TILE_IF (kind == TGI_GELU_TANH)
         return gelu_tanh(x);
-    if (kind == TGI_SILU)
+    TILE_IF (kind == TGI_SILU)
         return silu(x);
-    if (kind == TGI_TANH)
+    TILE_IF (kind == TGI_TANH)
         return tanh(x);
     return x;
 }

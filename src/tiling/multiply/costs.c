@@ -20,7 +20,7 @@ static const double STORES_PER_CYCLE = 12, TURNED_STORES_PER_CYCLE = 10.5, ROUND
                     PUT_ASIDE_PER_CYCLE = 38;
 static const double GIVEN_SUMS_PER_CYCLE = 7.5, GIVING_CYCLES = 1660;
 static const double ADDED_SUMS_PER_SM_CYCLE = 2.8, ADDING_CYCLES = 1670;
-static const double TILE_CYCLES = 1650, CLUSTER_CYCLES = 260, SPLIT_CYCLES = 860, LAUNCH_CYCLES = 2880,
+static const double TILE_CYCLES = 1200, CLUSTER_CYCLES = 260, SPLIT_CYCLES = 860, LAUNCH_CYCLES = 2880,
                     SLOW_FINISH = 2;
 
 bool tgi_runs_along(const tg_tensor *t, int axis) {
@@ -81,7 +81,9 @@ static double store_cycles(const tgi_hopper_tiling *t, const tgi_product_size *s
     bool rounds = t->slots && !size->slow_finish;
     double sums = t->m * t->n,
            room = size->element_bytes == 1 || t->turned ? 0 : tgi_spare_registers(t) * tgi_consumers(t);
-    double kept = fmin(sums, rounds ? 2 * room : room);
+    double kept = fmin(sums, rounds                   ? 2 * room
+                             : tgi_consumers(t) > 256 ? fmin(room, 32 * tgi_consumers(t))
+                                                      : room);
     double rate =
         (t->turned ? TURNED_STORES_PER_CYCLE : STORES_PER_CYCLE) / (size->slow_finish ? SLOW_FINISH : 1);
     double between = kept / (rounds ? ROUNDED_PER_CYCLE : PUT_ASIDE_PER_CYCLE) + (sums - kept) / rate;

@@ -4,11 +4,11 @@
 
 enum { LINE_BYTES = 128, NARROW = 64, STAGES = 4 };
 
-/* Each wave of blocks takes about as long as their tiles take to copy. */
+/* Each wave of blocks takes about as long as their rows take to copy, and a little. */
 static int64_t cost_of(tg_sizes sizes, const tg_tensor *c, const tg_target *target) {
     int64_t tiles =
         tg_ceil_div(c->shape[c->rank - 2], sizes.tile[0]) * tg_ceil_div(tg_cols(c), sizes.tile[1]);
-    return tg_ceil_div(tiles * tg_slice_count(c), target->sm_count) * (sizes.tile[0] + sizes.tile[1]);
+    return tg_ceil_div(tiles * tg_slice_count(c), target->sm_count) * (sizes.tile[0] + NARROW);
 }
 
 static tg_launch hopper_launch(tg_planner *planner, const tg_kernel *kernel, const tg_tensor *c, int k) {
@@ -42,5 +42,7 @@ tg_status tg_plan_multiply_rows(tg_planner *planner, const tg_kernel *kernel, co
                                               tg_ceil_div(tg_cols(c), launch.tile[1])
                                         : 0;
     launch.slices = tg_slice_count(c);
+    if (on_hopper)
+        tgi_stage(tgi_arg_of(&tiling, 1), launch.tile[1], launch.tile[2]);
     return tgi_record_shared(planner, &launch, &(tgi_sharing){.has_no_producer = true}, tiling.args);
 }

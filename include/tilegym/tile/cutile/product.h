@@ -63,6 +63,16 @@ template <class V, int ROWS, int COLS, bool ACROSS> struct Stream {
     }
 };
 
+template <class V, int ROWS, int COLS, class Pick> struct PickedStream {
+    V view;
+    Pick pick;
+
+    TILE_FN Staged<typename V::Element, ROWS, COLS> at(Index k) const {
+        auto [n, i, j] = pick(k);
+        return Stream<V, ROWS, COLS, true>{slice(view, n), i}.at(j);
+    }
+};
+
 template <class V, int ROWS, int COLS, class RowsAt, class TileAt> struct GatheredStream {
     V view;
     RowsAt rows_at;
@@ -78,6 +88,9 @@ template <class V, int ROWS, int COLS, class RowsAt, class TileAt> struct Gather
 template <int ROWS, int COLS, class V, class RowsAt, class TileAt>
 TILE_FN auto gathered(V view, RowsAt rows_at, TileAt tile_at) {
     return detail::GatheredStream<V, ROWS, COLS, RowsAt, TileAt>{view, rows_at, tile_at};
+}
+template <int ROWS, int COLS, class V, class Pick> TILE_FN auto picked(V view, Pick pick) {
+    return detail::PickedStream<V, ROWS, COLS, Pick>{view, pick};
 }
 template <int ROWS, int COLS, class V> TILE_FN auto across(V view, Index i) {
     return detail::Stream<V, ROWS, COLS, true>{view, i};

@@ -86,6 +86,16 @@ host::Staged<ROWS, COLS> staged_at(const View &like, const Tile<float, ROWS, COL
 
 namespace host {
 
+template <int ROWS, int COLS, class Pick> struct PickedStream {
+    View view;
+    Pick pick;
+
+    Staged<ROWS, COLS> at(Index k) const {
+        auto [n, i, j] = pick(k);
+        return {slice(view, n), i, j};
+    }
+};
+
 template <int ROWS, int COLS, class RowsAt, class TileAt> struct GatheredStream {
     View view;
     RowsAt rows_at;
@@ -104,6 +114,11 @@ template <int ROWS, int COLS, class RowsAt, class TileAt>
 TILE_FN host::GatheredStream<ROWS, COLS, RowsAt, TileAt> gathered(const View &view, RowsAt rows_at,
                                                                   TileAt tile_at) {
     return {view, rows_at, tile_at, {}};
+}
+
+template <int ROWS, int COLS, class Pick>
+TILE_FN host::PickedStream<ROWS, COLS, Pick> picked(const View &view, Pick pick) {
+    return {view, pick};
 }
 
 TILE_FN void run_staged(Index first, Index last, auto body, const auto &...streams) {

@@ -32,6 +32,12 @@ template <class V, int M, int N> TILE_FN auto as_factor(const V &, const Tile<fl
         return tile;
 }
 
+// For stores that seldom run: the simplest are the quickest to compile.
+template <class V> TILE_FN auto plainly(const V &view) {
+    return Matrix<typename V::Element, V::ORDER, false, 0>{view.data,       view.rows,       view.cols,
+                                                           view.row_stride, view.col_stride, view.data};
+}
+
 // Sums that become row_sum's through whole_sum. Until then they may be scaled, and added to each other.
 template <int M, int N> TILE_FN Tile<float, M, 1> partial_sum(const Tile<float, M, N> &tile) {
     Tile<float, M, 1> sums;
@@ -69,6 +75,7 @@ TILE_FN Tile<float, M, N> keep_between(Tile<float, M, N> tile, const Tile<int, M
 
 TILE_FN bool some_row(const auto &flags) { return any(flags); }
 TILE_FN auto as_factor(const auto &, const auto &tile) { return tile; }
+TILE_FN auto plainly(auto view) { return view; }
 TILE_FN auto partial_sum(const auto &tile) { return row_sum(tile); }
 TILE_FN auto whole_sum(const auto &sums) { return sums; }
 template <int N> TILE_FN auto keep_between(const auto &tile, const auto &from, const auto &to) {

@@ -82,6 +82,8 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
     tg_tensor x, w, y = tgi_stacked(planner, p->out[0]);
     TG_TRY(tgi_stack(planner, p->in[0], &x));
     TG_TRY(tgi_stack(planner, p->in[1], &w));
+    int64_t count = taps[1] * taps[2], step = w.stride[0];
+    w = (tg_tensor){w.data, w.dtype, w.device, 3, {count, taps[0], taps[3]}, {step, count * step, 1}};
     TG_TRY(tg_plan_multiply_rows(planner, &conv2d_kernel,
                                  TG_ARGS(tg_arg_view(&x), tg_arg_view(&w), tg_arg_view(&y),
                                          tg_arg_view(p->in[2]), tg_arg_int(in[1]), tg_arg_int(in[2]),

@@ -1,6 +1,6 @@
-// A convolution as a product: a row of `x` or `y` is a pixel, and a row of `w` is one tap of one filter. Each
-// block makes N channels of M pixels, and each step takes K channels under one tap. The taps change fastest,
-// since they read nearly the same pixels.
+// A convolution as a product: a row of `x` or `y` is a pixel, and a slice of `w` is one tap of every filter.
+// Each block makes N channels of M pixels, and each step takes K channels under one tap. The taps change
+// fastest, since they read nearly the same pixels.
 #include <tilegym/tile/multiply_rows.h>
 using namespace tile;
 
@@ -17,7 +17,6 @@ TILE_FN void conv2d(View x, View w, View y, View bias, Index height, Index width
     auto corner =
         cast<unsigned>(line / int(out_height) * int(height) + top) * unsigned(width) + cast<unsigned>(left);
     unsigned taps = unsigned(taps_down * taps_across);
-    auto first_taps = cast<int>(min(row_indices<N>(j), y.cols) * Index(taps));
 
     auto pixels_at = [=](Index k) {
         unsigned tap = unsigned(k) % taps, below = tap / taps_across * unsigned(dilation),
@@ -26,10 +25,10 @@ TILE_FN void conv2d(View x, View w, View y, View bias, Index height, Index width
                          (cast<unsigned>(left) + beside < unsigned(width));
         return select(is_inside, cast<int>(corner + (below * unsigned(width) + beside)), -1);
     };
-    auto filters_at = [=](Index k) { return first_taps + int(unsigned(k) % taps); };
     auto channels_at = [=](Index k) { return Index(unsigned(k) / taps); };
+    auto filters_at = [=, j = j](Index k) { return Pick{unsigned(k) % taps, j, channels_at(k)}; };
     auto sum = multiply_rows<M, N>(tiles<K>(x.cols) * taps, gathered<M, K>(x, pixels_at, channels_at),
-                                   gathered<N, K>(w, filters_at, channels_at));
+                                   picked<N, K>(w, filters_at));
     store(y, i, j, bias ? sum + load<1, N>(bias, 0, j) : sum);
 }
 TILE_EXPORT(conv2d, 128, 64, 64);

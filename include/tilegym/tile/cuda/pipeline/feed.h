@@ -73,21 +73,6 @@ template <int RING> class Feed {
     Pipeline &pipeline;
 };
 
-// Whether the copy engine can fill a stage S, or each of SHARES parts of it, from a view V.
-template <class S, class V, int SHARES = 1> TILE_FN constexpr bool can_feed() {
-    if constexpr (V::MAPPED && keeps_order<S, V> && S::STARTS_ALIGNED)
-        return V::BOX == 0 ? S::LINES % 8 == 0 || S::LINES == 1 : S::LINES / SHARES % larger(V::BOX, 1) == 0;
-    else
-        return false;
-}
-
-// The producer starts to copy tile (i, j) into a stage that it has claimed.
-template <class S, class V> TILE_FN void fetch(const S &tile, int stage, const V &view, Index i, Index j) {
-    if constexpr (V::BOX == 0)
-        need<TILE_NEEDS_BOX, TILE_STREAM_RING(V::NUMBER), S::LINES>();
-    hopper::load_tile(tile, view, int(i) * S::ROWS, int(j) * S::COLS, barriers_of(stage).filled);
-}
-
 // The copy engine does not stop where a range of rows does, and what lies beyond may be NaN.
 template <class S, class V> TILE_FN void trim(const S &tile, const V &view, Index i) {
     if constexpr (V::RANGED) {

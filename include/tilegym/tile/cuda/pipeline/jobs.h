@@ -57,11 +57,27 @@ struct JobQueue {
         }
     }
 
+    // For a consumer that has time to spare near the end of a job: reads the next, if that has come.
+    static TILE_FN void look_ahead(Pipeline &pipeline) {
+        if (pipeline.has_next || !pipeline.layout.schedule.tickets)
+            return;
+        auto at = place_of(own_job().queued);
+        pipeline.has_next = __all_sync(ALL_LANES, of_block().filled[at.stage].is_over(at.lap));
+        if (pipeline.has_next)
+            pipeline.next = of_block().read(at);
+    }
+
     // Makes the next job this role's own, unless none is left.
     static TILE_FN bool take_next(Pipeline &pipeline) {
         if (!pipeline.is_out_of_jobs && pipeline.layout.schedule.tickets) {
-            unsigned queued = own_job().queued;
-            Job job = is_writer() ? of_block().write(pipeline, queued) : of_block().read(place_of(queued));
+            Job job = pipeline.next;
+            if (!pipeline.has_next) {
+                unsigned queued = own_job().queued;
+                job = is_writer() ? of_block().write(pipeline, queued) : of_block().read(place_of(queued));
+            }
+            pipeline.next = {};
+            pipeline.has_next = false;
+            own_job_is(job);
             pipeline.is_out_of_jobs = uniform(job.block) < 0;
         } else {
             pipeline.is_out_of_jobs = true;
@@ -105,14 +121,14 @@ struct JobQueue {
             filled[at.stage].arrive_at_peer_expecting(rank, sizeof job);
             hopper::send_to_peer(&jobs[at.stage], job, filled[at.stage], rank);
         }
-        own_job_is(job);
         return job;
     }
 
     TILE_FN Job read(hopper::Cursor<DEPTH> at) {
         filled[at.stage].wait(at.lap);
         Job job = jobs[at.stage];
-        own_job_is(job);
+        if (!is_producer())
+            __syncwarp();
         if (is_producer() || lane() == 0) {
             if constexpr (CLUSTER > 1)
                 freed[at.stage].arrive_at_peer(0);
@@ -156,11 +172,10 @@ template <class Kernel, class Conclude, class... Maps>
 TILE_FN void run_jobs(const Layout &layout, Kernel kernel, Conclude conclude, const Maps &...maps) {
     const tile_schedule &s = layout.schedule;
     unsigned first_ticket = 0;
-    if (hopper::whole_warp() == WARPS && hopper::is_elected()) {
-        if (!s.dealt && cluster_rank() == 0)
-            first_ticket = JobQueue::take_ticket(s);
+    if (hopper::whole_warp() == WARPS && hopper::is_elected() && !s.dealt && cluster_rank() == 0)
+        first_ticket = JobQueue::take_ticket(s);
+    if (threadIdx.x == THREADS + 96) // the warp with the fewest barriers to set up
         (hopper::prefetch_map(maps), ...);
-    }
     set_up_barriers(layout, JobQueue::of_block());
 
     auto take_jobs = [&]<int IS_PRODUCER>(Constant<IS_PRODUCER>) {
@@ -173,7 +188,8 @@ TILE_FN void run_jobs(const Layout &layout, Kernel kernel, Conclude conclude, co
             await_earlier_kernels();
         for (bool is_dealt = s.dealt; is_dealt || JobQueue::take_next(pipeline); is_dealt = false) {
             kernel(pipeline);
-            if (!s.tickets) // here too: without this end to the loop, ptxas takes the warps to be divided
+            // Here too: without this end to the loop, ptxas takes the warps to be divided.
+            if (!s.tickets || pipeline.is_out_of_jobs)
                 break;
         }
         if constexpr (!bool(IS_PRODUCER))

@@ -106,8 +106,7 @@ TILE_FN void store_blocks(void *line, unsigned first, unsigned second, unsigned 
 }
 
 // Starts a copy of 16 bytes, or of zeros in their place.
-// With REREADS, the L1 keeps them.
-template <bool REREADS = false> TILE_FN void copy_chunk(void *to, const void *from, bool inside) {
+TILE_FN void copy_chunk(void *to, const void *from, bool inside) {
 #ifdef TILE_PORTABLE // ZLUDA ignores a size that is in a register
     if (inside)
         asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(to)), "l"(from)
@@ -115,16 +114,10 @@ template <bool REREADS = false> TILE_FN void copy_chunk(void *to, const void *fr
     else
         asm volatile("st.shared.v4.b32 [%0], {%1, %1, %1, %1};" ::"r"(shared_address(to)), "r"(0) : "memory");
 #else
-#define TILE_COPY_CHUNK(level)                                                                               \
-    asm volatile("{\n.reg .pred outside;\nsetp.eq.b32 outside, %2, 0;\ncp.async." level                      \
-                 ".shared.global [%0], [%1], 16, outside;\n}" ::"r"(shared_address(to)),                     \
-                 "l"(from), "r"(int(inside))                                                                 \
-                 : "memory")
-    if constexpr (REREADS)
-        TILE_COPY_CHUNK("ca");
-    else
-        TILE_COPY_CHUNK("cg");
-#undef TILE_COPY_CHUNK
+    asm volatile("{\n.reg .pred outside;\nsetp.eq.b32 outside, %2, 0;\ncp.async.cg.shared.global [%0], [%1], "
+                 "16, outside;\n}" ::"r"(shared_address(to)),
+                 "l"(from), "r"(int(inside))
+                 : "memory");
 #endif
 }
 

@@ -14,6 +14,24 @@ namespace inner {
 
 constexpr int STAGES = TILE_STAGES;
 
+// Whether the copy engine can fill a stage S, or each of SHARES parts of it, from a view V.
+template <class S, class V, int SHARES = 1> TILE_FN constexpr bool can_feed() {
+    if constexpr (V::MAPPED && keeps_order<S, V> && S::STARTS_ALIGNED)
+        return V::BOX == 0 ? S::LINES % 8 == 0 || S::LINES == 1 : S::LINES / SHARES % larger(V::BOX, 1) == 0;
+    else
+        return false;
+}
+
+#if TILE_HOPPER
+// One thread starts to copy tile (i, j), whose bytes then arrive at `filled`.
+template <class S, class V>
+TILE_FN void fetch(const S &tile, hopper::Barrier &filled, const V &view, Index i, Index j) {
+    if constexpr (V::BOX == 0)
+        need<TILE_NEEDS_BOX, TILE_STREAM_RING(V::NUMBER), S::LINES>();
+    hopper::load_tile(tile, view, int(i) * S::ROWS, int(j) * S::COLS, filled);
+}
+#endif
+
 template <class S, class V> TILE_FN constexpr bool is_fed() {
 #if TILE_REPLAY
     return can_feed<S, V>();
@@ -22,17 +40,37 @@ template <class S, class V> TILE_FN constexpr bool is_fed() {
 #endif
 }
 
-template <int ROWS, int COLS, bool ACROSS, class V> struct Stream {
+// at(k) gives step k's view, and its tile there.
+template <class V> struct Source {
+    V view;
+    Index i, j;
+};
+template <int ROWS, int COLS, class V, class At> struct Stream {
     using Stage = StageOf<V, ROWS, COLS>;
-    static constexpr bool IS_FED = is_fed<Stage, V>();
+    static constexpr bool IS_FED = is_fed<Stage, V>(), IS_MAPPED = can_feed<Stage, V>() && !V::RANGED;
     static constexpr int RING = TILE_STREAM_RING(V::NUMBER);
     V view;
-    Index fixed;
+    At at;
 
-    TILE_FN Index tile_row(Index k) const { return ACROSS ? fixed : k; }
-    TILE_FN Index tile_col(Index k) const { return ACROSS ? k : fixed; }
     TILE_FN void copy(const Stage &tile, Index k) const {
-        copy_with_threads(tile, view, tile_row(k), tile_col(k));
+        auto from = at(view, k);
+        copy_with_threads(tile, from.view, from.i, from.j);
+    }
+};
+
+struct Across {
+    Index i;
+    template <class V> TILE_FN Source<V> operator()(const V &view, Index k) const { return {view, i, k}; }
+};
+struct Down {
+    Index j;
+    template <class V> TILE_FN Source<V> operator()(const V &view, Index k) const { return {view, k, j}; }
+};
+template <class Pick> struct Picked {
+    Pick pick;
+    template <class V> TILE_FN Source<V> operator()(const V &view, Index k) const {
+        auto [n, i, j] = pick(k);
+        return {slice(view, n), i, j};
     }
 };
 
@@ -40,7 +78,7 @@ template <int ROWS, int COLS, class V, class RowsAt, class TileAt> struct Gather
     static_assert(ROWS % 8 == 0, "gathered() takes a multiple of 8 rows");
     using T = typename V::Element;
     using Stage = SharedTile<T, ROWS, COLS, true>;
-    static constexpr bool IS_FED = false;
+    static constexpr bool IS_FED = false, IS_MAPPED = false;
     static constexpr bool ALIGNED =
         V::ALIGNED && V::ORDER == Order::rows && COLS * sizeof(T) % LINE_BYTES == 0;
     V view;
@@ -78,7 +116,7 @@ template <int ROWS, int COLS, class V, class RowsAt, class TileAt> struct Gather
                     if (!has_row<ROWS>(r))
                         continue;
                     if constexpr (ALIGNED)
-                        copy_chunk<true>(to, address(column, row), has_col && row < end);
+                        copy_chunk(to, address(column, row), has_col && row < end);
                     else if (col < COLS)
                         *to = has_col && row < end ? *address(column, row) : T{};
                 }
@@ -121,10 +159,11 @@ TILE_FN void staged_by_producer(Index first, Index last, Body body, const First 
         int stage = is_producer() ? ring.claim((First::Stage::MOVED_BYTES + ... + Rest::Stage::MOVED_BYTES))
                                   : ring.take();
         auto prepare = [&](const auto &tile, const auto &stream) {
+            auto from = stream.at(stream.view, k);
             if (is_producer())
-                fetch(tile, stage, stream.view, stream.tile_row(k), stream.tile_col(k));
+                fetch(tile, barriers_of(stage).filled, from.view, from.i, from.j);
             else
-                trim(tile, stream.view, stream.tile_row(k));
+                trim(tile, from.view, from.i);
         };
         with_tiles<First, Rest...>(ring.memory(stage), [&](const auto &tile, const auto &...tiles) {
             prepare(tile, a), (prepare(tiles, rest), ...);
@@ -162,11 +201,18 @@ TILE_FN void staged_by_threads(Pipeline &pipeline, Index first, Index last, Body
 
 } // namespace inner
 
-template <int ROWS, int COLS, AnyView V> TILE_FN inner::Stream<ROWS, COLS, true, V> across(V view, Index i) {
-    return {view, i};
+template <int ROWS, int COLS, AnyView V>
+TILE_FN inner::Stream<ROWS, COLS, V, inner::Across> across(V view, Index i) {
+    return {view, {i}};
 }
-template <int ROWS, int COLS, AnyView V> TILE_FN inner::Stream<ROWS, COLS, false, V> down(V view, Index j) {
-    return {view, j};
+template <int ROWS, int COLS, AnyView V>
+TILE_FN inner::Stream<ROWS, COLS, V, inner::Down> down(V view, Index j) {
+    return {view, {j}};
+}
+
+template <int ROWS, int COLS, AnyView V, class Pick>
+TILE_FN inner::Stream<ROWS, COLS, V, inner::Picked<Pick>> picked(V view, Pick pick) {
+    return {view, {pick}};
 }
 
 template <int ROWS, int COLS, AnyView V, class RowsAt, class TileAt>
@@ -190,7 +236,7 @@ TILE_FN StageOf<V, ROWS, COLS> hold(const V &view, Index i, Index j, const Earli
     if (is_producer()) {
         int stage = ring.claim(is_fed<Stage, V>() ? Stage::MOVED_BYTES : 0);
         if constexpr (is_fed<Stage, V>())
-            fetch(Stage{ring.memory(stage)}, stage, view, i, j);
+            fetch(Stage{ring.memory(stage)}, barriers_of(stage).filled, view, i, j);
         return {ring.memory(stage)};
     }
     unsigned count = view.pipeline->template count_hold<RING>(), is_double = stages.end - stages.first - 1;

@@ -114,6 +114,7 @@ template <int ROWS, int COLS, int SPARE, class C, class Finish> struct Unfinishe
     const C &c;
     Finish &finish;
     typename Cut::Part kept[larger(KEPT, 1)] = {};
+    LoadedAhead<ROWS, COLS, 0> loaded = {};
     int row = 0, col = 0, left = 0;
 
     // A warpgroup's product waits for all its warps, so those do slow work together.
@@ -128,7 +129,8 @@ template <int ROWS, int COLS, int SPARE, class C, class Finish> struct Unfinishe
         TILE_UNROLL for (int n = 0; n < KEPT; ++n) {
             if (is_chosen(n)) {
                 hopper::pin(kept[n]); // else the work would begin ahead of the steps
-                auto at = Cut::patch({row, col}, Cut::COUNT - KEPT + n);
+                int part = Cut::COUNT - KEPT + n;
+                LatePatch<ROWS, Cut::WIDTH, decltype(loaded)> at{Cut::patch({row, col}, part), loaded, part};
                 store(c, row, at.j, finish(kept[n], at));
             }
         }
@@ -136,6 +138,7 @@ template <int ROWS, int COLS, int SPARE, class C, class Finish> struct Unfinishe
     TILE_FN void send_all() {
         send([&](int n) { return n >= KEPT - left; });
         left = 0;
+        loaded.thin_row.values = {};
         TILE_UNROLL for (auto &gone : kept) gone = {}; // shows the compiler that their registers are free
     }
 
@@ -147,6 +150,7 @@ template <int ROWS, int COLS, int SPARE, class C, class Finish> struct Unfinishe
                 kept[n - (Cut::COUNT - KEPT)] = Cut::of(sum, n);
         }
         row = int(at.row), col = int(at.col), left = KEPT;
+        loaded.thin_row = ahead.thin_row;
     }
 };
 

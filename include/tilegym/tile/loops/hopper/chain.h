@@ -26,17 +26,19 @@ template <int M, int N, int D, int DV, class Q, class K, class V> class Chain {
 
     template <class Weigh>
     static TILE_FN Tile<float, M, DV> run(Index from, Index to, const Q &q, const K &k, const V &v,
-                                          Weigh weigh) {
+                                          Weigh weigh, auto conclude) {
         need<TILE_NEEDS_HELD, TILE_QUERY_RING, Queries::BYTES>();
         need<TILE_NEEDS_STREAM, KEY_RING, Keys::BYTES>();
         need<TILE_NEEDS_STREAM, VALUE_RING, Values::BYTES>();
         int first = uniform(int(from)), last = uniform(int(to));
         auto sum = zeros<M, DV>();
-        if (first < last) {
-            if constexpr (K::FOR_PRODUCER)
+        if constexpr (K::FOR_PRODUCER) {
+            if (first < last)
                 produce(first, last, q, k, v);
-            else
-                consume(sum, first, last, q, k, v, weigh);
+        } else if (first < last) {
+            consume(sum, first, last, q, k, v, weigh, conclude);
+        } else {
+            conclude();
         }
         return sum;
     }
@@ -45,7 +47,7 @@ template <int M, int N, int D, int DV, class Q, class K, class V> class Chain {
     template <int RING, class Stage, class X> static TILE_FN void send(const X &view, int i) {
         Feed<RING> ring(*view.pipeline);
         int stage = ring.claim(Stage::MOVED_BYTES);
-        fetch(Stage{ring.memory(stage)}, stage, view, i, 0);
+        fetch(Stage{ring.memory(stage)}, barriers_of(stage).filled, view, i, 0);
     }
 
     static TILE_FN void produce(int first, int last, const Q &q, const K &k, const V &v) {
@@ -79,7 +81,7 @@ template <int M, int N, int D, int DV, class Q, class K, class V> class Chain {
 
     template <class Weigh>
     static TILE_FN void consume(Tile<float, M, DV> &sum, int first, int last, const Q &q, const K &k,
-                                const V &v, Weigh &weigh) {
+                                const V &v, Weigh &weigh, auto &conclude) {
         using namespace hopper;
         Pipeline &pipeline = *k.pipeline;
         Feed<TILE_QUERY_RING> queries(pipeline);
@@ -145,6 +147,9 @@ template <int M, int N, int D, int DV, class Q, class K, class V> class Chain {
         }
         trim_values(first);
         start_sum(weights);
+        conclude();
+        if constexpr (OVERLAPS) // else there are no registers to spare
+            JobQueue::look_ahead(pipeline);
         await_products<0>(sum);
         values.release(values.advance());
         verdict().set_followed(true);

@@ -1,4 +1,5 @@
-// multiply_rows() on Hopper, for tiles that the block's own threads copy. They do that under the products.
+// multiply_rows() on Hopper, for tiles that the block's own threads copy. They do that under the products,
+// and at only 32 bytes a cycle, so they leave the second stream to the copy engine if that can fetch it.
 #pragma once
 #include <tilegym/tile/running.h>
 
@@ -20,15 +21,32 @@ TILE_FN Tile<float, M, N> copied_product(int steps, const A &a, const B &b) {
         with_tiles<A, B>(a.view.pipeline->template memory_of<TILE_COPIED_RING>(0) + k % STAGES * BYTES,
                          visit);
     };
-    auto copy = [&](int k) {
-        if (k < steps)
-            at_step(unsigned(k),
-                    [&](const auto &left, const auto &right) { a.copy(left, k), b.copy(right, k); });
-        commit_copies();
-    };
     auto sum = zeros<M, N>();
     if (is_producer() || steps <= 0)
         return sum;
+    __shared__ hopper::Barrier filled[STAGES];
+    bool fetches = B::IS_MAPPED && hopper::whole_warp() == 0;
+    auto for_barriers = [&](auto visit) {
+        if (fetches && hopper::is_elected())
+            TILE_UNROLL for (hopper::Barrier &each : filled) visit(each);
+    };
+    for_barriers([](hopper::Barrier &each) { each.init(1); });
+    if constexpr (B::IS_MAPPED)
+        hopper::fence_async_reads();
+    auto copy = [&](int k) {
+        if (k < steps)
+            at_step(unsigned(k), [&](const auto &left, const auto &right) {
+                if constexpr (!B::IS_MAPPED) {
+                    b.copy(right, k);
+                } else if (fetches && hopper::is_elected()) {
+                    auto from = b.at(b.view, k);
+                    filled[unsigned(k) % STAGES].arrive_expecting(right.MOVED_BYTES);
+                    fetch(right, filled[unsigned(k) % STAGES], from.view, from.i, from.j);
+                }
+                a.copy(left, k);
+            });
+        commit_copies();
+    };
 #pragma unroll 1
     for (int k = 0; k < AHEAD; ++k)
         copy(k);
@@ -36,6 +54,8 @@ TILE_FN Tile<float, M, N> copied_product(int steps, const A &a, const B &b) {
 #pragma unroll 1
     for (int k = 0; k < steps; ++k) {
         await_copies<AHEAD - 1>();
+        if constexpr (B::IS_MAPPED)
+            filled[unsigned(k) % STAGES].wait(unsigned(k) / STAGES % 2);
         at_step(unsigned(k), [&](const auto &left, const auto &right) {
             hopper::start_product(sum, left, transpose(right), k > 0, top);
         });
@@ -44,6 +64,7 @@ TILE_FN Tile<float, M, N> copied_product(int steps, const A &a, const B &b) {
     }
     hopper::await_products<0>(sum);
     sync_block();
+    for_barriers([](hopper::Barrier &each) { each.retire(); });
     return sum;
 }
 

@@ -51,20 +51,23 @@ template <int M, int N, int K, class A, class B> class Product {
     }
 
     template <class C, class Finish>
-    static TILE_FN void run(const A &a, const B &b, const C &c, Index n, Finish finish) {
+    static TILE_FN void run(const A &a, const B &b, const C &c, auto number, Finish finish) {
         need<TILE_NEEDS_STREAM, TILE_PRODUCT_RING, Left::BYTES + Right::BYTES>();
         if constexpr (A::FOR_PRODUCER) {
-            produce(a, b, c, n);
+            produce(a, b, c, number());
         } else if constexpr (TILE_FINISHES_LATE) {
             trap_if(a.pipeline->is_out_of_jobs); // a second call
             UnfinishedBacklog<ROWS, COLS, IDLE, C, Finish> backlog{c, finish};
+            // Shows the compiler that `loaded` is always from one view.
+            finish(zeros<1, 1>(), EarlyPatch<ROWS, COLS, decltype(backlog.loaded)>{0, 0, backlog.loaded});
+            backlog.loaded.thin_row.values = {};
             do
-                consume(own_steps(a), own_block(), backlog);
+                consume(own_steps(a), number, backlog);
             while (JobQueue::take_next(*a.pipeline));
             backlog.send_all();
         } else {
             RoundedBacklog<ROWS, COLS, IDLE, C, Finish> backlog{c, finish};
-            consume(own_steps(a), n, backlog);
+            consume(own_steps(a), number, backlog);
         }
     }
 
@@ -124,19 +127,21 @@ template <int M, int N, int K, class A, class B> class Product {
         }
     }
 
-    template <class Waiting> static TILE_FN void consume(Steps steps, Index n, Waiting &backlog) {
+    template <class Waiting> static TILE_FN void consume(Steps steps, auto number, Waiting &backlog) {
         Pipeline &pipeline = *backlog.c.pipeline;
         Multiplier<Stage, IS_FP8> multiplier(pipeline);
         Tile<float, IS_TURNED ? COLS : ROWS, IS_TURNED ? ROWS : COLS> sum;
         Place at = {};
         multiplier.start(sum, steps.count, [&](int begun) {
             if (begun == 1) // its divisions are slow
-                at = place_in(backlog.c, n);
+                at = place_in(backlog.c, number());
             return send_due(backlog, begun, steps.count);
         });
         backlog.send_all();
         LoadedAhead<ROWS, COLS, IS_TURNED ? 0 : SPARE> ahead;
         backlog.finish(zeros<1, 1>(), EarlyPatch<ROWS, COLS, decltype(ahead)>{at.row, at.col, ahead});
+        if constexpr (!DIVIDES_K && !TILE_FINISHES_LATE) // which has no registers for it
+            JobQueue::look_ahead(pipeline);
         multiplier.await(sum);
 
         if constexpr (DIVIDES_K) {
