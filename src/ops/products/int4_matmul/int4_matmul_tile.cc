@@ -22,7 +22,7 @@ TILE_FN void int4_matmul(View w, View x, View y, View scales, View zero_points, 
             auto group = [=](int n) {
                 return int((unsigned(k) * (K / WIDTH) + n) / unsigned(int(parts)) % GROUPS);
             };
-            auto start = [&, w, zero_points, group](int n) {
+            auto start = [=](int n) {
                 auto zero = zeros<ROWS, 1>();
                 if (zero_points)
                     zero = unpack(zero_points, column_of(held_zeros, group(n) / 2), full<1, 1>(group(n) % 2));
