@@ -43,6 +43,8 @@ TG_TEST_OP(tile_staged_pairs);
 
 TestSuite(tile_gathered, .init = register_test_ops);
 TG_TEST_OP(tile_gathered);
+TestSuite(tile_picked, .init = register_test_ops);
+TG_TEST_OP(tile_picked);
 TestSuite(tile_running, .init = register_test_ops);
 TG_TEST_OP(tile_running);
 TestSuite(tile_patches, .init = register_test_ops);
