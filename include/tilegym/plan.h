@@ -29,6 +29,7 @@ typedef struct tg_target {
     int32_t sm_count;
     int32_t shared_bytes; /* the most that one block can have */
     bool portable;        /* kernels load as PTX, and keep to what translation layers take; arch is then 80 */
+    bool fast_doubles;    /* it is of sm_90, and its tensor cores multiply doubles at full speed */
     int64_t l2_bytes;
     uint64_t reserved[4];
 } tg_target;

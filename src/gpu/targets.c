@@ -29,6 +29,7 @@ tg_status tg_describe_target(const char *arch, tg_target *target) {
                                   .sm_count = cards[i].sm_count,
                                   .shared_bytes = cards[i].shared_kib << 10,
                                   .portable = strcmp(arch, "compute_80") == 0,
+                                  .fast_doubles = cards[i].arch == 90,
                                   .l2_bytes = (int64_t)cards[i].l2_mib << 20};
             return TG_OK;
         }

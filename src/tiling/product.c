@@ -17,6 +17,9 @@ static const product_tile HOPPER_WIDE = {128, 256, 256, 4, 1}, HOPPER_SQUARE = {
 /* Exact f32 is multiplied by threads. The first gives each an 8 x 16 patch, which reads the least. */
 static const product_tile TALL = {256, 64, 128, 2, 2}, HALF_TALL = {128, 64, 128, 3, 1};
 
+/* Doubles take twice the registers. The first has a warp widen the fewest operands for each product. */
+static const product_tile IN_DOUBLES[] = {{128, 64, 128, 4, 2}, {64, 64, 128, 4, 2}};
+
 static bool fills_gpu(const product_tile *tile, const tg_tensor *c, const tg_target *target) {
     int64_t rows = c->shape[c->rank - 2], cols = tg_cols(c);
     int64_t blocks = tg_ceil_div(rows, tile->m) * tg_ceil_div(cols, tile->n) * tg_slice_count(c);
@@ -55,10 +58,9 @@ static void offer(tile_list *offers, product_tile tile, const tg_target *target)
 }
 
 /* The tuner may also try the other tiles, and deeper rings, where the GPU has room for them. */
-static product_tile choose_tile(tg_planner *planner, bool own_threads, const tg_tensor *a, const tg_tensor *b,
+static product_tile choose_tile(tg_planner *planner, bool own_threads, tile_list suitable,
                                 const tg_tensor *c) {
     const tg_target *target = tg_planner_target(planner);
-    tile_list suitable = suitable_tiles(target, own_threads, a, b);
     int first = 0;
     while (first + 1 < suitable.count && !fills_gpu(&suitable.at[first], c, target))
         first++;
@@ -79,6 +81,20 @@ static product_tile choose_tile(tg_planner *planner, bool own_threads, const tg_
     return offers.at[tg_choose_config(planner, configs, offers.count)];
 }
 
+static tg_launch launch_of(const tg_kernel *kernel, product_tile tile, int size) {
+    return (tg_launch){.kernel = kernel,
+                       .tile = {tile.m, tile.n, LINE_BYTES / size},
+                       .map = TG_MAP_MMA,
+                       .threads = tile.threads,
+                       .stages = tile.stages,
+                       .blocks_per_sm = tile.blocks_per_sm};
+}
+
+tg_launch tgi_launch_in_doubles(tg_planner *planner, const tg_kernel *kernel, const tg_tensor *c) {
+    tile_list suitable = {2, {IN_DOUBLES[0], IN_DOUBLES[1]}};
+    return launch_of(kernel, choose_tile(planner, true, suitable, c), sizeof(float));
+}
+
 tg_launch tg_product_launch(tg_planner *planner, const tg_kernel *kernel, const tg_tensor *a,
                             const tg_tensor *b, const tg_tensor *c) {
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST)
@@ -86,16 +102,12 @@ tg_launch tg_product_launch(tg_planner *planner, const tg_kernel *kernel, const 
     const tg_target *target = tg_planner_target(planner);
     int size = (int)tg_dtype_size(a->dtype);
     bool own_threads = tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC;
-    product_tile tile = choose_tile(planner, own_threads, a, b, c);
+    product_tile tile = choose_tile(planner, own_threads, suitable_tiles(target, own_threads, a, b), c);
+    if (own_threads)
+        return launch_of(kernel, tile, size);
     tg_launch launch = {.kernel = kernel, .tile = {tile.m, tile.n, LINE_BYTES / size}};
-    if (own_threads) {
-        launch.map = TG_MAP_MMA;
-        launch.threads = tile.threads;
-        launch.stages = tile.stages;
-        launch.blocks_per_sm = tile.blocks_per_sm;
-    } else if (target->arch == 90 && size == 2 && tg_fits_tma(a) && tg_fits_tma(b)) {
+    if (target->arch == 90 && size == 2 && tg_fits_tma(a) && tg_fits_tma(b))
         launch.blocks_per_sm = 2; /* so that one block stores while the other multiplies */
-    }
     return launch;
 }
 

@@ -26,6 +26,8 @@ static inline void tgi_stage(tg_arg *arg, int rows, int cols) {
 }
 /* Whether Hopper's copy engine can store to the view, as in <tilegym/hopper/outbox.h>. */
 bool tgi_goes_in_pieces(const tg_tensor *view);
+/* tg_product_launch for a multiply() that sums in doubles. */
+tg_launch tgi_launch_in_doubles(tg_planner *planner, const tg_kernel *kernel, const tg_tensor *c);
 /* Adds leading axes of extent 1, up to rank 2. */
 void tgi_make_matrix(tg_tensor *view);
 /* Lists the views that are as wide as the first, and returns their number. */

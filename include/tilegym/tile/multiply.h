@@ -4,6 +4,9 @@
 #if TILE_REPLAY
 #include <tilegym/tile/loops/hopper/multiply.h>
 #endif
+#if TILE_SUMS_IN_DOUBLES
+#include <tilegym/tile/loops/hopper/double_product.h>
+#endif
 
 namespace tile {
 
@@ -19,9 +22,16 @@ template <int M, int N, int K> TILE_FN void multiply_tile(auto a, auto b, auto c
 #endif
     {
         auto [i, j] = place_in_bands<M, N>(c, number());
+#if TILE_SUMS_IN_DOUBLES
+        DoubleSum<M, N> wide;
+        staged(0, tiles<K>(a.cols), across<M, K>(a, i), down<K, N>(b, j),
+               [&](Index, const auto &a_tile, const auto &b_tile) { wide.add_product(a_tile, b_tile); });
+        auto sum = wide.rounded();
+#else
         auto sum = zeros<M, N>();
         staged(0, tiles<K>(a.cols), across<M, K>(a, i), down<K, N>(b, j),
                [&](Index, const auto &a_tile, const auto &b_tile) { sum = mma(a_tile, b_tile, sum); });
+#endif
         store(c, i, j, finish(sum, Patch<M, N>{i * M, j}));
     }
 }

@@ -221,6 +221,7 @@ static void write_settings(FILE *out, const writer *w) {
         {"PEERS_ACROSS", tg_max(sharing->across, 1)},
         {"HAS_POINTERS", replayed && has_pointers(w->step)},
         {"FINISHES_LATE", sharing->finishes_late},
+        {"SUMS_IN_DOUBLES", sharing->sums_in_doubles},
         {"TURNS_PRODUCT", sharing->turned},
         {"SHARES_TILES", sharing->shared_tiles > 0},
     };

@@ -16,6 +16,7 @@ typedef struct tgi_sharing {
     int64_t partials;                      /* where in the workspace the pieces' sums go */
     bool finishes_late;                    /* part of a tile waits unfinished while the next is multiplied */
     bool turned;                           /* a tile is computed as its own transpose */
+    bool sums_in_doubles; /* with none of the above: f32 goes to the tensor cores for those */
     bool has_no_producer; /* tg_plan_multiply_rows sets only this: the threads copy all that is staged */
 } tgi_sharing;
 

@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct gpu {
     tgi_gpu_info info;
@@ -28,6 +29,9 @@ static bool describe(int ordinal, tgi_gpu_info *info) {
                                .shared_bytes = (int32_t)properties.sharedMemPerBlockOptin,
                                .l2_bytes = properties.l2CacheSize};
     tgi_choose_portable(info);
+    /* By name, since the H800 and the H20 are the same chip with that speed taken away. */
+    info->target.fast_doubles =
+        info->target.arch == 90 && (strstr(info->name, "H100") || strstr(info->name, "H200"));
     return true;
 }
 

@@ -51,13 +51,20 @@ typedef struct product {
     int64_t groups;
 } product;
 
+static bool is_exact_f32(const tg_arg *operand) { return operand->tensor.dtype == TG_F32 && !operand->tf32; }
+
 static tg_status record_staged(tg_planner *planner, const product *p) {
-    tg_launch launch = tg_product_launch(planner, p->kernel, &p->a->tensor, &p->b->tensor, &p->c->tensor);
+    tgi_sharing sharing = {.sums_in_doubles = tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC &&
+                                              tg_planner_target(planner)->fast_doubles &&
+                                              is_exact_f32(p->a) && is_exact_f32(p->b)};
+    tg_launch launch = sharing.sums_in_doubles ? tgi_launch_in_doubles(planner, p->kernel, &p->c->tensor)
+                                               : tg_product_launch(planner, p->kernel, &p->a->tensor,
+                                                                   &p->b->tensor, &p->c->tensor);
     tgi_stage(p->a, launch.tile[0], launch.tile[2]);
     tgi_stage(p->b, launch.tile[2], launch.tile[1]);
     launch.blocks = tile_count(&launch, &p->c->tensor, p->groups);
     launch.slices = tg_slice_count(&p->c->tensor);
-    return tg_record(planner, &launch, p->args);
+    return tgi_record_shared(planner, &launch, &sharing, p->args);
 }
 
 static tgi_product_size size_of(const tg_planner *planner, const product *p, bool turned) {
