@@ -2,7 +2,7 @@
 // the view reads as zeros, and is not written.
 #pragma once
 #include <tilegym/hopper/ring.h>
-#include <tilegym/tile/cuda/products/shared.h>
+#include <tilegym/tile/cuda/shared.h>
 
 namespace tile::hopper {
 

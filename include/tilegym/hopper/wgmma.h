@@ -1,7 +1,7 @@
 // Hopper's tensor cores: a warpgroup of four warps multiplies 64 rows at a time, asynchronously.
 #pragma once
 #include <tilegym/hopper/ring.h>
-#include <tilegym/tile/cuda/products/shared.h>
+#include <tilegym/tile/cuda/shared.h>
 
 namespace tile::hopper {
 

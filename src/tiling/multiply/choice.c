@@ -1,6 +1,9 @@
 #include "tiling/multiply/choice.h"
 
+#include "base/error.h"
 #include "base/text.h"
+
+#include <string.h>
 
 enum { MAX_PIECES = 3, OFFERED = 12, MOST_SHARED_BYTES = 32000000 };
 
@@ -32,16 +35,23 @@ static const tgi_hopper_tiling TILINGS[] = {
     TURNED(64, 112, 2),   TURNED(64, 96, 1),    TURNED(64, 96, 2),    TURNED(64, 80, 1),
     TURNED(64, 48, 1),
 };
-/* Each tiling is a kernel to compile. These few are within LEEWAY of the cheapest for most sizes of language
- * models' products, so the first that is, is taken in its place. */
+/* Each tiling is a kernel to compile, and another if it shares its last wave. By the model, keeping to these
+ * loses under 1% on the layers of language models, so any other must be LEEWAY times as fast to be taken. */
+#define SHARING(m, n, down) {m, n, down, 1, 1, .pieces = 1}
 static const tgi_hopper_tiling FAVOURITES[] = {
-    {128, 256, 2, 1, .split = 1}, {192, 128, 1, 2, .split = 1}, {128, 256, 1, 1, .split = 1},
-    {64, 64, 1, 1, .split = 1},   {128, 224, 1, 2, .split = 1}, {128, 128, 1, 1, .split = 1},
-    {192, 192, 1, 2, .split = 1}, {128, 96, 1, 1, .split = 1},  {128, 160, 2, 1, .split = 1},
-    {192, 160, 1, 2, .split = 1},
+    {128, 256, 2, 1, .split = 1}, {128, 256, 1, 1, .split = 1}, {128, 192, 2, 1, .split = 1},
+    {192, 160, 1, 2, .split = 1}, {192, 128, 1, 2, .split = 1}, {128, 160, 1, 2, .split = 1},
+    {128, 128, 1, 1, .split = 1}, {128, 96, 2, 1, .split = 1},  {64, 128, 1, 1, .split = 1},
+    {64, 96, 2, 1, .split = 1},   {64, 64, 2, 2, .split = 1},   {64, 64, 1, 1, .split = 2},
+    SHARING(128, 256, 1), SHARING(128, 128, 2),
+    TURNED(256, 144, 1),  TURNED(256, 112, 1),  TURNED(192, 176, 1),  TURNED(192, 144, 1),
+    TURNED(192, 112, 2),  TURNED(128, 208, 2),  TURNED(128, 176, 2),  TURNED(128, 144, 1),
+    TURNED(128, 112, 1),  TURNED(128, 96, 2),   TURNED(128, 80, 2),   TURNED(64, 80, 1),
+    TURNED(64, 48, 1),
 };
 // clang-format on
-static const double LEEWAY = 1.015;
+static const double LEEWAY = 1.08;
+enum { MOST_SERVED_ROWS = 2048 };
 
 static bool is_possible(const tgi_hopper_tiling *t, const tgi_waves *waves, const tgi_product_size *size) {
     bool splits =
@@ -75,40 +85,46 @@ static int list_narrow(const tg_target *target, const tgi_product_size *size, bo
     return count;
 }
 
-static int favourite_among(const tgi_hopper_tiling *list, const double *cycles, int count) {
-    for (const tgi_hopper_tiling *f = FAVOURITES; f < FAVOURITES + sizeof FAVOURITES / sizeof *f; f++)
-        for (int i = 0; i < count && cycles[i] <= LEEWAY * cycles[0]; i++)
-            if (list[i].m == f->m && list[i].n == f->n && list[i].down == f->down &&
-                list[i].across == f->across && list[i].split == f->split && list[i].turned == f->turned)
-                return i;
-    return 0;
+static bool is_favourite(const tgi_hopper_tiling *t) {
+    for (const tgi_hopper_tiling *f = FAVOURITES; f < FAVOURITES + TGI_COUNT(FAVOURITES); f++)
+        if (t->m == f->m && t->n == f->n && t->down == f->down && t->across == f->across &&
+            t->split == f->split && t->turned == f->turned && !t->pieces == !f->pieces)
+            return true;
+    return false;
+}
+
+/* What a server calls at ever new numbers of rows: 16-bit tokens times a layer's weights. */
+static bool is_served(const tgi_product_size *size) {
+    return size->may_turn && size->b_along_k && size->slices == 1 && size->m <= MOST_SERVED_ROWS;
 }
 
 /* The cheapest OFFERED of the possible ones, in order but for a favourite. The list has room for one more. */
 static int list_by_cost(const tg_target *target, const tgi_product_size sizes[2], tgi_hopper_tiling *list) {
-    double cycles[OFFERED + 1];
+    double costs[OFFERED + 1];
     int count = 0;
-    for (size_t i = 0; i < sizeof TILINGS / sizeof *TILINGS; i++) {
+    for (size_t i = 0; i < TGI_COUNT(TILINGS); i++) {
         const tgi_product_size *size = &sizes[TILINGS[i].turned];
         for (tgi_hopper_tiling t = TILINGS[i]; t.pieces <= MAX_PIECES; t.pieces++) {
             tgi_waves waves = tgi_waves_of(&t, size, target);
             if (tgi_cluster_size(&t) > target->sm_count || !is_possible(&t, &waves, size))
                 break; /* more pieces would not be either */
             int place = count;
-            for (; place > 0 && waves.cycles < cycles[place - 1]; place--) {
+            for (; place > 0 && waves.cycles < costs[place - 1]; place--) {
                 list[place] = list[place - 1];
-                cycles[place] = cycles[place - 1];
+                costs[place] = costs[place - 1];
             }
             list[place] = t;
-            cycles[place] = waves.cycles;
+            costs[place] = waves.cycles;
             count += count < OFFERED;
         }
     }
-    /* Groups take few tilings anyway, so there a favourite would only be one more. */
-    for (int place = sizes->in_groups ? 0 : favourite_among(list, cycles, count); place > 0; place--) {
-        tgi_hopper_tiling favourite = list[place];
-        list[place] = list[place - 1];
-        list[place - 1] = favourite;
+    int first = 0;
+    while (is_served(sizes) && first < count && !is_favourite(&list[first]))
+        first++;
+    if (first < count && costs[first] <= LEEWAY * costs[0]) {
+        tgi_hopper_tiling favourite = list[first];
+        memmove(list + 1, list, (size_t)first * sizeof *list);
+        list[0] = favourite;
     }
     return count;
 }

@@ -59,12 +59,13 @@ extern "C" __device__ Index a_kernel_of_tg_plan_multiply_has_no_bid();
 } // namespace inner
 
 TILE_FN Index bid(int axis = 0) {
-    if constexpr (TILE_FINISHES_LATE)
-        return axis == 0 ? inner::a_kernel_of_tg_plan_multiply_has_no_bid() : 0;
-    else if constexpr (TILE_REPLAY)
-        return axis == 0 ? inner::own_block() : unsigned(inner::uniform(inner::own_job().slice));
-    else
-        return axis == 0 ? blockIdx.x / CLUSTER : blockIdx.y + blockIdx.z * gridDim.y;
+#if TILE_FINISHES_LATE
+    return axis == 0 ? inner::a_kernel_of_tg_plan_multiply_has_no_bid() : 0;
+#elif TILE_REPLAY
+    return axis == 0 ? inner::own_block() : unsigned(inner::uniform(inner::own_job().slice));
+#else
+    return axis == 0 ? blockIdx.x / CLUSTER : blockIdx.y + blockIdx.z * gridDim.y;
+#endif
 }
 
 // A barrier over the thread map.

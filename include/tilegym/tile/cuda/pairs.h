@@ -2,7 +2,7 @@
 #pragma once
 #include <tilegym/tile/cuda/memory.h>
 #if TILE_MAP == TILE_MAP_MMA
-#include <tilegym/tile/cuda/products/shared.h>
+#include <tilegym/tile/cuda/shared.h>
 #endif
 
 namespace tile::detail {

@@ -2,7 +2,7 @@
 // that the entry point passes points at it.
 #pragma once
 #include <tilegym/tile/cuda/pipeline/launch.h>
-#include <tilegym/tile/cuda/products/shared.h>
+#include <tilegym/tile/cuda/shared.h>
 #if TILE_REPLAY
 #include <tilegym/hopper/outbox.h>
 #endif

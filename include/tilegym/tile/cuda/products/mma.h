@@ -72,16 +72,18 @@ TILE_FN void multiply_by_warps(Tile<float, M, N> &sum, const A &a, const B &b) {
 // Four steps along K, of an operand's row that is `down` from `row`. NEIGHBOURS rows may be read together.
 template <int NEIGHBOURS, class S> TILE_FN Packet<float, 4> four_of(const S &tile, int row, int down, int k) {
     using T = typename S::Element;
-    if constexpr (S::ROW_MAJOR && same<T, float>)
+    if constexpr (S::ROW_MAJOR && same<T, float>) {
         return *reinterpret_cast<const Packet<float, 4> *>(tile.near(row, k, down, 0));
-    Packet<float, 4> four;
-    TILE_UNROLL for (int step = 0; step < 4; ++step) {
-        constexpr int TOGETHER = S::ROW_MAJOR ? 1 : NEIGHBOURS;
-        auto run =
-            *reinterpret_cast<const Packet<T, TOGETHER> *>(tile.near(row, k, down - down % TOGETHER, step));
-        four.element[step] = run.get(down % TOGETHER);
+    } else {
+        Packet<float, 4> four;
+        TILE_UNROLL for (int step = 0; step < 4; ++step) {
+            constexpr int TOGETHER = S::ROW_MAJOR ? 1 : NEIGHBOURS;
+            auto run =
+                *reinterpret_cast<const Packet<T, TOGETHER> *>(tile.near(row, k, down - down % TOGETHER, step));
+            four.element[step] = run.get(down % TOGETHER);
+        }
+        return four;
     }
-    return four;
 }
 
 template <int M, int N, class A, class B>

@@ -1,6 +1,6 @@
 // Between tiles in registers and staged tiles.
 #pragma once
-#include <tilegym/tile/cuda/products/shared.h>
+#include <tilegym/tile/cuda/shared.h>
 #if TILE_HOPPER
 #include <tilegym/hopper/tma.h>
 #endif
