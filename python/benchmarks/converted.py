@@ -2,8 +2,8 @@
 
 python python/benchmarks/converted.py FOLDER
 
-FOLDER holds matmul.py and attention.py of tests/python/convert/fixtures, converted. Other conversions of them, such
-as matmul_tma_none.py, are timed too.
+FOLDER holds matmul.py and attention.py of tests/python/convert/fixtures, converted. Other conversions of
+them, such as matmul_tma_none.py, are timed too.
 """
 
 import runpy

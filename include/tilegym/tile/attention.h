@@ -44,7 +44,7 @@ TILE_FN auto softmax_step(auto x, float rate, auto &top, auto &total, auto fade_
     // One multiply-add serves the rate and the top, unless there is no top, or rounding top * rate would
     // matter.
     auto is_plain = [&] { return abs(top * rate) < 0x1p16f; };
-    auto raise_top = [&] {
+    auto raise_top = [&, is_plain, fade_sum] {
         auto new_top = max(top, row_max(x));
         auto fade = exp2((top - or_zero(new_top)) * rate);
         top = new_top;
@@ -54,7 +54,7 @@ TILE_FN auto softmax_step(auto x, float rate, auto &top, auto &total, auto fade_
         if (some_row(!is_plain()))
             x = x - select(is_plain(), 0.0f, or_zero(top));
     };
-    auto weigh = [&](bool is_raised) {
+    auto weigh = [&, is_plain](bool is_raised) {
         // Other rows fail the try if they see any key at all.
         auto is_meant = is_plain() | is_raised;
         return exp2(x * select(is_meant, rate, 0x1p-126f) -

@@ -39,10 +39,10 @@ static const tgi_hopper_tiling TILINGS[] = {
  * loses under 1% on the layers of language models, so any other must be LEEWAY times as fast to be taken. */
 #define SHARING(m, n, down) {m, n, down, 1, 1, .pieces = 1}
 static const tgi_hopper_tiling FAVOURITES[] = {
-    {128, 256, 2, 1, .split = 1}, {128, 256, 1, 1, .split = 1}, {128, 192, 2, 1, .split = 1},
-    {192, 160, 1, 2, .split = 1}, {192, 128, 1, 2, .split = 1}, {128, 160, 1, 2, .split = 1},
-    {128, 128, 1, 1, .split = 1}, {128, 96, 2, 1, .split = 1},  {64, 128, 1, 1, .split = 1},
-    {64, 96, 2, 1, .split = 1},   {64, 64, 2, 2, .split = 1},   {64, 64, 1, 1, .split = 2},
+    {128, 256, 1, 1, .split = 1}, {128, 192, 2, 1, .split = 1}, {192, 160, 1, 2, .split = 1},
+    {192, 128, 1, 2, .split = 1}, {128, 160, 1, 2, .split = 1}, {128, 128, 1, 1, .split = 1},
+    {128, 96, 2, 1, .split = 1},  {64, 128, 1, 1, .split = 1},  {64, 96, 2, 1, .split = 1},
+    {64, 64, 2, 2, .split = 1},   {64, 64, 1, 1, .split = 2},
     SHARING(128, 256, 1), SHARING(128, 128, 2),
     TURNED(256, 144, 1),  TURNED(256, 112, 1),  TURNED(192, 176, 1),  TURNED(192, 144, 1),
     TURNED(192, 112, 2),  TURNED(128, 208, 2),  TURNED(128, 176, 2),  TURNED(128, 144, 1),

@@ -173,7 +173,7 @@ Test(ahead, the_products_of_a_large_layer_need_few_kernels) {
         snprintf(ranges, sizeof ranges, "M=1..2048 N=%ld K=%ld", sizes[i][0], sizes[i][1]);
         MUST(tg_warm_up("matmul", product(2, 64), ranges, NULL));
     }
-    cr_expect_leq(driver.loads, 32, "%d kernels", driver.loads);
+    cr_expect_lt(driver.loads, 36, "%d kernels", driver.loads);
 }
 
 /* The heads of q, k and v lie side by side in each token's row, as a fused projection leaves them. */

@@ -101,7 +101,7 @@ MODELS = {
 
 
 def serving_cases(count: int, seed: int) -> Iterator[Case]:
-    """A random layer of a random model, with 1 to 2,048 rows that are spread evenly over the powers of two."""
+    """A random layer of a random model, with 1 to 2,048 rows, spread evenly over the powers of two."""
     draw = random.Random(seed)
     for _ in range(count):
         hidden, qkv, inner = draw.choice(list(MODELS.values()))
