@@ -36,7 +36,7 @@ TG_TILE_KERNEL(OP_NAME_tile);
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
     return tg_plan_multiply(planner, &OP_NAME_tile_kernel,
-                           TG_ARGS(tg_arg_view(p->in[0]), tg_arg_view(p->in[1]), tg_arg_view(p->out[0])));
+                            TG_ARGS(tg_arg_view(p->in[0]), tg_arg_view(p->in[1]), tg_arg_view(p->out[0])));
 }
 
 TG_TILE_IMPL(OP_NAME, .plan = plan);

@@ -1,5 +1,5 @@
-// Each block takes M columns of v through one sequence and head, C tokens at a time. All is transposed, so that
-// the state stays in registers, as the left operand of mma.
+// Each block takes M columns of v through one sequence and head, C tokens at a time. All is transposed, so
+// that the state stays in registers, as the left operand of mma.
 #include <tilegym/tile/scan.h>
 using namespace tile;
 
