@@ -46,15 +46,6 @@ struct Barrier {
             "r"(bytes)
             : "memory");
     }
-    TILE_FN bool is_over(unsigned parity) {
-        unsigned over;
-        asm volatile("{\n.reg .pred over;\nmbarrier.test_wait.parity.shared::cta.b64 over, [%1], "
-                     "%2;\nselp.u32 %0, 1, 0, over;\n}"
-                     : "=r"(over)
-                     : "r"(shared_address(this)), "r"(parity)
-                     : "memory");
-        return over;
-    }
     // Returns once the latest phase of this parity is over. On a new barrier, parity 1 counts as over.
     TILE_FN void wait(unsigned parity) {
         asm volatile("{\n.reg .pred over;\n"

@@ -161,8 +161,7 @@ TILE_FN void fmha_dk_dv(View all_k, View all_v, View q, View grad, View shift, V
             auto own_allowed = slice(allowed, head);
             auto own_logs = slice(logs, head);
             auto own_sums = slice(dq_sums, head);
-            auto dq_part = zeros<D, N>(); // is added a step late, under the next product
-            auto step = [&, steps, band, inside, own_bias, own_allowed, own_logs, own_sums, own_q, dk,
+            auto step = [&, band, inside, own_bias, own_allowed, own_logs, own_sums, own_q, dk,
                          dv](Index j, const auto &q_tile, const auto &grad_tile, const auto &shifts,
                              const auto &deltas) {
                 auto weigh = [&, band, inside, own_bias, own_allowed, own_logs](auto &x) {
@@ -177,8 +176,6 @@ TILE_FN void fmha_dk_dv(View all_k, View all_v, View q, View grad, View shift, V
                 };
                 if (own_sums) { // all five products, each under way while the next is prepared
                     auto dots = start_mma<M, N>(k_tile, transpose(q_tile));
-                    if (j > steps.first)
-                        atomic_add(own_sums, 0, j - 1, dq_part);
                     auto along = start_mma<M, N>(v_tile, transpose(grad_tile));
                     auto x = result_of(dots, along);
                     auto weights = weigh(x);
@@ -186,9 +183,9 @@ TILE_FN void fmha_dk_dv(View all_k, View all_v, View q, View grad, View shift, V
                         weights = select(is_key, weights, 0.0f);
                     auto gradients = sloped(weights, x) * (result_of(along) - values_of(deltas));
                     auto next_dv = start_mma(weights, grad_tile, dv_sum);
+                    auto dq_part = start_mma<D, N>(transpose(k_tile), as_staged(own_q, gradients));
                     auto next_dk = start_mma(gradients, q_tile, dk_sum);
-                    auto next_dq = start_mma<D, N>(transpose(k_tile), as_staged(own_q, gradients));
-                    dq_part = result_of(next_dq);
+                    atomic_add(own_sums, 0, j, result_of(dq_part, next_dk));
                     dk_sum = result_of(next_dk);
                     dv_sum = result_of(next_dv);
                 } else {
@@ -204,8 +201,6 @@ TILE_FN void fmha_dk_dv(View all_k, View all_v, View q, View grad, View shift, V
             };
             staged(steps.first, steps.end, down<N, D>(own_q, 0), down<N, DV>(slice(grad, head), 0),
                    across<1, N>(slice(shift, head), 0), across<1, N>(slice(delta, head), 0), step);
-            if (own_sums && steps.first < steps.end)
-                atomic_add(own_sums, 0, steps.end - 1, dq_part);
         }
     }
     if (dk) {

@@ -57,26 +57,11 @@ struct JobQueue {
         }
     }
 
-    // For a consumer that has time to spare near the end of a job: reads the next, if that has come.
-    static TILE_FN void look_ahead(Pipeline &pipeline) {
-        if (pipeline.has_next || !pipeline.layout.schedule.tickets)
-            return;
-        auto at = place_of(own_job().queued);
-        pipeline.has_next = __all_sync(ALL_LANES, of_block().filled[at.stage].is_over(at.lap));
-        if (pipeline.has_next)
-            pipeline.next = of_block().read(at);
-    }
-
     // Makes the next job this role's own, unless none is left.
     static TILE_FN bool take_next(Pipeline &pipeline) {
         if (!pipeline.is_out_of_jobs && pipeline.layout.schedule.tickets) {
-            Job job = pipeline.next;
-            if (!pipeline.has_next) {
-                unsigned queued = own_job().queued;
-                job = is_writer() ? of_block().write(pipeline, queued) : of_block().read(place_of(queued));
-            }
-            pipeline.next = {};
-            pipeline.has_next = false;
+            unsigned queued = own_job().queued;
+            Job job = is_writer() ? of_block().write(pipeline, queued) : of_block().read(place_of(queued));
             own_job_is(job);
             pipeline.is_out_of_jobs = uniform(job.block) < 0;
         } else {

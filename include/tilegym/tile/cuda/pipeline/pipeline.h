@@ -54,8 +54,6 @@ struct Pipeline {
     hopper::Outbox<> outbox;
     Backlog backlog;
     Index memo[4] = {}; // where the last job's search ended
-    Job next = {};
-    bool has_next = false;
     unsigned ticket = 0;
     bool has_ticket = false, is_out_of_jobs = false, has_fetched = false, takes_turns = false,
          has_exchanged = false;

@@ -148,8 +148,6 @@ template <int M, int N, int D, int DV, class Q, class K, class V> class Chain {
         trim_values(first);
         start_sum(weights);
         conclude();
-        if constexpr (OVERLAPS) // else there are no registers to spare
-            JobQueue::look_ahead(pipeline);
         await_products<0>(sum);
         values.release(values.advance());
         verdict().set_followed(true);

@@ -140,8 +140,6 @@ template <int M, int N, int K, class A, class B> class Product {
         backlog.send_all();
         LoadedAhead<ROWS, COLS, IS_TURNED ? 0 : SPARE> ahead;
         backlog.finish(zeros<1, 1>(), EarlyPatch<ROWS, COLS, decltype(ahead)>{at.row, at.col, ahead});
-        if constexpr (!DIVIDES_K && !TILE_FINISHES_LATE && !A::RANGED) // the last two have no registers for it
-            JobQueue::look_ahead(pipeline);
         multiplier.await(sum);
 
         if constexpr (DIVIDES_K) {
