@@ -98,7 +98,6 @@ static tg_status run_program(const tgi_nvrtc *nvrtc, const tgi_unit *unit, tgi_p
     if (!sources)
         return tg_fail(TG_ERR_OUT_OF_MEMORY, "out of memory while compiling %s", request->label);
     *process = (tgi_process){.arguments = arguments,
-                             .settings = TG_LINES("LD_PRELOAD="), /* the program needs glibc's malloc */
                              .executable = {nvrtc_program, (size_t)(nvrtc_program_end - nvrtc_program)},
                              .input = {sources, size},
                              .has_result = true,

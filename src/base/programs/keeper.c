@@ -11,7 +11,6 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -24,9 +23,19 @@ typedef struct keeper {
     pid_t parent;
 } keeper;
 
+/* clone(), under the name that ThreadSanitizer does not take for a fork. */
+int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...);
+
+static pid_t reap(pid_t which, int *status) { return (pid_t)syscall(SYS_wait4, which, status, __WALL, NULL); }
+
 /* ---- In the keeper ----
- * It has its own descriptors and signal handlers. A sanitizer would take a change to them for a change to the
- * calling program's, so those go by syscall(). */
+ * It has its own descriptors, signal handlers and children. Sanitizers and profilers, such as ncu, replace
+ * the C library's functions for those, and would take them for the calling program's. So they go by
+ * syscall(). */
+
+static void use_default_action(int signal) {
+    syscall(SYS_rt_sigaction, signal, (const long[4]){0} /* SIG_DFL */, NULL, _NSIG / 8);
+}
 
 static bool arrange_files(const int files[TGI_KEPT_FILES]) {
     int moved[TGI_KEPT_FILES]; /* first out of the way: a file may have another's number now */
@@ -42,27 +51,29 @@ static bool arrange_files(const int files[TGI_KEPT_FILES]) {
     return true;
 }
 
-/* In a process group of its own, so that one signal ends its children too. Returns an errno. */
-static int spawn(const tgi_kept_program *program, pid_t *child) {
-    sigset_t all, none;
-    sigfillset(&all);
-    sigemptyset(&none);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
-    int error = posix_spawn(child, program->path, NULL, &attributes, (char *const *)program->arguments,
-                            (char *const *)program->environment);
-    posix_spawnattr_destroy(&attributes);
-    return error;
+/* In a process group of its own, so that one signal ends its children too. */
+static int become_program(void *argument) {
+    tgi_kept_program *program = argument;
+    setpgid(0, 0);
+    for (int signal = 1; signal < _NSIG; signal++)
+        use_default_action(signal);
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &(sigset_t){0}, NULL, _NSIG / 8);
+    syscall(SYS_execve, program->path, program->arguments, program->environment);
+    program->error = errno;
+    return 1;
+}
+
+/* Returns once the program runs, or has failed to. */
+static pid_t spawn(tgi_kept_program *program) {
+    _Alignas(64) char stack[STACK_BYTES / 2];
+    return __clone(become_program, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, program);
 }
 
 /* Leaves it unreaped, so that its group's number is not given to another. */
 static bool has_ended(pid_t child) {
     siginfo_t ended = {0};
-    return waitid(P_PID, (id_t)child, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid == child;
+    return syscall(SYS_waitid, P_PID, child, &ended, WEXITED | WNOHANG | WNOWAIT, NULL) != 0 ||
+           ended.si_pid == child;
 }
 
 static void await_end(const keeper *self, pid_t child) {
@@ -81,23 +92,21 @@ static int keep(void *argument) {
     tgi_kept_program *program = self->program;
     setpgid(0, 0); /* to outlive a kill of the caller's group, and clear up */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    syscall(SYS_rt_sigaction, SIGCHLD, (const long[4]){0} /* SIG_DFL */, NULL, _NSIG / 8);
-    pid_t child = 0;
-    program->error = arrange_files(program->files) ? spawn(program, &child) : errno;
-    if (program->error)
+    use_default_action(SIGCHLD);
+    pid_t child = arrange_files(program->files) ? spawn(program) : -1;
+    if (child < 0) {
+        program->error = errno;
         return 0;
+    }
     await_end(self, child);
     kill(-child, SIGKILL);
-    waitpid(child, &program->wait_status, 0);
-    while (waitpid(-child, NULL, 0) > 0)
+    reap(child, &program->wait_status);
+    while (reap(-child, NULL) > 0)
         ;
     return 0;
 }
 
 /* ---- In the calling program ---- */
-
-/* clone(), under the name that ThreadSanitizer does not take for a fork. */
-int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...);
 
 /* The keeper borrows this thread's stack and errno, and the thread sleeps until the keeper has ended. */
 static void *lend_thread(void *argument) {
@@ -107,7 +116,7 @@ static void *lend_thread(void *argument) {
     pid_t id = __clone(keep, stack + sizeof stack, CLONE_VM | CLONE_VFORK, &self);
     if (id < 0)
         self.program->error = errno;
-    else if (waitpid(id, &status, __WALL) == id && WIFSIGNALED(status))
+    else if (reap(id, &status) == id && WIFSIGNALED(status))
         self.program->wait_status = status;
     return NULL;
 }

@@ -31,7 +31,8 @@ static bool is_overridden(const char *variable, const char *const *settings) {
     return false;
 }
 
-/* The caller frees the array. */
+/* With nothing preloaded: that is meant for the calling program, and NVRTC's needs glibc's own malloc. The
+ * caller frees the array. */
 static const char **merge_environment(const char *const *settings) {
     const char *const *ours = (const char *const *)tgi_environment();
     size_t count = count_strings(settings), inherited = count_strings(ours);
@@ -41,7 +42,7 @@ static const char **merge_environment(const char *const *settings) {
     for (size_t i = 0; i < count; ++i)
         merged[i] = settings[i];
     for (size_t i = 0; i < inherited; ++i)
-        if (!is_overridden(ours[i], settings))
+        if (!is_overridden(ours[i], settings) && !is_overridden(ours[i], TG_LINES("LD_PRELOAD=")))
             merged[count++] = ours[i];
     return merged;
 }

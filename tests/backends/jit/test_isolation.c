@@ -1,4 +1,5 @@
 /* Whatever NVRTC does, the program that asked for the kernel goes on undisturbed. */
+#include "base/programs/process.h"
 #include "sandbox.h"
 
 #include <errno.h>
@@ -38,6 +39,18 @@ Test(isolation, a_hang_is_an_error_with_the_log) {
 Test(isolation, a_read_of_freed_memory_does_no_harm) {
     setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0:glibc.malloc.perturb=165", 1);
     build(cuda_request("dangle"));
+}
+
+/* A profiler's preloaded library would wait for a word from its launcher, which knows nothing of a compiler.
+ */
+Test(isolation, a_compiler_gets_the_environment_but_nothing_preloaded) {
+    setenv("LD_PRELOAD", "libm.so.6", 1);
+    setenv("TILEGYM_LOG", "0", 1);
+    tgi_process listing = {.arguments = TG_LINES("/usr/bin/env"), .time_limit = 30};
+    MUST(tgi_process_run(&listing));
+    EXPECT_CONTAINS(listing.log, "TILEGYM_LOG=0");
+    cr_expect_null(strstr(listing.log, "LD_PRELOAD"));
+    tgi_process_release(&listing);
 }
 
 static volatile sig_atomic_t signals;
