@@ -1,28 +1,45 @@
 /* Plans kernels that call multiply_rows(). Their threads copy the tiles, so large ones save the most. */
+#include "base/text.h"
 #include "dispatch/plan/plan.h"
 #include "tiling/tiling.h"
 
-enum { LINE_BYTES = 128, NARROW = 64, STAGES = 4 };
+enum { LINE_BYTES = 128, NARROW = 64, CHOICES = 4, MANY_WAVES = 5 };
+
+typedef struct row_tile {
+    int rows, stages;
+} row_tile;
+
+/* The last leaves room for other blocks on its SM, which work while it starts and ends. That pays where there
+ * are many. */
+static const row_tile TILES[CHOICES] = {{192, 4}, {256, 4}, {128, 4}, {128, 3}};
+
+static int64_t waves_of(row_tile tile, int cols, const tg_tensor *c, const tg_target *target) {
+    int64_t tiles = tg_ceil_div(c->shape[c->rank - 2], tile.rows) * tg_ceil_div(tg_cols(c), cols);
+    return tg_ceil_div(tiles * tg_slice_count(c), target->sm_count);
+}
 
 /* Each wave of blocks takes about as long as their rows take to copy, and a little. */
-static int64_t cost_of(tg_sizes sizes, const tg_tensor *c, const tg_target *target) {
-    int64_t tiles =
-        tg_ceil_div(c->shape[c->rank - 2], sizes.tile[0]) * tg_ceil_div(tg_cols(c), sizes.tile[1]);
-    return tg_ceil_div(tiles * tg_slice_count(c), target->sm_count) * (sizes.tile[0] + NARROW);
+static int cheapest(int cols, const tg_tensor *c, const tg_target *target) {
+    if (waves_of(TILES[CHOICES - 1], cols, c, target) >= MANY_WAVES)
+        return CHOICES - 1;
+    int best = 0;
+    for (int i = 1; i < CHOICES; i++)
+        if (waves_of(TILES[i], cols, c, target) * (TILES[i].rows + NARROW) <
+            waves_of(TILES[best], cols, c, target) * (TILES[best].rows + NARROW))
+            best = i;
+    return best;
 }
 
 static tg_launch hopper_launch(tg_planner *planner, const tg_kernel *kernel, const tg_tensor *c, int k) {
-    int n = tg_cols(c) > NARROW ? 2 * NARROW : NARROW;
-    tg_sizes sizes[] = {{{192, n, k}}, {{256, n, k}}, {{128, n, k}}, {{0}}};
-    for (tg_sizes *other = sizes + 1; other->tile[0]; other++) {
-        tg_sizes first = sizes[0];
-        if (cost_of(*other, c, tg_planner_target(planner)) < cost_of(first, c, tg_planner_target(planner))) {
-            sizes[0] = *other;
-            *other = first;
-        }
+    int n = tg_cols(c) > NARROW ? 2 * NARROW : NARROW, first = cheapest(n, c, tg_planner_target(planner));
+    tg_config configs[CHOICES];
+    for (int i = 0; i < CHOICES; i++) {
+        row_tile tile = TILES[(first + i) % CHOICES];
+        tgi_format(configs[i].name, sizeof configs[i].name, "%dx%d, %d stages", tile.rows, n, tile.stages);
     }
-    tg_launch launch = tg_mma_launch(planner, kernel, sizes);
-    launch.stages = STAGES;
+    row_tile tile = TILES[(first + tg_choose_config(planner, configs, CHOICES)) % CHOICES];
+    tg_launch launch = tg_mma_launch(planner, kernel, TG_SIZES({{tile.rows, n, k}}));
+    launch.stages = tile.stages;
     return launch;
 }
 
