@@ -37,7 +37,6 @@ Test(isolation, a_hang_is_an_error_with_the_log) {
 }
 
 Test(isolation, a_read_of_freed_memory_does_no_harm) {
-    setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0:glibc.malloc.perturb=165", 1);
     build(cuda_request("dangle"));
 }
 

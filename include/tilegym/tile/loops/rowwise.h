@@ -32,11 +32,8 @@ template <class V, int M, int N> TILE_FN auto as_factor(const V &, const Tile<fl
         return tile;
 }
 
-// For stores that seldom run: the simplest are the quickest to compile.
-template <class V> TILE_FN auto plainly(const V &view) {
-    return Matrix<typename V::Element, V::ORDER, false, 0>{view.data,       view.rows,       view.cols,
-                                                           view.row_stride, view.col_stride, view.data};
-}
+// For stores that seldom run, which the copy engine's would only make slow to compile.
+template <class V> TILE_FN auto plainly(const V &view) { return unmapped(view); }
 
 // Sums that become row_sum's through whole_sum. Until then they may be scaled, and added to each other.
 template <int M, int N> TILE_FN Tile<float, M, 1> partial_sum(const Tile<float, M, N> &tile) {

@@ -61,8 +61,8 @@ static void read_freed_memory(void) {
     *block = target;
     int **volatile same = block;
     free((void *)block);
-    void *volatile other = calloc(1, 64);
-    if (*same != target)
+    void *volatile other = malloc(64);
+    if (other == (void *)same || *same != target)
         abort();
     free(other);
 }
