@@ -13,7 +13,8 @@ typedef struct attention_tile {
 typedef struct attention_size {
     int d, dv, element_bytes; /* the first two as the tiles have them */
     bool loads_scores;
-    bool is_chained; /* chain() overlaps the products: see <tilegym/tile/loops/hopper/chain.h> */
+    bool stores_itself; /* the copy engine cannot take o, so its addresses need registers */
+    bool is_chained;    /* chain() overlaps the products: see <tilegym/tile/loops/hopper/chain.h> */
 } attention_size;
 
 static bool has_readable_rows(const tg_tensor *t) {
@@ -44,7 +45,8 @@ static attention_tile likeliest(const attention_size *size, const tg_target *tar
     }
     if (size->loads_scores)
         return (attention_tile){128, is_wide ? 32 : 64};
-    if (size->d == PANEL && size->dv == PANEL) /* the softmax takes as long as the products */
+    if (size->d == PANEL && size->dv == PANEL &&
+        !size->stores_itself) /* the softmax takes as long as the products */
         return (attention_tile){192, 128};
     return (attention_tile){128, is_wide || size->d > 192 ? 64 : size->d > 128 ? 96 : 128};
 }
@@ -109,6 +111,7 @@ static tg_launch gpu_launch(tg_planner *planner, const tg_kernel *kernel, tgi_ti
     attention_size size = {.element_bytes = (int)tg_dtype_size(q->dtype), .loads_scores = loads_scores};
     size.is_chained = own_threads && tg_planner_target(planner)->arch == 90 && size.element_bytes == 2 &&
                       has_readable_rows(q) && has_readable_rows(k) && has_readable_rows(v);
+    size.stores_itself = !tgi_goes_in_pieces(tiling->views[3]);
     size.d = width_of(q, size.is_chained);
     size.dv = width_of(v, size.is_chained);
     attention_tile t = choose_tile(planner, &size);

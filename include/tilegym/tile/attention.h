@@ -82,13 +82,19 @@ TILE_FN auto softmax_step(auto x, float rate, auto &top, auto &total, auto fade_
 #endif
 }
 
+// The band of the M rows from `first` on, which it counts from 0.
+template <int M> TILE_FN Band band_from_row(Band band, Index first, auto k) {
+    return {narrowed(k, clamp(first + band.from, -M, band.cols)),
+            narrowed(k, clamp(first + band.to, -M, band.cols)), narrowed(k, band.cols)};
+}
+
 // The tensor cores multiply a hidden key's value by zero, which does not hide NaN or inf. This takes the keys
 // one by one, and leaves those out. It has few registers, and is near a thousand times slower.
 template <int M>
 TILE_FN auto attend_key_by_key(auto own_q, auto k, auto v, auto own_o, Index first, Band band, float scale,
                                auto score, float sink) {
     constexpr int DEPTH = 16, WIDTH = 32;
-    Steps keys = steps_through<1>(band, first, first + own_q.rows);
+    Steps keys = steps_through<1>(band, 0, own_q.rows);
     auto lse = zeros<M, 1>();
     for (Index part = 0; part == 0 || part < tiles<WIDTH>(v.cols); ++part) {
         auto top = full<M, 1>(-inf);
@@ -100,7 +106,7 @@ TILE_FN auto attend_key_by_key(auto own_q, auto k, auto v, auto own_o, Index fir
             auto x = zeros<M, 1>();
             for (Index j = 0; j < tiles<DEPTH>(k.cols); ++j)
                 x = x + row_sum(load<M, DEPTH>(own_q, 0, j) * load<1, DEPTH>(k, key, j));
-            auto ahead = key - first - iota_rows<M>();
+            auto ahead = key - iota_rows<M>();
             x = score(x, Patch<M, 1>{first, key});
             x = select((ahead >= band.from) & (ahead < band.to) & (x != -inf), x * scale, -inf);
             auto shift = or_zero(max(top, x));
@@ -124,34 +130,35 @@ TILE_FN auto attend_key_by_key(auto own_q, auto k, auto v, auto own_o, Index fir
 template <int M, int N, int D, int DV>
 TILE_FN Tile<float, M, 1> attend(auto q, auto k, auto v, auto o, Rows own, Band band, float scale, auto score,
                                  float sink = -inf) {
-    Index first = own.first, end = first + own.count;
-    Steps steps = steps_through<N>(band, first, end);
-    Inside inside = steps_inside<N>(band, first, end);
+    Index first = inner::narrowed(q, own.first), count = inner::narrowed(q, own.count);
+    Band near = inner::band_from_row<M>(band, first, k);
+    Steps steps = steps_through<N>(near, 0, count);
+    Inside inside = steps_inside<N>(near, 0, count);
     bool is_usual = scale > 1e-30f && scale < 1e30f;
     auto top = full<M, 1>(-inf);
     auto total = zeros<M, 1>();
     bool is_first = true;
-    auto weigh = [&, band, inside, score, v](Index j, const auto &dots, auto fade) {
+    auto weigh = [&, near, inside, score, v](Index j, const auto &dots, auto fade) {
         Tile<float, M, N> x = score(dots, Patch<M, N>{first, j});
         if (is_cut(inside, j))
-            x = hide_outside<M, N>(x, band, first, j);
+            x = hide_outside<M, N>(x, near, 0, j);
         auto weights = inner::softmax_step(x, scale * 1.44269504f, top, total, fade, v, is_first);
         is_first = false;
         return weights;
     };
-    auto own_q = row_range(q, first, own.count);
+    auto own_q = row_range(q, first, count);
     auto lse = zeros<M, 1>();
     auto share = full<M, 1>(1.0f);
     auto sum = chain<M, N, D, DV>(steps.first, is_usual ? steps.end : 0, own_q, k, v, weigh, [&] {
         lse = softmax_end(top * scale, inner::whole_sum(total), share, sink);
     });
     if constexpr (!inner::only_fetches<decltype(q)>) {
-        auto own_o = row_range(o, first, own.count);
+        auto own_o = row_range(o, first, count);
         sum = sum * share;
         if (is_usual && !inner::some_row(inner::partial_sum(sum) * 0.0f != 0.0f))
             store(own_o, 0, 0, sum);
         else
-            lse = inner::attend_key_by_key<M>(own_q, k, v, inner::plainly(own_o), first, band, scale, score,
+            lse = inner::attend_key_by_key<M>(own_q, k, v, inner::plainly(own_o), first, near, scale, score,
                                               sink);
     }
     return lse;

@@ -102,6 +102,8 @@ template <class V> TILE_FN int top_row(const V &view) {
 
 template <AnyView V> TILE_FN auto row_range(V view, Index first, Index count) {
     auto whole_rows = int(view.rows);
+    if constexpr (V::MAPPED) // its rows fit an int, which takes half the registers
+        first = int(first), count = int(count);
     view.data += first * view.row_stride;
     view.rows = count;
     if constexpr (V::RANGED) {

@@ -35,6 +35,12 @@ template <class V, int M, int N> TILE_FN auto as_factor(const V &, const Tile<fl
 // For stores that seldom run, which the copy engine's would only make slow to compile.
 template <class V> TILE_FN auto plainly(const V &view) { return unmapped(view); }
 
+// A number that is no greater than the view's rows. It takes half the registers if those fit an int, as they
+// do for the copy engine.
+template <class V> TILE_FN Index narrowed(const V &, Index number) {
+    return V::MAPPED ? Index(int(number)) : number;
+}
+
 // Sums that become row_sum's through whole_sum. Until then they may be scaled, and added to each other.
 template <int M, int N> TILE_FN Tile<float, M, 1> partial_sum(const Tile<float, M, N> &tile) {
     Tile<float, M, 1> sums;
@@ -73,6 +79,7 @@ TILE_FN Tile<float, M, N> keep_between(Tile<float, M, N> tile, const Tile<int, M
 TILE_FN bool some_row(const auto &flags) { return any(flags); }
 TILE_FN auto as_factor(const auto &, const auto &tile) { return tile; }
 TILE_FN auto plainly(auto view) { return view; }
+TILE_FN Index narrowed(const auto &, Index number) { return number; }
 TILE_FN auto partial_sum(const auto &tile) { return row_sum(tile); }
 TILE_FN auto whole_sum(const auto &sums) { return sums; }
 template <int N> TILE_FN auto keep_between(const auto &tile, const auto &from, const auto &to) {
