@@ -46,6 +46,10 @@ else()
   set_source_files_properties(${cpu_sources} PROPERTIES COMPILE_FLAGS -Wno-unknown-pragmas)
   message(STATUS "tilegym: no OpenMP, so the cpu backend runs on one thread")
 endif()
+if(TILEGYM_SANITIZE MATCHES fuzzer) # No fuzzer runs a kernel, and these would take half of the build's time.
+  file(GLOB routines RELATIVE ${PROJECT_SOURCE_DIR} src/backends/cpu/routines_*.c)
+  set_source_files_properties(${routines} PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
+endif()
 
 file(GLOB_RECURSE kernel_headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
      include/tilegym/tile/* include/tilegym/hopper/*)
