@@ -95,6 +95,11 @@ Test(cli, a_check_that_only_skips_does_not_pass) {
     EXPECT_OUTPUT(result, "skipped");
 }
 
+Test(cli, hopper_may_lack_an_op_beside_cuda) {
+    EXPECT_STATUS(
+        run_program("tilegym check matmul dtype=bf16 M=8 N=8 K=8 --backend hopper,cuda --on-cpu sm_90a"), 0);
+}
+
 Test(cli, a_named_backend_that_lacks_the_op_fails) {
     const program_result *result = run_program("tilegym check softmax N=8 --backend cpu,hopper");
     EXPECT_STATUS(result, 1);

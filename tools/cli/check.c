@@ -117,12 +117,13 @@ static bool has_an_op(const char *backend, const tgh_cases *cases) {
     return false;
 }
 
-/* Such a backend would get no line in the summary, and the others' passes would seem to be its too. */
+/* Such a backend would get no line in the summary, and the others' passes would seem to be its too. But
+ * hopper,cuda names the library's own kernels, and hopper has only those that tiles do not match. */
 static int require_backends(const char *list, const tgh_cases *cases) {
     int status = CLI_OK;
     tgh_word name;
     for (int i = 0; *(name = tgh_listed_at(list, i)).text; i++)
-        if (!has_an_op(name.text, cases))
+        if (!has_an_op(name.text, cases) && !(!strcmp(name.text, "hopper") && tgh_lists(list, "cuda")))
             status = cli_fail(CLI_FAILED, "%s has none of these ops; `tilegym ops` lists each op's backends",
                               name.text);
     return status;

@@ -110,10 +110,18 @@ static bool has_work(const char *backend) {
     return false;
 }
 
+/* hopper,cuda names the library's own kernels, and hopper has only those that tiles do not match. */
+static bool may_be_idle(const char *backend) {
+    for (size_t i = 0; i < options.backend_count; i++)
+        if (!strcmp(options.backends[i], "cuda"))
+            return !strcmp(backend, "hopper");
+    return false;
+}
+
 static int run_suite(void) {
     plan_suite(&suite);
     for (size_t i = 0; i < options.backend_count; i++)
-        has_failed |= !has_work(options.backends[i]);
+        has_failed |= !may_be_idle(options.backends[i]) && !has_work(options.backends[i]);
     registered = must_have(calloc(suite.entry_count, sizeof(void *)));
     size_t count = 0;
     for (size_t i = 0; i < suite.entry_count; i++) {
