@@ -52,11 +52,11 @@ TILE_FN void delta_rule_scan(View q, View k, View v, View to_state, View to_o, V
     auto step = [&, own_o](Index chunk, const auto &q_tile, const auto &k_tile, const auto &v_tile,
                            const auto &to_state_tile, const auto &to_o_tile, const auto &fades_tile) {
         auto recalled = mma(state, transpose(k_tile), zeros<M, C>());
+        auto lack = values_of(transpose(v_tile)) - recalled * values_of(fades_tile);
         auto out = mma(state, transpose(q_tile), zeros<M, C>());
         auto fade = values_of(fades_tile);
-        auto lack = values_of(transpose(v_tile)) - recalled * fade;
-        state = mma(lack, to_state_tile, state * subtile<1, 1>(fade, 0, C - 1));
         store_transposed(own_o, chunk, part, mma(lack, transpose(to_o_tile), out * (fade * scale)));
+        state = mma(lack, to_state_tile, state * subtile<1, 1>(fade, 0, C - 1));
     };
     staged(0, tiles<C>(own.count), down<C, D>(rows_of(q, own), 0), down<C, D>(rows_of(k, own), 0),
            down<C, M>(rows_of(v, own), part), down<C, D>(slots_of<C>(to_state, own), 0),
