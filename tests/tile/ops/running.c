@@ -41,6 +41,7 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
     tg_launch launch = tg_mma_launch(planner, &tile_running_kernel, TG_SIZES({{ROWS, COLS, STEP}}));
     launch.blocks = tg_ceil_div(tg_dim(p, "M"), ROWS) * tg_ceil_div(tg_dim(p, "N"), COLS);
     tg_split_sum(planner, &launch, tg_ceil_div(tg_cols(p->in[0]), STEP));
+    launch.blocks_per_sm = 1; /* three products at once need the registers */
     return tg_record(planner, &launch,
                      TG_ARGS(tg_arg_view(p->in[0]), tg_arg_view(p->in[1]), tg_arg_view(p->in[2]),
                              tg_arg_column(p->in[3]), tg_arg_view(p->out[0]), tg_arg_int(FACTOR_COLUMN)));
