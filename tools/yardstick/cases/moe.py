@@ -82,5 +82,5 @@ def router_cases(experts: int = 256, top: int = 8) -> Iterator[Case]:
             oracle=oracle,
         )
 
-    for t in (16, 16384):
+    for t in (1, 16, 1024, 16384):
         yield case(t)

@@ -78,7 +78,7 @@ static tg_status plan_dk_dv(tg_planner *planner, const gradients *g, const tg_te
     const tgi_fmha *f = &g->f;
     bool is_narrow = tg_cols(&f->q) <= 64 && tg_cols(&f->v) <= 64, on_hopper = tgi_has_wide_tiles(planner, f);
     bool keeps_scores = f->rule.soft_cap != 0; /* for the cap's slope */
-    int most_n = is_narrow || (on_hopper && dk && dv && !keeps_scores) ? 64 : 32;
+    int most_n = (is_narrow || (on_hopper && dk && dv)) && !keeps_scores ? 64 : 32;
     tg_launch launch =
         tgi_fmha_tile_launch(planner, &fmha_dk_dv_kernel, f, true, most_n / (f->mask.dtype ? 2 : 1));
     int m = launch.tile[0], n = launch.tile[1], d = launch.tile[2], width = launch.tile[3];

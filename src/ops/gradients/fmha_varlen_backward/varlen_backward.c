@@ -49,7 +49,9 @@ static tg_status plan_dk_dv(tg_planner *planner, const packed *all, const tg_ten
     const tg_problem *p = all->p;
     const tgi_fmha *f = &all->f;
     bool is_narrow = tg_cols(&f->q) <= 64 && tg_cols(&f->v) <= 64;
-    tg_launch launch = tgi_fmha_tile_launch(planner, &varlen_dk_dv_kernel, f, true, is_narrow ? 64 : 32);
+    bool keeps_scores = f->rule.soft_cap != 0; /* for the cap's slope */
+    tg_launch launch =
+        tgi_fmha_tile_launch(planner, &varlen_dk_dv_kernel, f, true, is_narrow && !keeps_scores ? 64 : 32);
     int m = launch.tile[0], n = launch.tile[1], d = launch.tile[2], width = launch.tile[3];
     launch.slices = tg_dim(p, "Hkv");
     launch.blocks = launch.slices ? blocks_for(p, "Tk", m) : 0;
