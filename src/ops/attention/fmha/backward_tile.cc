@@ -164,7 +164,7 @@ TILE_FN void fmha_dk_dv(View all_k, View all_v, View q, View grad, View shift, V
             auto step = [&, band, inside, own_bias, own_allowed, own_logs, own_sums, own_q, dk,
                          dv](Index j, const auto &q_tile, const auto &grad_tile, const auto &shifts,
                              const auto &deltas) {
-                auto weigh = [&, band, inside, own_bias, own_allowed, own_logs](auto &x) {
+                auto weigh = [&, band, inside, own_bias, own_allowed, own_logs, shifts](auto &x) {
                     if (capping)
                         x = squashed(x * (scale / soft_cap), capping);
                     return weights_of<M, N>(x, capping ? soft_cap : scale, values_of(shifts),

@@ -23,13 +23,13 @@ TILE_FN void fmha_dmask(View q, View grad, View all_k, View all_v, View o, View 
 
     auto top = full<M, 1>(sinks ? element(sinks, 0, bid(1) - batch * heads) : -inf);
     auto total = exp(top - or_zero(top));
-    staged(0, tiles<N>(keys), down<N, D>(all_k, 0), [&](Index j, const auto &k_tile) {
+    staged(0, tiles<N>(keys), down<N, D>(all_k, 0), [&, scores_of](Index j, const auto &k_tile) {
         auto no_sum = zeros<M, 1>();
         absorb(scores_of(j, k_tile), top, total, no_sum);
     });
     float hidden = is_bad_length(kv_lens, batch, all_k.rows) ? nan_value : 0.0f;
     staged(0, tiles<N>(all_k.rows), down<N, D>(all_k, 0), down<N, DV>(all_v, 0),
-           [&, dmask](Index j, const auto &k_tile, const auto &v_tile) {
+           [&, dmask, scores_of](Index j, const auto &k_tile, const auto &v_tile) {
                auto x = scores_of(j, k_tile);
                auto rises = mma(grad_tile, transpose(v_tile), zeros<M, N>()) - deltas;
                store(dmask, i, j, select(x == -inf, hidden, exp(x - top) / total * rises));
