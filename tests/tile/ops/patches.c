@@ -23,7 +23,7 @@ TG_OP(tile_patches, .doc = "multiply(), with a function that uses all that a pat
       .outputs = {{"c", "[M, N]", .like = "a"}}, .attrs = {{"trans_b", TG_ATTR_BOOL}, {"slow", TG_ATTR_BOOL}},
       .reference = reference, .error = no_error,
       .cases = TG_LINES("M=33 N=136,131 K=24 trans_b=1", "M=5 N=136 K=72 trans_b=1",
-                        "M=70 N=136 K=8 trans_b=1", "M=65 N=26008 K=8 trans_b=1 slow=1"));
+                        "M=70 N=136 K=8 trans_b=1", "M=33 N=26008 K=8 trans_b=1 slow=1"));
 
 TG_TILE_KERNEL(tile_patches);
 

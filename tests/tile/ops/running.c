@@ -10,7 +10,7 @@ static void reference(const tg_problem *p) {
             double sum = 0;
             for (int64_t k = 0; k < tg_cols(a); k++) {
                 int64_t place = k / STEP * STEP + FACTOR_COLUMN;
-                double factor = place < tg_cols(a) ? tg_get_at(a, row, place) : 0;
+                double factor = place < tg_cols(a) && k % STEP < STEP / 2 ? tg_get_at(a, row, place) : 0;
                 double weight = tg_get_unpacked(w, row, k) - tg_get(p->in[3], row);
                 sum += ((1 + factor) * tg_get_at(a, row, k) + weight) * tg_get_at(x, col, k);
             }
@@ -41,7 +41,6 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
     tg_launch launch = tg_mma_launch(planner, &tile_running_kernel, TG_SIZES({{ROWS, COLS, STEP}}));
     launch.blocks = tg_ceil_div(tg_dim(p, "M"), ROWS) * tg_ceil_div(tg_dim(p, "N"), COLS);
     tg_split_sum(planner, &launch, tg_ceil_div(tg_cols(p->in[0]), STEP));
-    launch.blocks_per_sm = 1; /* three products at once need the registers */
     return tg_record(planner, &launch,
                      TG_ARGS(tg_arg_view(p->in[0]), tg_arg_view(p->in[1]), tg_arg_view(p->in[2]),
                              tg_arg_column(p->in[3]), tg_arg_view(p->out[0]), tg_arg_int(FACTOR_COLUMN)));

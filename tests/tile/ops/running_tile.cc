@@ -15,7 +15,8 @@ TILE_FN void tile_running(View a, View x, View w, View zero_points, View y, Inde
                sum =
                    mma(unpacked_factor<K / 2>(w, pairs, 0, zero), transpose(columns<K / 2>(x_tile, 0)), sum);
                auto first = start_mma(a_tile, transpose(x_tile), sum);
-               auto second = start_mma<M, N>(values_of(a_tile), transpose(x_tile));
+               auto second = start_mma<M, N>(values_of(columns<K / 2>(a_tile, 0)),
+                                             transpose(columns<K / 2>(x_tile, 0)));
                auto third = start_mma<M, N>(unpacked_factor<K / 2>(w, pairs, 1, zero),
                                             transpose(columns<K / 2>(x_tile, 1)));
                sum = result_of(first, second, third);
