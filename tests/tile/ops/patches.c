@@ -31,7 +31,7 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
     return (tg_attr_int(p, "slow") ? tg_plan_multiply_with_slow_finish : tg_plan_multiply)(
         planner, &tile_patches_kernel,
         TG_ARGS(tg_arg_view(p->in[0]), tg_arg_view(p->in[1]), tg_arg_view(p->out[0]), tg_arg_view(p->in[2]),
-                tg_arg_view(p->in[3]), tg_arg_column(p->in[4])));
+                tg_arg_view(p->in[3]), tg_arg_column(p->in[4]), tg_arg_const((int)tg_attr_int(p, "slow"))));
 }
 
 TG_TILE_IMPL(tile_patches, .plan = plan);
