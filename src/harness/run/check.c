@@ -6,8 +6,10 @@
 #include "harness/run/jobs.h"
 #include "harness/run/pool.h"
 #include "harness/run/variants.h"
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 /* What a case of over 2^29 elements may take. */
@@ -137,7 +139,14 @@ static tg_status run_pools(session *s) {
         pool.workers = room ? room : 1;
     s->first_job = ordinary;
     pool.jobs = s->agenda.job_count - ordinary;
-    return tgh_pool_run(&pool);
+    /* Criterion runs several checks at once, each in a copy of this program. So they take turns. */
+    int program = pool.jobs ? open("/proc/self/exe", O_RDONLY | O_CLOEXEC) : -1;
+    if (program >= 0)
+        flock(program, LOCK_EX);
+    tg_status status = tgh_pool_run(&pool);
+    if (program >= 0)
+        close(program);
+    return status;
 }
 
 static tg_status do_jobs(session *s) {
