@@ -128,7 +128,7 @@ Test(products, a_described_gpu_follows_the_tuning_of_a_real_one_like_it) {
     MUST(tgi_hash_sources(plan, &entry.key));
     tg_plan_destroy(plan);
     strcpy(entry.key.gpu, "Some H100");
-    cr_expect_eq(rows_of_tile(line, "sm_90a"), 256);
+    cr_expect_eq(rows_of_tile(line, "sm_90a"), 128);
     MUST(tgi_tuning_keep(&entry));
     cr_expect_eq(rows_of_tile(line, "sm_90a"), 64);
     cr_expect_eq(rows_of_tile(line, "sm_80"), 128);

@@ -98,8 +98,6 @@ static tg_status run_program(const tgi_nvrtc *nvrtc, const tgi_unit *unit, tgi_p
     if (!sources)
         return tg_fail(TG_ERR_OUT_OF_MEMORY, "out of memory while compiling %s", request->label);
     *process = (tgi_process){.arguments = arguments,
-                             /* Huge pages take some 7% off a compile. */
-                             .settings = TG_LINES("GLIBC_TUNABLES=glibc.malloc.hugetlb=1"),
                              .executable = {nvrtc_program, (size_t)(nvrtc_program_end - nvrtc_program)},
                              .input = {sources, size},
                              .has_result = true,

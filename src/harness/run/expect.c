@@ -14,10 +14,10 @@
 enum { MOST_WORKERS = 3 };
 
 tg_test_outcome tg_test_op(const char *op, tg_test_part part) {
-    const char *all = getenv("TILEGYM_TEST_ALL");
+    const char *all = getenv("TILEGYM_TEST_ALL"), *gpu_tiles = getenv("TILEGYM_TEST_GPU_TILES");
     tgh_check check = {.backends = tgh_default_backends(),
                        .parts = part,
-                       .adds_gpu_plans = true,
+                       .adds_gpu_plans = !gpu_tiles || strcmp(gpu_tiles, "0") != 0,
                        .all = all && !strcmp(all, "1"),
                        .workers = tgh_core_count() < MOST_WORKERS ? tgh_core_count() : MOST_WORKERS,
                        .seconds = TGH_DEFAULT_SECONDS,

@@ -36,9 +36,7 @@ Test(isolation, a_hang_is_an_error_with_the_log) {
     expect_error("say and stall", "time limit of 2 s");
 }
 
-Test(isolation, a_read_of_freed_memory_does_no_harm) {
-    build(cuda_request("dangle"));
-}
+Test(isolation, a_read_of_freed_memory_does_no_harm) { build(cuda_request("dangle")); }
 
 /* A profiler's preloaded library would wait for a word from its launcher, which knows nothing of a compiler.
  */

@@ -78,8 +78,8 @@ template <int NEIGHBOURS, class S> TILE_FN Packet<float, 4> four_of(const S &til
         Packet<float, 4> four;
         TILE_UNROLL for (int step = 0; step < 4; ++step) {
             constexpr int TOGETHER = S::ROW_MAJOR ? 1 : NEIGHBOURS;
-            auto run =
-                *reinterpret_cast<const Packet<T, TOGETHER> *>(tile.near(row, k, down - down % TOGETHER, step));
+            auto run = *reinterpret_cast<const Packet<T, TOGETHER> *>(
+                tile.near(row, k, down - down % TOGETHER, step));
             four.element[step] = run.get(down % TOGETHER);
         }
         return four;
