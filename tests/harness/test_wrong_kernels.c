@@ -123,7 +123,10 @@ Test(caught_in_attention, whatever_the_seed) { EXPECT_STATUS(check("mask_off_by_
 
 Test(caught_in_attention, by_the_criterion_tests_too) {
     cr_assert_not_null(freopen("/dev/null", "w", stderr));
+    unsetenv("TILEGYM_TEST_GPU_TILES");
     cr_expect_eq(tg_test_op("takes_tiles_for_square", TG_TEST_HOST), TG_TEST_FAILED);
+    setenv("TILEGYM_TEST_GPU_TILES", "0", 1); /* only those show its fault */
+    cr_expect_eq(tg_test_op("takes_tiles_for_square", TG_TEST_HOST), TG_TEST_PASSED);
 }
 
 Test(caught, a_hang) { expect_caught("add dtype=f32 shape=8 --timeout 1", "hangs", "did not finish in 1 s"); }
