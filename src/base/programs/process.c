@@ -34,7 +34,6 @@ static bool is_overridden(const char *variable, const char *const *settings) {
 /* What is preloaded, and how malloc is tuned, is meant for the calling program. NVRTC's needs glibc's own
  * malloc, and huge pages take some 7% off a compile. The caller frees the array. */
 static const char **merge_environment(const char *const *settings) {
-    static const char *const callers_own[] = {"GLIBC_TUNABLES=glibc.malloc.hugetlb=1", "LD_PRELOAD=", NULL};
     const char *const *ours = (const char *const *)tgi_environment();
     size_t count = count_strings(settings), inherited = count_strings(ours);
     const char **merged = (const char **)calloc(count + inherited + 2, sizeof *merged);
@@ -42,9 +41,10 @@ static const char **merge_environment(const char *const *settings) {
         return NULL;
     for (size_t i = 0; i < count; ++i)
         merged[i] = settings[i];
-    merged[count++] = callers_own[0];
+    merged[count++] = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1";
     for (size_t i = 0; i < inherited; ++i)
-        if (!is_overridden(ours[i], settings) && !is_overridden(ours[i], callers_own))
+        if (!is_overridden(ours[i], settings) &&
+            !is_overridden(ours[i], TG_LINES("GLIBC_TUNABLES=", "LD_PRELOAD=")))
             merged[count++] = ours[i];
     return merged;
 }

@@ -16,8 +16,8 @@ typedef struct tgi_sharing {
     int64_t partials;                      /* where in the workspace the pieces' sums go */
     bool finishes_late;                    /* part of a tile waits unfinished while the next is multiplied */
     bool turned;                           /* a tile is computed as its own transpose */
-    bool sums_in_doubles; /* with none of the above: f32 goes to the tensor cores for those */
-    bool has_no_producer; /* tg_plan_multiply_rows sets only this: the threads copy all that is staged */
+    bool sums_in_doubles;                  /* set alone: exact f32 goes to the tensor cores for doubles */
+    bool has_no_producer; /* tg_plan_multiply_rows sets only this: the block's own threads start every copy */
 } tgi_sharing;
 
 /* One recorded launch, already validated: `blocks` and `slices` are 1 to 2^31 - 1, `cluster` is at least 1,

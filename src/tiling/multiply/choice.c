@@ -93,6 +93,17 @@ static bool is_favourite(const tgi_hopper_tiling *t) {
     return false;
 }
 
+static void put_favourite_first(tgi_hopper_tiling *list, const double *costs, int count) {
+    for (int i = 0; i < count && costs[i] <= LEEWAY * costs[0]; i++) {
+        tgi_hopper_tiling t = list[i];
+        if (is_favourite(&t)) {
+            memmove(list + 1, list, (size_t)i * sizeof *list);
+            list[0] = t;
+            return;
+        }
+    }
+}
+
 /* What a server calls at ever new numbers of rows: 16-bit tokens times a layer's weights. */
 static bool is_served(const tgi_product_size *size) {
     return size->may_turn && size->b_along_k && size->slices == 1 && size->m <= MOST_SERVED_ROWS;
@@ -118,14 +129,8 @@ static int list_by_cost(const tg_target *target, const tgi_product_size sizes[2]
             count += count < OFFERED;
         }
     }
-    int first = 0;
-    while (is_served(sizes) && first < count && !is_favourite(&list[first]))
-        first++;
-    if (first < count && costs[first] <= LEEWAY * costs[0]) {
-        tgi_hopper_tiling favourite = list[first];
-        memmove(list + 1, list, (size_t)first * sizeof *list);
-        list[0] = favourite;
-    }
+    if (is_served(sizes))
+        put_favourite_first(list, costs, count);
     return count;
 }
 

@@ -8,9 +8,11 @@
 
 enum { MOST_SIDE = INT32_MAX / 2, MOST_TILES = 1 << 26 };
 
+static bool is_exact_f32(const tg_arg *operand) { return operand->tensor.dtype == TG_F32 && !operand->tf32; }
+
 static bool has_hopper_cores(const tg_planner *planner, const tg_arg *operand) {
     return tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC && tg_planner_target(planner)->arch == 90 &&
-           (operand->tensor.dtype != TG_F32 || operand->tf32);
+           !is_exact_f32(operand);
 }
 
 static bool is_readable(const tg_tensor *operand, int k_axis) {
@@ -50,8 +52,6 @@ typedef struct product {
     bool in_groups, slow_finish;
     int64_t groups;
 } product;
-
-static bool is_exact_f32(const tg_arg *operand) { return operand->tensor.dtype == TG_F32 && !operand->tf32; }
 
 static tg_status record_staged(tg_planner *planner, const product *p) {
     tgi_sharing sharing = {.sums_in_doubles = tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC &&
