@@ -146,7 +146,11 @@ Test(ahead, exit_ends_the_compilers_and_a_forked_child_has_none_to_wait_for) {
     for (int i = 0; i < 2; i++)
         cr_expect(kill((pid_t)found[i].pid, 0) != 0 && errno == ESRCH);
     cr_expect_eq(count_files("cache/*"), 1);
-    cr_expect_null(strstr(printed(), "tilegym"), "%s", printed()); /* LeakSanitizer remarks on a fork */
+#ifdef __SANITIZE_ADDRESS__ /* LeakSanitizer remarks on a fork */
+    cr_expect_null(strstr(printed(), "tilegym"), "%s", printed());
+#else
+    cr_expect_str_empty(printed());
+#endif
 }
 
 /* ---- Warming up ---- */

@@ -112,6 +112,9 @@ static bool has_work(const char *backend) {
 
 /* hopper,cuda names the library's own kernels, and hopper has only those that tiles do not match. */
 static bool may_be_idle(const char *backend) {
+    for (size_t i = 0; i < suite.entry_count; i++)
+        if (!strcmp(suite.entries[i]->backend, backend))
+            return false; /* it has an op, so it must take a problem */
     for (size_t i = 0; i < options.backend_count; i++)
         if (!strcmp(options.backends[i], "cuda"))
             return !strcmp(backend, "hopper");
