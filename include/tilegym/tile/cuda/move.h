@@ -23,15 +23,12 @@ template <int ROWS, int COLS, class F> TILE_FN auto cell_of(F where, int r, int 
 template <int ROWS, int COLS, int CELLS, int MOST_BYTES = MOST_EXCHANGE_BYTES, class T, int R, int C,
           class To, class From>
 TILE_FN Tile<T, ROWS, COLS> through_shared(const Tile<T, R, C> &tile, To to, From from) {
-    // What is not wanted goes to a spare cell, which takes fewer instructions than to skip the write.
-    constexpr int MOST = MOST_BYTES / sizeof(T);
-    constexpr bool WRITES_ALL =
-        CELLS <= MOST && ROWS * COLS >= R * C && R % MAP_ROWS == 0 && C % MAP_COLS == 0;
-    constexpr int ROOM = WRITES_ALL ? CELLS : smaller(CELLS, MOST - 1);
+    constexpr int ROOM = smaller(CELLS, int(MOST_BYTES / sizeof(T)));
+    constexpr bool ALL_FIT = ROOM == CELLS && ROWS * COLS >= R * C;
     Tile<T, ROWS, COLS> result = {};
     if (is_producer())
         return result;
-    T *cells = buffer_for<T, ROOM + !WRITES_ALL, (ROW_CLUSTER > 1)>();
+    T *cells = buffer_for<T, ROOM, (ROW_CLUSTER > 1)>();
 #pragma unroll 1
     for (int first = 0; first < CELLS; first += ROOM) {
         begin_exchange();
@@ -40,8 +37,8 @@ TILE_FN Tile<T, ROWS, COLS> through_shared(const Tile<T, R, C> &tile, To to, Fro
             T *theirs = in_block(cells, rank);
             for_held<R, C>([&](int r, int c) {
                 auto cell = cell_of<R, C>(to, r, c) - first;
-                theirs[WRITES_ALL || (owns<R, C>(r, c) && unsigned(cell) < ROOM) ? cell : ROOM] =
-                    tile.held[r][c];
+                if (owns<R, C>(r, c) && (ALL_FIT || unsigned(cell) < ROOM))
+                    theirs[cell] = tile.held[r][c];
             });
         }
         publish_exchange();

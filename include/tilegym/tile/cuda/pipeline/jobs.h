@@ -115,10 +115,10 @@ struct JobQueue {
         if (!is_producer())
             __syncwarp();
         if (is_producer() || lane() == 0) {
-            if constexpr (CLUSTER > 1)
-                freed[at.stage].arrive_at_peer(0);
-            else
+            if (cluster_rank() == 0)
                 freed[at.stage].arrive();
+            else
+                freed[at.stage].arrive_at_peer(0);
         }
         return job;
     }

@@ -31,8 +31,10 @@ TILE_FN Tile<float, M, N> copied_product(int steps, const A &a, const B &b) {
             TILE_UNROLL for (hopper::Barrier &each : filled) visit(each);
     };
     for_barriers([](hopper::Barrier &each) { each.init(1); });
-    if constexpr (B::IS_MAPPED)
+    if constexpr (B::IS_MAPPED) {
         hopper::fence_async_reads();
+        sync_block();
+    }
     auto copy = [&](int k) {
         if (k < steps)
             at_step(unsigned(k), [&](const auto &left, const auto &right) {
