@@ -226,12 +226,9 @@ TG_OP(fmha_backward,
                   {"dk", "[B, Hkv, Sk, D]", .like = "grad"},
                   {"dv", "[B, Hkv, Sk, Dv]", .like = "grad"},
                   {"dsinks", "[Hq]", TG_TYPE(TG_F32), "sinks", .optional = true}},
-      .attrs = {TGI_FMHA_ATTRS,
-                {"deterministic", TG_ATTR_BOOL,
-                 .doc = "Makes the bits of dq repeat from run to run, at some cost in speed. The other "
-                        "outputs' always do."}},
-      .check = check, .reference = reference, .splits = "B Hq,Hkv", .independent = "B Hq Sq Hkv Sk",
-      .error = error, .flops = flops, .nondeterministic = true,
+      .attrs = {TGI_FMHA_ATTRS, TGI_DETERMINISTIC_ATTR}, .check = check, .reference = reference,
+      .splits = "B Hq,Hkv", .independent = "B Hq Sq Hkv Sk", .error = error, .flops = flops,
+      .nondeterministic = true,
       .cases = TG_LINES(
           "B=2 Hq=2 Hkv=1 Sq=8 Sk=16 D=40 Dv=32 causal=1 sinks=1 kv_lens=1 dsinks=1",
           "B=1 Hq=3 Hkv=3 Sq=9 Sk=17 D=13 Dv=7 mask=1 sinks=1 kv_lens=1 dsinks=1",
@@ -246,5 +243,9 @@ TG_OP(fmha_backward,
           "dtype=bf16 B=3 Hq=30 Hkv=30 Sq=140 Sk=140 D=128 Dv=128 causal=1"),
       .large_cases = TG_LINES("dtype=bf16 B=2 Hq=71280 Hkv=71280 Sq=3 Sk=3 D=64 Dv=64"));
 
+static tg_status plan_hopper(tg_planner *planner, const tg_problem *p) {
+    return tgi_plan_backward_on_hopper(planner, p, (tgi_backward_notes){0});
+}
+
 TG_TILE_IMPL(fmha_backward, .plan = tgi_plan_backward_tiles);
-TG_IMPL(fmha_backward, hopper, .plan = tgi_plan_backward_hopper);
+TG_IMPL(fmha_backward, hopper, .plan = plan_hopper);

@@ -37,11 +37,12 @@ struct SequenceTile {
     Index sequence, from_last;
 };
 
-// This block's tile of M queries in a batch. Packed sequences share one batch, and each is given room for one
+// A block's tile of M queries in a batch. Packed sequences share one batch, and each is given room for one
 // more tile than lie between its start and the next, so a tile may be none of its sequence's.
-template <int M> TILE_FN SequenceTile find_tile(const auto &starts, Index batch, Index all) {
+template <int M>
+TILE_FN SequenceTile find_tile(const auto &starts, Index batch, Index all, Index block = bid()) {
     Index low = 0, high = starts ? starts.cols : 0, first_tile = 0;
-    Index n = starts ? all / M + starts.cols - bid() : bid();
+    Index n = starts ? all / M + starts.cols - block : block;
     while (low < high) {
         Index middle = (low + high + 1) / 2, its_first_tile = first_row_of(starts, middle, all) / M + middle;
         if (its_first_tile <= n)

@@ -114,9 +114,19 @@ TG_OP(fmha_varlen_backward,
                   {"dk", "[Tk, Hkv, D]", .like = "grad"},
                   {"dv", "[Tk, Hkv, Dv]", .like = "grad"},
                   {"dsinks", "[Hq]", TG_TYPE(TG_F32), "sinks", .optional = true}},
-      .attrs = {TGI_FMHA_ATTRS}, .check = check, .reference = reference, .splits = "Hq,Hkv", .error = error,
-      .flops = flops,
+      .attrs = {TGI_FMHA_ATTRS, TGI_DETERMINISTIC_ATTR}, .check = check, .reference = reference,
+      .splits = "Hq,Hkv", .error = error, .flops = flops, .nondeterministic = true,
       .cases = TG_LINES("B=3 Tq=20 Tk=28 Hq=2 Hkv=1 D=40 Dv=32 causal=1 sinks=1 dsinks=1",
-                        "dtype=bf16 B=4 Tq=420 Tk=390 Hq=2 Hkv=1 D=64 Dv=64 causal=1 window=90 soft_cap=2"));
+                        "dtype=bf16 B=4 Tq=420 Tk=390 Hq=2 Hkv=1 D=64 Dv=64 causal=1 window=90 soft_cap=2",
+                        "dtype=bf16 B=5 Tq=500 Tk=500 Hq=4 Hkv=2 D=128 Dv=128 causal=0,1",
+                        "dtype=f16 B=3 Tq=200 Tk=290 Hq=2 Hkv=2 D=256 Dv=192 deterministic=0,1"));
 
-TG_TILE_IMPL(fmha_varlen_backward, .plan = tgi_plan_varlen_backward);
+static tg_status plan(tg_planner *planner, const tg_problem *p) {
+    return tgi_plan_varlen_backward(planner, p, false);
+}
+static tg_status plan_hopper(tg_planner *planner, const tg_problem *p) {
+    return tgi_plan_varlen_backward(planner, p, true);
+}
+
+TG_TILE_IMPL(fmha_varlen_backward, .plan = plan);
+TG_IMPL(fmha_varlen_backward, hopper, .plan = plan_hopper);

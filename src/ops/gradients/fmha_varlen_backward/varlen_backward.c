@@ -1,4 +1,4 @@
-/* Plans varlen_backward_tile.cc. */
+/* Plans varlen_backward_tile.cc, or fmha_backward's kernel for Hopper. */
 #include "gradients/fmha_varlen_backward/varlen_backward.h"
 
 #include <tilegym/tiling.h>
@@ -21,11 +21,6 @@ static tg_arg by_head(const tg_tensor *note) {
                                     .stride = {note->stride[1], note->stride[2]}});
 }
 
-/* As many as find_tile() counts through. */
-static int64_t blocks_for(const tg_problem *p, const char *rows, int per_tile) {
-    return tg_dim(p, rows) ? tg_dim(p, rows) / per_tile + tg_dim(p, "B") + 2 : 0;
-}
-
 static tg_status plan_dq(tg_planner *planner, const packed *all) {
     const tg_problem *p = all->p;
     const tgi_fmha *f = &all->f;
@@ -34,7 +29,7 @@ static tg_status plan_dq(tg_planner *planner, const packed *all) {
         tgi_fmha_tile_launch(planner, &varlen_dq_kernel, f, true, tg_cols(&f->q) > 128 ? 32 : 64);
     int m = launch.tile[0], n = launch.tile[1], d = launch.tile[2], dv = launch.tile[3];
     launch.slices = tgi_heads(f);
-    launch.blocks = launch.slices ? blocks_for(p, "Tq", m) : 0;
+    launch.blocks = launch.slices ? tgi_packed_tiles(tg_dim(p, "Tq"), m, p->in[TGI_Q_STARTS]) : 0;
     return tg_record(planner, &launch,
                      TG_ARGS(tg_arg_staged(&f->q, m, d), tg_arg_staged(&grad, m, dv),
                              tg_arg_staged(&f->k, n, d), tg_arg_staged(&f->v, n, dv),
@@ -54,7 +49,7 @@ static tg_status plan_dk_dv(tg_planner *planner, const packed *all, const tg_ten
         tgi_fmha_tile_launch(planner, &varlen_dk_dv_kernel, f, true, is_narrow && !keeps_scores ? 64 : 32);
     int m = launch.tile[0], n = launch.tile[1], d = launch.tile[2], width = launch.tile[3];
     launch.slices = tg_dim(p, "Hkv");
-    launch.blocks = launch.slices ? blocks_for(p, "Tk", m) : 0;
+    launch.blocks = launch.slices ? tgi_packed_tiles(tg_dim(p, "Tk"), m, p->in[TGI_K_STARTS]) : 0;
     tg_tensor q = all->in[TGI_Q], grad = all->in[TGI_GRAD];
     if (tgi_heads(f) == 0) /* a view needs a slice to arrive at */
         q = grad = (tg_tensor){q.data, q.dtype, q.device, .rank = 2};
@@ -67,7 +62,19 @@ static tg_status plan_dk_dv(tg_planner *planner, const packed *all, const tg_ten
                              tg_arg_int(f->q.shape[2]), TGI_SCORING_ARGS(f->rule)));
 }
 
-tg_status tgi_plan_varlen_backward(tg_planner *planner, const tg_problem *p) {
+static tg_status plan_passes(tg_planner *planner, const tg_problem *batch, packed *all) {
+    TG_TRY(tgi_plan_backward_start(planner, batch, &all->notes, &all->exponents));
+    TG_TRY(plan_dq(planner, all));
+    /* The sums of dk and of dv would not both fit a thread's registers. */
+    bool apart = tg_planner_toolchain(planner) != TG_TOOLCHAIN_HOST &&
+                 (tg_dim(all->p, "D") > 128 || tg_dim(all->p, "Dv") > 128);
+    if (apart)
+        TG_TRY(plan_dk_dv(planner, all, &all->out[TGI_DK], NULL));
+    TG_TRY(plan_dk_dv(planner, all, apart ? NULL : &all->out[TGI_DK], &all->out[TGI_DV]));
+    return tgi_plan_backward_end(planner, batch, &all->notes);
+}
+
+tg_status tgi_plan_varlen_backward(tg_planner *planner, const tg_problem *p, bool on_hopper) {
     packed all = {p, .notes = {.q_starts = p->in[TGI_Q_STARTS], .k_starts = p->in[TGI_K_STARTS]}};
     tg_problem batch = *p; /* with the operands of fmha_backward */
     for (int input = 0; input <= TGI_LSE; input++) {
@@ -82,15 +89,8 @@ tg_status tgi_plan_varlen_backward(tg_planner *planner, const tg_problem *p) {
     batch.in[TGI_SINKS] = p->in[TGI_PACKED_SINKS];
     all.f = tgi_forward_of(&batch);
 
-    TG_TRY(tgi_plan_backward_start(planner, &batch, &all.notes, &all.exponents));
-    TG_TRY(plan_dq(planner, &all));
-    /* The sums of dk and of dv would not both fit a thread's registers. */
-    bool apart =
-        tg_planner_toolchain(planner) != TG_TOOLCHAIN_HOST && (tg_dim(p, "D") > 128 || tg_dim(p, "Dv") > 128);
-    if (apart)
-        TG_TRY(plan_dk_dv(planner, &all, &all.out[TGI_DK], NULL));
-    TG_TRY(plan_dk_dv(planner, &all, apart ? NULL : &all.out[TGI_DK], &all.out[TGI_DV]));
-    TG_TRY(tgi_plan_backward_end(planner, &batch, &all.notes));
+    TG_TRY(on_hopper ? tgi_plan_backward_on_hopper(planner, &batch, all.notes)
+                     : plan_passes(planner, &batch, &all));
     for (int output = 0; output < TGI_DSINKS; output++)
         TG_TRY(tgi_plan_offset_check(planner, tgi_starts_of(p, TGI_Q_STARTS), tgi_starts_of(p, TGI_K_STARTS),
                                      p->out[output], output == TGI_DQ ? p->out[TGI_DSINKS] : NULL));

@@ -20,6 +20,6 @@ static inline tg_tensor tgi_as_one_batch(const tg_tensor *packed) {
     return batch;
 }
 
-tg_status tgi_plan_varlen_backward(tg_planner *planner, const tg_problem *p);
+tg_status tgi_plan_varlen_backward(tg_planner *planner, const tg_problem *p, bool on_hopper);
 
 #endif

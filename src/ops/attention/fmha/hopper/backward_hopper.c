@@ -36,7 +36,7 @@ static tg_launch pass_over(const tg_kernel *kernel, const tg_tensor *rows, int w
 }
 
 /* A step that fails makes the later ones fail too. */
-tg_status tgi_plan_backward_hopper(tg_planner *planner, const tg_problem *p) {
+tg_status tgi_plan_backward_on_hopper(tg_planner *planner, const tg_problem *p, tgi_backward_notes notes) {
     tgi_fmha f = tgi_forward_of(p);
     tg_tensor grad = tgi_grouped(p, p->in[TGI_GRAD]);
     tg_status status = accepts(planner, p, &f, &grad);
@@ -44,18 +44,20 @@ tg_status tgi_plan_backward_hopper(tg_planner *planner, const tg_problem *p) {
         return status;
     int width = tgi_head_tile(tg_cols(&f.q) > tg_cols(&f.v) ? &f.q : &f.v);
     int keys = width == 256 ? 64 : 128, n = width == 64 ? 128 : 64;
-    int64_t queries = tg_dim(p, "Sq"), group = f.q.shape[2];
-    const int64_t padded[] = {tg_dim(p, "B"), tg_dim(p, "Hq"), tg_ceil_div(queries, n) * n, width};
+    int64_t batches = f.q.shape[0], group = f.q.shape[2], queries = f.q.shape[3], all_keys = f.k.shape[3];
+    const int64_t padded[] = {batches, tg_dim(p, "Hq"), tg_ceil_div(queries, n) * n, width};
     tg_tensor sums = tg_scratch(planner, TG_F32, 4, padded), deltas = tg_scratch(planner, TG_F32, 3, padded),
               exponents = tg_scratch(planner, TG_F32, 3, padded);
-    tgi_backward_notes notes = {.delta = tg_narrow(&deltas, -1, 0, queries)};
+    notes.delta = tg_narrow(&deltas, -1, 0, queries);
     notes.tops = tg_scratch(planner, TG_F32, 3, p->in[TGI_LSE]->shape);
     notes.logs = tg_scratch(planner, TG_F32, 3, p->in[TGI_LSE]->shape);
     notes.trouble = tg_scratch(planner, TG_F32, 1, (int64_t[]){1});
-    tgi_hopper_jobs jobs = {.kv_heads = tg_dim(p, "B") * tg_dim(p, "Hkv"),
+    tgi_hopper_jobs jobs = {.kv_heads = batches * tg_dim(p, "Hkv"),
                             .slices_per_head = 1,
-                            .tiles = tg_ceil_div(tg_dim(p, "Sk"), keys),
-                            .bytes_per_head = queries * width * (2 + 2 + 4)};
+                            .tiles = notes.k_starts ? tgi_packed_tiles(all_keys, keys, notes.k_starts)
+                                                    : tg_ceil_div(all_keys, keys),
+                            .bytes_per_head = (notes.k_starts ? queries / tg_cols(notes.k_starts) : queries) *
+                                              width * (2 + 2 + 4)};
     tgi_schedule_jobs(planner, &jobs);
 
     tg_launch launch = pass_over(&prepare_kernel, &sums, width, 4);
@@ -81,9 +83,9 @@ tg_status tgi_plan_backward_hopper(tg_planner *planner, const tg_problem *p) {
                       tg_arg_staged(p->in[TGI_Q], n, width), tg_arg_staged(p->in[TGI_GRAD], n, width),
                       tg_arg_staged(p->out[TGI_DK], 16, 64), tg_arg_staged(p->out[TGI_DV], 16, 64),
                       tg_arg_view(&notes.trouble), tg_arg_pointer(&exponents), tg_arg_pointer(&deltas),
-                      tg_arg_pointer(&sums), tg_arg_index_view(f.kv_lens), tg_arg_int(tg_dim(p, "Hkv")),
-                      tg_arg_int(group), TGI_SCORING_ARGS(f.rule), tg_arg_const(f.rule.window > 0),
-                      TGI_SCHEDULE_ARGS(jobs)));
+                      tg_arg_pointer(&sums), tg_arg_index_view(f.kv_lens), tg_arg_index_view(notes.q_starts),
+                      tg_arg_index_view(notes.k_starts), tg_arg_int(tg_dim(p, "Hkv")), tg_arg_int(group),
+                      TGI_SCORING_ARGS(f.rule), tg_arg_const(f.rule.window > 0), TGI_SCHEDULE_ARGS(jobs)));
 
     launch = pass_over(&round_kernel, p->out[TGI_DQ], width, 8);
     status = tg_record(planner, &launch,

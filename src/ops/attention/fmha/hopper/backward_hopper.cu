@@ -10,6 +10,7 @@
 // scores both warpgroups compute, and they take half of the columns each.
 #include "attention/fmha/hopper/dq_hopper.cuh"
 #include "attention/fmha/hopper/jobs_hopper.cuh"
+#include "attention/fmha/sequence_tile.h"
 using namespace attention;
 
 // A float for each column of a tile, from shared memory.
@@ -38,11 +39,11 @@ TILE_FN void write_fragments(const SharedTile<T, M, N, true> &to, const Fragment
 template <int KEYS, int N, int D, int DEPTH>
 TILE_FN void backward_hopper(View k, View v, View q, View grad, View dk, View dv, View trouble,
                              const float *exponents, const float *deltas, float *dq_sums, IndexView kv_lens,
-                             Index kv_heads, Index group, Index causality, Index window, float scale,
-                             float soft_cap, Const capped, Const windowed, Index slices, Index section,
-                             Index tiles_per_slice, int *taken) {
+                             IndexView q_starts, IndexView k_starts, Index kv_heads, Index group,
+                             Index causality, Index window, float scale, float soft_cap, Const capped,
+                             Const windowed, Index slices, Index section, Index tiles_per_slice, int *taken) {
     using T = typename decltype(q)::Element;
-    constexpr bool SAME_KEYS = KEYS == 64, WINDOWED = windowed.value;
+    constexpr bool SAME_KEYS = KEYS == 64, WINDOWED = windowed.value, PACKED = k_starts.PRESENT;
     constexpr int M = 128, PART = 64, ROW_BYTES = N * sizeof(float);
     constexpr int OWN_COLS = SAME_KEYS ? D / 2 : D, DQ_PARTS = N * D / (2 * 64 * 64);
     using KeyTile = SharedTile<T, KEYS, D, true>;
@@ -72,10 +73,18 @@ TILE_FN void backward_hopper(View k, View v, View q, View grad, View dk, View dv
 
     auto produce = [&] {
         take_jobs(slices, section, tiles_per_slice, taken, [&](int s, int tile) {
-            Index keys = key_count(kv_lens, unsigned(s) / unsigned(kv_heads), k.rows);
-            Job job = job_at<KEYS, N>(s, {0, keys}, turned(band_of(q.rows, keys, causality, window), q.rows),
-                                      tile * KEYS);
-            job.steps = job.rows > 0 ? job.steps : 0;
+            Rows keys = {0, key_count(kv_lens, unsigned(s) / unsigned(kv_heads), k.rows)},
+                 queries = {0, q.rows};
+            if constexpr (PACKED) {
+                SequenceTile found = find_tile<KEYS>(k_starts, 0, k.rows, tile);
+                keys = query_rows(k_starts, found.sequence, k.rows);
+                queries = rows_opposite(q_starts, found.sequence, q.rows);
+                if (found.from_last < 0 || found.from_last * KEYS >= keys.count)
+                    return;
+                tile = int(found.from_last);
+            }
+            Band band = turned(band_of(queries.count, keys.count, causality, window), queries.count);
+            Job job = job_at<KEYS, N>(s, keys, band, tile * KEYS, int(queries.first));
             jobs[job_count++ % JOBS] = job;
             Barrier &held = key_ring.claim(key_at, 2 * KeyTile::BYTES);
             load_tile(k_tile, slice(k, s), job.top, 0, held);
@@ -153,7 +162,7 @@ TILE_FN void backward_hopper(View k, View v, View q, View grad, View dk, View dv
                 auto weights = exp2(
                     each([&](float score, float exponent) { return fmaf(score, unit * LOG2_E, -exponent); },
                          scores, less));
-                hide_outside<true, WINDOWED>(weights, edges.after(n * PART), 0.0f, keys + shift);
+                hide_outside<PACKED, WINDOWED>(weights, edges.after(n * PART), keys + shift);
                 return weights;
             };
 
@@ -198,11 +207,14 @@ TILE_FN void backward_hopper(View k, View v, View q, View grad, View dk, View dv
             at.advance();
         };
 
-        auto send = [&](const auto &view, int top, const auto &sum) {
+        auto send = [&](const auto &view, const Job &job, const auto &sum) {
+            Index rows = PACKED ? job.rows : view.rows - job.top;
             if constexpr (SAME_KEYS) // shared memory has no room for the outbox
-                store(row_range(view, top - shift, view.rows - top + shift), 0, own, sum);
+                store(row_range(view, job.top - shift, rows + shift), 0, own, sum);
+            else if constexpr (PACKED)
+                outbox.store(row_range(view, uniform(job.top), uniform(int(rows))), 0, 0, sum);
             else
-                outbox.store(view, top / M, 0, sum);
+                outbox.store(view, job.top / M, 0, sum);
         };
 
         for (;; key_at.advance()) {
@@ -213,7 +225,7 @@ TILE_FN void backward_hopper(View k, View v, View q, View grad, View dk, View dv
                 break;
             dk_sum = dv_sum = zeros<M, OWN_COLS>();
             if (steps > 0) {
-                if (kv_lens)
+                if (kv_lens || PACKED)
                     trim_lines(k_tile, keys), trim_lines(v_tile, keys);
                 Edges edges = uniform(job.edges);
                 edges.from -= shift, edges.to -= shift;
@@ -228,8 +240,8 @@ TILE_FN void backward_hopper(View k, View v, View q, View grad, View dk, View dv
                 make_dq(row, 0);
             }
             key_ring.release(key_at);
-            send(slice(dv, s), job.top, dv_sum);
-            send(slice(dk, s), job.top, dk_sum * scale);
+            send(slice(dv, s), job, dv_sum);
+            send(slice(dk, s), job, dk_sum * scale);
             note_trouble<M>(trouble, dk_sum);
         }
     };

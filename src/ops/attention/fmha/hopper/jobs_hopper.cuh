@@ -30,11 +30,17 @@ TILE_FN void take_jobs(unsigned slices, unsigned section, unsigned tiles_per_sli
     }
 }
 
-template <int M, int N> TILE_FN Job job_at(int slice, Rows rows, Band band, int top) {
-    Steps steps = steps_through<N>(band, top, clamp(top + M, 0, rows.count));
-    int first = int(steps.first);
-    return {slice, int(rows.first) + top,  int(rows.count) - top,
-            first, int(steps.end) - first, edges_of(band, top).after(first * N)};
+// The band's columns begin at `left`. Tiles of columns are counted from 0 all the same, so packed sequences
+// may share one.
+template <int M, int N> TILE_FN Job job_at(int slice, Rows rows, Band band, int top, int left) {
+    Steps cols = steps_through<1>(band, top, clamp(top + M, 0, rows.count));
+    int first = (left + int(cols.first)) / N, end = int(tiles<N>(left + cols.end));
+    return {slice,
+            int(rows.first) + top,
+            int(rows.count) - top,
+            first,
+            top < rows.count && cols.first < cols.end ? end - first : 0,
+            edges_of(band, top).after(first * N - left)};
 }
 
 } // namespace attention
