@@ -1,5 +1,6 @@
 #include "common/exponentials.h"
 #include "common/family.h"
+#include "rows/common/long_softmax.h"
 
 static void reference(const tg_problem *p) {
     const tg_tensor *x = p->in[0], *y = p->out[0];
@@ -14,12 +15,15 @@ static void reference(const tg_problem *p) {
 TG_OP(log_softmax, .doc = "y = x - log(sum(exp(x))) along the last axis. A row that is all -inf stays so.",
       .inputs = {{"x", "[..., N]", TG_FLOATS}}, .outputs = {{"y", "[..., N]", .like = "x", .in_place = "x"}},
       .reference = reference, .backward = "log_softmax_backward", .splits = "...", .independent = "...",
-      .cases = TG_LINES(TGI_ROW_CASES(""), "batch=5 N=264 data=lowest"),
+      .cases = TG_LINES(TGI_ROW_CASES(""), "batch=5 N=264 data=lowest",
+                        "dtype=bf16 batch=3 N=270001 data=normal,nan,masked"),
       .large_cases = TGI_LARGE_ROW_CASES(""));
 
 TG_TILE_KERNEL(log_softmax);
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
+    if (tgi_cuts_rows(p->in[0]))
+        return tgi_plan_long_softmax(planner, p->in[0], p->out[0], true);
     return tg_plan_rows(planner, &log_softmax_kernel, TG_ARGS(tg_arg_view(p->in[0]), tg_arg_view(p->out[0])));
 }
 
