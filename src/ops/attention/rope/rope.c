@@ -45,6 +45,7 @@ TG_TILE_KERNEL(rope);
 TG_TILE_KERNEL(copy);
 
 enum { X, Y, COS, SIN, OPERANDS, HALVES = 2 * OPERANDS };
+enum { MOST_HEADS_PER_BLOCK = 4, ROWS_PER_SM = 128 };
 
 /* cos or sin as [B, heads, S, R], the same for every head. */
 static tg_tensor for_each_head(const tg_tensor *angles, int64_t heads) {
@@ -76,6 +77,15 @@ static tg_launch gpu_launch(const tg_tensor *half, int run, bool rows_are_heads)
                        .run = run};
 }
 
+/* Heads that take turns in one block read their angles once. Each block must still be one of very many. */
+static int64_t heads_per_block(const tg_planner *planner, const tg_tensor *x) {
+    int64_t group = MOST_HEADS_PER_BLOCK,
+            most = tg_rows(x) / ROWS_PER_SM / (tg_planner_target(planner)->sm_count + 1);
+    while (group > 1 && (x->shape[1] % group != 0 || group > most))
+        group--;
+    return group;
+}
+
 /* A tile's rows are positions or heads, whichever lie closer together in memory. */
 static tg_status plan_rotation(tg_planner *planner, const tg_problem *p, const tg_tensor *x,
                                const tg_tensor *y) {
@@ -83,7 +93,9 @@ static tg_status plan_rotation(tg_planner *planner, const tg_problem *p, const t
     bool rows_are_heads = x->shape[2] < 16 || (heads > 1 && llabs(y->stride[1]) < llabs(y->stride[2]));
     bool backward = is_backward(p);
     tg_tensor operands[OPERANDS] = {*x, *y, for_each_head(p->in[2], heads), for_each_head(p->in[3], heads)};
-    tg_arg args[HALVES + 3] = {[HALVES] = tg_arg_float(backward ? -1 : 1), tg_arg_const(rows_are_heads)};
+    int64_t group = rows_are_heads || heads == 0 ? 1 : heads_per_block(planner, x);
+    tg_arg args[HALVES + 4] = {
+        [HALVES] = tg_arg_float(backward ? -1 : 1), tg_arg_const(rows_are_heads), tg_arg_int(group)};
     tg_tensor *views[HALVES];
     for (int i = 0; i < HALVES; i++) {
         bool is_high = i % 2 != (backward && i / 2 == SIN); /* transposing the matrix swaps the sines */
@@ -99,7 +111,7 @@ static tg_status plan_rotation(tg_planner *planner, const tg_problem *p, const t
                            : gpu_launch(views[0], tg_run_length(views, HALVES), rows_are_heads);
     launch.blocks =
         tg_ceil_div(x->shape[rows_are_heads ? 1 : 2], launch.tile[0]) * tg_ceil_div(half, launch.tile[1]);
-    launch.slices = tg_slice_count(views[0]);
+    launch.slices = tg_slice_count(views[0]) / group;
     return tg_element_count(x) > 0 ? tg_record(planner, &launch, args) : TG_OK;
 }
 
@@ -128,6 +140,7 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
           .error = tgi_elementwise_error,                                                                    \
           .cases = TG_LINES("B=2 Hq=3 Hkv=1 S=19 D=64 R=64,32,6", "B=1 Hq=35 Hkv=32 S=2 D=144 R=144",        \
                             "B=2 Hq=2 Hkv=2 S=3 D=7 R=2 cos.shape=1x3x2 sin.shape=3x2",                      \
+                            "dtype=bf16 B=2 Hq=12 Hkv=9 S=3001 D=16 R=16",                                   \
                             "B=1 Hq=2 Hkv=1 S=3 D=128 R=128 cos.dtype=f32 sin.dtype=f32"),                   \
           .large_cases = TG_LINES("dtype=bf16 B=5 Hq=32 Hkv=1 S=104860 D=128 R=128"), __VA_ARGS__);          \
     TG_TILE_IMPL(name, .plan = plan)
