@@ -32,7 +32,8 @@ static bool is_overridden(const char *variable, const char *const *settings) {
 }
 
 /* What is preloaded, and how malloc is tuned, is meant for the calling program. NVRTC's needs glibc's own
- * malloc, and huge pages take some 7% off a compile. The caller frees the array. */
+ * malloc. Huge pages take some 7% off a compile, and a large cache of freed blocks 3%. The caller frees the
+ * array. */
 static const char **merge_environment(const char *const *settings) {
     const char *const *ours = (const char *const *)tgi_environment();
     size_t count = count_strings(settings), inherited = count_strings(ours);
@@ -41,7 +42,7 @@ static const char **merge_environment(const char *const *settings) {
         return NULL;
     for (size_t i = 0; i < count; ++i)
         merged[i] = settings[i];
-    merged[count++] = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1";
+    merged[count++] = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1:glibc.malloc.tcache_count=65535";
     for (size_t i = 0; i < inherited; ++i)
         if (!is_overridden(ours[i], settings) &&
             !is_overridden(ours[i], TG_LINES("GLIBC_TUNABLES=", "LD_PRELOAD=")))

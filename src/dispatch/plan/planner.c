@@ -105,7 +105,10 @@ tg_tensor tg_scratch(tg_planner *planner, tg_dtype dtype, int rank, const int64_
 }
 
 static tg_status add_step(tg_plan *plan, const tgi_plan_step *step) {
-    tgi_plan_step *steps = realloc(plan->steps, (plan->step_count + 1) * sizeof *steps);
+    size_t count = plan->step_count;
+    bool is_full = (count & (count - 1)) == 0; /* the room doubles */
+    tgi_plan_step *steps =
+        is_full ? realloc(plan->steps, (count ? 2 * count : 1) * sizeof *steps) : plan->steps;
     if (!steps)
         return TGI_OUT_OF_MEMORY();
     plan->steps = steps;
