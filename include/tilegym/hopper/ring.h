@@ -92,7 +92,7 @@ template <int STAGES, int PEERS = 1> struct Ring {
     TILE_FN void init(int consumer_warps, int producers = 1) {
         TILE_UNROLL for (int stage = 0; stage < STAGES; ++stage) {
             filled[stage].init(producers);
-            freed[stage].init(consumer_warps * PEERS);
+            freed[stage].init(consumer_warps * (PEERS > 1 ? PEERS : 32));
         }
         asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
     }
@@ -115,13 +115,14 @@ template <int STAGES, int PEERS = 1> struct Ring {
             freed[at.stage].wait(at.lap ^ 1);
     }
     TILE_FN void await(Cursor<STAGES> at) { filled[at.stage].wait(at.lap); }
-    // By all lanes of a consumer warp, once it has finished reading.
+    // By all lanes of a consumer warp, once it has finished reading. racecheck lets no lane vouch for
+    // another.
     TILE_FN void release(Cursor<STAGES> at) {
-        __syncwarp();
         if constexpr (PEERS > 1) {
+            __syncwarp();
             if (lane() < PEERS)
                 freed[at.stage].arrive_at_peer(lane());
-        } else if (lane() == 0) {
+        } else {
             freed[at.stage].arrive();
         }
     }

@@ -109,12 +109,14 @@ struct JobQueue {
         return job;
     }
 
+    // Only a warp's first lane gets the job.
     TILE_FN Job read(hopper::Cursor<DEPTH> at) {
         filled[at.stage].wait(at.lap);
-        Job job = jobs[at.stage];
         if (!is_producer())
             __syncwarp();
+        Job job = {};
         if (is_producer() || lane() == 0) {
+            job = jobs[at.stage];
             if (cluster_rank() == 0)
                 freed[at.stage].arrive();
             else
