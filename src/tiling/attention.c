@@ -13,6 +13,7 @@ typedef struct attention_tile {
 typedef struct attention_size {
     int d, dv, element_bytes; /* the first two as the tiles have them */
     bool loads_scores;
+    bool loads_lightly; /* that leaves the registers for 128 keys */
     bool stores_itself; /* the copy engine cannot take o, so its addresses need registers */
     bool is_chained;    /* chain() overlaps the products: see <tilegym/tile/loops/hopper/chain.h> */
 } attention_size;
@@ -44,7 +45,7 @@ static attention_tile likeliest(const attention_size *size, const tg_target *tar
         return t;
     }
     if (size->loads_scores)
-        return (attention_tile){128, is_wide ? 32 : 64};
+        return (attention_tile){128, is_wide ? 32 : size->loads_lightly ? 128 : 64};
     if (size->d == PANEL && size->dv == PANEL &&
         !size->stores_itself) /* the softmax takes as long as the products */
         return (attention_tile){192, 128};
@@ -104,6 +105,19 @@ static tg_status check_views(const tg_kernel *kernel, tg_tensor *const *views) {
     return TG_OK;
 }
 
+/* Each view of the scores' size must go by load_fragments. With wide heads, it must be the only other view.
+ */
+static bool loads_lightly(const tgi_tiling *tiling, const attention_size *size) {
+    for (int i = 4; i < tiling->view_count; i++) {
+        const tg_tensor *t = tiling->views[i];
+        tg_layout layout = tg_layout_of(t, false);
+        bool is_narrow = t->dtype == TG_BOOL || tg_dtype_size(t->dtype) == 2;
+        if (t->rank > 2 && tg_cols(t) > 1 && !(is_narrow && layout.aligned && layout.order == TG_ORDER_ROWS))
+            return false;
+    }
+    return !size->stores_itself && size->d <= 128 && (size->dv == PANEL || tiling->view_count == 5);
+}
+
 static tg_launch gpu_launch(tg_planner *planner, const tg_kernel *kernel, tgi_tiling *tiling,
                             bool loads_scores) {
     const tg_tensor *q = tiling->views[0], *k = tiling->views[1], *v = tiling->views[2];
@@ -114,6 +128,7 @@ static tg_launch gpu_launch(tg_planner *planner, const tg_kernel *kernel, tgi_ti
     size.stores_itself = !tgi_goes_in_pieces(tiling->views[3]);
     size.d = width_of(q, size.is_chained);
     size.dv = width_of(v, size.is_chained);
+    size.loads_lightly = loads_lightly(tiling, &size);
     attention_tile t = choose_tile(planner, &size);
     tgi_stage(tgi_arg_of(tiling, 0), t.m, size.d);
     tgi_stage(tgi_arg_of(tiling, 1), t.n, size.d);

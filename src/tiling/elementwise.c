@@ -37,6 +37,17 @@ static int tile_width(int64_t cols, int elements) {
     return width;
 }
 
+/* Rows of 16-bit values that are not aligned to 16 bytes can often still go in fours, or in pairs. */
+static int run_length(const tg_planner *planner, tg_tensor *const *views, int count) {
+    int whole = tg_run_length(views, count), run = 4;
+    if (whole > 1 || tg_planner_toolchain(planner) != TG_TOOLCHAIN_NVRTC)
+        return whole;
+    for (int i = 0; i < count; i++)
+        while (run > 1 && (tg_dtype_size(views[i]->dtype) != 2 || !tgi_has_runs_of(views[i], run)))
+            run /= 2;
+    return run;
+}
+
 static tg_launch gpu_launch(const tg_kernel *kernel, tg_tensor *const *views, int count, int run) {
     bool turned = false;
     for (int i = 0; i < count; i++)
@@ -44,7 +55,8 @@ static tg_launch gpu_launch(const tg_kernel *kernel, tg_tensor *const *views, in
     /* A transposed copy of 16-bit values reads longer lines, for which its shared memory has room. */
     bool tall = count == 2 && run == 8 && (TG_TYPE(views[0]->dtype) & TG_FLOATS) &&
                 tg_layout_of(views[1], false).order == TG_ORDER_ROWS;
-    int elements = turned ? (tall ? 2 : 1) * TURNED_SIDE * TURNED_SIDE : THREADS * (run == 1 ? 16 : 2 * run);
+    int held = run == tg_run_length(views, count) && run > 1 ? 2 * run : 16;
+    int elements = turned ? (tall ? 2 : 1) * TURNED_SIDE * TURNED_SIDE : THREADS * held;
     int cols = turned ? TURNED_SIDE : tile_width(tg_cols(views[0]), elements);
     int threads = turned ? 2 * THREADS : THREADS;
     return (tg_launch){.kernel = kernel,
@@ -81,7 +93,7 @@ tg_status tg_plan_elementwise(tg_planner *planner, const tg_kernel *kernel, cons
     arrange_axes(views, count);
     for (int i = 0; i < count; i++)
         tgi_make_matrix(views[i]);
-    return record_tiles(planner, kernel, tiling.args, views, count, tg_run_length(views, count));
+    return record_tiles(planner, kernel, tiling.args, views, count, run_length(planner, views, count));
 }
 
 static tg_status plan_tiles(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args, bool gathers) {
@@ -92,7 +104,8 @@ static tg_status plan_tiles(tg_planner *planner, const tg_kernel *kernel, const 
     tg_stack_rows(tiling.args);
     tg_tensor *wide[TG_MAX_ARGS] = {tiling.views[0]};
     int count = tgi_wide_views(&tiling, wide);
-    return record_tiles(planner, kernel, tiling.args, wide, count, gathers ? 1 : tg_run_length(wide, count));
+    return record_tiles(planner, kernel, tiling.args, wide, count,
+                        gathers ? 1 : run_length(planner, wide, count));
 }
 
 tg_status tg_plan_tiles(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args) {

@@ -24,6 +24,8 @@ static inline void tgi_stage(tg_arg *arg, int rows, int cols) {
     arg->staged_tile[0] = rows;
     arg->staged_tile[1] = cols;
 }
+/* Whether every row is made of whole runs of so many elements, each aligned to its size. */
+bool tgi_has_runs_of(const tg_tensor *view, int run);
 /* Whether Hopper's copy engine can store to the view, as in <tilegym/hopper/outbox.h>. */
 bool tgi_goes_in_pieces(const tg_tensor *view);
 /* tg_product_launch for a multiply() that sums in doubles. */

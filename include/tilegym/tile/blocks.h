@@ -65,6 +65,14 @@ TILE_FN Sweep<ROWS, COLS, V> sweep_at(V view, Index tile_row, float padding = 0.
     return {view, padding, tile_row, fit ? 1 : tiles<COLS>(view.cols), held};
 }
 template <int ROWS, int COLS, class V> TILE_FN Sweep<ROWS, COLS, V> sweep(V view, float padding = 0.0f) {
+#if defined(TILE_TARGET_CUDA) && TILE_HOPPER
+    // A block that holds rows reads nothing while it reduces them, so it asks for those of a later block.
+    if constexpr (V::ALIGNED && V::ORDER == Order::rows) {
+        Index later = bid() + tiles<ROWS * COLS * sizeof(typename V::Element)>(2 << 20);
+        if (rows_fit<COLS>(view) && later * ROWS < view.rows)
+            prefetch<Cache::l2, ROWS, COLS>(view, later, 0);
+    }
+#endif
     return sweep_at<ROWS, COLS>(view, bid(), padding);
 }
 

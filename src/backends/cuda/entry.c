@@ -2,6 +2,7 @@
 
 #include "backends/cuda/launch.h"
 #include "backends/cuda/tensor_map.h"
+#include "tiling/tiling.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -73,6 +74,11 @@ static tg_layout useful_layout(const tgi_step *step, const tg_arg *arg) {
     return (tg_layout){.order = step->toolchain == TG_TOOLCHAIN_NVRTC ? layout.order : TG_ORDER_ANY};
 }
 
+static bool is_only_in_runs(const tgi_step *step, const tg_tensor *t) {
+    return step->toolchain == TG_TOOLCHAIN_NVRTC && step->launch.map == TG_MAP_ROWS && step->launch.run > 1 &&
+           !tg_layout_of(t, false).aligned && tgi_has_runs_of(t, step->launch.run);
+}
+
 static void write_matrix(writer *w, const tg_arg *arg, bool mapped) {
     const tg_tensor *t = &arg->tensor;
     bool staged = arg->staged_tile[0] > 0;
@@ -80,7 +86,8 @@ static void write_matrix(writer *w, const tg_arg *arg, bool mapped) {
     if (mapped)
         fprintf(w->call, "tile::with_map<%d>(", box_lines);
     bool partitioned = staged && takes_partitions(w, t);
-    fputs(partitioned ? "tile::with_partitions(" : "", w->call);
+    bool in_runs = is_only_in_runs(w->step, t);
+    fputs(partitioned ? "tile::with_partitions(" : in_runs ? "tile::in_runs(" : "", w->call);
 
     static const char *const order_names[] = {"any", "rows", "cols"};
     tg_layout layout = useful_layout(w->step, arg);
@@ -97,7 +104,7 @@ static void write_matrix(writer *w, const tg_arg *arg, bool mapped) {
             order_names[layout.order], layout.aligned ? "true" : "false", address);
     for (int word = address + 1; word < w->entry->word_count; word++)
         fprintf(w->call, ", p%d", word);
-    fputs(partitioned ? "))" : ")", w->call);
+    fputs(partitioned || in_runs ? "))" : ")", w->call);
 
     if (mapped) {
         add_map(w, arg, address, box_lines);

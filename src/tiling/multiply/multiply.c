@@ -6,7 +6,7 @@
 
 #include <tilegym/tile/cuda/pipeline/launch.h>
 
-enum { MOST_SIDE = INT32_MAX / 2, MOST_TILES = 1 << 26 };
+enum { MOST_SIDE = INT32_MAX / 2, MOST_TILES = 1 << 26, LINE_BYTES = 128 };
 
 static bool is_exact_f32(const tg_arg *operand) { return operand->tensor.dtype == TG_F32 && !operand->tf32; }
 
@@ -125,6 +125,9 @@ static tg_status record_on_hopper(tg_planner *planner, const product *p) {
     tgi_stage(p->b, k / sharing.down, cols / sharing.down);
     p->a->ragged = tgi_runs_along(&p->a->tensor, -1) && !p->in_groups;
     p->b->ragged = tgi_runs_along(&p->b->tensor, -2);
+    bool takes_two_lines = k * size.element_bytes > LINE_BYTES;
+    p->a->is_streamed = takes_two_lines && p->a->ragged && tg_cols(c) <= launch.tile[1];
+    p->b->is_streamed = takes_two_lines && p->b->ragged && c->shape[c->rank - 2] <= launch.tile[0];
     p->c->is_result = t.slots > 0;
     if (p->in_groups)
         sharing.clusters = waves.clusters;

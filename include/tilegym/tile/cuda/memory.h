@@ -9,7 +9,7 @@ namespace tile {
 // comparison with a constant.
 template <int ROWS, int COLS, class V> struct Window {
     using T = typename V::Element;
-    static constexpr int WIDTH = V::ORDER == Order::rows && V::ALIGNED && COLS > 1
+    static constexpr int WIDTH = V::ORDER == Order::rows && (V::ALIGNED || V::IN_RUNS) && COLS > 1
                                      ? smaller(smaller(RUN, 16 / sizeof(T)), COLS & -COLS)
                                      : 1;
     using Part = Packet<T, WIDTH>;
@@ -43,6 +43,55 @@ template <class V> TILE_FN auto turned(const V &view) {
                                                                    view.col_stride, 1};
 }
 
+// In fragment order a thread has only pairs of columns. So that it can move 16 bytes at once, the four
+// threads of a row trade words, as in a 4 x 4 transpose.
+TILE_FN void trade_along_row(unsigned (&word)[4]) {
+    TILE_UNROLL for (int gap = 1; gap <= 2; gap *= 2) {
+        TILE_UNROLL for (int n = 0; n < 2; ++n) {
+            unsigned &low = word[n * (3 - gap)], &high = word[n * (3 - gap) + gap];
+            bool upper = lane() & gap;
+            unsigned traded = __shfl_xor_sync(ALL_LANES, upper ? low : high, gap);
+            low = upper ? traded : low;
+            high = upper ? high : traded;
+        }
+    }
+}
+
+template <int ROWS, int COLS, class V, class T = typename V::Element>
+constexpr bool loads_by_trading = FRAGMENTS &&V::PRESENT &&V::ALIGNED &&V::ORDER == Order::rows &&ROWS > 1 &&
+                                  (sizeof(T) == 2 || same<T, b8>)&&COLS * sizeof(T) % 64 == 0;
+
+// As load() with no padding, in a quarter or an eighth of the instructions. It waits for its data at once.
+template <int ROWS, int COLS, class V> TILE_FN auto load_fragments(const V &view, Index i, Index j) {
+    using T = typename V::Element;
+    constexpr int COUNT = 16 / sizeof(T);
+    Tile<Wide<T>, ROWS, COLS> result = {};
+    if (is_producer())
+        return result;
+    Window<ROWS, COLS, V> window(view, i, j);
+    window.first += (COUNT - 2) * thread_col();
+    window.cols_left -= (COUNT - 2) * thread_col();
+    struct alignas(16) Words {
+        unsigned word[4];
+    } loaded[result.HELD_ROWS][result.HELD_COLS / COUNT] = {};
+    for_held<ROWS, COLS, COUNT>([&](int r, int c) {
+        if (window.has(r, c))
+            loaded[r][c / COUNT] = reinterpret_cast<const Words &>(window.at(r, c));
+    });
+    for_held<ROWS, COLS, COUNT>([&](int r, int c) {
+        Words own = loaded[r][c / COUNT];
+        if constexpr (sizeof(T) == 1) // a word is to hold the two pairs that go to one thread
+            TILE_UNROLL for (int n = 0; n < 4; ++n) own.word[n] =
+                __byte_perm(loaded[r][c / COUNT].word[n / 2], loaded[r][c / COUNT].word[n / 2 + 2],
+                            n % 2 ? 0x7632 : 0x5410);
+        trade_along_row(own.word);
+        Packet<T, COUNT> packet;
+        memcpy(&packet, &own, sizeof own);
+        TILE_UNROLL for (int n = 0; n < COUNT; ++n) result.held[r][c + n] = packet.get(n);
+    });
+    return result;
+}
+
 template <int ROWS, int COLS, AnyView V, class Value = Wide<typename V::Element>>
 TILE_FN Tile<Value, ROWS, COLS> load(const V &view, Index i, Index j, Wide<typename V::Element> padding = 0) {
     if constexpr (!V::PRESENT) {
@@ -55,7 +104,7 @@ TILE_FN Tile<Value, ROWS, COLS> load(const V &view, Index i, Index j, Wide<typen
         constexpr int WIDTH = Window<ROWS, COLS, V>::WIDTH;
         Window<ROWS, COLS, V> window(view, i, j);
         Value paddings[WIDTH];
-        TILE_UNROLL for (Value &value : paddings) value = padding;
+        TILE_UNROLL for (int n = 0; n < WIDTH; ++n) paddings[n] = padding;
 
         // Every load is issued before the first is converted, so that all are in flight together.
         Part parts[Result::HELD_ROWS][Result::HELD_COLS / WIDTH];
@@ -75,8 +124,7 @@ TILE_FN Tile<Value, ROWS, COLS> load(const V &view, Index i, Index j, Wide<typen
     }
 }
 
-// In fragment order a thread has only pairs of columns. The four threads of a row trade pairs, as in a 4 x 4
-// transpose, until each has eight columns: a quarter of the stores, and whole sectors.
+// A quarter of the stores, and whole sectors.
 template <class V, int ROWS, int COLS>
 TILE_FN void store_fragments(const V &view, Index i, Index j, const Tile<float, ROWS, COLS> &tile) {
     using T = typename V::Element;
@@ -86,15 +134,7 @@ TILE_FN void store_fragments(const V &view, Index i, Index j, const Tile<float, 
     for_held<ROWS, COLS, 8>([&](int r, int c) {
         Packet<T, 8> eight;
         eight.set(&tile.held[r][c]);
-        TILE_UNROLL for (int gap = 1; gap <= 2; gap *= 2) {
-            TILE_UNROLL for (int n = 0; n < 2; ++n) {
-                unsigned &low = eight.pair[n * (3 - gap)], &high = eight.pair[n * (3 - gap) + gap];
-                bool upper = lane() & gap;
-                unsigned traded = __shfl_xor_sync(0xffffffffu, upper ? low : high, gap);
-                low = upper ? traded : low;
-                high = upper ? high : traded;
-            }
-        }
+        trade_along_row(eight.pair);
         if (window.has(r, c))
             reinterpret_cast<Packet<T, 8> &>(window.at(r, c)) = eight;
     });
@@ -163,6 +203,24 @@ TILE_FN void store(const V &view, Index i, Index j, const Tile<T, ROWS, COLS> &t
 template <class V> TILE_FN bool contains(const V &view, Index row, Index col) {
     using Unsigned = unsigned long long;
     return V::PRESENT && Unsigned(row) < Unsigned(view.rows) && Unsigned(col) < Unsigned(view.cols);
+}
+
+enum class Cache { l1, l2 };
+
+// Starts to bring tile (i, j) of a view with contiguous rows into a cache.
+template <Cache CACHE, int ROWS, int COLS, class V>
+TILE_FN void prefetch(const V &view, Index i, Index j, bool is_wanted = true) {
+    constexpr int STEP = 128 / sizeof(typename V::Element), LINES = (COLS + STEP - 1) / STEP;
+    TILE_UNROLL for (int first = 0; first < ROWS * LINES; first += THREADS * ROW_CLUSTER) {
+        int n = first + threadIdx.x + (ROW_CLUSTER > 1 ? cluster_rank() * THREADS : 0);
+        Index row = i * ROWS + (ROWS > 1 ? n / LINES : 0), col = j * COLS + (ROWS > 1 ? n % LINES : n) * STEP;
+        if (is_wanted && n < ROWS * LINES && contains(view, row, col)) {
+            if constexpr (CACHE == Cache::l1)
+                asm volatile("prefetch.global.L1 [%0];" ::"l"(__cvta_generic_to_global(view.at(row, col))));
+            else
+                asm volatile("prefetch.global.L2 [%0];" ::"l"(__cvta_generic_to_global(view.at(row, col))));
+        }
+    }
 }
 
 template <AnyView V, class Rows, class Cols>

@@ -11,7 +11,8 @@ enum class Order { any, rows, cols };
 template <class T, Order ORDER_, bool ALIGNED_, int AXES_, bool PRESENT_ = true> struct Matrix {
     using Element = T;
     static constexpr Order ORDER = ORDER_;
-    static constexpr bool ALIGNED = ALIGNED_, PRESENT = PRESENT_, MAPPED = false, RANGED = false;
+    static constexpr bool ALIGNED = ALIGNED_, PRESENT = PRESENT_, MAPPED = false, RANGED = false,
+                          IN_RUNS = false;
     static constexpr int AXES = AXES_;
 
     T *data;
@@ -49,6 +50,10 @@ TILE_FN auto make_view(T *data, Index rows, Index cols, Index row_stride, Index 
         data, {axes...}};
     return slice(view, bid(1));
 }
+
+// A view of rows that is not ALIGNED to 16 bytes, but is so to a thread's RUN of elements.
+template <class V> struct InRuns : V { static constexpr bool IN_RUNS = true; };
+template <class V> TILE_FN InRuns<V> in_runs(V view) { return {view}; }
 
 template <class T> TILE_FN Matrix<T, Order::rows, true, 0, false> absent_view() { return {}; }
 

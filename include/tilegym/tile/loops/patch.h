@@ -20,7 +20,12 @@ TILE_FN auto rows_from(auto view, Index top) {
 
 // The elements at the same positions in a view; those of its first row; and those of its first column.
 template <int ROWS, int COLS> TILE_FN auto load(auto view, Patch<ROWS, COLS> at) {
-    return load<ROWS, COLS>(inner::rows_from(view, at.top), 0, at.j);
+#ifdef TILE_TARGET_CUDA
+    if constexpr (loads_by_trading<ROWS, COLS, decltype(view)>)
+        return load_fragments<ROWS, COLS>(inner::rows_from(view, at.top), 0, at.j);
+    else
+#endif
+        return load<ROWS, COLS>(inner::rows_from(view, at.top), 0, at.j);
 }
 template <int ROWS, int COLS> TILE_FN auto load_row(auto view, Patch<ROWS, COLS> at) {
     return load<1, COLS>(view, 0, at.j);

@@ -59,6 +59,8 @@ TG_OP(fmha,
           "dtype=bf16 B=1 Hq=2 Hkv=2 Sq=257 Sk=257 D=256 Dv=256 causal=1 soft_cap=2 sinks=1 sinks.dtype=f32",
           "dtype=bf16 B=2 Hq=2 Hkv=2 Sq=130 Sk=260 D=192 Dv=128 scale=-0.1,0.1 mask.dtype=bool "
           "mask.shape=2x1x130x260",
+          "dtype=bf16 B=1 Hq=2 Hkv=1 Sq=130 Sk=336 D=128 Dv=128 mask.dtype=bool,bf16 mask.shape=130x336",
+          "dtype=f16 B=2 Hq=1 Hkv=1 Sq=70 Sk=208 D=64 Dv=64 mask.dtype=bool,f16 lse=1",
           "dtype=f32 B=1 Hq=1 Hkv=1 Sq=70 Sk=140 D=256 Dv=256 causal=1 window=9 soft_cap=2",
           "dtype=bf16 B=9 Hq=40 Hkv=8 Sq=140 Sk=140 D=128 Dv=128 causal=1"),
       .large_cases = TG_LINES("dtype=bf16 B=2 Hq=71280 Hkv=71280 Sq=3 Sk=3 D=64 Dv=64",

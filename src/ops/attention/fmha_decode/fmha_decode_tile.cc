@@ -10,23 +10,27 @@ TILE_FN void fmha_decode(View q, View k, View v, IndexView page_table, Index pag
     Share share = find_share<M, DV, N>(sums, splits, heads, kv_lens, capacity, window + tokens - 1);
     Band band = band_of(tokens, share.length, BOTTOM_RIGHT, window);
     auto q_tile = hold<M, D>(slice(q, share.group), share.row_tile, 0);
-    auto token = row_indices<M>(share.row_tile) % tokens;
+    auto token = cast<Index>(cast<unsigned>(row_indices<M>(share.row_tile)) % unsigned(tokens));
     auto top = full<M, 1>(-inf);
     auto total = zeros<M, 1>();
     auto sum = zeros<M, DV>();
 
     for (Index key = share.first, count = 0; key < share.end; key += count) {
-        Index page = find_page(share.sequence, key / k.rows, page_table), slot = key % k.rows;
+        Index n = page_table ? key / k.rows : 0, slot = key - n * k.rows;
+        Index page = find_page(share.sequence, n, page_table);
         count = clamp(share.end - key, 0, k.rows - slot);
+        Band near = {band.from - key, band.to - key, count};
+        Inside inside = steps_inside<N>(near, 0, tokens);
         if (is_page(page, pages))
             staged(0, tiles<N>(count),
                    down<N, D>(row_range(slice(k, page * heads + share.head), slot, count), 0),
                    down<N, DV>(row_range(slice(v, page * heads + share.head), slot, count), share.col_tile),
-                   [&, band](Index j, const auto &k_tile, const auto &v_tile) {
+                   [&, near, inside](Index j, const auto &k_tile, const auto &v_tile) {
                        auto scores =
                            scored(mma(q_tile, transpose(k_tile), zeros<M, N>()), scale, soft_cap, capped);
-                       auto seen = in_band<N>({band.from - key, band.to - key, count}, token, j);
-                       auto weights = absorb(select(seen, scores, -inf), top, total, sum);
+                       if (is_cut(inside, j))
+                           scores = select(in_band<N>(near, token, j), scores, -inf);
+                       auto weights = absorb(scores, top, total, sum);
                        sum = mma(weights, v_tile, sum);
                    });
         else

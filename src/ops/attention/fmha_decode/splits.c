@@ -99,6 +99,8 @@ tg_status tgi_plan_splits(tg_planner *planner, const tgi_decoding *d, tgi_decodi
 
     tg_arg all[TG_MAX_ARGS + 1] = {0};
     int count = append(all, 0, args);
+    for (int i = 0; i < count; i++)
+        all[i].is_streamed = all[i].staged_tile[0] > 0;
     count = append(all, count,
                    TG_ARGS(swapped(&parts.sums, 1, 2), swapped(&parts.tops, 1, 2),
                            swapped(&parts.totals, 1, 2), tg_arg_index_view(d->kv_lens), tg_arg_int(splits)));

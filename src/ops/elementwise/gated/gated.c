@@ -100,7 +100,7 @@ TG_TILE_IMPL(swiglu_backward, .plan = plan_backward);
     TG_TILE_IMPL(name##_backward, .plan = plan_backward)
 #define ON_HALVES_TESTS(keys)                                                                                \
     .independent = "...", .error = tgi_elementwise_error,                                                    \
-    .cases = TG_LINES("batch=21 N=1,12,255,264 " keys, "batch=2x3 N=2056 " keys),                            \
+    .cases = TG_LINES("batch=21 N=1,12,255,264,342 " keys, "batch=2x3 N=2056 " keys),                        \
     .large_cases = TG_LINES("dtype=bf16 batch=58255 N=18440")
 
 ON_HALVES(silu_and_mul, "y = silu(the first half of x's last axis) * the second half.", "", );

@@ -84,14 +84,8 @@ template <class V> TILE_FN auto swapped(const V &view, Index top = 0) {
 }
 
 template <int ROWS, int COLS, class V>
-TILE_FN auto prefetch(const V &view, Index i, Index j, bool is_wanted = true) {
-    constexpr int STEP = LINE_BYTES / sizeof(typename V::Element), LINES = (COLS + STEP - 1) / STEP;
-    TILE_UNROLL for (int first = 0; first < ROWS * LINES; first += THREADS) {
-        int n = first + threadIdx.x;
-        Index row = i * ROWS + n / LINES, col = j * COLS + n % LINES * STEP;
-        if (is_wanted && n < ROWS * LINES && contains(view, row, col))
-            asm volatile("prefetch.global.L1 [%0];" ::"l"(__cvta_generic_to_global(view.at(row, col))));
-    }
+TILE_FN auto load_later(const V &view, Index i, Index j, bool is_wanted = true) {
+    prefetch<Cache::l1, ROWS, COLS>(view, i, j, is_wanted);
     return full<1, 1>(Wide<typename V::Element>(0));
 }
 
@@ -117,17 +111,17 @@ template <int ROWS, int COLS> TILE_FN auto distances(inner::TurnedPatch<ROWS, CO
 }
 
 template <int ROWS, int COLS, class A> TILE_FN auto load(auto view, inner::EarlyPatch<ROWS, COLS, A> at) {
-    return inner::prefetch<ROWS, COLS>(view, at.i, at.j);
+    return inner::load_later<ROWS, COLS>(view, at.i, at.j);
 }
 template <int ROWS, int COLS, class A> TILE_FN auto load_row(auto view, inner::EarlyPatch<ROWS, COLS, A> at) {
     bool is_kept = at.ahead.row.keep(view, [&](auto same) { return load<1, COLS>(same, 0, at.j); });
     is_kept |= at.ahead.thin_row.keep(view, [&](auto same) { return inner::ThinRow<COLS>::of(same, at.j); });
-    return inner::prefetch<1, COLS>(view, 0, at.j, !is_kept);
+    return inner::load_later<1, COLS>(view, 0, at.j, !is_kept);
 }
 template <int ROWS, int COLS, class A>
 TILE_FN auto load_column(auto view, inner::EarlyPatch<ROWS, COLS, A> at) {
     bool is_kept = at.ahead.column.keep(view, [&](auto same) { return load<ROWS, 1>(same, at.i, 0); });
-    return inner::prefetch<ROWS, 1>(view, at.i, 0, !is_kept);
+    return inner::load_later<ROWS, 1>(view, at.i, 0, !is_kept);
 }
 template <int ROWS, int COLS, class A> TILE_FN auto row_indices(inner::EarlyPatch<ROWS, COLS, A> at) {
     return full<1, 1>(at.i * ROWS);
