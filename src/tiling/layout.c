@@ -1,4 +1,4 @@
-#include "tiling/tiling.h"
+#include <tilegym/tiling.h>
 
 enum { VECTOR_BYTES = 16, MAX_TMA_RANK = 5 };
 #define MAX_TMA_STRIDE_BYTES (INT64_C(1) << 40)
@@ -31,14 +31,6 @@ tg_layout tg_layout_of(const tg_tensor *view, bool staged) {
     tg_order order = order_of(view, staged);
     int64_t line_bytes = view->shape[contiguous_axis(view, order)] * (int64_t)tg_dtype_size(view->dtype);
     return (tg_layout){order, lines_are_aligned(view, order) && line_bytes % VECTOR_BYTES == 0};
-}
-
-bool tgi_has_runs_of(const tg_tensor *view, int run) {
-    for (int axis = 0; axis < view->rank - 1; axis++)
-        if (view->shape[axis] > 1 && view->stride[axis] % run != 0)
-            return false;
-    return order_of(view, false) == TG_ORDER_ROWS && tg_cols(view) % run == 0 &&
-           (size_t)tg_alignment(view) % (run * tg_dtype_size(view->dtype)) == 0;
 }
 
 bool tg_fits_tma(const tg_tensor *tensor) {

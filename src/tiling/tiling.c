@@ -74,6 +74,14 @@ int tg_run_length(tg_tensor *const *views, int count) {
     return aligned == count ? 16 / widest : 1;
 }
 
+bool tgi_has_runs_of(const tg_tensor *view, int run) {
+    for (int axis = 0; axis < view->rank - 1; axis++)
+        if (view->shape[axis] > 1 && view->stride[axis] % run != 0)
+            return false;
+    return tg_layout_of(view, false).order == TG_ORDER_ROWS && tg_cols(view) % run == 0 &&
+           (size_t)tg_alignment(view) % (run * tg_dtype_size(view->dtype)) == 0;
+}
+
 int tg_row_run_length(const tg_arg *args) {
     tg_tensor *first = NULL;
     for (const tg_arg *arg = args; arg->kind != TG_ARG_END; arg++) {

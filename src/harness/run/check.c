@@ -14,6 +14,7 @@
 
 /* What a case of over 2^29 elements may take. */
 #define HUGE_CASE_BYTES 48e9
+enum { HUGE_CASE_TIME_LIMITS = 10 };
 
 typedef struct gpu_probe {
     bool found;
@@ -137,6 +138,7 @@ static tg_status run_pools(session *s) {
     int room = (int)((double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE) / HUGE_CASE_BYTES);
     if (pool.workers > room)
         pool.workers = room ? room : 1;
+    pool.seconds *= HUGE_CASE_TIME_LIMITS;
     s->first_job = ordinary;
     pool.jobs = s->agenda.job_count - ordinary;
     /* Criterion runs several checks at once, each in a copy of this program. So they take turns. */

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { MAX_PIECES = 3, OFFERED = 12, MOST_SHARED_BYTES = 32000000 };
+enum { MAX_PIECES = 3, MOST_SPLITS = 8, OFFERED = 12, MOST_SHARED_BYTES = 32000000 };
 
 /* The tiles and clusters that won most often on random shapes. An outbox takes whole lines of c, and only the
  * room that four stages or more leave. */
@@ -37,17 +37,16 @@ static const tgi_hopper_tiling TILINGS[] = {
 };
 /* Each tiling is a kernel to compile, and another if it shares its last wave. By the model, keeping to these
  * loses under 1% on the layers of language models, so any other must be LEEWAY times as fast to be taken. */
-#define SHARING(m, n, down) {m, n, down, 1, 1, .pieces = 1}
+#define SHARING(m, n, down, across) {m, n, down, across, 1, .pieces = 1}
 static const tgi_hopper_tiling FAVOURITES[] = {
-    {128, 256, 1, 1, .split = 1}, {128, 192, 2, 1, .split = 1}, {192, 160, 1, 2, .split = 1},
-    {192, 128, 1, 2, .split = 1}, {128, 160, 1, 2, .split = 1}, {128, 128, 1, 1, .split = 1},
-    {128, 96, 2, 1, .split = 1},  {64, 128, 1, 1, .split = 1},  {64, 96, 2, 1, .split = 1},
-    {64, 64, 2, 2, .split = 1},   {64, 64, 1, 1, .split = 2},
-    SHARING(128, 256, 1), SHARING(128, 128, 2),
-    TURNED(256, 144, 1),  TURNED(256, 112, 1),  TURNED(192, 176, 1),  TURNED(192, 144, 1),
-    TURNED(192, 112, 2),  TURNED(128, 208, 2),  TURNED(128, 176, 2),  TURNED(128, 144, 1),
-    TURNED(128, 112, 1),  TURNED(128, 96, 2),   TURNED(128, 80, 2),   TURNED(64, 80, 1),
-    TURNED(64, 48, 1),
+    {128, 256, 1, 1, .split = 1}, {128, 192, 2, 1, .split = 1}, {192, 128, 1, 2, .split = 1},
+    {128, 160, 1, 2, .split = 1}, {192, 96, 1, 1, .split = 1},  {128, 128, 1, 1, .split = 1},
+    {128, 96, 2, 1, .split = 1},  {128, 96, 1, 1, .split = 1},  {64, 128, 1, 1, .split = 1},
+    {64, 96, 2, 1, .split = 1},   {64, 64, 1, 1, .split = 2},
+    SHARING(128, 256, 1, 1), SHARING(192, 160, 1, 2), SHARING(128, 128, 2, 1), SHARING(64, 96, 2, 1),
+    TURNED(256, 112, 1),  TURNED(192, 176, 1),  TURNED(192, 144, 1),  TURNED(192, 112, 2),
+    TURNED(128, 208, 2),  TURNED(128, 144, 1),  TURNED(128, 112, 1),  TURNED(128, 96, 2),
+    TURNED(64, 96, 1),    TURNED(64, 80, 1),    TURNED(64, 48, 1),
 };
 // clang-format on
 static const double LEEWAY = 1.08;
@@ -67,21 +66,37 @@ static bool is_possible(const tgi_hopper_tiling *t, const tgi_waves *waves, cons
            (size->element_bytes > 1 || t->n / 2 <= tgi_spare_registers(t)); /* see add_fp8_product */
 }
 
-/* With so few columns the time goes into reading a, so what counts is that most SMs do. Then come the other
- * splits that K has room for. */
+/* With so few columns the time goes into reading a. An SM can read only a third more than its share, so what
+ * counts is that all have about as much to read. */
+static int narrow_split(int64_t tiles, int64_t steps, int64_t sms, int width) {
+    enum { LEAST_STEPS = 4, STEPS_WORTH_WAVES = 16 };
+    int split = 1;
+    while (split < MOST_SPLITS && 2 * tiles * split <= sms && steps >= (int64_t)2 * split * LEAST_STEPS)
+        split *= 2;
+    if (split > 2 || steps < (int64_t)3 * LEAST_STEPS || sms < MOST_SPLITS)
+        return split;
+    if (9 * tiles <= (split == 1 ? 5 : 3) * sms) /* one block on each SM, or two on most */
+        return 3;
+    if (split == 1 && 3 * tiles < 2 * sms && steps >= (int64_t)MOST_SPLITS * STEPS_WORTH_WAVES)
+        return MOST_SPLITS;
+    return width == 16 && tiles > sms && 2 * tiles < 3 * sms ? 2 : split;
+}
+
+/* That split, and then the others that K has room for. */
 static int list_narrow(const tg_target *target, const tgi_product_size *size, bool turned,
                        tgi_hopper_tiling *list) {
+    static const int splits[] = {1, 2, 3, 4, MOST_SPLITS};
     tgi_hopper_tiling t = {64, size->n <= 16 ? 16 : 32, 1, 1, .split = 1, .turned = turned};
     tgi_waves waves = tgi_waves_of(&t, size, target);
-    int most = target->sm_count < 8 ? target->sm_count : 8;
-    while (2 * t.split <= most && 2 * waves.tiles * t.split <= target->sm_count &&
-           size->k >= (int64_t)8 * t.split * waves.k_step)
-        t.split *= 2;
+    int64_t steps = size->k / waves.k_step;
+    t.split = narrow_split(waves.tiles, steps, target->sm_count, t.n);
     list[0] = t;
     int count = 1;
-    for (t.split = 1; t.split <= most && size->k >= (int64_t)t.split * waves.k_step; t.split *= 2)
-        if (t.split != list[0].split)
+    for (size_t i = 0; i < TGI_COUNT(splits); i++) {
+        t.split = splits[i];
+        if (t.split != list[0].split && t.split <= target->sm_count && t.split <= steps)
             list[count++] = t;
+    }
     return count;
 }
 

@@ -6,10 +6,11 @@
 
 enum { LINE_BYTES = 128, SLOT_BYTES_PER_THREAD = 64, MAX_DEPTH = 8 };
 
-/* Rates and costs in an SM's cycles, fitted to an H100's times on random shapes. A step is one line of K. */
+/* Rates and costs in an SM's cycles, fitted to times on random shapes. A step is one line of K. The memory's
+ * rate is an H200's: where an H100's slower memory is the limit, the tiling matters little. */
 static const double SUMS_PER_CYCLE = 32, STEP_CYCLES = 10, FP8_STEP_CYCLES = 30;
 static const double SM_LINES_PER_CYCLE = 0.58, STRADDLING_LINES_PER_CYCLE = 0.258, FETCH_LATENCY = 2080;
-static const double L2_LINES_PER_SM_CYCLE = 0.387, DRAM_BYTES_PER_CYCLE = 1780;
+static const double L2_LINES_PER_SM_CYCLE = 0.387, DRAM_BYTES_PER_CYCLE = 2400;
 /* Without multicast, some requests for the same line merge on their way to the L2. */
 static const double UNMERGED_REQUESTS = 0.815;
 /* The clock falls as the power rises, so work costs time even on SMs that would else be idle. These are for

@@ -63,7 +63,7 @@ static tg_tensor for_each_head(const tg_tensor *angles, int64_t heads) {
 /* Heads share their angles, which leaves registers for up to four rows a thread. */
 static tg_launch gpu_launch(const tg_tensor *half, int run, bool rows_are_heads) {
     int cols = tg_cols(half) <= 32 ? 32 : 64, across = tg_min(32, cols / run);
-    int threads = 128, rows = threads / across * (run == 1 ? 4 : 1);
+    int threads = 64, rows = threads / across * (run == 1 ? 4 : 1);
     if (rows_are_heads) {
         int64_t heads = half->shape[half->rank - 2];
         rows = heads % 32 == 0 ? 32 : heads > 8 ? 16 : 8;

@@ -59,6 +59,8 @@ TG_OP(matmul,
           /* On Hopper, a block has several tiles of these, which wait unrounded. */
           "dtype=bf16 M=2184 N=4360,4361 K=144 trans_b=0,1 bias=1 activation=gelu_tanh",
           "dtype=bf16 M=2184 N=4360 K=520 bias.dtype=f32 c.dtype=f32",
+          /* On Hopper, three blocks divide K. */
+          "dtype=bf16 M=5,21 N=2568 K=1800 trans_b=1",
           /* On Hopper, these take turned tiles. */
           "dtype=bf16 M=93,139 N=7176 K=264 trans_b=1 bias=1 scale_a=1",
           /* On Hopper, these share their last wave. */
