@@ -31,6 +31,7 @@ struct Barrier {
     TILE_FN void arrive() {
         asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(shared_address(this)) : "memory");
     }
+    // This can overtake the thread's earlier reads of shared memory, unless their values have been used.
     TILE_FN void arrive_at_peer(int rank) {
         asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(peer_address(this, rank))
                      : "memory");

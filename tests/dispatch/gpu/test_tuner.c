@@ -39,12 +39,13 @@ typedef struct product {
     tg_dtype result;
 } product;
 
-/* Each has ragged edges. Together they are offered nearly every tile and cluster. */
+/* Together they are offered nearly every tile and cluster, with ragged edges. The last is offered jobs of one
+ * step, which fill a cluster's queue. */
 static const product PRODUCTS[] = {
     {264, 520, 4104, false, NULL, TG_BF16},   {1288, 1288, 4104, false, NULL, TG_BF16},
     {2184, 4360, 1544, false, NULL, TG_BF16}, {2184, 4360, 1536, true, "silu", TG_BF16},
     {1353, 2088, 1024, true, "relu", TG_F32}, {329, 3080, 2048, true, NULL, TG_BF16},
-    {137, 1544, 1032, true, "gelu", TG_BF16},
+    {137, 1544, 1032, true, "gelu", TG_BF16}, {1969, 6144, 4096, true, NULL, TG_BF16},
 };
 
 Test(tuner, every_configuration_of_a_product_gives_the_same_answer) {

@@ -29,7 +29,7 @@ TILE_FN void publish_exchange() {
 }
 TILE_FN void end_exchange() {
     if constexpr (ROW_CLUSTER > 1)
-        cluster_arrive();
+        cluster_arrive_after_reads();
     else
         sync_block();
 }

@@ -105,6 +105,11 @@ TILE_FN unsigned peer_address(const void *pointer, int rank) {
 
 // The halves of a barrier over the cluster. Only a publishing arrival makes this thread's writes visible.
 TILE_FN void cluster_arrive() { asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory"); }
+// A plain arrival can overtake the thread's reads of shared memory.
+TILE_FN void cluster_arrive_after_reads() {
+    asm volatile("fence.acq_rel.cta;" ::: "memory");
+    cluster_arrive();
+}
 TILE_FN void cluster_publish() { asm volatile("barrier.cluster.arrive.release;" ::: "memory"); }
 TILE_FN void cluster_wait() { asm volatile("barrier.cluster.wait.acquire;" ::: "memory"); }
 

@@ -63,6 +63,8 @@ struct JobQueue {
             unsigned queued = own_job().queued;
             Job job = is_writer() ? of_block().write(pipeline, queued) : of_block().read(place_of(queued));
             own_job_is(job);
+            if (!is_writer())
+                of_block().release(place_of(queued));
             pipeline.is_out_of_jobs = uniform(job.block) < 0;
         } else {
             pipeline.is_out_of_jobs = true;
@@ -112,17 +114,16 @@ struct JobQueue {
     // Only a warp's first lane gets the job.
     TILE_FN Job read(hopper::Cursor<DEPTH> at) {
         filled[at.stage].wait(at.lap);
-        if (!is_producer())
-            __syncwarp();
-        Job job = {};
-        if (is_producer() || lane() == 0) {
-            job = jobs[at.stage];
-            if (cluster_rank() == 0)
-                freed[at.stage].arrive();
-            else
-                freed[at.stage].arrive_at_peer(0);
-        }
-        return job;
+        return is_producer() || lane() == 0 ? jobs[at.stage] : Job{};
+    }
+    // Only once the job has been stored elsewhere, which shows that it has been read: see arrive_at_peer.
+    TILE_FN void release(hopper::Cursor<DEPTH> at) {
+        if (!is_producer() && lane() != 0)
+            return;
+        if (cluster_rank() == 0)
+            freed[at.stage].arrive();
+        else
+            freed[at.stage].arrive_at_peer(0);
     }
 };
 
