@@ -116,8 +116,8 @@ template <int STAGES, int PEERS = 1> struct Ring {
             freed[at.stage].wait(at.lap ^ 1);
     }
     TILE_FN void await(Cursor<STAGES> at) { filled[at.stage].wait(at.lap); }
-    // By all lanes of a consumer warp, once it has finished reading. racecheck lets no lane vouch for
-    // another.
+    // By all lanes of a consumer warp, once it has finished reading. Each arrives, so that racecheck can
+    // follow.
     TILE_FN void release(Cursor<STAGES> at) {
         if constexpr (PEERS > 1) {
             __syncwarp();

@@ -70,7 +70,7 @@ template <int ROWS, int COLS, class V> TILE_FN Sweep<ROWS, COLS, V> sweep(V view
     if constexpr (V::ALIGNED && V::ORDER == Order::rows) {
         Index later = bid() + tiles<ROWS * COLS * sizeof(typename V::Element)>(2 << 20);
         if (rows_fit<COLS>(view) && later * ROWS < view.rows)
-            prefetch<Cache::l2, ROWS, COLS>(view, later, 0);
+            inner::prefetch<inner::Cache::l2, ROWS, COLS>(view, later, 0);
     }
 #endif
     return sweep_at<ROWS, COLS>(view, bid(), padding);

@@ -57,9 +57,9 @@ TILE_FN void trade_along_row(unsigned (&word)[4]) {
     }
 }
 
-template <int ROWS, int COLS, class V, class T = typename V::Element>
-constexpr bool loads_by_trading = FRAGMENTS &&V::PRESENT &&V::ALIGNED &&V::ORDER == Order::rows &&ROWS > 1 &&
-                                  (sizeof(T) == 2 || same<T, b8>)&&COLS * sizeof(T) % 64 == 0;
+template <class V, int ROWS, int COLS, class T = typename V::Element>
+concept LoadsByTrading = FRAGMENTS && V::PRESENT && V::ALIGNED && V::ORDER == Order::rows &&ROWS > 1 &&
+                         (COLS * sizeof(T)) % 64 == 0 && (sizeof(T) == 2 || same<T, b8>);
 
 // As load() with no padding, in a quarter or an eighth of the instructions. It waits for its data at once.
 template <int ROWS, int COLS, class V> TILE_FN auto load_fragments(const V &view, Index i, Index j) {
@@ -124,7 +124,7 @@ TILE_FN Tile<Value, ROWS, COLS> load(const V &view, Index i, Index j, Wide<typen
     }
 }
 
-// A quarter of the stores, and whole sectors.
+// As store(), in a quarter of the instructions, and in whole sectors.
 template <class V, int ROWS, int COLS>
 TILE_FN void store_fragments(const V &view, Index i, Index j, const Tile<float, ROWS, COLS> &tile) {
     using T = typename V::Element;
@@ -205,6 +205,8 @@ template <class V> TILE_FN bool contains(const V &view, Index row, Index col) {
     return V::PRESENT && Unsigned(row) < Unsigned(view.rows) && Unsigned(col) < Unsigned(view.cols);
 }
 
+namespace inner {
+
 enum class Cache { l1, l2 };
 
 // Starts to bring tile (i, j) of a view with contiguous rows into a cache.
@@ -222,6 +224,8 @@ TILE_FN void prefetch(const V &view, Index i, Index j, bool is_wanted = true) {
         }
     }
 }
+
+} // namespace inner
 
 template <AnyView V, class Rows, class Cols>
 TILE_FN auto gather(const V &view, const Rows &rows, const Cols &cols,

@@ -48,10 +48,7 @@ TILE_FN Tile<T, ROWS, COLS> through_shared(const Tile<T, R, C> &tile, To to, Fro
             T value = cells[is_here ? cell : 0];
             result.held[r][c] = ROOM == CELLS || is_here ? value : result.held[r][c];
         });
-        if constexpr (ROW_CLUSTER > 1)
-            cluster_publish(); // unlike end_exchange, it waits for the reads
-        else
-            end_exchange();
+        end_exchange();
     }
     return result;
 }

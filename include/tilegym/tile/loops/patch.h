@@ -21,7 +21,7 @@ TILE_FN auto rows_from(auto view, Index top) {
 // The elements at the same positions in a view; those of its first row; and those of its first column.
 template <int ROWS, int COLS> TILE_FN auto load(auto view, Patch<ROWS, COLS> at) {
 #ifdef TILE_TARGET_CUDA
-    if constexpr (loads_by_trading<ROWS, COLS, decltype(view)>)
+    if constexpr (LoadsByTrading<decltype(view), ROWS, COLS>)
         return load_fragments<ROWS, COLS>(inner::rows_from(view, at.top), 0, at.j);
     else
 #endif
