@@ -119,6 +119,7 @@ TG_OP(fmha_varlen_backward,
       .cases = TG_LINES("B=3 Tq=20 Tk=28 Hq=2 Hkv=1 D=40 Dv=32 causal=1 sinks=1 dsinks=1",
                         "dtype=bf16 B=4 Tq=420 Tk=390 Hq=2 Hkv=1 D=64 Dv=64 causal=1 window=90 soft_cap=2",
                         "dtype=bf16 B=5 Tq=500 Tk=500 Hq=4 Hkv=2 D=128 Dv=128 causal=0,1",
+                        "dtype=bf16 B=4 Tq=420 Tk=390 Hq=2 Hkv=1 D=64 Dv=64 causal=1 window=90",
                         "dtype=f16 B=3 Tq=200 Tk=290 Hq=2 Hkv=2 D=256 Dv=192 deterministic=0,1"));
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {

@@ -21,12 +21,17 @@ static tg_arg by_head(const tg_tensor *note) {
                                     .stride = {note->stride[1], note->stride[2]}});
 }
 
+/* Before sm_90 the operands of a product pass through registers, which leaves fewer for the scores. */
+static int step_for_wide_heads(const tg_planner *planner) {
+    return tg_planner_target(planner)->arch < 90 ? 16 : 32;
+}
+
 static tg_status plan_dq(tg_planner *planner, const packed *all) {
     const tg_problem *p = all->p;
     const tgi_fmha *f = &all->f;
     tg_tensor grad = tgi_grouped(p, &all->in[TGI_GRAD]), dq = tgi_grouped(p, &all->out[TGI_DQ]);
-    tg_launch launch =
-        tgi_fmha_tile_launch(planner, &varlen_dq_kernel, f, true, tg_cols(&f->q) > 128 ? 32 : 64);
+    tg_launch launch = tgi_fmha_tile_launch(planner, &varlen_dq_kernel, f, true,
+                                            tg_cols(&f->q) > 128 ? step_for_wide_heads(planner) : 64);
     int m = launch.tile[0], n = launch.tile[1], d = launch.tile[2], dv = launch.tile[3];
     launch.slices = tgi_heads(f);
     launch.blocks = launch.slices ? tgi_packed_tiles(tg_dim(p, "Tq"), m, p->in[TGI_Q_STARTS]) : 0;
@@ -45,8 +50,10 @@ static tg_status plan_dk_dv(tg_planner *planner, const packed *all, const tg_ten
     const tgi_fmha *f = &all->f;
     bool is_narrow = tg_cols(&f->q) <= 64 && tg_cols(&f->v) <= 64;
     bool keeps_scores = f->rule.soft_cap != 0; /* for the cap's slope */
-    tg_launch launch =
-        tgi_fmha_tile_launch(planner, &varlen_dk_dv_kernel, f, true, is_narrow && !keeps_scores ? 64 : 32);
+    tg_launch launch = tgi_fmha_tile_launch(planner, &varlen_dk_dv_kernel, f, true,
+                                            !is_narrow     ? step_for_wide_heads(planner)
+                                            : keeps_scores ? 32
+                                                           : 64);
     int m = launch.tile[0], n = launch.tile[1], d = launch.tile[2], width = launch.tile[3];
     launch.slices = tg_dim(p, "Hkv");
     launch.blocks = launch.slices ? tgi_packed_tiles(tg_dim(p, "Tk"), m, p->in[TGI_K_STARTS]) : 0;

@@ -43,6 +43,9 @@ tg_status tgi_plan_backward_on_hopper(tg_planner *planner, const tg_problem *p, 
     if (status != TG_OK)
         return status;
     int width = tgi_head_tile(tg_cols(&f.q) > tg_cols(&f.v) ? &f.q : &f.v);
+    if (width == 64 && notes.k_starts && f.rule.capping)
+        return tg_decline(planner,
+                          "has no registers for packed sequences with a soft cap and heads of up to 64");
     int keys = width == 256 ? 64 : 128, n = width == 64 ? 128 : 64;
     int64_t batches = f.q.shape[0], group = f.q.shape[2], queries = f.q.shape[3], all_keys = f.k.shape[3];
     const int64_t padded[] = {batches, tg_dim(p, "Hq"), tg_ceil_div(queries, n) * n, width};
