@@ -20,8 +20,9 @@ static bool is_overwritten(const tgh_case *item, int input) {
 }
 
 /* Linux grants more memory than it has and then kills the process, so ask first. */
-static tg_status check_room(const tgh_call *call, size_t copies) {
-    double bytes = 0, memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+tg_status tgh_check_room(const tgh_call *call, size_t copies) {
+    double bytes = (double)call->call.workspace_size * (double)copies,
+           memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
     for (int i = 0; i < TGH_OPERANDS; i++)
         bytes += (double)tgh_bytes(&call->tensor[i]) * (double)copies;
     if (bytes > 0.75 * memory)
@@ -40,7 +41,7 @@ static tg_status make_values(tgh_operands *operands) {
     const tgh_case *item = &operands->item;
     tgh_call call;
     TG_TRY(tgh_describe(item, TG_HOST, &call));
-    TG_TRY(check_room(&call, 1));
+    TG_TRY(tgh_check_room(&call, 1));
     for (int i = 0; i < TGH_OPERANDS; i++) {
         if (!item->operand[i].present)
             continue;
@@ -76,7 +77,7 @@ tg_status tgh_buffers_create(tgh_operands *operands, tg_device device, size_t co
     const tgh_case *item = &operands->item;
     tgh_call call;
     TG_TRY(tgh_describe(item, device, &call));
-    TG_TRY(check_room(&call, device == TG_HOST ? 1 + copies : 1));
+    TG_TRY(tgh_check_room(&call, device == TG_HOST ? 1 + copies : 1));
     operands->device = device;
     for (int i = 0; i < TGH_OPERANDS; i++) {
         tgh_buffer_options options = {.copies = copies,

@@ -18,6 +18,8 @@ typedef struct tgh_operands {
 /* Makes random inputs and poisoned outputs, with guards around each. A benchmark asks for several identical
  * `copies`, to rotate through. The data is on the device on return. */
 tg_status tgh_operands_create(const tgh_case *item, tg_device device, size_t copies, tgh_operands **operands);
+/* Fails if so many copies of the call's operands and workspace would not fit the host's memory. */
+tg_status tgh_check_room(const tgh_call *call, size_t copies);
 void tgh_operands_destroy(tgh_operands *operands); /* NULL is allowed */
 /* The call on one copy. */
 void tgh_operands_call(const tgh_operands *operands, size_t copy, tgh_call *call);

@@ -114,14 +114,14 @@ static tgh_outcome make_plan_on_cpu(rig *r) {
 }
 
 static tg_status make_workspace(rig *r) {
-    size_t bytes = tg_plan_workspace_size(r->plan);
+    size_t bytes = r->call.call.workspace_size = tg_plan_workspace_size(r->plan);
+    TG_TRY(tgh_check_room(&r->call, r->device == TG_HOST ? 2 : 1));
     int64_t count = tgh_round_up((int64_t)bytes, WORKSPACE_ALIGNMENT) / (int64_t)sizeof(float);
     tg_tensor described = tg_view(NULL, TG_F32, r->device, 1, &count);
     tgh_buffer_options options = {.copies = 1, .is_output = true, .ends_bare = r->trial->is_watched};
     TG_TRY(tgh_buffer_create(&described, options, &r->workspace));
     TG_TRY(tgh_alloc_like(&described, &r->workspace_values));
     r->call.call.workspace = r->workspace.tensor.data;
-    r->call.call.workspace_size = bytes;
     return TG_OK;
 }
 
