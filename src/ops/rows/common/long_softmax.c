@@ -6,7 +6,8 @@ TG_TILE_KERNEL(sum_piece_exponentials);
 TG_TILE_KERNEL(join_exponentials);
 TG_TILE_KERNEL(finish_softmax);
 
-enum { PIECE = 4096 }; /* as the kernel has it on the host */
+/* The same on every backend, since the scratch is laid out before a tile is chosen. */
+static int piece_length(void) { return sum_piece_exponentials_kernel.host_tile[1]; }
 
 static tg_arg for_each_row(tg_planner *planner, const tg_tensor *x, int64_t count) {
     tg_tensor model = tg_narrow(x, -1, 0, count),
@@ -18,7 +19,8 @@ static tg_status plan_pieces(tg_planner *planner, const tg_tensor *x, tg_arg top
     tg_arg args[] = {tg_arg_view(x), tops, totals, {TG_ARG_END}};
     tg_stack_rows(args);
     const tg_tensor *rows = &args[0].tensor;
-    tg_launch launch = tg_tile_launch(planner, &sum_piece_exponentials_kernel, TG_SIZES({{1, PIECE}}), args);
+    tg_launch launch =
+        tg_tile_launch(planner, &sum_piece_exponentials_kernel, TG_SIZES({{1, piece_length()}}), args);
     launch.blocks = rows->shape[rows->rank - 2] * tg_cols(&tops.tensor);
     launch.slices = tg_slice_count(rows);
     return tg_record(planner, &launch, args);
@@ -26,7 +28,7 @@ static tg_status plan_pieces(tg_planner *planner, const tg_tensor *x, tg_arg top
 
 tg_status tgi_plan_long_softmax(tg_planner *planner, const tg_tensor *x, const tg_tensor *y,
                                 bool gives_logs) {
-    int64_t pieces = tg_ceil_div(tg_cols(x), PIECE);
+    int64_t pieces = tg_ceil_div(tg_cols(x), piece_length());
     tg_arg tops = for_each_row(planner, x, pieces), totals = for_each_row(planner, x, pieces);
     tg_arg shift = for_each_row(planner, x, 1), total = for_each_row(planner, x, 1);
     TG_TRY(plan_pieces(planner, x, tops, totals));
