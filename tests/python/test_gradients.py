@@ -18,7 +18,7 @@ SCALES = torch.tensor([0.5, -0.25, 0.125]), torch.tensor(0.5)
 # A tuple is the shape of an input to differentiate. Any other input is a constant.
 CASES = [
     *((op, [ROWS], {}) for op in ("relu", "silu", "tanh", "silu_and_mul", "softmax", "log_softmax")),
-    *((op, [ROWS], {}) for op in ("copy", "transpose")),
+    *((op, [ROWS], {}) for op in ("copy", "transpose", "sum")),
     *((op, [ROWS], {"approximate": form}) for op in ("gelu", "geglu") for form in ("none", "tanh")),
     *((op, [(2, 1, 3), (4, 1)], {}) for op in ("add", "mul")),
     *(("swiglu", [ROWS, ROWS], {"activation": kind}) for kind in ("silu", "gelu_tanh")),
@@ -37,6 +37,7 @@ CASES = [
     ("matmul", [(4, 3), (4, 2), (2,), *SCALES], {"trans_a": True, "activation": "silu"}),
     ("bmm", [(2, 4, 3), (2, 4, 2)], {"trans_a": True}),
     ("group_gemm", [(5, 3), (3, 2, 3), torch.tensor([2, 2, 4])], {}),
+    ("moe", [(3, 2), (2, 4, 2), (2, 2, 2), (3, 2), torch.tensor([[0, 1], [1, -1], [1, 1]])], {}),
     ("linear_cross_entropy", [(3, 2), (5, 2), TARGET, (5,)], {"soft_cap": 3.0}),
 ]
 

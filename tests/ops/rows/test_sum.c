@@ -2,6 +2,7 @@
 #include <tilegym/test.h>
 
 TG_TEST_OP(sum);
+TG_TEST_OP(sum_backward);
 
 Test(sum, adds_in_f32) {
     TG_EXPECT("sum dtype=bf16 N=4096", .in = {TG_VALUES(1)}, .out = {TG_VALUES(4096)});
@@ -55,4 +56,9 @@ Test(sum, it_and_argmax_take_many_long_rows_in_batches) {
     cr_assert_eq(tg_dispatch("argmax", &(tg_call){.in = {&x}, .out = {&at}, .backend = "cpu"}), TG_OK);
     for (int row = 0; row < ROWS; row++)
         cr_assert(sums[row] == (float)(ROWS - row + 2) && places[row] == COLS - 1 - row, "row %d", row);
+}
+
+Test(sum_backward, each_row_repeats_its_gradient) {
+    TG_EXPECT("sum_backward shape=2 length=3", .in = {TG_VALUES(5, -2)},
+              .out = {TG_VALUES(5, 5, 5, -2, -2, -2)});
 }

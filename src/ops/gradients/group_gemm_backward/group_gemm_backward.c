@@ -1,9 +1,8 @@
 #include "common/family.h"
 #include "common/offsets.h"
+#include "gradients/group_gemm_backward/weights.h"
 #include "gradients/matmul_backward/cancelling.h"
 #include "products/group_gemm/groups.h"
-
-#include <tilegym/tiling.h>
 
 extern const tg_op tgop_group_gemm;
 
@@ -74,27 +73,12 @@ TG_OP(group_gemm_backward,
       .cases = TG_LINES("T=70 K=24 E=3 N=40 da=1 db=1",
                         "dtype=bf16 T=300 K=137 E=2 N=17 ends.dtype=i64 db=1"));
 
-TG_TILE_KERNEL(group_gemm_db);
-
-static tg_status plan_db(tg_planner *planner, const tg_problem *p) {
-    const tg_tensor *db = p->out[DB];
-    tg_launch launch =
-        tg_mma_launch(planner, &group_gemm_db_kernel,
-                      db->dtype == TG_F32 ? TG_SIZES({{64, 64, 16}}) : TG_SIZES({{128, 128, 64}}));
-    int m = launch.tile[0], n = launch.tile[1], k = launch.tile[2];
-    launch.slices = db->shape[0];
-    launch.blocks = launch.slices ? tg_ceil_div(db->shape[1], m) * tg_ceil_div(db->shape[2], n) : 0;
-    return tg_record(planner, &launch,
-                     TG_ARGS(tg_arg_staged(p->in[GRAD], k, m), tg_arg_staged(p->in[A], k, n), tg_arg_view(db),
-                             tg_arg_index_view(p->in[ENDS])));
-}
-
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
     tg_tensor turned = tg_swap_axes(p->in[B], 1, 2);
     if (p->out[DA])
         TG_TRY(tgi_plan_groups(planner, p->in[GRAD], &turned, p->in[ENDS], p->out[DA]));
     if (p->out[DB])
-        TG_TRY(plan_db(planner, p));
+        TG_TRY(tgi_plan_group_weights(planner, p->in[GRAD], p->in[A], p->in[ENDS], p->out[DB]));
     for (int output = DA; output <= DB; output++)
         if (p->out[output])
             TG_TRY(tgi_plan_offset_check(planner, offsets_of(p), (tgi_offsets){0}, p->out[output], NULL));

@@ -30,9 +30,8 @@ static tg_launch launch_of(const tg_planner *planner, const tg_kernel *kernel, i
                        .run = run};
 }
 
-/* Fills `places` and `ends`: see moe_tile.cc. */
-static tg_status route(tg_planner *planner, const tg_tensor *ids, const tg_tensor *places,
-                       const tg_tensor *ends) {
+tg_status tgi_plan_routing(tg_planner *planner, const tg_tensor *ids, const tg_tensor *places,
+                           const tg_tensor *ends) {
     tg_launch count = launch_of(planner, &moe_count_kernel, ROUTING_SIDE, ROUTING_SIDE, 16, 1);
     tg_launch place = launch_of(planner, &moe_place_kernel, ROUTING_SIDE, ROUTING_SIDE, 16, 1);
     int64_t side = place.tile[0], token_tiles = tg_ceil_div(ids->shape[0], side), choices = ids->shape[1],
@@ -54,8 +53,7 @@ static tg_status route(tg_planner *planner, const tg_tensor *ids, const tg_tenso
                              tg_arg_index_view(places), tg_arg_column(ends), tg_arg_int(chunk_tiles)));
 }
 
-/* For kernels whose blocks each take part of one token's row. */
-static tg_status plan_by_token(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args) {
+tg_status tgi_plan_by_token(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args) {
     tg_tensor tokens = args[0].tensor, sorted = args[1].tensor;
     tg_launch launch =
         launch_of(planner, kernel, 1, ROW_TILE, THREADS, tg_run_length((tg_tensor *[]){&tokens, &sorted}, 2));
@@ -100,9 +98,9 @@ static tg_status run_experts(tg_planner *planner, const tg_problem *p, const tg_
     int64_t units = tg_dim(p, "I");
     tg_tensor ends = tg_scratch(planner, places->dtype, 1, (int64_t[]){tg_dim(p, "E")});
     tg_tensor gate = tg_narrow(&rows->gate_up, 1, 0, units), up = tg_narrow(&rows->gate_up, 1, units, units);
-    TG_TRY(route(planner, ids, places, &ends));
-    TG_TRY(plan_by_token(planner, &moe_spread_kernel,
-                         TG_ARGS(tg_arg_view(x), tg_arg_view(&rows->sorted), tg_arg_index_view(places))));
+    TG_TRY(tgi_plan_routing(planner, ids, places, &ends));
+    TG_TRY(tgi_plan_by_token(planner, &moe_spread_kernel,
+                             TG_ARGS(tg_arg_view(x), tg_arg_view(&rows->sorted), tg_arg_index_view(places))));
     TG_TRY(tgi_plan_groups(planner, &rows->sorted, w_gate_up, &ends, &rows->gate_up));
     TG_TRY(tg_plan_elementwise(
         planner, &gated_kernel,
@@ -117,7 +115,7 @@ tg_status tgi_plan_moe(tg_planner *planner, const tg_problem *p) {
     activations rows = set_aside(planner, y->dtype, pairs, tg_cols(y), tg_dim(p, "I"));
     if (pairs > 0)
         TG_TRY(run_experts(planner, p, &places, &rows));
-    return plan_by_token(planner, &moe_combine_kernel,
-                         TG_ARGS(tg_arg_view(y), tg_arg_view(&rows.results), tg_arg_index_view(&places),
-                                 tg_arg_view(weights)));
+    return tgi_plan_by_token(planner, &moe_combine_kernel,
+                             TG_ARGS(tg_arg_view(y), tg_arg_view(&rows.results), tg_arg_index_view(&places),
+                                     tg_arg_view(weights)));
 }

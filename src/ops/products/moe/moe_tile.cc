@@ -83,7 +83,7 @@ template <int ROWS, int COLS> TILE_FN void moe_combine(View y, View results, Ind
     auto sum = zeros<ROWS, COLS>();
     for (Index choice = 0; choice < places.cols; ++choice) {
         Index row = element(places, token, choice);
-        float weight = element(weights, token, choice);
+        float weight = weights ? element(weights, token, choice) : 1.0f;
         auto result = load<ROWS, COLS>(results, row < 0 ? 0 : row, j);
         sum = row == SKIPPED ? sum : sum + result * (row < 0 ? nan_value : weight);
     }

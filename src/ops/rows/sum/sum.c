@@ -12,7 +12,8 @@ static void reference(const tg_problem *p) {
 }
 
 TG_OP(sum, .doc = "y = the sum of x along the last axis.", .inputs = {{"x", "[..., N]", TG_FLOATS}},
-      .outputs = {{"y", "[...]", TG_TYPE(TG_F32), "x"}}, .reference = reference, .independent = "...",
+      .outputs = {{"y", "[...]", TG_TYPE(TG_F32), "x"}}, .reference = reference,
+      .backward = "sum_backward N=length", .independent = "...",
       .cases = TG_LINES(TGI_ROW_CASES(""), "dtype=bf16 N=300001 y.dtype=f32"),
       .large_cases = TGI_LARGE_ROW_CASES(""));
 
