@@ -14,6 +14,9 @@ TARGET = torch.tensor([4, -100, 0])
 HEADS = (2, 2, 3, 4), (2, 1, 4, 4), (2, 1, 4, 2)
 STARTS = torch.tensor([0, 3, 4]), torch.tensor([1, 4, 6])
 SCALES = torch.tensor([0.5, -0.25, 0.125]), torch.tensor(0.5)
+CHANCES = torch.linspace(-1, 1, 30).reshape(ROWS).softmax(-1)
+DIVERGENCES = "kl", "reverse_kl", "jensen_shannon", "total_variation"
+TERMS = {"soft_cap": 3.0, "logit_scale": 0.7, "label_smoothing": 0.1, "z_loss": 0.01}
 
 # A tuple is the shape of an input to differentiate. Any other input is a constant.
 CASES = [
@@ -25,6 +28,10 @@ CASES = [
     ("dropout", [ROWS, torch.tensor(5)], {"p": 0.3, "seed": 7}),
     ("rope", [(2, 2, 2, 6), (2, 1, 2, 6), ANGLES.cos(), ANGLES.sin()], {}),
     ("cross_entropy", [ROWS, TARGET], {}),
+    ("cross_entropy", [ROWS, TARGET, torch.linspace(0.25, 1, 10)], TERMS),
+    *(("divergence", [ROWS, CHANCES, TARGET >= 0], {"kind": kind, "beta": 0.25}) for kind in DIVERGENCES),
+    ("linear_divergence", [(3, 2), (10, 2), CHANCES, CHANCES.T @ CHANCES], {"kind": "jensen_shannon"}),
+    ("grpo_loss", [ROWS, TARGET.abs() % 7, SCALES[0], -CHANCES[:, 0] - 2, -CHANCES[:, 1]], {"beta": 0.1}),
     ("rms_norm", [ROWS, WEIGHT], {"eps": 0.25, "weight_shift": 1.0}),
     ("add_rms_norm", [ROWS, ROWS, WEIGHT], {}),
     ("layer_norm", [ROWS, WEIGHT, WEIGHT], {}),
@@ -38,7 +45,7 @@ CASES = [
     ("bmm", [(2, 4, 3), (2, 4, 2)], {"trans_a": True}),
     ("group_gemm", [(5, 3), (3, 2, 3), torch.tensor([2, 2, 4])], {}),
     ("moe", [(3, 2), (2, 4, 2), (2, 2, 2), (3, 2), torch.tensor([[0, 1], [1, -1], [1, 1]])], {}),
-    ("linear_cross_entropy", [(3, 2), (5, 2), TARGET, (5,)], {"soft_cap": 3.0}),
+    ("linear_cross_entropy", [(3, 2), (5, 2), TARGET, (5,)], TERMS),
 ]
 
 

@@ -5,16 +5,27 @@
 // Each row's sum of exp(x - shift). The shift is the row's maximum, or 0 if the row is all -inf.
 template <int ROWS> struct Exponentials { tile::Tile<float, ROWS, 1> shift, total; };
 
-// `x` is a sweep padded with -inf. The sum so far is rescaled whenever the maximum grows.
-template <int ROWS> TILE_FN Exponentials<ROWS> sum_exponentials(const auto &x) {
+// The same so far, for a pass that has other work too.
+template <int ROWS> struct RunningExponentials { tile::Tile<float, ROWS, 1> top, shift, total; };
+
+template <int ROWS> TILE_FN RunningExponentials<ROWS> no_exponentials() {
     using namespace tile;
-    auto top = full<ROWS, 1>(-inf), shift = zeros<ROWS, 1>(), total = zeros<ROWS, 1>();
-    for (Index j = 0; j < x.tiles; ++j) {
-        auto part = x.at(j);
-        auto new_top = max(top, row_max(part));
-        shift = select(new_top == -inf, 0.0f, new_top); // -inf minus -inf would be NaN
-        total = total * exp(top - shift) + row_sum(exp(part - shift));
-        top = new_top;
-    }
-    return {shift, total};
+    return {full<ROWS, 1>(-inf), zeros<ROWS, 1>(), zeros<ROWS, 1>()};
+}
+
+// `part` is padded with -inf. The sum so far is rescaled whenever the maximum grows.
+TILE_FN void add_exponentials(auto &sums, const auto &part) {
+    using namespace tile;
+    auto new_top = max(sums.top, row_max(part));
+    sums.shift = select(new_top == -inf, 0.0f, new_top); // -inf minus -inf would be NaN
+    sums.total = sums.total * exp(sums.top - sums.shift) + row_sum(exp(part - sums.shift));
+    sums.top = new_top;
+}
+
+// `x` is a sweep padded with -inf.
+template <int ROWS> TILE_FN Exponentials<ROWS> sum_exponentials(const auto &x) {
+    auto sums = no_exponentials<ROWS>();
+    for (tile::Index j = 0; j < x.tiles; ++j)
+        add_exponentials(sums, x.at(j));
+    return {sums.shift, sums.total};
 }
