@@ -15,13 +15,13 @@ HEADS = (2, 2, 3, 4), (2, 1, 4, 4), (2, 1, 4, 2)
 STARTS = torch.tensor([0, 3, 4]), torch.tensor([1, 4, 6])
 SCALES = torch.tensor([0.5, -0.25, 0.125]), torch.tensor(0.5)
 CHANCES = torch.linspace(-1, 1, 30).reshape(ROWS).softmax(-1)
-DIVERGENCES = "kl", "reverse_kl", "jensen_shannon", "total_variation"
+DIVERGENCES = "kl", "jensen_shannon", "total_variation"
 TERMS = {"soft_cap": 3.0, "logit_scale": 0.7, "label_smoothing": 0.1, "z_loss": 0.01}
 
 # A tuple is the shape of an input to differentiate. Any other input is a constant.
 CASES = [
     *((op, [ROWS], {}) for op in ("relu", "silu", "tanh", "silu_and_mul", "softmax", "log_softmax")),
-    *((op, [ROWS], {}) for op in ("copy", "transpose", "sum")),
+    *((op, [ROWS], {}) for op in ("copy", "transpose", "sum", "squared_relu")),
     *((op, [ROWS], {"approximate": form}) for op in ("gelu", "geglu") for form in ("none", "tanh")),
     *((op, [(2, 1, 3), (4, 1)], {}) for op in ("add", "mul")),
     *(("swiglu", [ROWS, ROWS], {"activation": kind}) for kind in ("silu", "gelu_tanh")),
@@ -30,12 +30,18 @@ CASES = [
     ("cross_entropy", [ROWS, TARGET], {}),
     ("cross_entropy", [ROWS, TARGET, torch.linspace(0.25, 1, 10)], TERMS),
     *(("divergence", [ROWS, CHANCES, TARGET >= 0], {"kind": kind, "beta": 0.25}) for kind in DIVERGENCES),
+    ("divergence", [(3, 2), CHANCES[:, :2] + 3], {"kind": "reverse_kl", "log_target": True}),
     ("linear_divergence", [(3, 2), (10, 2), CHANCES, CHANCES.T @ CHANCES], {"kind": "jensen_shannon"}),
     ("grpo_loss", [ROWS, TARGET.abs() % 7, SCALES[0], -CHANCES[:, 0] - 2, -CHANCES[:, 1]], {"beta": 0.1}),
-    ("rms_norm", [ROWS, WEIGHT], {"eps": 0.25, "weight_shift": 1.0}),
-    ("add_rms_norm", [ROWS, ROWS, WEIGHT], {}),
-    ("layer_norm", [ROWS, WEIGHT, WEIGHT], {}),
+    ("rms_norm", [ROWS, WEIGHT, WEIGHT], {"eps": 0.25, "weight_shift": 1.0}),
+    ("add_rms_norm", [ROWS, ROWS, WEIGHT], {"weight_shift": 1.0}),
+    ("layer_norm", [ROWS, WEIGHT, WEIGHT], {"weight_shift": 1.0}),
     ("layer_norm", [ROWS, None, WEIGHT], {}),
+    ("group_norm", [(2, 4, 5), (4,), (4,)], {"groups": 2}),
+    ("poly_norm", [ROWS, (3,), (1,)], {"eps": 0.25}),
+    ("dynamic_tanh", [(2, 4), (1,), (4,), (4,)], {}),
+    ("sparsemax", [(2, 4)], {}),
+    ("swiglu", [ROWS, ROWS], {"gate_scale": 0.7, "scale": -2.0}),
     ("embedding", [ROWS, torch.tensor([[2, 0], [2, 2]])], {}),
     ("fmha", [*HEADS, (2, 1, 4), (2,), torch.tensor([4, 3])], {"causal": True, "window": 2, "soft_cap": 2.0}),
     ("fmha_varlen", [(5, 2, 4), (6, 1, 4), (6, 1, 2), *STARTS, (2,)], {"causal": True, "soft_cap": 2.0}),

@@ -26,6 +26,8 @@ static inline double exact_activation(int kind, double x) {
         return exact_silu(x);
     case TGI_TANH:
         return tanh(x);
+    case TGI_SQUARED_RELU:
+        return exact_relu(x) * exact_relu(x);
     default:
         return x;
     }
@@ -48,6 +50,8 @@ static inline double exact_activation_backward(int kind, double grad, double x) 
         return grad * (1 + x / (1 + exp(x))) / (1 + exp(-x));
     case TGI_TANH:
         return grad / cosh(x) / cosh(x);
+    case TGI_SQUARED_RELU:
+        return x <= 0 ? 0 : grad * 2 * x;
     default:
         return grad;
     }

@@ -32,6 +32,8 @@ template <class X> TILE_FN X activate(Const kind, const X &x) {
         return silu(x);
     TILE_IF (kind == TGI_TANH)
         return tanh(x);
+    TILE_IF (kind == TGI_SQUARED_RELU)
+        return relu(x) * relu(x);
     return x;
 }
 
@@ -56,6 +58,8 @@ template <class X> TILE_FN X activate_backward(int kind, const X &grad, const X 
         return grad * (sigmoid(x) + x * sigmoid_slope(x));
     if (kind == TGI_TANH)
         return grad * (4.0f * sigmoid_slope(x + x));
+    if (kind == TGI_SQUARED_RELU)
+        return select(x <= 0.0f, 0.0f, grad * x * 2.0f);
     return grad;
 }
 

@@ -1,4 +1,4 @@
-/* relu, silu, tanh and gelu, forward and backward. One pair of kernels serves them all. */
+/* relu, squared_relu, silu, tanh and gelu, forward and backward. One pair of kernels serves them all. */
 #include "common/activations.h"
 #include "common/family.h"
 
@@ -7,10 +7,11 @@
 /* NAME_backward goes with NAME. */
 static int kind_of(const tg_problem *p) {
     const char *name = p->op->name;
-    return strstr(name, "relu")   ? TGI_RELU
-           : strstr(name, "silu") ? TGI_SILU
-           : strstr(name, "tanh") ? TGI_TANH
-                                  : tgi_gelu_kind(p);
+    return strstr(name, "squared") ? TGI_SQUARED_RELU
+           : strstr(name, "relu")  ? TGI_RELU
+           : strstr(name, "silu")  ? TGI_SILU
+           : strstr(name, "tanh")  ? TGI_TANH
+                                   : tgi_gelu_kind(p);
 }
 
 static void reference(const tg_problem *p) {
@@ -59,6 +60,7 @@ static tg_status plan_backward(tg_planner *planner, const tg_problem *p) {
     TG_TILE_IMPL(name##_backward, .plan = plan_backward)
 
 ACTIVATION(relu, "y = max(x, 0). NaN stays NaN.", "", );
+ACTIVATION(squared_relu, "y = max(x, 0)^2. NaN stays NaN.", "", );
 ACTIVATION(silu, "y = x / (1 + exp(-x)).", "", );
 ACTIVATION(tanh, "y = tanh(x).", "", );
 ACTIVATION(gelu, "y = x * P(X <= x) for a standard normal X.", "approximate=none,tanh",

@@ -125,8 +125,7 @@ tg_status tgi_plan_norm_backward(tg_planner *planner, tgi_norm_gradients operand
     int64_t parts = fused ? rows.blocks : columns.slices;
     tg_arg dweight = shares_of(&work, operands.dweight, parts),
            dbias = shares_of(&work, operands.dbias, parts);
-    tg_arg none = tg_arg_view(NULL),
-           shift = operands.shifts_weight ? tg_arg_attr("weight_shift") : tg_arg_float(0);
+    tg_arg none = tg_arg_view(NULL), shift = tg_arg_attr("weight_shift");
     if (has_shares && !fused) /* first, since dx may lie over an input */
         TG_TRY(record_columns(&work, columns, dweight, dbias));
     TG_TRY(record_rows(&work, rows, shift, fused ? dweight : none, fused ? dbias : none));

@@ -8,12 +8,20 @@ typedef struct tgi_norm_gradients {
     const tg_tensor *grad, *x, *rstd, *dx;
     /* These may be NULL. Without a mean the norm is an RMS norm. grad_x is added to dx. */
     const tg_tensor *mean, *weight, *grad_x, *dweight, *dbias;
-    bool shifts_weight; /* the op has the attribute weight_shift */
 } tgi_norm_gradients;
 
 void tgi_norm_backward_reference(const tg_problem *problem, tgi_norm_gradients operands);
-tg_tolerance tgi_norm_backward_error(tgi_norm_gradients operands, int output);
+tg_tolerance tgi_norm_backward_error(const tg_problem *problem, tgi_norm_gradients operands, int output);
 tg_status tgi_plan_norm_backward(tg_planner *planner, tgi_norm_gradients operands);
+
+/* A forward op that reads it when it plans has a kernel without the addition. */
+#define TGI_WEIGHT_SHIFT_ATTR(at_run_time)                                                                   \
+    {                                                                                                        \
+        "weight_shift", TG_ATTR_FLOAT, .runtime = (at_run_time),                                             \
+                                       .doc = "Added to the weight, if there is one; Gemma uses 1."          \
+    }
+#define TGI_WEIGHT_SHIFT_ARGS(p)                                                                             \
+    tg_arg_const(tg_attr_float(p, "weight_shift") != 0), tg_arg_attr("weight_shift")
 
 #define TGI_BACKWARD_EPS_ATTR(default_value)                                                                 \
     {                                                                                                        \
@@ -31,7 +39,7 @@ tg_status tgi_plan_norm_backward(tg_planner *planner, tgi_norm_gradients operand
         return tgi_plan_norm_backward(planner, operands_of(p));                                              \
     }                                                                                                        \
     static tg_tolerance name##_error(const tg_problem *p, int output) {                                      \
-        return tgi_norm_backward_error(operands_of(p), output);                                              \
+        return tgi_norm_backward_error(p, operands_of(p), output);                                           \
     }                                                                                                        \
     TG_OP(name, .reference = name##_reference, .error = name##_error, .splits = "...",                       \
           .cases = TG_LINES(                                                                                 \

@@ -48,26 +48,27 @@ void tgi_norm_backward_reference(const tg_problem *problem, tgi_norm_gradients o
     int64_t rows = tg_rows(operands.x), cols = tg_cols(operands.x);
     for (int64_t first = 0; first < cols && (operands.dweight || operands.dbias); first += STRIP)
         sum_columns(&operands, first, cols - first < STRIP ? cols - first : STRIP);
-    double weight_shift = operands.shifts_weight ? tg_attr_float(problem, "weight_shift") : 0;
+    double weight_shift = tg_attr_float(problem, "weight_shift");
     for (int64_t row = 0; row < rows; row++)
         write_row(&operands, weight_shift, row);
 }
 
 /* layer_norm takes each row's mean off the gradient. If that is large, its rounding shows in what is left. */
-static double largest_level(const tgi_norm_gradients *t) {
+static double largest_level(const tgi_norm_gradients *t, double weight_shift) {
     double largest = 0;
     for (int64_t row = 0, rows = tg_rows(t->x), cols = tg_cols(t->x); t->mean && row < rows; row++) {
         double total = 0;
         for (int64_t col = 0; col < cols; col++)
-            total += weighted_grad(t, 0, row, col);
+            total += weighted_grad(t, weight_shift, row, col);
         double level = fabs(total / (double)cols * tg_get(t->rstd, row));
         largest = isfinite(level) ? fmax(largest, level) : largest;
     }
     return largest;
 }
 
-tg_tolerance tgi_norm_backward_error(tgi_norm_gradients operands, int output) {
+tg_tolerance tgi_norm_backward_error(const tg_problem *problem, tgi_norm_gradients operands, int output) {
     if (output > 0)
         return (tg_tolerance){.relative = tg_sum_error((double)tg_rows(operands.x))};
-    return (tg_tolerance){tg_sum_error((double)tg_cols(operands.x)), 0x1p-22 * largest_level(&operands)};
+    return (tg_tolerance){tg_sum_error((double)tg_cols(operands.x)),
+                          0x1p-22 * largest_level(&operands, tg_attr_float(problem, "weight_shift"))};
 }

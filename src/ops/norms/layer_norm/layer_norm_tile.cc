@@ -1,5 +1,6 @@
 // Each block takes ROWS whole rows: one pass for the mean, one for the variance about it, one to write. The
 // mean of large values is coarse in f32, so the second pass also measures by how much it is off.
+#include "norms/common/gains_tile.h"
 #include "norms/common/rescaling_tile.h"
 
 // Later passes read (x - mean) * unit - rest, where `rest` is what a rescaled row's mean still lacks. Rows
@@ -35,7 +36,8 @@ TILE_FN auto variance_of(const auto &x, const auto &mean, bool rescaled, const a
 }
 
 template <int ROWS, int COLS>
-TILE_FN void layer_norm(View in, View weight, View bias, View out, View mean_out, View rstd, float eps) {
+TILE_FN void layer_norm(View in, View weight, View bias, View out, View mean_out, View rstd, float eps,
+                        Const is_shifted, float weight_shift) {
     auto x = sweep<ROWS, COLS>(in);
     auto total = zeros<ROWS, 1>(), rest = zeros<ROWS, 1>(), mean_error = zeros<ROWS, 1>();
     for (Index j = 0; j < x.tiles; ++j)
@@ -67,7 +69,7 @@ TILE_FN void layer_norm(View in, View weight, View bias, View out, View mean_out
     for (Index j = 0; j < x.tiles; ++j) {
         auto y = (centred<COLS>(x, j, mean, rescaled, unit, rest) - mean_error) * scale;
         if (weight)
-            y = y * load<1, COLS>(weight, 0, j);
+            y = y * gains<COLS>(weight, j, is_shifted, weight_shift);
         if (bias)
             y = y + load<1, COLS>(bias, 0, j);
         store(out, bid(), j, y);

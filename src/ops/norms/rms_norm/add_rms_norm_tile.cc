@@ -1,5 +1,6 @@
 // Each block takes ROWS whole rows: one pass for the mean square, one to write. Nothing is written in the
 // first, since either output may lie over an input.
+#include "norms/common/gains_tile.h"
 #include "norms/common/rescaling_tile.h"
 
 template <int ROWS>
@@ -17,7 +18,7 @@ TILE_FN auto mean_square_of_sum(const auto &x, const auto &residual, auto sum_ou
 
 template <int ROWS, int COLS>
 TILE_FN void add_rms_norm(View in, View residual_in, View weight, View out, View sum_out, View rstd,
-                          float eps) {
+                          float eps, Const is_shifted, float weight_shift) {
     auto x = sweep<ROWS, COLS>(in);
     auto residual = sweep<ROWS, COLS>(residual_in);
     auto spread = mean_square_of_sum<ROWS>(x, residual, sum_out, false, 1.0f) + eps;
@@ -30,7 +31,7 @@ TILE_FN void add_rms_norm(View in, View residual_in, View weight, View out, View
         store(rstd, bid(), 0, scale * unit);
     for (Index j = 0; j < x.tiles; ++j) {
         auto sum = round_to(sum_out, x.at(j) + residual.at(j));
-        auto y = sum * unit * scale * load<1, COLS>(weight, 0, j);
+        auto y = sum * unit * scale * gains<COLS>(weight, j, is_shifted, weight_shift);
         store(sum_out, bid(), j, sum);
         store(out, bid(), j, y);
     }

@@ -11,7 +11,7 @@ template <int ROWS, int COLS> TILE_FN auto mean_square(const auto &x, bool resca
 }
 
 template <int ROWS, int COLS>
-TILE_FN void rms_norm(View in, View weight, View out, View rstd, float eps, float weight_shift) {
+TILE_FN void rms_norm(View in, View weight, View out, View rstd, float eps, float weight_shift, View bias) {
     auto x = sweep<ROWS, COLS>(in);
     auto spread = mean_square<ROWS, COLS>(x, false, 1.0f) + eps;
     auto unit = unit_for<ROWS>(spread);
@@ -27,6 +27,8 @@ TILE_FN void rms_norm(View in, View weight, View out, View rstd, float eps, floa
         auto y = part_of<COLS>(x, j, rescaled, unit) * scale;
         if (weight)
             y = y * (load<1, COLS>(weight, 0, j) + weight_shift);
+        if (bias)
+            y = y + load<1, COLS>(bias, 0, j);
         store(out, bid(), j, y);
     }
 }
