@@ -45,6 +45,12 @@ template <int COLS, class V> TILE_FN auto cols_within(V view, Index tile_col) {
     return cast<int>(iota_cols<COLS>()) < int(left < COLS ? left : COLS);
 }
 
+// Columns 0 and 1 change places, as do 2 and 3, and so on.
+template <class X> TILE_FN X swap_neighbours(const X &tile) {
+    static_assert(Shape<X>::COLS % 2 == 0, "swap_neighbours needs an even number of columns");
+    return detail::partners<1>(tile);
+}
+
 template <int ROWS, int COLS, class V> struct Sweep {
     V view;
     float padding;

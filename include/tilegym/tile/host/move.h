@@ -94,6 +94,18 @@ template <int ROWS, int COLS, class T, int R, int C> Tile<T, ROWS, COLS> reshape
     return out;
 }
 
+namespace detail {
+
+// Column c takes the element of column c ^ GAP.
+template <int GAP, class T, int ROWS, int COLS>
+Tile<T, ROWS, COLS> partners(const Tile<T, ROWS, COLS> &tile) {
+    Tile<T, ROWS, COLS> out;
+    host::fill(out, [&](int row, int col) { return tile.at(row, col ^ GAP); });
+    return out;
+}
+
+} // namespace detail
+
 template <class T, int ROWS, int COLS> TILE_FN T item(const Tile<T, ROWS, COLS> &tile) {
     static_assert(ROWS * COLS == 1,
                   "item takes a 1 x 1 tile: reduce this one, or take a subtile<1, 1> of it");
