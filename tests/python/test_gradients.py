@@ -10,6 +10,7 @@ from tilegym_c.torch._operator import schemas
 ROWS, WEIGHT = (3, 10), (10,)
 STEP = 2.0**-7
 ANGLES = torch.linspace(-1, 1, 8).reshape(1, 2, 4)
+TABLES = torch.stack([ANGLES, 2 * ANGLES])
 TARGET = torch.tensor([4, -100, 0])
 HEADS = (2, 2, 3, 4), (2, 1, 4, 4), (2, 1, 4, 2)
 STARTS = torch.tensor([0, 3, 4]), torch.tensor([1, 4, 6])
@@ -21,12 +22,22 @@ TERMS = {"soft_cap": 3.0, "logit_scale": 0.7, "label_smoothing": 0.1, "z_loss": 
 # A tuple is the shape of an input to differentiate. Any other input is a constant.
 CASES = [
     *((op, [ROWS], {}) for op in ("relu", "silu", "tanh", "silu_and_mul", "softmax", "log_softmax")),
-    *((op, [ROWS], {}) for op in ("copy", "transpose", "sum", "squared_relu")),
+    *((op, [ROWS], {}) for op in ("copy", "transpose", "sum", "squared_relu", "cumsum")),
     *((op, [ROWS], {"approximate": form}) for op in ("gelu", "geglu") for form in ("none", "tanh")),
     *((op, [(2, 1, 3), (4, 1)], {}) for op in ("add", "mul")),
     *(("swiglu", [ROWS, ROWS], {"activation": kind}) for kind in ("silu", "gelu_tanh")),
     ("dropout", [ROWS, torch.tensor(5)], {"p": 0.3, "seed": 7}),
     ("rope", [(2, 2, 2, 6), (2, 1, 2, 6), ANGLES.cos(), ANGLES.sin()], {}),
+    ("rope", [(2, 2, 2, 8), (2, 1, 2, 8), ANGLES.cos(), ANGLES.sin()], {"interleaved": True}),
+    ("mrope", [(1, 2, 2, 4), (1, 1, 2, 4), TABLES.cos(), TABLES.sin(), torch.tensor([0, 1, 1, 0])], {}),
+    ("causal_conv1d", [(2, 3, 2), (2, 3), (2,)], {"activation": "silu"}),
+    ("top_k", [(2, 3)], {"k": 2}),
+    *(
+        ("moe_router", [(2, 4)], {"k": 2, "scores": scores, "renormalize": renormalize, "scale": 2.0})
+        for scores in ("softmax", "sigmoid")
+        for renormalize in (False, True)
+    ),
+    ("sort", [(2, 3)], {}),
     ("cross_entropy", [ROWS, TARGET], {}),
     ("cross_entropy", [ROWS, TARGET, torch.linspace(0.25, 1, 10)], TERMS),
     *(("divergence", [ROWS, CHANCES, TARGET >= 0], {"kind": kind, "beta": 0.25}) for kind in DIVERGENCES),
@@ -73,7 +84,7 @@ def test_backward_matches_finite_differences(op, operands, attrs):
 
     def run():
         outputs = getattr(tg, op)(*inputs, backend="reference", **attrs)
-        return outputs if isinstance(outputs, tuple) else (outputs,)
+        return [y for y in (outputs if isinstance(outputs, tuple) else (outputs,)) if y.is_floating_point()]
 
     @torch.no_grad()
     def loss_after(variable, index, step):

@@ -28,3 +28,20 @@ Test(rope, refuses_columns_that_do_not_pair_or_fit) {
         cr_expect(strstr(tg_last_error(), "at most D = 4"), "%s", tg_last_error());
     }
 }
+
+/* (1 + 2i) i and (3 + 4i) 2. */
+Test(rope, interleaved_pairs_are_complex_numbers) {
+    TG_EXPECT("rope B=1 Hq=1 Hkv=1 S=1 D=5 R=2 interleaved=1",
+              .in = {TG_VALUES(1, 2, 3, 4, 5), TG_VALUES(1), TG_VALUES(0, 2), TG_VALUES(1, 0)},
+              .out = {TG_VALUES(-2, 1, 6, 8, 5), TG_VALUES(-1, 1, 2, 2, 1)});
+}
+
+TG_TEST_OP(mrope);
+TG_TEST_OP(mrope_backward);
+
+Test(mrope, each_column_takes_its_sections_table) {
+    TG_EXPECT("mrope B=1 Hq=1 Hkv=1 S=1 D=4 R=4 M=2",
+              .in = {TG_VALUES(1), TG_VALUES(1), TG_VALUES(1, 2, 3, 4, 5, 6, 7, 8), TG_VALUES(0),
+                     TG_VALUES(0, 1, 0, 1)},
+              .out = {TG_VALUES(1, 6, 3, 8)});
+}

@@ -57,3 +57,12 @@ Test(sample, draws_follow_the_probabilities) {
     expect_shares(1, 0.69, (double[]){0, 4 / 7.0, 0, 3 / 7.0});
     expect_shares(1, 0.71, (double[]){0, 4 / 9.0, 2 / 9.0, 3 / 9.0});
 }
+
+/* Each row would be a toss-up, but for its own setting. The last one's is not valid. */
+Test(sample, each_row_has_its_own_settings) {
+    TG_EXPECT("sample batch=5 N=3 temperatures=1 top_ps=1 top_ks=1 min_ps=1 penalties=1 seen=1",
+              .in = {TG_VALUES(1, 1.125, 1.25), [2] = TG_VALUES(1, 1, 1, 0, 1), TG_VALUES(1, 0.25, 1, 1, 1),
+                     TG_VALUES(1, 3, 3, 3, 0), TG_VALUES(0, 0, 0.9, 0, 0), TG_VALUES(1, 1, 2, 2, 1),
+                     TG_VALUES(0, 0, 1)},
+              .out = {TG_VALUES(2, 2, 1, 1, -1)});
+}

@@ -1,0 +1,71 @@
+#include "common/family.h"
+
+#include <tilegym/tiling.h>
+
+enum { X, MIX, BRANCH, POST };
+enum { MOST_STREAMS = 32, THREADS = 128 };
+
+static tg_status check(const tg_problem *p) {
+    long long streams = tg_dim(p, "N");
+    if (streams > MOST_STREAMS)
+        return tg_fail(TG_ERR_SHAPE, "x has N = %lld streams; expected at most %d", streams, MOST_STREAMS);
+    if (!p->in[BRANCH] != !p->in[POST])
+        return tg_fail(TG_ERR_ARGUMENT, "the inputs branch and post go together, and only one is given");
+    return TG_OK;
+}
+
+static void reference(const tg_problem *p) {
+    const tg_tensor *y = p->out[0];
+    int64_t streams = tg_dim(p, "N"), made = tg_dim(p, "M");
+    for (int64_t row = 0, rows = tg_rows(y); row < rows; row++) {
+        for (int64_t col = 0, token = row / made; col < tg_cols(y); col++) {
+            double sum = p->in[BRANCH] ? tg_get(p->in[POST], row) * tg_get_at(p->in[BRANCH], token, col) : 0;
+            for (int64_t n = 0; n < streams; n++)
+                sum += tg_get_at(p->in[MIX], row, n) * tg_get_at(p->in[X], token * streams + n, col);
+            tg_set_at(y, row, col, sum);
+        }
+    }
+}
+
+TG_OP(hyper_mix,
+      .doc = "Mixes each token's N residual streams into M: y[m] = the sum over n of mix[m, n] * x[n], plus "
+             "post[m] * branch. With M = 1 and no branch it makes a layer's input, and with M = N it adds "
+             "the layer's output. N is at most 32.",
+      .inputs = {{"x", "[..., N, C]", TG_FLOATS},
+                 {"mix", "[..., M, N]", TG_TYPE(TG_F32), "x"},
+                 {"branch", "[..., C]", .like = "x", .optional = true},
+                 {"post", "[..., M]", TG_TYPE(TG_F32), "x", .optional = true}},
+      .outputs = {{"y", "[..., M, C]", .like = "x"}}, .check = check, .reference = reference,
+      .splits = "... M C", .independent = "... M C",
+      .cases = TG_LINES("batch=5 N=4 C=72 M=4 branch=1 post=1",
+                        "dtype=bf16 batch=2x3 N=3 C=1031 M=1,5 mix.dtype=f32"),
+      .large_cases = TG_LINES("dtype=bf16 batch=131073 N=4 C=4096 M=4 branch=1 post=1"));
+
+TG_TILE_KERNEL(hyper_mix);
+
+/* All threads stand side by side, so that each element of x is loaded once. */
+static tg_status plan(tg_planner *planner, const tg_problem *p) {
+    tg_tensor x = *p->in[X], y = *p->out[0], branch = {0};
+    if (p->in[BRANCH]) {
+        tg_tensor column = tg_arg_column(p->in[BRANCH]).tensor;
+        branch = tg_swap_axes(&column, -1, -2);
+    }
+    int run = tg_run_length((tg_tensor *[]){&x, &y}, 2);
+    tg_launch launch = {&hyper_mix_kernel,
+                        {tg_dim(p, "M") > 1 ? 4 : 1, THREADS * tg_max(run, 4)},
+                        .map = TG_MAP_ROWS,
+                        .threads = THREADS,
+                        .run = run};
+    if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST)
+        launch = tg_host_launch(&hyper_mix_kernel);
+    launch.slices = tg_slice_count(&y);
+    launch.blocks =
+        launch.slices ? tg_ceil_div(tg_dim(p, "M"), launch.tile[0]) * tg_ceil_div(tg_cols(&y), launch.tile[1])
+                      : 0;
+    return tg_record(planner, &launch,
+                     TG_ARGS(tg_arg_view(&y), tg_arg_view(&x), tg_arg_view(p->in[MIX]),
+                             tg_arg_view(p->in[BRANCH] ? &branch : NULL), tg_arg_column(p->in[POST]),
+                             tg_arg_const((int32_t)tg_dim(p, "N"))));
+}
+
+TG_TILE_IMPL(hyper_mix, .plan = plan);

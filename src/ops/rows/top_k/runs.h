@@ -1,0 +1,9 @@
+#ifndef TILEGYM_OPS_TOP_K_RUNS_H
+#define TILEGYM_OPS_TOP_K_RUNS_H
+
+#include <tilegym/op.h>
+
+/* Plans top_k and sort, which differ in how many elements their outputs have. */
+tg_status tgi_plan_ordering(tg_planner *planner, const tg_problem *p);
+
+#endif

@@ -1,0 +1,3 @@
+#include <tilegym/op.h>
+
+TG_BENCHMARK(hyper_weights, "dtype=bf16 T=8192 K=16384 streams=4", "dtype=f32 T=256 K=4096 streams=4");
