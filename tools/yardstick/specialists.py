@@ -17,8 +17,11 @@ from types import SimpleNamespace
 import torch
 
 from cases.case import Case, Function, Inputs
+from cases.choosing import grouped_router_cases, hyper_cases, moe_training_cases, order_cases
 from cases.convolution import conv_cases
 from cases.delta_rule import delta_cases
+from cases.layers import activation_cases, norm_cases, rope_cases, scan_cases
+from cases.losses import distillation_cases, logit_loss_cases
 from cases.masked_attention import flex_cases
 from cases.mla import mla_cases
 from cases.moe import moe_cases, router_cases
@@ -39,6 +42,16 @@ GROUPS: dict[str, Callable[[], Iterator[Case]]] = {
     "flex": flex_cases,
     "loss": loss_cases,
     "embedding": embedding_cases,
+    "logits": logit_loss_cases,
+    "distill": distillation_cases,
+    "norms": norm_cases,
+    "activations": activation_cases,
+    "rope": rope_cases,
+    "scans": scan_cases,
+    "order": order_cases,
+    "grouped-router": grouped_router_cases,
+    "moe-training": moe_training_cases,
+    "hyper": hyper_cases,
 }
 
 
