@@ -38,6 +38,16 @@ static inline tg_tolerance tgi_elementwise_error(const tg_problem *problem, int 
     return (tg_tolerance){.relative = tg_sum_error(1)};
 }
 
+/* The size of the greatest finite element, for a tolerance. Unlike tg_largest, it reads them all. */
+static inline double tgi_largest(const tg_tensor *tensor) {
+    double largest = 0;
+    for (int64_t i = 0, count = tg_element_count(tensor); i < count; i++) {
+        double size = fabs(tg_get(tensor, i));
+        largest = isfinite(size) ? fmax(largest, size) : largest;
+    }
+    return largest;
+}
+
 /* As that type holds it. */
 static inline double tgi_rounded(tg_dtype dtype, double value) {
     double storage;

@@ -14,7 +14,7 @@
 #define SHAPES(X) \
     X(load) X(scatter) X(atomic_add) X(row_sum) X(row_max) X(row_min) X(col_sum) X(col_max) X(col_min) X(any) \
     X(row_cumsum) X(col_cumsum) X(row_scan) X(col_scan) X(transpose) X(reshape) X(join_rows) X(join_cols) \
-    X(subtile) X(one_row) X(one_column) X(item) X(with_subtile) \
+    X(subtile) X(one_row) X(one_column) X(item) X(with_subtile) X(swap_neighbours) \
     X(row_top_indices) X(row_argmax) X(row_top) X(row_sort) X(row_sort_indices)
 // clang-format on
 

@@ -94,6 +94,7 @@ static double expected(const sample *s, const int64_t *order, int64_t row, int64
     WHEN(join_rows, 2 * r, c, (row < r ? 1 : -1) * piece_at(s, row % r, col));
     WHEN(join_cols, r, 2 * c, (col < c ? 1 : -1) * piece_at(s, row, col % c));
     WHEN(reshape, cols, rows, at(s, place / cols, place % cols));
+    WHEN(swap_neighbours, rows, cols, at(s, row, col ^ 1));
     WHEN(scatter, rows + 1, cols, row == 0 ? BLANK : at(s, row - 1, col));
     WHEN(atomic_add, r, 2 * c, BLANK + (col < c ? 0 : piece_at(s, row, col - c)));
     WHEN(row_top_indices, rows, 4, order[col]);

@@ -36,6 +36,7 @@ TILE_FN void run_shapes(auto in, auto out, auto group, Index which, Index i, Ind
     WHEN(join_rows, join_rows(cast<Index>(piece), cast<Index>(-piece)));
     WHEN(join_cols, join_cols(piece, -piece));
     WHEN(reshape, (reshape<COLS, ROWS>(x)));
+    WHEN(swap_neighbours, swap_neighbours(x));
     WHEN(row_argmax, row_argmax(x));
     WHEN(row_top, row_top<4>(x).values);
     WHEN(row_top_indices, row_top<4>(cast<int>(x) << 31).indices); // the least int, and zero

@@ -41,7 +41,7 @@ def both_passes(
     moved: tuple[int, int] = (0, 0),
     flops: tuple[float, float] = (0, 0),
 ) -> Iterator[Case]:
-    """`contenders` has tilegym too, since autograd makes its calls. Each pair is for one pass, and for both."""
+    """`contenders` has tilegym too, since autograd calls it. Each pair is for one pass, and for both."""
     sample = plain(*inputs())
     kinds = [(y.shape, y.dtype, y.device) for y in ([sample] if torch.is_tensor(sample) else sample)]
     del sample

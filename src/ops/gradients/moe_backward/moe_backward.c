@@ -92,7 +92,7 @@ static tg_tolerance error(const tg_problem *p, int output) {
     double rounding = output == TGI_MOE_DWEIGHTS ? 0 : tg_unit_roundoff(dtype) * (width < 32 ? 16 : 4);
     double first_products = 3 * tg_mma_error(width), subnormals = dtype == TG_F16 ? 0x1p-22 * sqrt(terms) : 0;
     return (tg_tolerance){rounding + first_products + tg_mma_error(terms),
-                          subnormals + first_products * tg_largest(p->in[TGI_MOE_GRAD])};
+                          subnormals + first_products * tgi_largest(p->in[TGI_MOE_GRAD])};
 }
 
 static double flops(const tg_problem *p) {

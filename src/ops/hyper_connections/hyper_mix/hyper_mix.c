@@ -27,6 +27,13 @@ static void reference(const tg_problem *p) {
     }
 }
 
+/* Where the streams are alike, a whole row can cancel. */
+static tg_tolerance error(const tg_problem *p, int output) {
+    (void)output;
+    return (tg_tolerance){tg_sum_error((double)tg_dim(p, "N")),
+                          0x1p-23 * tgi_largest(p->in[X]) * tgi_largest(p->in[MIX])};
+}
+
 TG_OP(hyper_mix,
       .doc = "Mixes each token's N residual streams into M: y[m] = the sum over n of mix[m, n] * x[n], plus "
              "post[m] * branch. With M = 1 and no branch it makes a layer's input, and with M = N it adds "
@@ -36,7 +43,7 @@ TG_OP(hyper_mix,
                  {"branch", "[..., C]", .like = "x", .optional = true},
                  {"post", "[..., M]", TG_TYPE(TG_F32), "x", .optional = true}},
       .outputs = {{"y", "[..., M, C]", .like = "x"}}, .check = check, .reference = reference,
-      .splits = "... M C", .independent = "... M C",
+      .splits = "... M C", .independent = "... M C", .error = error,
       .cases = TG_LINES("batch=5 N=4 C=72 M=4 branch=1 post=1",
                         "dtype=bf16 batch=2x3 N=3 C=1031 M=1,5 mix.dtype=f32"),
       .large_cases = TG_LINES("dtype=bf16 batch=131073 N=4 C=4096 M=4 branch=1 post=1"));

@@ -1,6 +1,5 @@
 #include "common/family.h"
 
-#include <tilegym/attention.h>
 #include <tilegym/tiling.h>
 
 enum { WIDEST = 32, WARP = 32 };
@@ -44,7 +43,7 @@ static void reference(const tg_problem *p) {
 static tg_tolerance error(const tg_problem *p, int output) {
     (void)output;
     double terms = (double)tg_dim(p, "N") * (double)tg_attr_int(p, "iterations");
-    return (tg_tolerance){.relative = tg_sum_error(terms) + 0x1p-22 * tg_largest(p->in[0])};
+    return (tg_tolerance){.relative = tg_sum_error(terms) + 0x1p-22 * tgi_largest(p->in[0])};
 }
 
 TG_OP(sinkhorn,

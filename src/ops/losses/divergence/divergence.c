@@ -2,8 +2,7 @@
 #include "common/family.h"
 #include "losses/common/mask.h"
 #include "losses/divergence/divergences.h"
-
-#include <tilegym/attention.h>
+#include "rows/common/costly_rows.h"
 
 enum { X, TARGET, MASK }; /* after grad, in the backward */
 
@@ -82,7 +81,7 @@ static tg_tolerance error(const tg_problem *p, int output) {
         worst = fmax(worst, total);
     }
     if (is_backward(p))
-        return (tg_tolerance){tg_sum_error(1), 0x1p-23 * worst * tg_largest(p->in[0])};
+        return (tg_tolerance){tg_sum_error(1), 0x1p-23 * worst * tgi_largest(p->in[0])};
     return (tg_tolerance){tg_sum_error((double)tg_cols(x)), 0x1p-23 * worst};
 }
 
@@ -127,9 +126,13 @@ TG_TILE_KERNEL(divergence_backward);
     tg_arg_const(holds_logs(p, X)), tg_arg_const(holds_logs(p, TARGET)), TGI_DIVERGENCE_ARGS(p)
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
-    return tg_plan_rows_holding(planner, &divergence_kernel, 0,
-                                TG_ARGS(tg_arg_view(p->in[X]), tg_arg_view(p->in[TARGET]),
-                                        tg_arg_column(p->in[MASK]), tg_arg_column(p->out[0]), SETTINGS(p)));
+    const tg_arg *args = TG_ARGS(tg_arg_view(p->in[X]), tg_arg_view(p->in[TARGET]),
+                                 tg_arg_column(p->in[MASK]), tg_arg_column(p->out[0]), SETTINGS(p));
+    int64_t kind = tg_attr_int(p, "kind");
+    bool takes_logarithms = kind == TGI_JENSEN_SHANNON ||
+                            (kind != TGI_TOTAL_VARIATION && !(holds_logs(p, X) && holds_logs(p, TARGET)));
+    return takes_logarithms ? tgi_plan_costly_rows(planner, &divergence_kernel, args)
+                            : tg_plan_rows_holding(planner, &divergence_kernel, 0, args);
 }
 
 static tg_status plan_backward(tg_planner *planner, const tg_problem *p) {

@@ -2,8 +2,6 @@
 #include "losses/common/mask.h"
 #include "rows/cross_entropy/term_kinds_tile.h"
 
-#include <tilegym/attention.h>
-
 enum { LOGITS, TOKENS, ADVANTAGES, OLD_LOGP, REFERENCE_LOGP, MASK };
 enum { LOSS, KL, CLIPPED, LSE, SLOPE, OUTPUTS };
 
@@ -81,12 +79,15 @@ static tg_status check(const tg_problem *p) {
 /* Dividing by the temperature rounds a logit, and a ratio has that error of its logarithm as a relative one.
  */
 static double logp_error(const tg_problem *p, const tg_tensor *logits) {
-    return 0x1p-22 * tg_largest(logits) / tg_attr_float(p, "temperature");
+    return 0x1p-22 * tgi_largest(logits) / tg_attr_float(p, "temperature");
 }
 
 static tg_tolerance error(const tg_problem *p, int output) {
     double each = tg_sum_error((double)tg_dim(p, "V")) + logp_error(p, p->in[LOGITS]);
-    return output == CLIPPED ? (tg_tolerance){0} : (tg_tolerance){each, output == KL ? each : 0};
+    double terms = output == KL    ? 1
+                   : output == LSE ? 0
+                                   : tgi_largest(p->in[ADVANTAGES]); /* which may cancel */
+    return output == CLIPPED ? (tg_tolerance){0} : (tg_tolerance){each, each * terms};
 }
 
 static tg_tolerance backward_error(const tg_problem *p, int output) {

@@ -2,10 +2,9 @@
 #include "common/family.h"
 #include "losses/common/mask.h"
 #include "losses/divergence/divergences.h"
+#include "rows/common/costly_rows.h"
 #include "rows/linear_cross_entropy/chunks.h"
 #include "rows/linear_cross_entropy/chunks_reference.h"
-
-#include <tilegym/tiling.h>
 
 enum { TEACHER_X = TGI_WEIGHT + 1, TEACHER_WEIGHT, MASK };
 
@@ -89,7 +88,6 @@ TG_OP(
 
 TG_TILE_KERNEL(chunk_divergences);
 
-/* The terms take so many registers that the rows stream through a small tile. */
 static tg_status plan_losses(tg_planner *planner, const tgi_chunks *all, int64_t index,
                              const tg_tensor *spare) {
     const tg_problem *p = all->p;
@@ -102,13 +100,11 @@ static tg_status plan_losses(tg_planner *planner, const tgi_chunks *all, int64_t
                                  &student));
     TG_TRY(tgi_plan_chunk_logits(planner, all, index,
                                  (tgi_head){.x = p->in[TEACHER_X], p->in[TEACHER_WEIGHT]}, &teacher));
-    const tg_arg *args =
+    return tgi_plan_costly_rows(
+        planner, &chunk_divergences_kernel,
         TG_ARGS(tg_arg_view(&student), tg_arg_view(&teacher), tg_arg_column(p->in[MASK] ? &mask : NULL),
                 tg_arg_column(&losses), tg_arg_view(all->has_slopes ? &student : NULL),
-                tg_arg_float(1 / tg_attr_float(p, "temperature")), TGI_DIVERGENCE_ARGS(p));
-    tg_launch launch = tg_tile_launch(planner, &chunk_divergences_kernel, TG_SIZES({{1, 4096}}), args);
-    launch.blocks = tg_ceil_div(student.shape[0], launch.tile[0]);
-    return tg_record(planner, &launch, args);
+                tg_arg_float(1 / tg_attr_float(p, "temperature")), TGI_DIVERGENCE_ARGS(p)));
 }
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {

@@ -1,8 +1,6 @@
 #include "common/column_sums.h"
 #include "common/family.h"
 
-#include <tilegym/attention.h>
-
 static void reference(const tg_problem *p) {
     const tg_tensor *x = p->in[0];
     for (int64_t i = 0, count = tg_element_count(x), cols = tg_cols(x); i < count; i++)
@@ -40,7 +38,7 @@ static tg_tolerance backward_error(const tg_problem *p, int output) {
     double count = (double)tg_element_count(p->in[X]);
     if (output == DALPHA)
         return (tg_tolerance){tg_sum_error(count),
-                              0x1p-23 * sqrt(count) * tg_largest(p->in[GRAD]) * tg_largest(p->in[WEIGHT])};
+                              0x1p-23 * sqrt(count) * tgi_largest(p->in[GRAD]) * tgi_largest(p->in[WEIGHT])};
     return (tg_tolerance){.relative = tg_sum_error(output == DX ? 1 : (double)tg_rows(p->in[X]))};
 }
 

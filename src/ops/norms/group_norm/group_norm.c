@@ -1,8 +1,6 @@
 #include "common/family.h"
 #include "norms/group_norm/groups.h"
 
-#include <tilegym/attention.h>
-
 static tg_status check(const tg_problem *p) {
     long long channels = tg_dim(p, "C"), groups = tg_attr_int(p, "groups");
     if (channels % groups != 0)
@@ -87,15 +85,15 @@ static void backward_reference(const tg_problem *p) {
 /* A mean near 0 is what is left of larger values, and there may be no others to take its size from. */
 static tg_tolerance error(const tg_problem *p, int output) {
     return (tg_tolerance){tg_sum_error((double)group_size(p)),
-                          output == 1 ? 0x1p-22 * tg_largest(p->in[0]) : 0};
+                          output == 1 ? 0x1p-22 * tgi_largest(p->in[0]) : 0};
 }
 
 /* As in layer_norm_backward, the rounding of a large mean gradient shows in what is left of dx. */
 static tg_tolerance backward_error(const tg_problem *p, int output) {
     if (output > 0)
         return (tg_tolerance){.relative = tg_sum_error((double)tg_dim(p, "B") * (double)tg_dim(p, "S"))};
-    double level = tg_largest(p->in[GRAD]) * (p->in[WEIGHT] ? tg_largest(p->in[WEIGHT]) : 1);
-    return (tg_tolerance){tg_sum_error((double)group_size(p)), 0x1p-22 * level * tg_largest(p->in[RSTD])};
+    double level = tgi_largest(p->in[GRAD]) * (p->in[WEIGHT] ? tgi_largest(p->in[WEIGHT]) : 1);
+    return (tg_tolerance){tg_sum_error((double)group_size(p)), 0x1p-22 * level * tgi_largest(p->in[RSTD])};
 }
 
 #define GROUPS                                                                                               \

@@ -4,7 +4,17 @@
 
 TILE_FN float sum_of(const auto &column) { return item(col_sum(column)); }
 
-// Of (x - pivot) * unit. The pivot is the mean of the first tile, so the squares cancel only a little.
+// The mean of the first tile, about which the squares cancel only a little. It is found from the maximum, so
+// that it is exact for a constant group, and by halves, which cannot overflow.
+template <int ROWS, int COLS> TILE_FN float pivot_of(auto x) {
+    float count = float((x.rows < ROWS ? x.rows : ROWS) * (x.cols < COLS ? x.cols : COLS));
+    auto halves = load<ROWS, COLS>(x, 0, 0, -inf) * 0.5f;
+    float top = item(col_max(row_max(halves)));
+    float pivot = 2 * (top + sum_of(row_sum(select(halves == -inf, 0.0f, (halves - top) / count))));
+    return abs(pivot) < inf ? pivot : 0.0f;
+}
+
+// Of (x - pivot) * unit.
 struct Moments {
     float mean, variance;
 };
@@ -24,9 +34,7 @@ template <int ROWS, int COLS> TILE_FN Moments moments_of(auto x, float pivot, fl
 
 template <int ROWS, int COLS>
 TILE_FN void group_norm(View x, View weight, View bias, View y, View mean, View rstd, float eps) {
-    float first_count = float((x.rows < ROWS ? x.rows : ROWS) * (x.cols < COLS ? x.cols : COLS));
-    float pivot = sum_of(row_sum(load<ROWS, COLS>(x, 0, 0) * (0.5f / first_count))) * 2;
-    pivot = abs(pivot) < inf ? pivot : 0.0f;
+    float pivot = pivot_of<ROWS, COLS>(x);
     auto moments = moments_of<ROWS, COLS>(x, pivot, 1.0f);
     // Values about a larger pivot than this cannot differ so little that the squares are lost.
     float spread = moments.variance + eps + (abs(pivot) < 0x1p-30f ? 0.0f : 1.0f);

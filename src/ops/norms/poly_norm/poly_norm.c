@@ -1,7 +1,5 @@
 #include "common/family.h"
 
-#include <tilegym/attention.h>
-
 enum { POWERS = 3 }; /* weight[n] goes with the power POWERS - n */
 
 static double scale_of(const tg_problem *p, const tg_tensor *x, int64_t row, int power) {
@@ -63,11 +61,11 @@ static tg_tolerance backward_error(const tg_problem *p, int output) {
     const tg_tensor *grad = p->in[0], *x = p->in[1];
     double count = (double)tg_element_count(x), scale = 0;
     if (output > 0)
-        return (tg_tolerance){tg_sum_error(count), 0x1p-22 * sqrt(count) * tg_largest(grad)};
+        return (tg_tolerance){tg_sum_error(count), 0x1p-22 * sqrt(count) * tgi_largest(grad)};
     for (int64_t row = 0, rows = tg_rows(x); row < rows; row++)
         scale = fmax(scale, scale_of(p, x, row, 1));
     return (tg_tolerance){tg_sum_error((double)tg_cols(x)),
-                          0x1p-20 * tg_largest(grad) * tg_largest(p->in[2]) * scale};
+                          0x1p-20 * tgi_largest(grad) * tgi_largest(p->in[2]) * scale};
 }
 
 #define EPS                                                                                                  \

@@ -1,8 +1,8 @@
 #include "common/family.h"
+#include "rows/common/costly_rows.h"
 #include "rows/cross_entropy/terms.h"
 
 #include <stdlib.h>
-#include <tilegym/attention.h>
 
 static void shape_row(const tgi_terms *terms, const tg_tensor *logits, int64_t row, double *shaped) {
     for (int64_t col = 0; col < terms->classes; col++)
@@ -69,7 +69,7 @@ static void backward_reference(const tg_problem *p) {
 /* Scaling or capping rounds a logit, which moves its log-chance by as much. */
 static double shaping_error(const tg_problem *p, const tg_tensor *logits) {
     tgi_terms terms = tgi_terms_of(p, NULL);
-    return terms.kinds & (TGI_SCALED | TGI_CAPPED) ? 0x1p-21 * tgi_shaped_logit(&terms, tg_largest(logits))
+    return terms.kinds & (TGI_SCALED | TGI_CAPPED) ? 0x1p-21 * tgi_shaped_logit(&terms, tgi_largest(logits))
                                                    : 0;
 }
 
@@ -81,8 +81,8 @@ static tg_tolerance error(const tg_problem *p, int output) {
 /* Under a cap, a slope has the factor 1 - tanh^2, which is coarse where it is small. */
 static tg_tolerance backward_error(const tg_problem *p, int output) {
     (void)output;
-    double grad = tg_largest(p->in[0]) + (p->in[5] ? tg_largest(p->in[5]) : 0);
-    double weight = p->in[4] ? tg_largest(p->in[4]) : 1;
+    double grad = tgi_largest(p->in[0]) + (p->in[5] ? tgi_largest(p->in[5]) : 0);
+    double weight = p->in[4] ? tgi_largest(p->in[4]) : 1;
     return (tg_tolerance){
         tg_sum_error(1) + shaping_error(p, p->in[1]),
         tg_attr_given(p, "soft_cap") ? 0x1p-21 * grad * weight * tg_attr_float(p, "logit_scale") : 0};
@@ -95,16 +95,24 @@ static void fill_target(const tg_problem *p, const tg_tensor *target, uint64_t s
         tg_set(target, row, (double)tg_attr_int(p, "ignore_index"));
 }
 
-/* Under a cap it is above every logit, as a real one is, so that no chance is more than 1. */
+/* With further terms it is above every logit, as a real one is, so that no chance is more than 1. */
 static void fill_lse(const tg_problem *p, const tg_tensor *lse, uint64_t seed) {
     (void)seed;
     tgi_terms terms = tgi_terms_of(p, NULL);
-    for (int64_t row = 0; terms.kinds & TGI_CAPPED && row < tg_element_count(lse); row++) {
-        double top = -terms.cap;
+    for (int64_t row = 0; terms.kinds && row < tg_element_count(lse); row++) {
+        double top = -INFINITY;
         for (int64_t col = 0; col < terms.classes; col++)
             top = fmax(top, tgi_shaped_logit(&terms, tg_get_at(p->in[1], row, col)));
-        tg_set(lse, row, top + fabs(tg_get(lse, row)));
+        tg_set(lse, row, (isfinite(top) ? top : 0) + fabs(tg_get(lse, row)));
     }
+}
+
+/* Under a cap it is finite. A slope there may round to 0, and infinity times that says nothing. */
+static void fill_grad(const tg_problem *p, const tg_tensor *grad, uint64_t seed) {
+    (void)seed;
+    for (int64_t row = 0; tg_attr_given(p, "soft_cap") && row < tg_element_count(grad); row++)
+        if (isinf(tg_get(grad, row)))
+            tg_set(grad, row, 1);
 }
 
 #define TARGET                                                                                               \
@@ -133,7 +141,7 @@ TG_OP(cross_entropy_backward,
       .doc = "The gradient of cross_entropy's logits: without its further terms, (grad + grad_total) * "
              "(exp(logits - lse) - 1 at the target). A target out of range gives a row of NaN. lse is "
              "cross_entropy's; where it is 256 or more in size, and so too coarse, the row is summed again.",
-      .inputs = {{"grad", "[N]", TG_TYPE(TG_F32)},
+      .inputs = {{"grad", "[N]", TG_TYPE(TG_F32), .fill = fill_grad},
                  {"logits", "[N, V]", TG_FLOATS},
                  TARGET,
                  {"lse", "[N]", TG_TYPE(TG_F32), .fill = fill_lse},
@@ -157,11 +165,11 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
     tgi_terms terms = tgi_terms_of(p, p->in[2]);
     tg_arg weight_sum;
     TG_TRY(tgi_plan_weight_sum(planner, &terms, &weight_sum));
-    TG_TRY(
-        tg_plan_rows_holding(planner, &cross_entropy_kernel, 0,
-                             TG_ARGS(tg_arg_view(p->in[0]), tg_arg_column(p->in[1]), tg_arg_column(p->out[0]),
-                                     tg_arg_column(p->out[1]), tg_arg_attr("ignore_index"),
-                                     tg_arg_view(terms.class_weights), weight_sum, TGI_TERM_ARGS(terms))));
+    const tg_arg *args = TG_ARGS(tg_arg_view(p->in[0]), tg_arg_column(p->in[1]), tg_arg_column(p->out[0]),
+                                 tg_arg_column(p->out[1]), tg_arg_attr("ignore_index"),
+                                 tg_arg_view(terms.class_weights), weight_sum, TGI_TERM_ARGS(terms));
+    TG_TRY(terms.kinds & TGI_CAPPED ? tgi_plan_costly_rows(planner, &cross_entropy_kernel, args)
+                                    : tg_plan_rows_holding(planner, &cross_entropy_kernel, 0, args));
     return tgi_plan_totals(planner, &terms, p->out[0], p->in[1], p->out[2], p->out[3]);
 }
 

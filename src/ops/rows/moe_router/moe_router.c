@@ -1,7 +1,6 @@
 #include "common/family.h"
 #include "rows/moe_router/routing.h"
 
-#include <tilegym/attention.h>
 #include <tilegym/tiling.h>
 
 enum { THREADS = 128 };
@@ -35,7 +34,7 @@ static tg_status check(const tg_problem *p) {
 static tg_tolerance backward_error(const tg_problem *p, int output) {
     (void)output;
     return (tg_tolerance){tg_sum_error((double)tg_dim(p, "E")),
-                          0x1p-22 * tg_largest(p->in[0]) * fabs(tg_attr_float(p, "scale"))};
+                          0x1p-22 * tgi_largest(p->in[0]) * fabs(tg_attr_float(p, "scale"))};
 }
 
 static void fill_ids(const tg_problem *p, const tg_tensor *ids, uint64_t seed) {

@@ -1,8 +1,6 @@
 #include "common/exponentials.h"
 #include "common/family.h"
 
-#include <tilegym/attention.h>
-
 /* Not fmax, which would drop NaN. */
 static double positive_part(double value) { return value <= 0 ? 0 : value; }
 
@@ -46,7 +44,7 @@ static void backward_reference(const tg_problem *p) {
 static tg_tolerance error(const tg_problem *p, int output) {
     (void)output;
     return (tg_tolerance){tg_sum_error((double)tg_dim(p, "N")),
-                          0x1p-22 * (p->in[1] ? tg_largest(p->in[0]) : 1)};
+                          0x1p-22 * (p->in[1] ? tgi_largest(p->in[0]) : 1)};
 }
 
 #define CASES TG_LINES("batch=19 N=264", "dtype=f32 batch=2x3 N=1,131", "dtype=bf16 batch=1 N=8200")

@@ -1,5 +1,6 @@
 /* cumsum, and its backward, which is the sum in the other direction. */
 #include "common/family.h"
+#include "rows/common/costly_rows.h"
 
 static tg_tensor in_order_of_summing(const tg_problem *p, const tg_tensor *tensor) {
     bool is_backward = p->op->backward == NULL;
@@ -26,7 +27,11 @@ TG_TILE_KERNEL(cumsum);
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
     tg_tensor x = in_order_of_summing(p, p->in[0]), y = in_order_of_summing(p, p->out[0]);
-    return tg_plan_rows_holding(planner, &cumsum_kernel, 0, TG_ARGS(tg_arg_view(&x), tg_arg_view(&y)));
+    const tg_arg *args = TG_ARGS(tg_arg_view(&x), tg_arg_view(&y));
+    bool is_contiguous =
+        x.stride[x.rank - 1] == 1 && y.stride[y.rank - 1] == 1; /* or each element has an address */
+    return is_contiguous ? tg_plan_rows_holding(planner, &cumsum_kernel, 0, args)
+                         : tgi_plan_costly_rows(planner, &cumsum_kernel, args);
 }
 
 #define CUMSUM(name, x, y, description, ...)                                                                 \
@@ -35,7 +40,7 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
           .attrs = {{"reverse", TG_ATTR_BOOL, .doc = "cumsum's sums start from the end of the row."}},       \
           .reference = reference, .splits = "...", .independent = "...",                                     \
           .cases = TG_LINES("batch=19 N=264", "dtype=f32 batch=2x3 N=1,131 reverse=1",                       \
-                            "dtype=bf16 batch=2 N=16392 " y ".dtype=f32"),                                   \
+                            "dtype=bf16 batch=2 N=8200 reverse=0,1 " y ".dtype=f32"),                        \
           .large_cases = TGI_LARGE_ROW_CASES(""), __VA_ARGS__);                                              \
     TG_TILE_IMPL(name, .plan = plan)
 
