@@ -16,7 +16,7 @@ static const cJSON *entry(const cJSON *object, const char *list, int index, cons
 
 Test(cli, ops_lists_schemas) {
     EXPECT_OUTPUT(run_program("tilegym ops"),
-                  "rms_norm(x[..., N], weight[N]?) -> y[..., N], rstd[...]?; eps=1e-06");
+                  "rms_norm(x[..., N], weight[N]?, bias[N]?) -> y[..., N], rstd[...]?; eps=1e-06");
     EXPECT_OUTPUT(run_program("tilegym ops add --markdown"),
                   "| `y` | `[...]` | as `a` | output; may overwrite `a` or `b` |");
     cJSON *root = cJSON_Parse(run_program("tilegym ops rms_norm --json")->output);

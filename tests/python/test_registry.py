@@ -22,6 +22,7 @@ def test_a_built_in_op() -> None:
     assert op.inputs == (
         Operand("x", "[..., N]", ("f32", "f16", "bf16"), like=None, optional=False),
         Operand("weight", "[N]", ("f32",), like="x", optional=True),
+        Operand("bias", "[N]", ("f32",), like="x", optional=True),
     )
     assert [output.name for output in op.outputs] == ["y", "rstd"]
     assert op.backends.index("cpu") < op.backends.index("reference")

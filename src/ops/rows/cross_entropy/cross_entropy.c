@@ -117,7 +117,8 @@ static void fill_grad(const tg_problem *p, const tg_tensor *grad, uint64_t seed)
 
 #define TARGET                                                                                               \
     { "target", "[N]", TG_INDICES, .fill = fill_target }
-#define EVERY_TERM " class_weights=1 soft_cap=3 logit_scale=0.7 label_smoothing=0.1 z_loss=0.01"
+#define WITH_EVERY_TERM(line)                                                                                \
+    (line " class_weights=1 soft_cap=3 logit_scale=0.7 label_smoothing=0.1 z_loss=0.01")
 
 TG_OP(cross_entropy,
       .doc = "loss = (lse - logits[target]) * class_weights[target], where lse = log(sum(exp(logits))) per "
@@ -133,7 +134,7 @@ TG_OP(cross_entropy,
       .cases = TG_LINES("N=37 V=255,264 lse=1", "dtype=f16 N=37 V=1,8",
                         "dtype=f32 N=6 V=1000 target.dtype=i64 ignore_index=5",
                         "dtype=bf16 N=5 V=5003,32776 lse=1",
-                        "dtype=bf16 N=9 V=72,8201 total=1 count=1" EVERY_TERM,
+                        WITH_EVERY_TERM("dtype=bf16 N=9 V=72,8201 total=1 count=1"),
                         "dtype=f32 N=9 V=133 label_smoothing=0.2 logit_scale=2 data=offset,masked"),
       .large_cases = TG_LINES("dtype=bf16 N=16800 V=128256 lse=1"));
 
@@ -153,7 +154,7 @@ TG_OP(cross_entropy_backward,
       .cases = TG_LINES("N=37 V=1,8,255,264 logits.dtype=f32,f16,bf16",
                         "N=6 V=1000 target.dtype=i64 ignore_index=5",
                         "N=5 V=4104,5003 logits.dtype=bf16 logits.data=masked",
-                        "N=9 V=72,1031 logits.dtype=bf16 grad_total=1" EVERY_TERM,
+                        WITH_EVERY_TERM("N=9 V=72,1031 logits.dtype=bf16 grad_total=1"),
                         "N=9 V=133 label_smoothing=0.2 logit_scale=2"),
       .large_cases = TG_LINES("N=16800 V=128256 logits.dtype=bf16"));
 

@@ -69,8 +69,8 @@ TG_OP(
     .independent = "...",
     .cases = TG_LINES("batch=37 E=256 k=8", "batch=2x3 E=60 k=6 renormalize=1 topk_ids.dtype=i64",
                       "dtype=bf16 batch=5 E=1 k=1", "dtype=f32 batch=3 E=1000 k=20",
-                      "dtype=f32 batch=9 E=256 k=8 bias=1 scores=sigmoid renormalize=1 scale=2.5 groups=8 "
-                      "top_groups=4 group_merit=best_two",
+                      ("dtype=f32 batch=9 E=256 k=8 bias=1 scores=sigmoid renormalize=1 scale=2.5 groups=8 "
+                       "top_groups=4 group_merit=best_two"),
                       "dtype=bf16 batch=9 E=60 k=6 groups=5 top_groups=2 data=normal,nan,masked"),
     .large_cases = TG_LINES("dtype=bf16 batch=8388609 E=256 k=8"));
 

@@ -89,19 +89,23 @@ TILE_FN void causal_conv1d_backward(View x, View weight, View bias, View state, 
     auto taps = rows_from<COLS>(weight, width - 4, j),
          window = window_before<COLS>(x, state, first, j, width);
     auto offset = row_of<COLS>(bias, 0, j), none = zeros<1, COLS>(), of_bias = none;
-    Four<COLS> slopes = {none, none, none, none}, of_taps = slopes;
+    Four<COLS> slopes = {none, none, none, none}, of_taps = {none, none, none, none};
     for (Index t = first; t < end + 3; t += 4) {
         auto next = rows_from<COLS>(x, t, j), grads = rows_from<COLS>(grad, t, j);
         TILE_UNROLL for (int n = 0; n < 4; ++n) {
             push<COLS>(window, next.a);
             auto slope = activate_backward(kind, grads.a, dot<COLS>(taps, window, width) + offset);
-            push<COLS>(slopes, t + n < x.rows ? slope : none);
+            if (t + n >= x.rows)
+                slope = none;
+            push<COLS>(slopes, slope);
             push<COLS>(next, next.d);
             push<COLS>(grads, grads.d);
             if (t + n < end) {
                 of_bias += slope;
-                of_taps = {of_taps.a + slope * window.a, of_taps.b + slope * window.b,
-                           of_taps.c + slope * window.c, of_taps.d + slope * window.d};
+                of_taps.a += slope * window.a;
+                of_taps.b += slope * window.b;
+                of_taps.c += slope * window.c;
+                of_taps.d += slope * window.d;
             }
             if (t + n - 3 >= first && t + n - 3 < end)
                 store(dx, t + n - 3, j,
