@@ -40,6 +40,8 @@ static tg_launch cuda_launch(const tg_kernel *kernel, const tg_target *target, i
     }
     int thread_rows = tg_max(1, LEAST_THREADS / across),
         rows_per_thread = tg_max(1, held * across / (int)width);
+    if (held_rows > 1) /* each row has scalars of its own, too */
+        rows_per_thread = tg_min(rows_per_thread, 8);
     return (tg_launch){.kernel = kernel,
                        .tile = {thread_rows * rows_per_thread, (int)width},
                        .map = TG_MAP_ROWS,

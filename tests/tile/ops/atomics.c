@@ -26,7 +26,7 @@ static void reference(const tg_problem *p) {
         for (int64_t j = 0; j < tg_cols(x); j++) {
             int64_t col = (int64_t)tg_get(p->in[2], j);
             if (which == IS_count_at)
-                update(y, which, 0, col, i == 0 ? 2 : 0);
+                update(y, which, 0, col, i == 0 && at / tg_rows(y) < 3 ? 2 : 0);
             else if (which >= IS_add_at)
                 update(y, which, row, col, tg_get_at(x, at, j));
             else if ((which != IS_add_row || i % side == 0) && (which != IS_add_column || j % side == 0))

@@ -22,7 +22,7 @@ TILE_FN void run_atomics(auto in, auto rows_in, auto cols_in, auto out, Index wh
             atomic_add(out, i, j * SIDE, load<SIDE, 1>(in, i, j * SIDE));
         if (which == IS_add_at)
             atomic_add(out, rows, cols, x);
-        if (which == IS_count_at && i == 0)
+        if (which == IS_count_at && i == 0 && bid(1) < 3) // more could count past what bf16 holds
             atomic_add(out, 0, cols, full<2, 1>(1));
     } else {
         if (which == IS_max)

@@ -82,10 +82,9 @@ tg_launch tgi_fmha_tile_launch(const tg_planner *planner, const tg_kernel *kerne
             : holds_two && tgi_has_wide_tiles(planner, f) ? 128
                                                           : 64,
         n = size == 4 ? 16 : most_n, stages = 2;
-    int held_bytes = m * (holds_two ? d + dv : d) * size;
-    while (n > 32 / size &&
-           held_bytes + stages * (n * (d + dv) * size + (holds_two ? ROW_BYTES : 0)) >= target->shared_bytes)
-        n /= 2;
+    int held_row = (holds_two ? d + dv : d) * size, extra = holds_two ? ROW_BYTES : 0;
+    while (m > 16 && m * held_row + stages * (n * (d + dv) * size + extra) >= target->shared_bytes)
+        *(n > 32 / size ? &n : &m) /= 2;
     memcpy(launch.tile, (int32_t[]){m, n, d, dv}, 4 * sizeof *launch.tile);
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC) {
         launch.map = TG_MAP_MMA;
