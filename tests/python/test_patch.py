@@ -65,9 +65,35 @@ def test_in_bf16_the_error_is_within_twice_the_models_own(family, device):
 def test_our_ops_do_the_work_and_no_mask_is_dense(kind):
     with Calls() as calls:
         pair()[0](**make_batch(kind)).loss.backward()
-    layers = {"rms_norm", "rope", "swiglu", "fmha_varlen" if kind == "packed" else "fmha"}
+    layers = {
+        "rms_norm",
+        "add_rms_norm",
+        "rope",
+        "swiglu",
+        "fmha_varlen" if kind in ("packed", "left") else "fmha",
+    }
     assert calls.ops == {*layers, *(f"{op}_backward" for op in layers), "linear_cross_entropy", "scale"}
     assert not calls.has_dense_mask
+
+
+@pytest.mark.parametrize(
+    "name", ["input_layernorm", "post_attention_layernorm", "self_attn.k_proj", "mlp.up_proj"]
+)
+def test_a_hook_on_a_layer_that_would_be_fused_still_acts(name):
+    ours, theirs = pair()
+    for model in ours, theirs:
+        model.model.layers[0].get_submodule(name).register_forward_hook(lambda layer, given, y: y * 1.5)
+    batch = make_batch("whole")
+    assert_same(results(ours, batch), results(theirs, batch))
+
+
+def test_frozen_weights_get_no_gradient_and_the_others_their_own():
+    ours, theirs = pair("qwen2")
+    for model in ours, theirs:
+        for name, parameter in model.named_parameters():
+            parameter.requires_grad_(not name.endswith(("q_proj.weight", "v_proj.bias", "layernorm.weight")))
+    batch = make_batch("whole")
+    assert_same(results(ours, batch), results(theirs, batch))
 
 
 @pytest.mark.parametrize("kind", ["whole", "left", "packed"] if ALL else ["whole"])
@@ -225,7 +251,7 @@ def test_the_report_says_what_is_left_and_why():
     ]
     with Calls() as calls:
         model(**make_batch())
-    assert calls.ops == {"rms_norm", "linear_cross_entropy"}
+    assert calls.ops == {"rms_norm", "add_rms_norm", "linear_cross_entropy"}
     with pytest.raises(tilegym_c.NotFoundError, match="no part 'norms'"):
         patch(model, leave=["norms"])
     with pytest.raises(tilegym_c.ArgumentError, match="expected a torch"):

@@ -34,9 +34,9 @@ def _padded(q: Tensor, k: Tensor, v: Tensor, visible: Visible, lengths: Tensor, 
 
 def _by_lengths(q: Tensor, k: Tensor, v: Tensor, visible: Visible, **scoring: Any) -> Tensor:
     scoring["window"] = visible.window
-    if visible.starts is not None:
-        starts = visible.starts.to(q.device)
-        o = tg.fmha_varlen(_by_token(q), _by_token(k), _by_token(v), starts, starts, causal=True, **scoring)
+    if visible.starts is not None and visible.key_starts is not None:
+        starts = visible.starts.to(q.device), visible.key_starts.to(q.device)
+        o = tg.fmha_varlen(_by_token(q), _by_token(k), _by_token(v), *starts, causal=True, **scoring)
         return o.unflatten(0, (q.shape[0], q.shape[2]))
     if visible.lengths is not None:
         return _padded(q, k, v, visible, visible.lengths, **scoring)

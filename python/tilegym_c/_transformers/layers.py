@@ -5,7 +5,7 @@ Each takes the layer first. It calls the layer's own code for a tensor that no o
 
 import functools
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -32,12 +32,57 @@ def rms_norm(layer: Module, x: Tensor, *, is_centred: bool, keeps_type: bool) ->
     return tg.rms_norm(x, weight, eps=layer.variance_epsilon)
 
 
+def has_hooks(layer: Module) -> bool:
+    """Of its own, or of every module."""
+    every = torch.nn.modules.module
+    own = layer._forward_hooks, layer._forward_pre_hooks, layer._backward_hooks, layer._backward_pre_hooks
+    forward = every._global_forward_hooks, every._global_forward_pre_hooks
+    return any((*own, *forward, every._global_backward_hooks, every._global_backward_pre_hooks))
+
+
 def is_plain_linear(layer: Module) -> bool:
     """Whether a product with its weight and bias is all that calling it would do."""
     if type(layer) is not torch.nn.Linear or "forward" in layer.__dict__:
         return False
-    hooks = layer._forward_hooks, layer._forward_pre_hooks, layer._backward_hooks, layer._backward_pre_hooks
-    return not any(hooks) and type(layer.weight) in (torch.nn.Parameter, torch.Tensor)
+    return not has_hooks(layer) and type(layer.weight) in (torch.nn.Parameter, torch.Tensor)
+
+
+def is_learning_plainly(x: Tensor) -> bool:
+    """Whether x gets a gradient, and no layer will convert its type."""
+    if type(x) is not torch.Tensor or not is_taken(x):
+        return False
+    return x.requires_grad and torch.is_grad_enabled() and not torch.is_autocast_enabled(x.device.type)
+
+
+class Projections(torch.autograd.Function):  # type: ignore[misc]
+    """Linear layers of one input. The products add up its gradient as they go."""
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, *weights_and_biases: Tensor) -> tuple[Tensor, ...]:
+        weights, biases = weights_and_biases[::2], weights_and_biases[1::2]
+        ctx.save_for_backward(x if any(ctx.needs_input_grad[1::2]) else None, *weights)
+        return tuple(torch.nn.functional.linear(x, *each) for each in zip(weights, biases, strict=True))
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, ...]:
+        (x, *weights), needs = ctx.saved_tensors, iter(ctx.needs_input_grad[1:])
+        dx, others = None, []
+        for grad, weight in zip(grads, weights, strict=True):
+            rows = grad.flatten(0, -2)
+            dx = rows @ weight if dx is None else dx.addmm_(rows, weight)
+            others += [
+                rows.T @ x.flatten(0, -2) if next(needs) else None,
+                rows.sum(0) if next(needs) else None,
+            ]
+        return dx.unflatten(0, grads[0].shape[:-1]), *others
+
+
+def can_project(x: Tensor, linears: Sequence[Module]) -> bool:
+    return is_learning_plainly(x) and x.dim() > 1 and all(map(is_plain_linear, linears))
+
+
+def project(x: Tensor, linears: Sequence[Module]) -> Any:
+    return Projections.apply(x, *[each for linear in linears for each in (linear.weight, linear.bias)])
 
 
 class GatedProjection(torch.autograd.Function):  # type: ignore[misc]
@@ -60,7 +105,8 @@ class GatedProjection(torch.autograd.Function):  # type: ignore[misc]
 def gated_mlp(layer: Module, x: Tensor, *, activation: str) -> Tensor:
     if not is_taken(x):
         return type(layer).forward(layer, x)
-    gate, up, down = layer.gate_proj(x), layer.up_proj(x), layer.down_proj
+    both, down = (layer.gate_proj, layer.up_proj), layer.down_proj
+    gate, up = project(x, both) if can_project(x, both) else [linear(x) for linear in both]
     is_learnt = torch.is_grad_enabled() and is_plain_linear(down) and down.weight.requires_grad
     if is_learnt and down.bias is None and x.dim() > 1 and gate.dtype == up.dtype:
         return GatedProjection.apply(gate, up, down.weight.to(gate.dtype), activation)
@@ -71,6 +117,23 @@ def joined_mlp(layer: Module, x: Tensor) -> Tensor:
     if not is_taken(x):
         return type(layer).forward(layer, x)
     return layer.down_proj(tg.silu_and_mul(layer.gate_up_proj(x)))
+
+
+def _with_projections_made(layer: Module, x: Tensor) -> Module:
+    """A stand-in for an attention layer, whose q_proj, k_proj and v_proj give results that were made together."""
+    names = "q_proj", "k_proj", "v_proj"
+    linears = [getattr(layer, name, None) for name in names]
+    if torch.compiler.is_compiling() or not can_project(x, linears):  # it cannot follow the copy below
+        return layer
+
+    def recall(linear: Module, result: Tensor, given: Tensor) -> Tensor:
+        return result if given is x else linear(given)
+
+    stand_in = object.__new__(type(layer))
+    vars(stand_in).update(vars(layer))
+    for name, linear, result in zip(names, linears, project(x, linears), strict=True):
+        vars(stand_in)[name] = functools.partial(recall, linear, result)
+    return stand_in
 
 
 @functools.cache
@@ -89,7 +152,12 @@ def with_our_rope(forward: Any, has_half_angles: bool) -> Callable[..., Any]:
 
     names = forward.__globals__ | {"apply_rotary_pos_emb": rope}
     del names["__name__"]  # by which torch.compile would look in the module instead
-    return types.FunctionType(forward.__code__, names, None, forward.__defaults__, forward.__closure__)
+    ours = types.FunctionType(forward.__code__, names, None, forward.__defaults__, forward.__closure__)
+
+    def attend(layer: Module, hidden_states: Tensor, *args: Any, **kwargs: Any) -> Any:
+        return ours(_with_projections_made(layer, hidden_states), hidden_states, *args, **kwargs)
+
+    return attend
 
 
 class Permute(torch.autograd.Function):  # type: ignore[misc]

@@ -19,6 +19,7 @@ class Visible:
     def __init__(self, dense: Callable[[], Tensor], window: int | None) -> None:
         self.dense, self.window = dense, window
         self.starts: Tensor | None = None  # of packed sequences, counted through the whole batch
+        self.key_starts: Tensor | None = None
         self.lengths: Tensor | None = None  # of padded ones
         # Unless all padding is on the right: the order that moves it there, its inverse, and what is moved.
         self.moves: tuple[Tensor, Tensor, Tensor] | None = None
@@ -61,20 +62,33 @@ def _packed(visible: Visible, sees: Callable[..., Tensor], batch: int, length: i
         ~sees(rows, head, later, later - 1).expand(batch, -1), (1, 0), value=True
     )
     visible.starts = torch.nn.functional.pad(is_start.flatten(), (0, 1), value=True).nonzero().flatten()
+    visible.key_starts = visible.starts
+    return visible
+
+
+def _padded_on_the_left(visible: Visible, is_real: Tensor) -> Visible:
+    """Each row becomes two sequences: the padding's keys with no queries, and the other keys with all of them."""
+    batch, length = is_real.shape
+    visible.starts = torch.arange(2 * batch + 1, device=is_real.device) // 2 * length
+    visible.key_starts = visible.starts.clone()
+    visible.key_starts[1::2] += length - is_real.sum(1)
     return visible
 
 
 def _padded(visible: Visible, is_real: Tensor, queries: int) -> Any:
     batch, keys = is_real.shape
-    is_whole = is_on_the_right = has_no_gaps = False
+    is_whole = is_on_the_right = is_on_the_left = has_no_gaps = False
     if not is_tracing(is_real):
         rises = (is_real[:, 1:] & ~is_real[:, :-1]).sum(1)
-        facts = is_real.all(), (rises == 0).all(), (rises + is_real[:, 0] <= 1).all()
-        is_whole, is_on_the_right, has_no_gaps = torch.stack(facts).tolist()
+        never_falls = (is_real[:, 1:] >= is_real[:, :-1]).all()
+        facts = is_real.all(), (rises == 0).all(), never_falls, (rises + is_real[:, 0] <= 1).all()
+        is_whole, is_on_the_right, is_on_the_left, has_no_gaps = torch.stack(facts).tolist()
     if is_whole:
         return visible
     if queries != keys or (visible.window and not has_no_gaps):  # a window counts the tokens in a gap
         return visible.dense()
+    if is_on_the_left:
+        return _padded_on_the_left(visible, is_real)
     visible.lengths = is_real.sum(1)
     if not is_on_the_right:
         order = (~is_real).to(torch.uint8).argsort(dim=1, stable=True)

@@ -12,7 +12,7 @@ from transformers.integrations.moe import ExpertsInterface
 
 from .._errors import ArgumentError, UnsupportedError
 from .._patch import Layers, Report
-from . import attention, layers, loss, masks
+from . import attention, layers, loss, masks, residuals
 from .layers import Module
 
 NAME = "tilegym"
@@ -95,6 +95,8 @@ def _findings(layer: Module, has_images: bool) -> Iterator[Finding]:
         yield Finding(
             "norm", functools.partial(layers.rms_norm, is_centred=is_centred, keeps_type=keeps_type)
         )
+    elif kind == "DecoderLayer" and family in residuals.FAMILIES:
+        yield Finding("", residuals.decoder_layer)
     elif kind == "MLP":
         yield from [] if family == "gpt_oss" else [_activation(family, layer)]  # its experts hold the gate
     elif kind == "Attention":

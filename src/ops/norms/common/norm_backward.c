@@ -50,12 +50,12 @@ static tg_launch rows_launch(const job *work) {
                        .rows_fit = work->cols <= width};
 }
 
-static tg_launch columns_launch(const job *work) {
+static tg_launch columns_launch(const job *work, int width) {
     tg_launch launch = {.kernel = &sum_columns_kernel,
-                        .tile = {64, 64},
+                        .tile = {4096 / width, width},
                         .map = TG_MAP_ROWS,
                         .threads = 256,
-                        .threads_per_row = work->run == 1 ? 32 : 16,
+                        .threads_per_row = work->run == 1 ? tg_min(width, 32) : width / 4,
                         .run = tg_min(4, work->run)};
     if (work->on_host)
         launch = tg_host_launch(&sum_columns_kernel);
@@ -74,7 +74,7 @@ static tg_arg shares_of(const job *work, const tg_tensor *output, int64_t parts)
 static tg_status add_shares(const job *work, tg_arg shares, const tg_tensor *output, int64_t parts) {
     if (!output || parts == 1)
         return TG_OK;
-    tg_launch launch = columns_launch(work);
+    tg_launch launch = columns_launch(work, 16); /* there is little to read, so many blocks share it */
     tg_arg none = tg_arg_view(NULL), one = tg_arg_int(1);
     return tg_record(work->planner, &launch,
                      TG_ARGS(shares, none, none, none, none, tg_arg_view(output), one, one));
@@ -113,7 +113,7 @@ static job job_for(tg_planner *planner, const tgi_norm_gradients *t) {
 
 tg_status tgi_plan_norm_backward(tg_planner *planner, tgi_norm_gradients operands) {
     job work = job_for(planner, &operands);
-    tg_launch rows = rows_launch(&work), columns = columns_launch(&work);
+    tg_launch rows = rows_launch(&work), columns = columns_launch(&work, 64);
     bool fused = work.cols <= rows.tile[1], has_shares = operands.dweight || operands.dbias;
     int64_t resident =
         work.on_host ? HOST_PARTS

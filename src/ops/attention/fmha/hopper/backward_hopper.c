@@ -25,9 +25,10 @@ static tg_status accepts(tg_planner *planner, const tg_problem *p, const tgi_fmh
 }
 
 static tg_launch pass_over(const tg_kernel *kernel, const tg_tensor *rows, int width, int run) {
+    int height = width > 64 ? PASS_ROWS : 2 * PASS_ROWS;
     return (tg_launch){.kernel = kernel,
-                       .tile = {PASS_ROWS, width},
-                       .blocks = tg_ceil_div(rows->shape[2], PASS_ROWS),
+                       .tile = {height, width},
+                       .blocks = tg_ceil_div(rows->shape[2], height),
                        .slices = rows->shape[0] * rows->shape[1],
                        .map = TG_MAP_ROWS,
                        .threads = PASS_THREADS,
