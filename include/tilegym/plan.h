@@ -107,7 +107,8 @@ typedef struct tg_arg {
     tg_value value;         /* a number, or an attribute's name */
     int32_t staged_tile[2]; /* rows and columns, if the view feeds a staged loop */
     uint32_t is_result;     /* see tg_arg_result */
-    uint32_t is_streamed;   /* this staged view is read once, and each tile's lines lie together in memory */
+    uint16_t is_streamed;   /* this staged view is read once, and each tile's lines lie together in memory */
+    uint16_t has_block_scales; /* on multiply()'s b, if the kernel passes block_scales() */
     uint64_t reserved[1];
 } tg_arg;
 

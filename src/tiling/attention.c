@@ -13,9 +13,10 @@ typedef struct attention_tile {
 typedef struct attention_size {
     int d, dv, element_bytes; /* the first two as the tiles have them */
     bool loads_scores;
-    bool loads_lightly; /* that leaves the registers for 128 keys */
-    bool stores_itself; /* the copy engine cannot take o, so its addresses need registers */
-    bool is_chained;    /* chain() overlaps the products: see <tilegym/tile/loops/hopper/chain.h> */
+    bool loads_lightly;  /* that leaves the registers for 128 keys */
+    bool stores_itself;  /* the copy engine cannot take o, so its addresses need registers */
+    bool has_tall_warps; /* with no wgmma, a warp that takes 32 queries reads half as much for each */
+    bool is_chained;     /* chain() overlaps the products: see <tilegym/tile/loops/hopper/chain.h> */
 } attention_size;
 
 static bool has_readable_rows(const tg_tensor *t) {
@@ -40,8 +41,11 @@ static attention_tile likeliest(const attention_size *size, const tg_target *tar
         attention_tile t = size->element_bytes == 4
                                ? (attention_tile){32, 16}
                                : (attention_tile){64, is_wide || size->loads_scores ? 32 : 64};
-        while (t.n > 32 / size->element_bytes && !fits(t, size, target))
-            t.n /= 2;
+        attention_tile tall = {128, size->d == PANEL && size->dv == PANEL ? 64 : 48};
+        if (size->has_tall_warps && fits(tall, size, target))
+            return tall;
+        while (t.m > 16 && !fits(t, size, target))
+            *(t.n > 32 / size->element_bytes ? &t.n : &t.m) /= 2;
         return t;
     }
     if (size->loads_scores)
@@ -53,8 +57,8 @@ static attention_tile likeliest(const attention_size *size, const tg_target *tar
 }
 
 static bool has_registers(attention_tile t, const attention_size *size) {
-    int scores = (size->loads_scores ? 5 : 3) * t.n / 4;
-    return scores + size->dv / 2 <= (t.m == 192 ? 128 : SUM_REGISTERS);
+    int scores = (size->loads_scores ? 5 : 3) * t.n / 4, strips = size->has_tall_warps ? t.m / 64 : 1;
+    return strips * (scores + size->dv / 2) <= (t.m == 192 ? 128 : SUM_REGISTERS);
 }
 
 static attention_tile choose_tile(tg_planner *planner, const attention_size *size) {
@@ -129,6 +133,10 @@ static tg_launch gpu_launch(tg_planner *planner, const tg_kernel *kernel, tgi_ti
     size.d = width_of(q, size.is_chained);
     size.dv = width_of(v, size.is_chained);
     size.loads_lightly = loads_lightly(tiling, &size);
+    size.has_tall_warps = own_threads && tg_planner_target(planner)->arch != 90 && size.element_bytes == 2 &&
+                          !loads_scores && !size.stores_itself && size.d <= 128 && size.dv <= 128 &&
+                          q->shape[2] > 64 && has_readable_rows(q) && has_readable_rows(k) &&
+                          has_readable_rows(v);
     attention_tile t = choose_tile(planner, &size);
     tgi_stage(tgi_arg_of(tiling, 0), t.m, size.d);
     tgi_stage(tgi_arg_of(tiling, 1), t.n, size.d);
@@ -137,7 +145,7 @@ static tg_launch gpu_launch(tg_planner *planner, const tg_kernel *kernel, tgi_ti
     tg_launch launch = {.kernel = kernel, .tile = {t.m, t.n, size.d, size.dv}};
     if (own_threads) {
         launch.map = TG_MAP_MMA;
-        launch.threads = 2 * t.m;
+        launch.threads = size.has_tall_warps ? 128 : 2 * t.m;
         launch.stages = DEPTH;
         launch.blocks_per_sm = 1;
     }

@@ -10,15 +10,20 @@ typedef struct product_tile {
 } product_tile;
 
 /* Hopper's tensor cores take 64 rows from each of two warpgroups. Elsewhere a warp reuses b for two strips.
- * Only the first needs more shared memory than the smallest GPUs have. */
+ * LARGE is for cards such as the A100, whose tensor cores are faster than their L2 can feed a SQUARE. */
 static const product_tile HOPPER_WIDE = {128, 256, 256, 4, 1}, HOPPER_SQUARE = {128, 128, 256, 3, 1},
-                          SQUARE = {128, 128, 128, 3, 1}, SMALL = {64, 64, 128, 4, 1};
+                          LARGE = {256, 128, 256, 3, 1}, SQUARE = {128, 128, 128, 3, 1},
+                          SMALL = {64, 64, 128, 4, 1};
 
 /* Exact f32 is multiplied by threads. The first gives each an 8 x 16 patch, which reads the least. */
 static const product_tile TALL = {256, 64, 128, 2, 2}, HALF_TALL = {128, 64, 128, 3, 1};
 
 /* Doubles take twice the registers. The first has a warp widen the fewest operands for each product. */
 static const product_tile IN_DOUBLES[] = {{128, 64, 128, 4, 2}, {64, 64, 128, 4, 2}};
+
+static int bytes_of(product_tile tile) {
+    return tile.stages * (tile.m + tile.n) * LINE_BYTES + TGI_BARRIER_BYTES;
+}
 
 static bool fills_gpu(const product_tile *tile, const tg_tensor *c, const tg_target *target) {
     int64_t rows = c->shape[c->rank - 2], cols = tg_cols(c);
@@ -39,6 +44,9 @@ static tile_list suitable_tiles(const tg_target *target, bool own_threads, const
     bool hopper = own_threads && target->arch == 90 && size == 2; /* CUDA Tile spills a wide tile */
     if (hopper && tg_fits_tma(a) && tg_fits_tma(b))
         list.at[list.count++] = HOPPER_WIDE;
+    if (own_threads && size == 2 && !hopper && bytes_of(LARGE) <= target->shared_bytes &&
+        tg_layout_of(a, true).aligned && tg_layout_of(b, true).aligned)
+        list.at[list.count++] = LARGE;
     if (own_threads && size == 4 && target->arch == 90)
         list.at[list.count++] = TALL;
     if (own_threads || size < 4)
@@ -47,13 +55,14 @@ static tile_list suitable_tiles(const tg_target *target, bool own_threads, const
         list.at[list.count++] = HALF_TALL;
     if (size > 1) /* a line of fp8 is 128 elements, more than a small tile's side */
         list.at[list.count++] = SMALL;
-    for (int i = 0; target->portable && i < list.count; i++)
-        list.at[i].stages = 2; /* AMD's cards have 64 KB */
+    for (product_tile *tile = list.at; tile < list.at + list.count; tile++)
+        while (tile->stages > 2 && bytes_of(*tile) > target->shared_bytes) /* AMD's cards have 64 KB */
+            tile->stages--;
     return list;
 }
 
 static void offer(tile_list *offers, product_tile tile, const tg_target *target) {
-    if (tile.stages * (tile.m + tile.n) * LINE_BYTES + TGI_BARRIER_BYTES <= target->shared_bytes)
+    if (bytes_of(tile) <= target->shared_bytes)
         offers->at[offers->count++] = tile;
 }
 

@@ -13,7 +13,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from cases.case import F32, Case, Function, Inputs, randn
+from cases.case import F32, Case, Function, Inputs, in_float32, randn, relative_error
 
 os.environ.setdefault("TILEGYM_COMPILE_AHEAD", "0")  # no compiler is to run beside the timings
 try:
@@ -64,10 +64,10 @@ def checked_tilegym(case: Case, inputs: Inputs, backend: str) -> Function:
         return tilegym.dispatch(case.op, *tensors[: case.operands], backend=backend, **case.attrs)
 
     oracle = case.oracle or next(iter(case.peers.values()))
-    wanted = as_tuple(oracle(*(t.float() if t.is_floating_point() else t for t in inputs)))
+    wanted = as_tuple(oracle(*in_float32(inputs)))
     exact = inputs[0].dtype == F32 and not case.attrs.get("tf32")
     for got, want in zip(as_tuple(run(*inputs)), wanted, strict=True):
-        error = ((got.float() - want).norm() / want.float().norm()).item()
+        error = relative_error(got, want)
         if not error < (MAX_ERROR_F32 if exact else MAX_ERROR):
             raise ArithmeticError(f"wrong result, relative error {error:.3g}")
     return run

@@ -16,13 +16,13 @@ from types import SimpleNamespace
 
 import torch
 
-from cases.case import Case, Function, Inputs
+from cases.case import Case, Function, Inputs, in_float32, relative_error
 from cases.convolution import conv_cases
 from cases.delta_rule import delta_cases
 from cases.masked_attention import flex_cases
 from cases.mla import mla_cases
 from cases.moe import moe_cases, router_cases
-from cases.quantized import fp8_cases, int4_cases
+from cases.quantized import fp8_cases, int4_cases, mxfp4_cases, quantising_cases
 from cases.training import embedding_cases, fused_row_cases, loss_cases
 from method import Row, as_tuple, capture, copy_bandwidth, measure, print_heading, print_row
 
@@ -30,6 +30,8 @@ MAX_PEER_ERROR = 3e-2
 GROUPS: dict[str, Callable[[], Iterator[Case]]] = {
     "fp8": fp8_cases,
     "int4": int4_cases,
+    "mxfp4": mxfp4_cases,
+    "quantise": quantising_cases,
     "moe": moe_cases,
     "mla": mla_cases,
     "router": router_cases,
@@ -45,9 +47,7 @@ GROUPS: dict[str, Callable[[], Iterator[Case]]] = {
 def check_peers(case: Case) -> tuple[dict[str, dict[str, float]], dict[str, str]]:
     """Gives the error and peak memory of each peer that is right, and the reason for each that is not."""
     inputs, passed, failed = case.inputs(), {}, {}
-    wanted = as_tuple(
-        (case.oracle or case.peers["cublas"])(*(t.float() if t.is_floating_point() else t for t in inputs))
-    )
+    wanted = as_tuple((case.oracle or case.peers["cublas"])(*in_float32(inputs)))
     for name, peer in case.peers.items():
         try:
             peer(*(t.clone() for t in inputs))  # compiles and tunes; Liger overwrites some inputs
@@ -55,10 +55,7 @@ def check_peers(case: Case) -> tuple[dict[str, dict[str, float]], dict[str, str]
             torch.cuda.reset_peak_memory_stats()
             results = as_tuple(peer(*copies))
             peak = torch.cuda.max_memory_allocated() - before
-            errors = [
-                ((got - want).float().norm() / want.float().norm()).item()
-                for got, want in zip(results, wanted, strict=True)
-            ]
+            errors = [relative_error(got, want) for got, want in zip(results, wanted, strict=True)]
             if not all(error < MAX_PEER_ERROR for error in errors):
                 raise ArithmeticError(f"wrong result, relative errors {errors}")
             passed[name] = {"error": max(errors), "peak_mb": peak / 1e6}

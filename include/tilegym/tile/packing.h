@@ -61,10 +61,12 @@ template <class V, class Values> TILE_FN void store_packed(V view, Index i, Inde
         store(view, i, j, tile);
 }
 
-// The n-th WIDTH values of each row of a staged tile of the view's pairs.
-template <int WIDTH, class V, class Staged> TILE_FN auto unpack_columns(V view, Staged tile, Index n) {
+// The n-th WIDTH values of each row of a staged tile of the view's pairs. If they are interleaved, then of
+// each 32, the value 8 * a + b lies at 4 * b + a.
+template <int WIDTH, class V, class Staged>
+TILE_FN auto unpack_columns(V view, Staged tile, Index n, bool is_interleaved = false) {
     static_assert(WIDTH % 32 == 0, "unpack_columns needs a multiple of 32 columns");
-    return detail::decode(detail::packing_of(view), staged_codes<WIDTH>(tile, n));
+    return detail::decode(detail::packing_of(view), staged_codes<WIDTH>(tile, n, is_interleaved));
 }
 
 } // namespace tile

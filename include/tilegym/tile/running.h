@@ -19,8 +19,8 @@ template <class A, class B, int M, int N> TILE_FN constexpr bool can_run_on() {
     if constexpr (!TILE_HOPPER || Shape<B>::IS_TILE)
         return false;
     else
-        return fits_groups<M, N> && sizeof(typename B::Element) == 2 && B::ROWS % 16 == 0 &&
-               same<typename Either<is_staged<A>, A, B>::Element, typename B::Element>;
+        return fits_groups<M, N> && !goes_by_warps<A, N> && sizeof(typename B::Element) == 2 &&
+               B::ROWS % 16 == 0 && same<typename Either<is_staged<A>, A, B>::Element, typename B::Element>;
 }
 
 template <class A, class B, int M, int N>

@@ -125,6 +125,8 @@ tg_status tgi_arrange(const tgi_step *step, const tg_target *target, const tgi_n
         if (launch->blocks * launch->slices > (int64_t)target->sm_count * tg_max(launch->blocks_per_sm, 1))
             deepen(&d, TILE_NEEDS_HELD, 2, room);
         deepen(&d, TILE_NEEDS_STREAM, most, room);
+        if (launch->stages) /* one job may hold tiles again and again, too */
+            deepen(&d, TILE_NEEDS_HELD, 2, room);
         schedule_jobs(step, resident_clusters(step, target, needs, d.bytes), made);
         made->layout.schedule.stages = d.stages;
     }

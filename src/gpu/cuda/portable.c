@@ -15,8 +15,9 @@ static bool is_wanted(const char *name) {
 
 void tgi_choose_portable(tgi_gpu_info *gpu) {
     tg_target portable, *own = &gpu->target;
-    if (!is_wanted(gpu->name) || tg_describe_target("compute_80", &portable) != TG_OK ||
-        own->arch < portable.arch)
+    const char *setting = tgi_setting("TILEGYM_CUDA_PORTABLE");
+    const char *card = setting && strcmp(setting, "sm_80") == 0 ? setting : "compute_80";
+    if (!is_wanted(gpu->name) || tg_describe_target(card, &portable) != TG_OK || own->arch < portable.arch)
         return;
     own->portable = true;
     own->arch = portable.arch;

@@ -17,4 +17,8 @@ bool tgi_are_bad_offsets(tgi_offsets offsets);
 tg_status tgi_plan_offset_check(tg_planner *planner, tgi_offsets first, tgi_offsets second,
                                 const tg_tensor *result, const tg_tensor *small_result);
 
+/* Test data: uneven groups. Every fifth is empty, and unless their number is a multiple of four, rows are
+ * left over. */
+void tgi_fill_group_ends(const tg_tensor *ends, int64_t rows, uint64_t seed);
+
 #endif

@@ -5,6 +5,7 @@
 
 #include <string.h>
 
+enum { SCALED_BLOCK = 128 };
 enum { MAX_PIECES = 3, MOST_SPLITS = 8, OFFERED = 12, MOST_SHARED_BYTES = 32000000 };
 
 /* The tiles and clusters that won most often on random shapes. An outbox takes whole lines of c, and only the
@@ -62,6 +63,7 @@ static bool is_possible(const tgi_hopper_tiling *t, const tgi_waves *waves, cons
     bool has_peers_idle = (t->down > 1 && size->m <= t->m) || (t->across > 1 && size->n <= t->n);
     return !has_peers_idle && (!t->turned || size->may_turn) && (t->n % 64 == 0 || size->b_along_k) &&
            (t->split == 1 || splits) && (t->pieces == 0 || shares) &&
+           (!size->has_block_scales || SCALED_BLOCK % t->n == 0) &&
            (!size->in_groups || tgi_consumers(t) <= 256) &&
            (size->element_bytes > 1 || t->n / 2 <= tgi_spare_registers(t)); /* see add_fp8_product */
 }

@@ -79,6 +79,7 @@ static tgi_product_size size_of(const tg_planner *planner, const product *p, boo
         size.m = tg_ceil_div(size.m, size.slices);
     }
     size.in_groups = p->in_groups;
+    size.has_block_scales = p->b->has_block_scales;
     size.slow_finish = p->slow_finish || !rounds;
     size.may_turn = rounds && size.element_bytes == 2 && !p->in_groups;
     size.may_split = !p->in_groups;

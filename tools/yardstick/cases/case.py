@@ -34,6 +34,17 @@ def uniform(*shape: int) -> Tensor:
     return torch.rand(shape, device="cuda")
 
 
+def in_float32(inputs: Inputs) -> Inputs:
+    """PyTorch cannot convert pairs of 4-bit floats."""
+    return tuple(
+        t.float() if t.is_floating_point() and t.dtype != torch.float4_e2m1fn_x2 else t for t in inputs
+    )
+
+
+def relative_error(got: Tensor, want: Tensor) -> float:
+    return float((got.float() - want.float()).norm() / want.float().norm())
+
+
 def eager_and_compiled(fn: Function) -> dict[str, Function]:
     return {"torch": fn, "torch.compile": torch.compile(fn, dynamic=False)}
 

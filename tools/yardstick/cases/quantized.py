@@ -1,4 +1,4 @@
-"""Products of fp8 and int4 numbers."""
+"""Products of fp8 and 4-bit numbers, and quantising."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -6,7 +6,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from cases.case import BF16, FP8, Case, Inputs, randn, uniform
+from cases.case import BF16, FP8, Case, Inputs, eager_and_compiled, randn, uniform
 from cases.products import gemm
 
 
@@ -26,13 +26,14 @@ def fp8_cases(n: int = 7168, k: int = 16384) -> Iterator[Case]:
             f"block_fp8/{m}x{n}x{k}",
             lambda: (
                 randn(m, k, dtype=FP8),
-                randn(n, k, dtype=FP8),
                 uniform(k // 128, m).T,
+                randn(n, k, dtype=FP8),
                 uniform(n // 128, k // 128),
             ),
-            {"cublaslt": lambda a, b, sa, sb: torch._scaled_mm(a, b.T, sa, sb.T, out_dtype=BF16)},
+            {"cublaslt": lambda a, sa, b, sb: torch._scaled_mm(a, b.T, sa, sb.T, out_dtype=BF16)},
+            "block_scaled_matmul",
             flops=flops,
-            oracle=lambda a, b, sa, sb: (a * spread(sa, 1, 128)) @ (b * spread(sb, 128, 128)).T,
+            oracle=lambda a, sa, b, sb: (a * spread(sa, 1, 128)) @ (b * spread(sb, 128, 128)).T,
         )
         yield Case(
             f"matmul/fp8/nt/{m}x{n}x{k}",
@@ -44,12 +45,17 @@ def fp8_cases(n: int = 7168, k: int = 16384) -> Iterator[Case]:
             lambda a, b: a @ b.T,
         )
 
-    for m in (4096, 64):
+    for m in (4096, 1024, 64, 16):
         yield from cases(m)
 
 
 def in_pairs(codes: Tensor) -> Tensor:
     return codes[:, ::2] | codes[:, 1::2] << 4
+
+
+def interleaved(codes: Tensor) -> Tensor:
+    """What int4_interleave gives."""
+    return in_pairs(codes.unflatten(1, (-1, 4, 8)).mT.flatten(1))
 
 
 def int4(m: int, n: int, k: int, group: int = 128) -> Case:
@@ -62,7 +68,7 @@ def int4(m: int, n: int, k: int, group: int = 128) -> Case:
         """The op's four operands, and then the same weights as PyTorch wants them."""
         scales = randn(n, k // group)
         for_torch = torch.stack([scales.T, (8.0 - zeros.T) * scales.T], -1).to(BF16).contiguous()
-        return randn(m, k), in_pairs(codes), scales, in_pairs(zeros), packed.clone(), for_torch
+        return randn(m, k), interleaved(codes), scales, in_pairs(zeros), packed.clone(), for_torch
 
     def oracle(x: Tensor, _: Tensor, scales: Tensor, *__: Tensor) -> Tensor:
         return x @ ((codes.float() - spread(zeros, 1, group)) * spread(scales, 1, group)).T
@@ -72,7 +78,7 @@ def int4(m: int, n: int, k: int, group: int = 128) -> Case:
         inputs,
         {"torch": lambda x, *rest: torch._weight_int4pack_mm(x, rest[3], group, rest[4])},
         "int4_matmul",
-        {"group": group},
+        {"group": group, "interleaved": True},
         2.0 * m * n * k if m > 64 else 0,
         oracle,
         moved=n * k // 2 + n * k // group * 5 // 2 + 2 * m * (n + k),
@@ -80,7 +86,59 @@ def int4(m: int, n: int, k: int, group: int = 128) -> Case:
     )
 
 
+def mxfp4(m: int, n: int, k: int) -> Case:
+    """PyTorch has no such product on Hopper, so the peer multiplies weights that are already in bf16."""
+    codes = torch.randint(16, (n, k), dtype=torch.uint8, device="cuda")
+    exponents = torch.randint(120, 128, (n, k // 32), dtype=torch.uint8, device="cuda")
+    sizes = torch.tensor([0, 0.5, 1, 1.5, 2, 3, 4, 6], device="cuda")
+    weights = (torch.cat([sizes, -sizes])[codes.int()] * spread(torch.exp2(exponents - 127.0), 1, 32)).to(
+        BF16
+    )
+
+    def inputs() -> Inputs:
+        pairs = interleaved(codes).view(torch.float4_e2m1fn_x2)
+        return randn(m, k), pairs, exponents.clone().view(torch.float8_e8m0fnu)
+
+    return Case(
+        f"mxfp4/{m}x{n}x{k}",
+        inputs,
+        {"cublas-bf16": lambda x, *_: x @ weights.T},
+        "int4_matmul",
+        {"group": 32, "interleaved": True},
+        2.0 * m * n * k if m > 64 else 0,
+        lambda x, *_: x @ weights.float().T,
+    )
+
+
+def quantising_cases(m: int = 16384, n: int = 7168) -> Iterator[Case]:
+    def quantise(x: Tensor, rows: int, group: int) -> Inputs:
+        blocks = x.float().unflatten(1, (-1, group)).unflatten(0, (-1, rows))
+        scales = blocks.abs().amax((1, 3), keepdim=True) / 448
+        return (blocks / scales).to(FP8).view_as(x), scales[:, 0, :, 0]
+
+    def dequantise(x: Tensor, scales: Tensor) -> Tensor:
+        return (x.float().unflatten(1, (-1, 128)) * scales[..., None]).flatten(1)
+
+    for rows, group in [(1, 128), (1, n), (128, 128)]:
+        peer = partial(quantise, rows=rows, group=group)
+        attrs = {"rows": rows, "group": group}
+        yield Case(
+            f"quantise/{rows}x{group}", lambda: (randn(m, n),), eager_and_compiled(peer), "quantise", attrs
+        )
+    yield Case(
+        "dequantise/1x128",
+        lambda: (randn(m, n, dtype=FP8), uniform(m, n // 128)),
+        eager_and_compiled(dequantise),
+        "dequantise",
+    )
+
+
 def int4_cases() -> Iterator[Case]:
     for m, k in [(1, 28672), (16, 28672), (2048, 28672), (1, 8192), (16, 8192)]:
         yield int4(m, 8192, k)
         yield gemm(m, 8192, k)
+
+
+def mxfp4_cases() -> Iterator[Case]:
+    for m in (1, 16, 2048):
+        yield mxfp4(m, 8192, 28672)

@@ -72,12 +72,32 @@ TILE_FN void store_codes(const V &view, Index i, Index j, const Tile<int, ROWS, 
 #if TILE_MAP == TILE_MAP_MMA
 namespace tile {
 
-// The four threads of a row read the same 16 bytes, and each takes its own byte of every word.
+namespace inner {
+
+// Four neighbouring pairs, from a column that is a multiple of 4.
+template <class S> TILE_FN unsigned word_at(const S &tile, int row, int col) {
+    if constexpr (S::ROW_MAJOR)
+        return *reinterpret_cast<const unsigned *>(tile.at(row, col));
+    unsigned word = 0;
+    TILE_UNROLL for (int n = 0; n < 4; ++n) word |= unsigned(tile.at(row, col + n)->bits) << 8 * n;
+    return word;
+}
+
+} // namespace inner
+
+// The four threads of a row share 16 bytes. Each takes its own byte of every word, or, if they are
+// interleaved, its own word.
 template <int WIDTH, Packing P, int ROWS, int COLS, bool ROW_MAJOR>
-TILE_FN Tile<int, ROWS, WIDTH> staged_codes(const SharedTile<Byte<P>, ROWS, COLS, ROW_MAJOR> &tile, Index n) {
+TILE_FN Tile<int, ROWS, WIDTH> staged_codes(const SharedTile<Byte<P>, ROWS, COLS, ROW_MAJOR> &tile, Index n,
+                                            bool is_interleaved) {
     Tile<int, ROWS, WIDTH> codes;
     for_held<ROWS, WIDTH, 8>([&](int r, int c) {
         int row = has_row<ROWS>(r) ? first_row<ROWS>() + row_step(r) : 0, col = int(n) * (WIDTH / 2) + 2 * c;
+        if (is_interleaved) {
+            int word = inner::word_at(tile, row, col + 4 * thread_col());
+            TILE_UNROLL for (int w = 0; w < 8; ++w) codes.held[r][c + w] = word >> (w / 2 * 4 + w % 2 * 16);
+            return;
+        }
         Packet<int, 4> words;
         if constexpr (ROW_MAJOR)
             words = *reinterpret_cast<const Packet<int, 4> *>(tile.at(row, col));

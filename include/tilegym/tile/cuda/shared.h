@@ -105,12 +105,16 @@ TILE_FN void store_blocks(void *line, unsigned first, unsigned second, unsigned 
             : "memory");
 }
 
-// Starts a copy of 16 bytes, or of zeros in their place.
+// Starts a copy of 16 bytes.
+TILE_FN void copy_chunk(void *to, const void *from) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(to)), "l"(from) : "memory");
+}
+
+// The same, or of zeros in their place.
 TILE_FN void copy_chunk(void *to, const void *from, bool inside) {
 #ifdef TILE_PORTABLE // ZLUDA ignores a size that is in a register
     if (inside)
-        asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(to)), "l"(from)
-                     : "memory");
+        copy_chunk(to, from);
     else
         asm volatile("st.shared.v4.b32 [%0], {%1, %1, %1, %1};" ::"r"(shared_address(to)), "r"(0) : "memory");
 #else
@@ -135,7 +139,20 @@ template <class S, class V> TILE_FN void copy_with_threads(const S &stage, const
     int first_line = threadIdx.x / PER_LINE, first_along = threadIdx.x % PER_LINE * CHUNK;
     const T *from = view.at(i * S::ROWS, j * S::COLS) + first_line * line_stride + first_along * along_stride;
 
-#pragma unroll(ALIGNED ? S::LINES : 4)
+    // Where threads copy every step's tiles, whole ones have a way of their own, and the other is kept short.
+    constexpr bool IS_EVEN = ALIGNED && !TILE_HOPPER && S::LINES % LINE_STEP == 0 && LINE_STEP % 8 == 0 &&
+                             S::WIDTH % ALONG_STEP == 0;
+    if (IS_EVEN && view.rows - i * S::ROWS >= S::ROWS && view.cols - j * S::COLS >= S::COLS && i >= 0 &&
+        j >= 0) {
+        char *to = reinterpret_cast<char *>(stage.in_line(first_line, first_along));
+        TILE_UNROLL for (int step = 0; step < S::LINES; step += LINE_STEP, from += LINE_STEP * line_stride) {
+            asm volatile("" : "+l"(from));
+            TILE_UNROLL for (int along = 0; along < S::WIDTH; along += ALONG_STEP)
+                copy_chunk(to + S::unpermuted_offset(step, along), from + along);
+        }
+        return;
+    }
+#pragma unroll(IS_EVEN ? 1 : ALIGNED ? S::LINES : 4)
     for (int step = 0; step < S::LINES; step += LINE_STEP, from += LINE_STEP * line_stride) {
         asm volatile("" : "+l"(from)); // else every step's address is computed ahead, and registers run out
         int line = first_line + step;

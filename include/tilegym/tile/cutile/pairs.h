@@ -29,13 +29,19 @@ template <class V, class Codes> TILE_FN void store_codes(V view, Index i, Index 
 
 namespace tile {
 
-template <int WIDTH, int ROWS, int COLS> TILE_FN auto staged_codes(Staged<b8, ROWS, COLS> tile, Index n) {
-    return detail::codes_of<ROWS, WIDTH>(columns<WIDTH / 2>(tile, n).native);
+template <int WIDTH, int ROWS, int COLS>
+TILE_FN auto staged_codes(Staged<b8, ROWS, COLS> tile, Index n, bool is_interleaved) {
+    auto codes = detail::codes_of<ROWS, WIDTH>(columns<WIDTH / 2>(tile, n).native);
+    if (is_interleaved) {
+        auto stored = ct::reshape(codes, ct::shape<ROWS * WIDTH / 32, 8, 4>{});
+        codes = ct::reshape(ct::permute(stored, ct::dimension_map<0, 2, 1>{}), ct::shape<ROWS, WIDTH>{});
+    }
+    return codes;
 }
 // A held tile is a bare one.
 template <int WIDTH, size_t ROWS, size_t COLS>
-TILE_FN auto staged_codes(ct::tile<b8, ct::shape<ROWS, COLS>> tile, Index n) {
-    return staged_codes<WIDTH>(Staged<b8, int(ROWS), int(COLS)>{tile}, n);
+TILE_FN auto staged_codes(ct::tile<b8, ct::shape<ROWS, COLS>> tile, Index n, bool is_interleaved) {
+    return staged_codes<WIDTH>(Staged<b8, int(ROWS), int(COLS)>{tile}, n, is_interleaved);
 }
 
 } // namespace tile

@@ -39,9 +39,18 @@ void store_codes(const View &view, Index i, Index j, const Tile<int, ROWS, COLS>
 
 namespace tile::host {
 
-template <int WIDTH, int ROWS, int COLS> auto staged_codes(const Staged<ROWS, COLS> &tile, Index n) {
+template <int WIDTH, int ROWS, int COLS>
+auto staged_codes(const Staged<ROWS, COLS> &tile, Index n, bool is_interleaved) {
     auto part = columns<WIDTH / 2>(tile, n);
-    return detail::load_codes<ROWS, WIDTH>(part.view, part.i, part.j);
+    auto codes = detail::load_codes<ROWS, WIDTH>(part.view, part.i, part.j);
+    for (Index first = 0; is_interleaved && first < Index(codes.height()) * WIDTH; first += 32) {
+        int stored[32];
+        for (int at = 0; at < 32; ++at)
+            stored[at] = codes.cells[first + at];
+        for (int at = 0; at < 32; ++at)
+            codes.cells[first + at] = stored[at % 8 * 4 + at / 8];
+    }
+    return codes;
 }
 
 } // namespace tile::host

@@ -20,15 +20,8 @@ static void reference(const tg_problem *p) {
     }
 }
 
-/* Uneven groups. Every fifth is empty, and unless their number is a multiple of four, rows are left over. */
 static void fill_ends(const tg_problem *p, const tg_tensor *ends, uint64_t seed) {
-    int64_t groups = tg_dim(p, "E");
-    double share = (double)tg_dim(p, "T") / (double)(groups + (groups % 4 != 0));
-    for (int64_t group = 0; group < groups; group++) {
-        double jitter = group + 1 < groups ? fmod((double)(seed % 97 + (uint64_t)group) * 0.618, 0.7) : 0;
-        bool empty = group % 5 == 1 && group + 1 < groups;
-        tg_set(ends, group, empty ? tg_get(ends, group - 1) : round(((double)group + 1 - jitter) * share));
-    }
+    tgi_fill_group_ends(ends, tg_dim(p, "T"), seed);
 }
 
 static double flops(const tg_problem *p) {

@@ -58,7 +58,7 @@ TILE_FN void multiply_by_warps(Tile<float, M, N> &sum, const A &a, const B &b) {
         }
         TILE_UNROLL for (int col = 0; col < N; col += 16) {
             unsigned right[4];
-            load_fragment<T>(right, b.transposed(), col, k, col + 8 == N);
+            load_fragment<T, true>(right, b.transposed(), col, k, col + 8 == N);
             TILE_UNROLL for (int strip = 0; strip < inner::STRIPS<M>; ++strip) {
                 float *upper = &sum.held[2 * strip][col / 4], *lower = &sum.held[2 * strip + 1][col / 4];
                 mma_16x8<T>(upper, lower, left[strip], right[0], right[2]);
@@ -142,6 +142,10 @@ TILE_FN void multiply_by_threads(Tile<float, M, N> &sum, A a, const B &b) {
 template <int M, int N>
 constexpr bool fits_groups = THREADS % 128 == 0 && M % 64 == 0 &&
                              (N == 8 || N == 16 || (N % 32 == 0 && N <= 256));
+namespace inner {
+// Whether a left factor does better without them, beside so many columns.
+template <class A, int N> constexpr bool goes_by_warps = false;
+} // namespace inner
 template <class A> constexpr bool along_k = requires { requires A::ROW_MAJOR; };
 
 template <class A, class T, int K, int N, bool ROW_MAJOR, int M>

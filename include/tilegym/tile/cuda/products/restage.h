@@ -20,20 +20,32 @@ TILE_FN void convert_fragment(unsigned (&registers)[4], const S &tile, int row, 
     }
 }
 
-// Reads 16 rows and one instruction's worth of columns, which are K, as four blocks: down, then across.
-// If only half of the rows are there, it reads those twice.
-template <class T = f16, class S>
+// Reads 16 rows and one instruction's worth of columns, which are K, as four blocks: down, then across. Both
+// start at a multiple of that many. If only half of the rows are there, it reads those twice. The tensor
+// cores want neighbouring registers for the blocks of a RIGHT factor that lie side by side.
+template <class T = f16, bool RIGHT = false, class S>
 TILE_FN void load_fragment(unsigned (&registers)[4], const S &tile, int row, int k, bool is_half = false) {
     if constexpr (sizeof(typename S::Element) != 2)
         return convert_fragment<T>(registers, tile, row, k, is_half ? 0 : 8);
-    row += lane() / 8 % 2 * (is_half ? 0 : 8) + (S::ROW_MAJOR ? lane() % 8 : 0);
-    k += lane() / 16 * 8 + (S::ROW_MAJOR ? 0 : lane() % 8);
+    int down = lane() >> (RIGHT ? 4 : 3) & 1, across = lane() >> (RIGHT ? 3 : 4) & 1;
+    unsigned along = S::ROW_MAJOR ? k : row, within = along % S::PANEL_WIDTH;
+    unsigned line = shared_address(tile.near(down * (is_half ? 0 : 8) + (S::ROW_MAJOR ? lane() % 8 : 0),
+                                             across * 8 + (S::ROW_MAJOR ? 0 : lane() % 8),
+                                             S::ROW_MAJOR ? 0 : within, S::ROW_MAJOR ? within : 0));
+    asm("" : "+r"(line)); // else each fragment's constant goes into a register of its own
+    line += S::unpermuted_offset(S::ROW_MAJOR ? row : k, along - within);
 #define TILE_LDMATRIX(form)                                                                                  \
     asm volatile("ldmatrix.sync.aligned.m8n8.x4" form ".shared.b16 {%0, %1, %2, %3}, [%4];"                  \
-                 : "=r"(registers[0]), "=r"(registers[1]), "=r"(registers[2]), "=r"(registers[3])            \
-                 : "r"(shared_address(tile.at(row, k)))                                                      \
+                 : "=r"(registers[0]), "=r"(registers[1 + RIGHT]), "=r"(registers[2 - RIGHT]),               \
+                   "=r"(registers[3])                                                                        \
+                 : "r"(line)                                                                                 \
                  : "memory")
-    if constexpr (S::ROW_MAJOR)
+    if (S::ROW_MAJOR && RIGHT && is_half) // the second reading would be in vain
+        asm volatile("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0, %1}, [%2];"
+                     : "=r"(registers[0]), "=r"(registers[2])
+                     : "r"(line)
+                     : "memory");
+    else if constexpr (S::ROW_MAJOR)
         TILE_LDMATRIX("");
     else
         TILE_LDMATRIX(".trans");

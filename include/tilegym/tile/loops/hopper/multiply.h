@@ -7,6 +7,7 @@
 #include <tilegym/tile/loops/hopper/backlog.h>
 #include <tilegym/tile/loops/hopper/multiplier.h>
 #include <tilegym/tile/loops/hopper/partial_sums.h>
+#include <tilegym/tile/loops/hopper/scaled_sums.h>
 
 namespace tile::inner {
 
@@ -51,7 +52,8 @@ template <int M, int N, int K, class A, class B> class Product {
     }
 
     template <class C, class Finish>
-    static TILE_FN void run(const A &a, const B &b, const C &c, auto number, Finish finish) {
+    static TILE_FN void run(const A &a, const B &b, const C &c, auto number, Finish finish,
+                            const auto &scales) {
         need<TILE_NEEDS_STREAM, TILE_PRODUCT_RING, Left::BYTES + Right::BYTES>();
         if constexpr (A::FOR_PRODUCER) {
             produce(a, b, c, number());
@@ -62,12 +64,12 @@ template <int M, int N, int K, class A, class B> class Product {
             finish(zeros<1, 1>(), EarlyPatch<ROWS, COLS, decltype(backlog.loaded)>{0, 0, backlog.loaded});
             backlog.loaded.thin_row.values = {};
             do
-                consume(own_steps(a), number, backlog);
+                consume(own_steps(a), number, backlog, scales);
             while (JobQueue::take_next(*a.pipeline));
             backlog.send_all();
         } else {
             RoundedBacklog<ROWS, COLS, IDLE, C, Finish> backlog{c, finish};
-            consume(own_steps(a), number, backlog);
+            consume(own_steps(a), number, backlog, scales);
         }
     }
 
@@ -127,16 +129,24 @@ template <int M, int N, int K, class A, class B> class Product {
         }
     }
 
-    template <class Waiting> static TILE_FN void consume(Steps steps, auto number, Waiting &backlog) {
+    template <class Waiting, class Scales>
+    static TILE_FN void consume(Steps steps, auto number, Waiting &backlog, const Scales &scales) {
         Pipeline &pipeline = *backlog.c.pipeline;
         Multiplier<Stage, IS_FP8> multiplier(pipeline);
         Tile<float, IS_TURNED ? COLS : ROWS, IS_TURNED ? ROWS : COLS> sum;
         Place at = {};
-        multiplier.start(sum, steps.count, [&](int begun) {
-            if (begun == 1) // its divisions are slow
-                at = place_in(backlog.c, number());
-            return send_due(backlog, begun, steps.count);
-        });
+        if constexpr (Scales::ARE_GIVEN) {
+            at = place_in(backlog.c, number());
+            bool is_backwards = uniform(own_job().is_backwards);
+            add_up_scaled<Stage, IS_TURNED>(pipeline, sum, scales, at, steps.first, steps.count,
+                                            is_backwards);
+        } else {
+            multiplier.start(sum, steps.count, [&](int begun) {
+                if (begun == 1) // its divisions are slow
+                    at = place_in(backlog.c, number());
+                return send_due(backlog, begun, steps.count);
+            });
+        }
         backlog.send_all();
         LoadedAhead<ROWS, COLS, IS_TURNED ? 0 : SPARE> ahead;
         backlog.finish(zeros<1, 1>(), EarlyPatch<ROWS, COLS, decltype(ahead)>{at.row, at.col, ahead});

@@ -2,6 +2,7 @@
 #include <tilegym/test.h>
 
 TG_TEST_OP(int4_matmul);
+TG_TEST_OP(int4_interleave);
 
 /* The byte 0xa3 holds 3, and then 10, -6 or -1. */
 Test(int4_matmul, the_low_half_comes_first) {
@@ -18,6 +19,14 @@ Test(int4_matmul, each_group_has_its_own_scale_and_zero_point) {
               .out = {TG_VALUES(64 * 4 - 64 * 3 * 2 - 2 * 10 * 4)});
 }
 
+/* Value n is n modulo 16, so that the place 4 * b + a gets b, or 8 + b if a is odd. */
+Test(int4_interleave, known_order) {
+    TG_EXPECT("int4_interleave dtype=u4x2 P=16",
+              .in = {TG_VALUES(0x10, 0x32, 0x54, 0x76, 0x98, 0xba, 0xdc, 0xfe)},
+              .out = {TG_VALUES(0x80, 0x80, 0x91, 0x91, 0xa2, 0xa2, 0xb3, 0xb3, 0xc4, 0xc4, 0xd5, 0xd5, 0xe6,
+                                0xe6, 0xf7, 0xf7)});
+}
+
 Test(int4_matmul, an_empty_sum_is_zero) { TG_EXPECT("int4_matmul M=3 N=8 P=0", .out = {TG_VALUES(0)}); }
 
 static void expect_refusal(int64_t group, int64_t scales_per_row, const char *words) {
@@ -30,8 +39,8 @@ static void expect_refusal(int64_t group, int64_t scales_per_row, const char *wo
 }
 
 Test(int4_matmul, bad_groups_are_refused) {
-    expect_refusal(96, 2, "group is 96; expected a multiple of 64");
-    expect_refusal(32, 6, "group");
+    expect_refusal(24, 8, "group is 24; expected a multiple of 16");
+    expect_refusal(8, 24, "group");
     expect_refusal(0, 1, "group");
     expect_refusal(128, 1, "scales");
 }

@@ -1,0 +1,17 @@
+// Each block makes one M x N tile of c.
+#include <tilegym/tile/multiply.h>
+using namespace tile;
+
+template <int M, int N, int K>
+TILE_FN void block_scaled_matmul(View a, View b, View c, View a_scales, View b_scales, View bias) {
+    auto finish = [=](auto sums, auto at) { return bias ? sums + load_row(bias, at) : sums; };
+    multiply<M, N, K>(a, b, c, finish, block_scales(a_scales, b_scales));
+}
+TILE_EXPORT(block_scaled_matmul, 128, 128, 128);
+
+template <int M, int N, int K>
+TILE_FN void block_scaled_groups(View a, View b, View c, View a_scales, View b_scales, IndexView ends) {
+    multiply_groups<M, N, K>(
+        a, b, c, ends, [](auto sums, auto) { return sums; }, block_scales(a_scales, b_scales));
+}
+TILE_EXPORT(block_scaled_groups, 128, 128, 128);
