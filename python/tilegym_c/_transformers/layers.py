@@ -120,7 +120,7 @@ def joined_mlp(layer: Module, x: Tensor) -> Tensor:
 
 
 def _with_projections_made(layer: Module, x: Tensor) -> Module:
-    """A stand-in for an attention layer, whose q_proj, k_proj and v_proj give results that were made together."""
+    """A stand-in for an attention layer, whose three projections give results that were made together."""
     names = "q_proj", "k_proj", "v_proj"
     linears = [getattr(layer, name, None) for name in names]
     if torch.compiler.is_compiling() or not can_project(x, linears):  # it cannot follow the copy below

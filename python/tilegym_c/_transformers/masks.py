@@ -67,7 +67,7 @@ def _packed(visible: Visible, sees: Callable[..., Tensor], batch: int, length: i
 
 
 def _padded_on_the_left(visible: Visible, is_real: Tensor) -> Visible:
-    """Each row becomes two sequences: the padding's keys with no queries, and the other keys with all of them."""
+    """A row becomes two sequences: the padding's keys with no queries, and the other keys with all."""
     batch, length = is_real.shape
     visible.starts = torch.arange(2 * batch + 1, device=is_real.device) // 2 * length
     visible.key_starts = visible.starts.clone()
