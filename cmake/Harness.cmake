@@ -3,12 +3,16 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/harness/*.c)
+tilegym_glob_sources(sources src/harness/*.c)
 # error.c stays out: a thread has one error message, which is the library's.
 add_library(tilegym_harness STATIC ${sources} $<FILTER:$<TARGET_OBJECTS:tilegym_base>,EXCLUDE,/error\\.c>)
-target_link_libraries(tilegym_harness PUBLIC tilegym_internal PkgConfig::CJSON ${cuda_runtime} m dl rt pthread)
+target_link_libraries(tilegym_harness PUBLIC tilegym_internal PkgConfig::CJSON ${cuda_runtime} ${base_libraries})
 tilegym_add_table(tilegym_harness SYMBOL tgh_benchmark_table NAME benchmarks DIRECTORY tests/benchmark
                   MATCH "^bench_(${chosen_ops})\\.c$")
+
+if(WIN32) # The workers of its pool must be runs of the tilegym command.
+  return()
+endif()
 
 # libtilegym_test.so: what <tilegym/test.h> calls, for tests of ops outside this project.
 file(CONFIGURE OUTPUT generated/test_library.c CONTENT "#include <tilegym/expect.h>\n")

@@ -41,7 +41,40 @@ if(TILEGYM_SANITIZE)
   add_link_options(-fsanitize=${TILEGYM_SANITIZE})
 endif()
 
+if(WIN32)
+  if(NOT MINGW)
+    message(FATAL_ERROR "tilegym itself is built with MinGW-w64, though MSVC can use it: see docs/windows.md")
+  endif()
+  add_compile_definitions(_WIN32_WINNT=0x0A00 _FILE_OFFSET_BITS=64)
+  # GCC does not align Windows' stack for AVX's spills.
+  add_compile_options("$<$<COMPILE_LANG_AND_ID:C,GNU>:-Wa,-muse-unaligned-vector-move>")
+  add_link_options(-static LINKER:--stack,8388608) # No DLL of MinGW's is needed, and stacks are as on Linux.
+  list(REMOVE_ITEM CMAKE_CXX_IMPLICIT_LINK_LIBRARIES gcc_s)
+endif()
+
+# tilegym_glob_sources(<result> <pattern>...): by their paths in the project, less the other system's folders.
+function(tilegym_glob_sources result)
+  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} ${ARGN})
+  if(WIN32)
+    list(FILTER sources EXCLUDE REGEX /linux/)
+  else()
+    list(FILTER sources EXCLUDE REGEX /windows/)
+  endif()
+  set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
+# On Windows, has a program's arguments and C library use UTF-8.
+function(tilegym_use_utf8 program)
+  if(WIN32)
+    target_sources(${program} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/cross/utf8.rc)
+  endif()
+endfunction()
+
 function(tilegym_export_only_tg library)
+  if(WIN32) # A DLL exports only what TG_API marks.
+    return()
+  endif()
   set(version_script ${PROJECT_SOURCE_DIR}/cmake/tilegym.map)
   set_target_properties(${library} PROPERTIES LINK_DEPENDS ${version_script})
   target_link_options(${library} PRIVATE LINKER:--version-script=${version_script} LINKER:--as-needed)

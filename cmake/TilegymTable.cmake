@@ -2,8 +2,11 @@
 
 # Options for *_tile.cc, as a function's result so that they hold in every scope that calls ours.
 function(_tilegym_host_kernel_options result)
-  set(${result} -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-math-errno -fno-trapping-math -Wno-psabi
-      PARENT_SCOPE)
+  set(options -fno-exceptions -fno-rtti -fno-threadsafe-statics -fno-math-errno -fno-trapping-math -Wno-psabi)
+  if(WIN32 AND CMAKE_CXX_COMPILER_ID STREQUAL GNU) # It does not align the stack for AVX's spills.
+    list(APPEND options -Wa,-muse-unaligned-vector-move)
+  endif()
+  set(${result} ${options} PARENT_SCOPE)
 endfunction()
 
 # tilegym_add_table(<target> SYMBOL <symbol> DIRECTORY <folder> [NAME <name>] [MATCH <regex>]
@@ -72,11 +75,14 @@ endfunction()
 
 # tilegym_add_plugin(<name> DIRECTORY <folder> [tilegym_add_table's other options])
 #
-# Builds lib<name>.so, for tg_load_plugin and TILEGYM_PLUGINS.
+# Builds lib<name>.so, or lib<name>.dll, for tg_load_plugin and TILEGYM_PLUGINS.
 function(tilegym_add_plugin name)
   add_library(${name} MODULE)
   set_target_properties(${name} PROPERTIES C_VISIBILITY_PRESET hidden)
   target_link_libraries(${name} PRIVATE tilegym::tilegym m)
+  if(MINGW)
+    target_link_options(${name} PRIVATE -static) # It then needs no DLL of MinGW's.
+  endif()
   string(MAKE_C_IDENTIFIER ${name}_table symbol)
   tilegym_add_table(${name} SYMBOL ${symbol} NAME ${name} PLUGIN ${ARGN})
 endfunction()

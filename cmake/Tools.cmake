@@ -7,6 +7,8 @@ add_executable(tilegym_cli ${sources})
 set_target_properties(tilegym_cli PROPERTIES OUTPUT_NAME tilegym)
 target_include_directories(tilegym_cli PRIVATE tools/cli)
 target_link_libraries(tilegym_cli PRIVATE tilegym_harness tilegym ppo_trainer)
+tilegym_use_utf8(tilegym_cli)
+tilegym_use_utf8(tilegym_ppo)
 
 set(commit_header ${PROJECT_BINARY_DIR}/generated/tilegym_commit.h)
 add_custom_target(tilegym_commit

@@ -8,6 +8,15 @@
 #include <tilegym/plan.h>
 #include <tilegym/tilegym.h>
 
+#ifdef __GNUC__
+#define TG_UNLIKELY(condition) __builtin_expect(condition, 0)
+#define TG_SQRT __builtin_sqrt
+#else
+#include <math.h>
+#define TG_UNLIKELY(condition) (condition)
+#define TG_SQRT sqrt
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -99,7 +108,7 @@ typedef struct tg_tolerance {
 
 /* A relative tolerance for a sum of `terms` f32 values in any order, and a few operations such as exp on
  * them. */
-static inline double tg_sum_error(double terms) { return (32 + 4 * __builtin_sqrt(terms)) * 0x1p-24; }
+static inline double tg_sum_error(double terms) { return (32 + 4 * TG_SQRT(terms)) * 0x1p-24; }
 /* The same on tensor cores. They truncate, so their errors add up where rounded ones would cancel. */
 static inline double tg_mma_error(double terms) { return tg_sum_error(terms) + terms * 0x1p-25; }
 
@@ -172,13 +181,13 @@ TG_API void tg_set_packed(const tg_tensor *tensor, int64_t row, int64_t col, dou
 TG_API void *tg_address_of(const tg_tensor *tensor, int64_t index);
 
 /* Sets this thread's error message, and returns `status`. The arguments may include tg_last_error(). */
-TG_API tg_status tg_fail(tg_status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+TG_API tg_status tg_fail(tg_status status, const char *format, ...) TG_PRINTF(2, 3);
 
 /* Returns the status of `expression` from the enclosing function, unless it is TG_OK. */
 #define TG_TRY(expression)                                                                                   \
     do {                                                                                                     \
         tg_status tg_tried = (expression);                                                                   \
-        if (__builtin_expect(tg_tried != TG_OK, 0))                                                          \
+        if (TG_UNLIKELY(tg_tried != TG_OK))                                                                  \
             return tg_tried;                                                                                 \
     } while (0)
 

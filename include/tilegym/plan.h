@@ -7,6 +7,15 @@
 
 #include <tilegym/tilegym.h>
 
+/* Has the compiler check a format. To MinGW, "printf" means Microsoft's old dialect. */
+#if defined(__MINGW32__) && !defined(__clang__)
+#define TG_PRINTF(text, first) __attribute__((format(gnu_printf, text, first)))
+#elif defined(__GNUC__)
+#define TG_PRINTF(text, first) __attribute__((format(printf, text, first)))
+#else
+#define TG_PRINTF(text, first)
+#endif
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -38,8 +47,7 @@ TG_API const tg_target *tg_planner_target(const tg_planner *planner);
 TG_API tg_toolchain tg_planner_toolchain(const tg_planner *planner);
 
 /* Passes the call to the next backend, and drops what this one has recorded. Return its result. */
-TG_API tg_status tg_decline(tg_planner *planner, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+TG_API tg_status tg_decline(tg_planner *planner, const char *format, ...) TG_PRINTF(2, 3);
 
 /* Sets aside a row-major tensor in the plan's workspace. It starts each run with unknown contents. */
 TG_API tg_tensor tg_scratch(tg_planner *planner, tg_dtype dtype, int rank, const int64_t *shape);

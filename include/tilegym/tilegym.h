@@ -13,7 +13,11 @@
 #define TG_VERSION_MINOR 1
 #define TG_VERSION_PATCH 0
 
+#ifdef _WIN32
+#define TG_API __declspec(dllexport) /* a plugin exports its table so, and a caller needs no dllimport */
+#else
 #define TG_API __attribute__((visibility("default")))
+#endif
 
 #ifdef __cplusplus
 #ifdef __clang__

@@ -1,4 +1,4 @@
-/* The functions of libcjson.so.1 that json.c calls: X(result, name, parameters). */
+/* The functions of cJSON that json.c calls: X(result, name, parameters). */
 #ifndef TILEGYM_BASE_CJSON_H
 #define TILEGYM_BASE_CJSON_H
 

@@ -3,24 +3,24 @@
 #ifndef TILEGYM_BASE_DRAFT_H
 #define TILEGYM_BASE_DRAFT_H
 
-#include <stdbool.h>
+#include "base/system/disk.h"
+
 #include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* It gets the permissions of `replaced`, if that exists. */
 static inline FILE *tgi_open_draft(const char *path, const char *replaced) {
-    unlink(path); /* a writer that was killed may have left it */
-    FILE *file = fopen(path, "wxe");
-    struct stat old;
-    if (file && stat(replaced, &old) == 0)
-        fchmod(fileno(file), old.st_mode & ACCESSPERMS);
+    tgi_remove_file(NULL, path); /* a writer that was killed may have left it */
+    int descriptor = tgi_create_file_like(path, replaced);
+    FILE *file = descriptor >= 0 ? fdopen(descriptor, "wb") : NULL;
+    if (!file && descriptor >= 0)
+        close(descriptor);
     return file;
 }
 
 /* True if all that was written is on the disk. */
 static inline bool tgi_close_draft(FILE *file) {
-    bool written = fflush(file) == 0 && !ferror(file) && fsync(fileno(file)) == 0;
+    bool written = fflush(file) == 0 && !ferror(file) && tgi_sync(fileno(file));
     return fclose(file) == 0 && written;
 }
 

@@ -9,7 +9,7 @@
 #define TGI_FAIL(status, ...) (tg_fail(status, __VA_ARGS__), (tg_status)(status))
 #define TGI_OUT_OF_MEMORY() TGI_FAIL(TG_ERR_OUT_OF_MEMORY, "the host is out of memory")
 
-void tgi_set_error(const char *format, va_list arguments) __attribute__((format(printf, 1, 0)));
+void tgi_set_error(const char *format, va_list arguments) TG_PRINTF(1, 0);
 
 /* Puts "subject: " before this thread's message, unless it starts so already. */
 void tgi_prefix_error(const char *subject);

@@ -1,32 +1,47 @@
 #include "base/files.h"
 
+#include "base/system/machine.h"
 #include "base/thread.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <ftw.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
 #include <tilegym/op.h>
 #include <unistd.h>
+
+enum { LARGEST_TRANSFER = 1 << 30 }; /* Windows counts one in 32 bits */
+
+static unsigned one_transfer(size_t bytes) {
+    return bytes < LARGEST_TRANSFER ? (unsigned)bytes : LARGEST_TRANSFER;
+}
 
 const char *tgi_setting(const char *name) {
     size_t length = strlen(name);
     for (char *const *each = tgi_environment(); *each; each++)
-        if (**each == *name && strncmp(*each, name, length) == 0 && (*each)[length] == '=')
-            return (*each)[length + 1] && !getauxval(AT_SECURE) ? *each + length + 1 : NULL;
+        if (tgi_is_variable(*each, name, length))
+            return (*each)[length + 1] && !tgi_is_privileged() ? *each + length + 1 : NULL;
     return NULL;
 }
 
-bool tgi_path_up(char *path) {
-    char *slash = strrchr(path, '/');
-    if (slash)
-        *slash = '\0';
-    return slash != NULL;
+tg_status tgi_make_temporary_folder(char path[PATH_MAX]) {
+    errno = ENAMETOOLONG;
+    if (tgi_format(path, PATH_MAX, "%s/tilegym-XXXXXX", tgi_temporary_folder()) &&
+        tgi_make_unique_folder(path))
+        return TG_OK;
+    return tg_fail(TG_ERR_IO, "cannot make a folder in %s (set " TGI_TEMPORARY_VARIABLE "): %m",
+                   tgi_temporary_folder());
+}
+
+static bool make_if_absent(const char *path) {
+    return tgi_exists(path) || tgi_make_folder(path) || errno == EEXIST;
+}
+
+bool tgi_make_folders(const char *path) {
+    char parent[PATH_MAX];
+    if (make_if_absent(path))
+        return true;
+    return errno == ENOENT && tgi_format(parent, sizeof parent, "%s", path) && tgi_path_up(parent) &&
+           tgi_make_folders(parent) && make_if_absent(path);
 }
 
 char *tgi_read_all(int file, size_t limit, size_t *size) {
@@ -41,7 +56,7 @@ char *tgi_read_all(int file, size_t limit, size_t *size) {
                 break;
             data = grown;
         }
-        ssize_t count = TEMP_FAILURE_RETRY(read(file, data + *size, capacity - *size));
+        ssize_t count = TEMP_FAILURE_RETRY(read(file, data + *size, one_transfer(capacity - *size)));
         if (count < 0)
             break;
         if (count == 0) {
@@ -59,11 +74,11 @@ char *tgi_read_all(int file, size_t limit, size_t *size) {
 }
 
 static tg_status read_plain_file(int file, size_t limit, char **data, size_t *size) {
-    struct stat status;
-    if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode))
+    tgi_file_facts facts;
+    if (!tgi_facts_of_open(file, &facts) || !facts.is_plain)
         return tg_fail(TG_ERR_IO, "it is not a plain file");
     errno = EFBIG;
-    if ((size_t)status.st_size <= limit && (*data = tgi_read_all(file, limit, size)))
+    if (facts.bytes <= limit && (*data = tgi_read_all(file, limit, size)))
         return TG_OK;
     return errno == EFBIG ? tg_fail(TG_ERR_IO, "it is over the limit of %zu MB", limit >> 20)
                           : tg_fail(TG_ERR_IO, "it cannot be read: %m");
@@ -71,7 +86,7 @@ static tg_status read_plain_file(int file, size_t limit, char **data, size_t *si
 
 tg_status tgi_read_file(const char *path, size_t limit, char **data, size_t *size) {
     *data = NULL;
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    int file = tgi_open_to_read(NULL, path);
     if (file < 0)
         return tg_fail(errno == ENOENT ? TG_ERR_NOT_FOUND : TG_ERR_IO, "it cannot be opened: %m");
     tg_status status = read_plain_file(file, limit, data, size);
@@ -81,13 +96,12 @@ tg_status tgi_read_file(const char *path, size_t limit, char **data, size_t *siz
 
 bool tgi_write_all(int file, const void *data, size_t size) {
     /* Writing past this limit raises a signal that would end the caller's program. */
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && size > limit.rlim_cur) {
+    if (size > tgi_largest_file()) {
         errno = EFBIG;
         return false;
     }
     for (size_t done = 0; done < size;) {
-        ssize_t count = TEMP_FAILURE_RETRY(write(file, (const char *)data + done, size - done));
+        ssize_t count = TEMP_FAILURE_RETRY(write(file, (const char *)data + done, one_transfer(size - done)));
         if (count < 0)
             return false;
         done += (size_t)count;
@@ -95,9 +109,11 @@ bool tgi_write_all(int file, const void *data, size_t size) {
     return true;
 }
 
-static int remove_visited(const char *path, const struct stat *status, int kind, struct FTW *position) {
-    (void)status, (void)kind, (void)position;
-    return remove(path);
+tg_status tgi_write_file(const char *path, const void *data, size_t size) {
+    int file = tgi_create_file(NULL, path, 0600);
+    bool written = file >= 0 && tgi_write_all(file, data, size);
+    tg_status status = written ? TG_OK : tg_fail(TG_ERR_IO, "cannot write %s: %m", path);
+    if (file >= 0)
+        close(file);
+    return status;
 }
-
-void tgi_remove_folder(const char *path) { nftw(path, remove_visited, 8, FTW_DEPTH | FTW_PHYS); }

@@ -3,9 +3,9 @@
 #include "base/cjson.h"
 #include "base/error.h"
 #include "base/libraries/loader.h"
+#include "base/system/libraries.h"
 #include "base/text.h"
 
-#include <dlfcn.h>
 #include <math.h>
 #include <pthread.h>
 #include <string.h>
@@ -23,9 +23,10 @@ static tg_status load_cjson(void) {
     static bool is_loaded;
     if (is_loaded)
         return TG_OK;
-    void *library = dlopen("libcjson.so.1", RTLD_NOW | RTLD_LOCAL);
+    void *library = tgi_open_library(TGI_CJSON_FILE);
     if (!library)
-        return TGI_FAIL(TG_ERR_PLUGIN, "reading it needs cJSON (Debian: libcjson1): %s", dlerror());
+        return TGI_FAIL(TG_ERR_PLUGIN, "reading it needs cJSON (Debian: libcjson1): %s",
+                        tgi_library_failure(TGI_CJSON_FILE, NULL));
 #define FIND(result, name, parameters)                                                                       \
     TG_TRY(tgi_library_symbol(library, "cJSON_" #name, (void *)&cjson.name));
     TGI_CJSON_FUNCTIONS(FIND)

@@ -34,8 +34,7 @@ int tgi_field_length(const tgi_field *field);
 tgi_json *tgi_take_first(const tgi_field *array);
 
 /* Each of these fails with TG_ERR_PLUGIN and the field's name. */
-tg_status tgi_field_fail(const tgi_field *field, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));
+tg_status tgi_field_fail(const tgi_field *field, const char *format, ...) TG_PRINTF(2, 3);
 tg_status tgi_field_is(const tgi_field *field, tgi_json_type type);
 tg_status tgi_field_text(const tgi_field *field, const char **text);
 tg_status tgi_field_bool(const tgi_field *field, bool *value);

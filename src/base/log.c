@@ -1,6 +1,8 @@
 #include "base/log.h"
 
-#include <pthread.h>
+#include "base/files.h"
+#include "base/system/threads.h"
+
 #include <search.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -10,8 +12,8 @@
 static bool enabled;
 
 static void read_environment(void) {
-    const char *value = getenv("TILEGYM_LOG");
-    enabled = value && *value && strcmp(value, "0") != 0;
+    const char *value = tgi_setting("TILEGYM_LOG");
+    enabled = value && strcmp(value, "0") != 0;
 }
 
 bool tgi_log_enabled(void) {
@@ -43,7 +45,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void take_lock(void) { pthread_mutex_lock(&lock); }
 static void release_lock(void) { pthread_mutex_unlock(&lock); }
 /* A worker may be warning when the program forks. */
-static void watch_for_forks(void) { pthread_atfork(take_lock, release_lock, release_lock); }
+static void watch_for_forks(void) { tgi_at_fork(take_lock, release_lock, release_lock); }
 
 /* Keeps the line if it is new, and frees it if not. */
 static void print_if_new(char *line) {

@@ -2,13 +2,13 @@
 #ifndef TILEGYM_BASE_LOG_H
 #define TILEGYM_BASE_LOG_H
 
-#include <stdbool.h>
+#include <tilegym/plan.h>
 
 /* Whether TILEGYM_LOG is set to anything but "" or "0". */
 bool tgi_log_enabled(void);
 /* Compiles and backend choices: only under TILEGYM_LOG. */
-void tgi_log(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void tgi_log(const char *format, ...) TG_PRINTF(1, 2);
 /* Something the user should know though the call goes on. Each distinct line is printed once a process. */
-void tgi_warn_once(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void tgi_warn_once(const char *format, ...) TG_PRINTF(1, 2);
 
 #endif

@@ -47,15 +47,30 @@ const char *tgi_scan_range(const char *text, int64_t *first, int64_t *last) {
     return *first <= *last ? end : NULL;
 }
 
+static void grow(tgi_writer *writer, size_t more) {
+    size_t needed = writer->length + more + 1;
+    bool has_lost_text = writer->length > 0 && !tgi_is_whole(writer);
+    char *larger = needed > writer->size && !has_lost_text ? realloc(writer->buffer, 2 * needed) : NULL;
+    if (larger) {
+        writer->buffer = larger;
+        writer->size = 2 * needed;
+    }
+}
+
 bool tgi_write(tgi_writer *writer, const char *format, ...) {
-    size_t room = writer->length < writer->size ? writer->size - writer->length : 0;
     va_list arguments;
+    if (writer->grows) {
+        va_start(arguments, format);
+        grow(writer, (size_t)vsnprintf(NULL, 0, format, arguments));
+        va_end(arguments);
+    }
+    size_t room = tgi_is_whole(writer) ? writer->size - writer->length : 0;
     va_start(arguments, format);
     int length = vsnprintf(room ? writer->buffer + writer->length : NULL, room, format, arguments);
     va_end(arguments);
     if (length > 0)
         writer->length += (size_t)length;
-    return length >= 0 && writer->length < writer->size;
+    return length >= 0 && tgi_is_whole(writer);
 }
 
 tgi_phrase tgi_list_phrase(int count, const int64_t *values) {

@@ -3,7 +3,7 @@
 #define TILEGYM_BASE_TEXT_H
 
 #include <string.h>
-#include <tilegym/tilegym.h>
+#include <tilegym/plan.h>
 
 /* ---- Words: pieces of a longer string. Print one with "%.*s". ---- */
 
@@ -39,13 +39,15 @@ static inline uint64_t tgi_hash_text(uint64_t hash, const char *text) {
 typedef struct tgi_writer {
     char *buffer;
     size_t size, length;
+    bool grows; /* the buffer comes from malloc as it is needed, and the caller frees it */
 } tgi_writer;
 
+static inline bool tgi_is_whole(const tgi_writer *writer) { return writer->length < writer->size; }
 /* False if the text so far does not fit. */
-bool tgi_write(tgi_writer *writer, const char *format, ...) __attribute__((format(printf, 2, 3)));
+bool tgi_write(tgi_writer *writer, const char *format, ...) TG_PRINTF(2, 3);
 
 /* A writer that goes on after the string in an array. It lasts until the end of the enclosing block. */
-#define TGI_END_OF(array) (&(tgi_writer){(array), sizeof(array), strlen(array)})
+#define TGI_END_OF(array) (&(tgi_writer){(array), sizeof(array), strlen(array), false})
 /* One write, from the start of a buffer. */
 #define tgi_format(text, room, ...) tgi_write(&(tgi_writer){.buffer = (text), .size = (room)}, __VA_ARGS__)
 

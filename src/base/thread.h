@@ -2,7 +2,8 @@
 #ifndef TILEGYM_BASE_THREAD_H
 #define TILEGYM_BASE_THREAD_H
 
-#include <pthread.h>
+#include "base/system/threads.h"
+
 #include <stdatomic.h>
 #include <stdbool.h>
 
@@ -14,9 +15,6 @@ typedef struct tgi_cleanup {
 
 /* Has the cleanup run when this thread ends. Asking again changes nothing. */
 void tgi_at_thread_exit(tgi_cleanup *cleanup);
-
-/* pthread_create, for a thread that takes none of the program's signals. */
-int tgi_start_thread(pthread_t *thread, void *(*run)(void *), void *argument);
 
 /* All zero on the program's own threads: see workers.h. */
 typedef struct tgi_worker {

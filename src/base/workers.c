@@ -2,19 +2,15 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "base/system/machine.h"
 #include "base/thread.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <time.h>
-#include <unistd.h>
 
-/* A call may come to wait for a compile that began ahead. On a busy machine this niceness makes that wait
- * twice as long, where the lowest priority would make it thirty times. */
-enum { NICENESS = 5, MOST_WORKERS = 16, MOST_ASKED_FOR = 256, EXIT_SECONDS = 2 };
+enum { MOST_WORKERS = 16, MOST_ASKED_FOR = 256, EXIT_SECONDS = 2 };
 
 typedef struct pool {
     tgi_job *jobs;
@@ -27,11 +23,6 @@ static pool pools[TGI_URGENCIES];
 static pthread_t last_ended; /* each worker joins the one before */
 static bool has_last_ended;
 static atomic_bool is_exiting;
-
-int tgi_core_count(void) {
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
 
 int tgi_most_workers(tgi_urgency urgency) {
     const char *text = urgency == TGI_AHEAD ? tgi_setting("TILEGYM_COMPILE_AHEAD") : NULL;
@@ -84,8 +75,8 @@ static void join_last_ended(bool is_worker) {
 static void *work(void *argument) {
     pool *mine = argument;
     pthread_setname_np(pthread_self(), "tilegym");
-    if (mine == &pools[TGI_AHEAD]) /* on Linux this is the thread's own, and its compilers inherit it */
-        setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, (id_t)getpid()) + NICENESS);
+    if (mine == &pools[TGI_AHEAD])
+        tgi_lower_thread_priority();
     tgi_this_worker.exiting = &is_exiting;
     pthread_mutex_lock(&lock);
     for (tgi_job *job; (job = mine->jobs);) {
@@ -126,8 +117,8 @@ static void forget_workers(void) {
 
 static void watch_process(void) {
     (void)tgi_log_enabled(); /* reads the environment, which no worker may */
-    pthread_atfork(NULL, NULL, forget_workers);
-    (void)atexit(stop_workers);
+    tgi_at_fork(NULL, NULL, forget_workers);
+    tgi_stop_threads_at_exit(stop_workers);
 }
 
 void tgi_submit(tgi_job *job) {

@@ -27,7 +27,6 @@ typedef struct tgi_job {
     char **environment;
 } tgi_job;
 
-int tgi_core_count(void);
 /* How many may work at once. For TGI_AHEAD that is TILEGYM_COMPILE_AHEAD, which may be 0. */
 int tgi_most_workers(tgi_urgency urgency);
 /* Set `run` and `turn`. The job is dropped if memory or threads are short, so nothing may depend on it. */

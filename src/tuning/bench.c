@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/system/memory.h"
 #include "dispatch/problem/bind.h"
 #include "dispatch/run/run.h"
 #include "dispatch/schema/attrs.h"
@@ -14,7 +15,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { MAX_BLOCKS = 64, POISON = 0xff /* NaN in every float type */ };
 
@@ -56,7 +56,7 @@ static tg_status lay_out(tgi_bench *bench) {
         if (i < plan->input_count)
             bench->input_bytes = bench->block_bytes;
     }
-    if (bench->block_bytes > sysconf(_SC_PHYS_PAGES) / 4 * sysconf(_SC_PAGESIZE))
+    if (bench->block_bytes > (int64_t)tgi_installed_memory() / 4)
         return TGI_FAIL(TG_ERR_OUT_OF_MEMORY,
                         "the operands span %lld bytes, over a quarter of the host's memory",
                         (long long)bench->block_bytes);

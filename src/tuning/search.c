@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/system/machine.h"
 #include "base/text.h"
 #include "base/workers.h"
 #include "measure/turns.h"

@@ -10,19 +10,16 @@
 #include "tuning/format.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <tilegym/tune.h>
-#include <unistd.h>
 
 enum { LARGEST_FILE = 1 << 26, SUFFIX_ROOM = 16 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards these three */
 static tgi_tuned_list from_file, unsaved;
-static struct stat file_as_read;
+static tgi_file_facts file_as_read;
 
 /* Empty if there is to be no file. */
 static tg_status find_path(char path[PATH_MAX], bool create_folder) {
@@ -38,7 +35,7 @@ static tg_status find_path(char path[PATH_MAX], bool create_folder) {
         return status;
     if (!tgi_format(spelt, sizeof spelt, "%s%s", named ? named : folder.path, named ? "" : "/tuning.json"))
         return TGI_FAIL(TG_ERR_IO, "the tuning file's path is longer than %d bytes", PATH_MAX - 1);
-    if (!realpath(spelt, path)) /* so that a link stays one, and all names of a file share its lock */
+    if (!tgi_real_path(spelt, path)) /* so that a link stays one, and all names of a file share its lock */
         memcpy(path, spelt, PATH_MAX);
     return TG_OK;
 }
@@ -61,17 +58,17 @@ static tg_status read_file(const char *path, tgi_tuned_list *list) {
     return TG_OK;
 }
 
-static bool is_unchanged(const struct stat *now, const struct stat *before) {
-    return now->st_dev == before->st_dev && now->st_ino == before->st_ino &&
-           now->st_size == before->st_size && now->st_ctim.tv_sec == before->st_ctim.tv_sec &&
-           now->st_ctim.tv_nsec == before->st_ctim.tv_nsec;
+static bool is_unchanged(const tgi_file_facts *now, const tgi_file_facts *before) {
+    return now->volume == before->volume && now->number == before->number && now->bytes == before->bytes &&
+           now->changed.tv_sec == before->changed.tv_sec && now->changed.tv_nsec == before->changed.tv_nsec;
 }
 
 static void refresh(void) {
     char path[PATH_MAX];
-    struct stat now = {0};
-    if (find_path(path, false) != TG_OK || stat(path, &now) != 0) /* the kernel cache reports a bad folder */
-        now = (struct stat){0};
+    tgi_file_facts now;
+    if (find_path(path, false) != TG_OK ||
+        !tgi_facts_of(NULL, path, &now)) /* the kernel cache reports a bad folder */
+        now = (tgi_file_facts){0};
     if (is_unchanged(&now, &file_as_read))
         return;
     file_as_read = now;
@@ -124,11 +121,11 @@ static tg_status add_to_locked_file(const char *path, const tgi_tuned *entry) {
     tgi_tuned_list list;
     TG_TRY(read_file(path, &list));
     tg_status status = tgi_tuned_put(&list, entry);
-    bool may_write = eaccess(path, W_OK) == 0 || errno == ENOENT; /* rename alone would not ask */
+    bool may_write = tgi_may_write(path) || errno == ENOENT; /* rename alone would not ask */
     if (status == TG_OK &&
-        !(may_write && write_new_file(partial, path, &list) && rename(partial, path) == 0)) {
+        !(may_write && write_new_file(partial, path, &list) && tgi_rename_over(NULL, partial, path))) {
         status = TGI_FAIL(TG_ERR_IO, "cannot write the tuning file %s: %m", path);
-        unlink(partial);
+        tgi_remove_file(NULL, partial);
     }
     tgi_tuned_free(&list);
     return status;
@@ -137,14 +134,11 @@ static tg_status add_to_locked_file(const char *path, const tgi_tuned *entry) {
 static tg_status add_to_file(const char *path, const tgi_tuned *entry) {
     char lock_path[PATH_MAX + SUFFIX_ROOM];
     tgi_format(lock_path, sizeof lock_path, "%s.lock", path);
-    int file = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, DEFFILEMODE);
-    bool locked = file >= 0 && TEMP_FAILURE_RETRY(flock(file, LOCK_EX)) == 0;
-    tg_status status =
-        locked ? add_to_locked_file(path, entry) : TGI_FAIL(TG_ERR_IO, "cannot lock %s: %m", lock_path);
-    if (locked)
-        flock(file, LOCK_UN); /* closing would not do, if another thread has forked meanwhile */
-    if (file >= 0)
-        close(file);
+    int file = tgi_lock_file(lock_path);
+    if (file < 0)
+        return TGI_FAIL(TG_ERR_IO, "cannot lock %s: %m", lock_path);
+    tg_status status = add_to_locked_file(path, entry);
+    tgi_unlock_file(file);
     return status;
 }
 
@@ -158,7 +152,7 @@ tg_status tgi_tuning_keep(const tgi_tuned *entry) {
         tgi_tuned_put(&unsaved, entry) != TG_OK)
         status = TG_ERR_OUT_OF_MEMORY;
     tgi_tuned_free(&from_file); /* a file's times are too coarse to show every change */
-    file_as_read = (struct stat){0};
+    file_as_read = (tgi_file_facts){0};
     pthread_mutex_unlock(&lock);
     return status;
 }

@@ -34,7 +34,7 @@ static void print_entry(const tg_cache_entry *entry, void *damaged_count) {
     time_t when = entry->last_used;
     struct tm local;
     if (localtime_r(&when, &local))
-        strftime(used, sizeof used, "%F %R", &local);
+        strftime(used, sizeof used, "%Y-%m-%d %H:%M", &local);
     printf("%.12s  %s  %10s  ", entry->key, used, format_size(entry->bytes).text);
     if (entry->fault[0]) {
         printf("DAMAGED: %s\n", entry->fault);

@@ -1,18 +1,18 @@
 #include "cli.h"
 
+#include "base/system/machine.h"
 #include "harness/cases/parse.h"
 #include "harness/cases/random.h"
 #include "harness/cases/schema.h"
 #include "harness/cases/suite.h"
 #include "harness/run/check.h"
-#include "harness/run/pool.h"
 #include <getopt.h>
 #include <string.h>
 
 typedef struct request {
     tgh_check check;
     uint64_t random_count, seed;
-    bool has_seed;
+    bool has_seed, no_gpu_tiles;
 } request;
 
 static tg_status read_option(int option, request *r) {
@@ -41,6 +41,7 @@ static tg_status read_option(int option, request *r) {
     default:
         r->check.all |= option == 'a';
         r->check.each_kernel |= option == 'k';
+        r->no_gpu_tiles |= option == 'n';
         r->check.margins |= option == 'm';
         r->check.verbose |= option == 'v';
         return TG_OK;
@@ -48,17 +49,13 @@ static tg_status read_option(int option, request *r) {
 }
 
 static int read_options(int argc, char **argv, request *r) {
-    static const struct option options[] = {{"backend", required_argument, NULL, 'b'},
-                                            {"random", required_argument, NULL, 'r'},
-                                            {"seed", required_argument, NULL, 's'},
-                                            {"jobs", required_argument, NULL, 'j'},
-                                            {"timeout", required_argument, NULL, 't'},
-                                            {"on-cpu", required_argument, NULL, 'c'},
-                                            {"margins", no_argument, NULL, 'm'},
-                                            {"all", no_argument, NULL, 'a'},
-                                            {"each-kernel", no_argument, NULL, 'k'},
-                                            {"verbose", no_argument, NULL, 'v'},
-                                            {0}};
+    static const struct option options[] = {
+        {"backend", required_argument, NULL, 'b'}, {"random", required_argument, NULL, 'r'},
+        {"seed", required_argument, NULL, 's'},    {"jobs", required_argument, NULL, 'j'},
+        {"timeout", required_argument, NULL, 't'}, {"on-cpu", required_argument, NULL, 'c'},
+        {"no-gpu-tiles", no_argument, NULL, 'n'},  {"margins", no_argument, NULL, 'm'},
+        {"all", no_argument, NULL, 'a'},           {"each-kernel", no_argument, NULL, 'k'},
+        {"verbose", no_argument, NULL, 'v'},       {0}};
     for (int option, index; (option = getopt_long(argc, argv, "", options, &index)) != -1;) {
         if (option == '?')
             return CLI_BAD_USAGE;
@@ -71,7 +68,8 @@ static int read_options(int argc, char **argv, request *r) {
     if (r->check.each_kernel)
         r->check.workers = 0;
     r->check.is_by_hand = argc - optind > 1 || (optind < argc && strchr(argv[optind], '='));
-    r->check.adds_gpu_plans = !r->check.is_by_hand && !r->random_count && !r->check.each_kernel;
+    r->check.adds_gpu_plans = TGI_COMPILES_FOR_HOST && !r->no_gpu_tiles && !r->check.is_by_hand &&
+                              !r->random_count && !r->check.each_kernel;
     r->check.shrink = r->random_count && r->check.workers;
     if (r->check.is_by_hand && (r->random_count || r->has_seed))
         return cli_fail(CLI_BAD_USAGE, "--random and --seed do not go with a problem line, which has seed=N");
@@ -132,7 +130,7 @@ static int require_backends(const char *list, const tgh_cases *cases) {
 static int run(int argc, char **argv) {
     request r = {.check = {.backends = tgh_default_backends(),
                            .parts = TG_TEST_HOST | TG_TEST_GPU | TG_TEST_COMPILE,
-                           .workers = tgh_core_count(),
+                           .workers = tgi_core_count(),
                            .seconds = TGH_DEFAULT_SECONDS,
                            .failures = stdout,
                            .summary = stdout}};
@@ -160,6 +158,7 @@ const cli_command cli_check = {
         "  --random N      N random problems for each op; a failure is shrunk\n"
         "  --seed S        other random problems, and other data for the usual ones\n"
         "  --on-cpu ARCH   run the GPU backends' plans for an architecture, such as sm_90a, on the CPU\n"
+        "  --no-gpu-tiles  leave out those plans where cpu is checked, and so need no C++ compiler\n"
         "  --margins       show the largest share of each error bound that a case took\n"
         "  --each-kernel   a few cases that reach every kernel, in this process, for compute-sanitizer\n"
         "  --jobs N        worker processes; 0 runs each case once in this process, for a debugger\n"

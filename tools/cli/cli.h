@@ -2,6 +2,8 @@
 #ifndef TILEGYM_CLI_H
 #define TILEGYM_CLI_H
 
+#include <tilegym/plan.h>
+
 enum { CLI_OK = 0, CLI_FAILED = 1, CLI_BAD_USAGE = 2 };
 
 typedef struct cli_command {
@@ -15,7 +17,7 @@ typedef struct cli_command {
 } cli_command;
 
 /* Prints "tilegym: MESSAGE" on stderr, and returns `status`. */
-int cli_fail(int status, const char *format, ...) __attribute__((format(printf, 2, 3)));
+int cli_fail(int status, const char *format, ...) TG_PRINTF(2, 3);
 
 /* Appends the cases of a problem line that the shell has split into words. Returns an exit status. */
 struct tgh_cases;
@@ -30,5 +32,9 @@ extern const cli_command cli_tune;
 extern const cli_command cli_compare;
 extern const cli_command cli_report;
 extern const cli_command cli_doctor;
+
+static inline bool cli_has_tcgen05(const tg_target *target) {
+    return target->arch >= 100 && target->arch < 120;
+}
 
 #endif

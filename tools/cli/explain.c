@@ -6,6 +6,7 @@
 #include "harness/run/trial.h"
 #include <getopt.h>
 #include <inttypes.h>
+#include <string.h>
 
 typedef struct machine {
     const char *name;
@@ -65,10 +66,16 @@ static void print_steps(const tg_plan *plan, bool on_gpu) {
         printf("      %zu bytes of workspace\n", tg_plan_workspace_size(plan));
 }
 
+static const char *when_asked(const tg_impl *impl, const tg_target *target) {
+    if (strcmp(impl->backend, "cutile") == 0 && cli_has_tcgen05(target))
+        return " (by name, and for large products)";
+    return impl->priority ? "" : " (only by name)";
+}
+
 static void print_backend(const tgh_case *item, const tg_impl *impl, const machine *on) {
     tg_plan *plan;
     bool on_gpu = on->device != TG_HOST;
-    printf("  %s%s: ", impl->backend, impl->priority ? "" : " (only by name)");
+    printf("  %s%s: ", impl->backend, when_asked(impl, &on->target));
     if (tgh_runs_on_host(impl) == on_gpu) {
         printf("needs tensors on %s\n", on_gpu ? "the host" : "a GPU");
     } else if (tgh_plan_for(item, impl, &on->target, &plan) != TG_OK) {

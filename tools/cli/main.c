@@ -1,5 +1,8 @@
 #include "cli.h"
 
+#include "base/system/machine.h"
+#include "harness/pool/pool.h"
+
 #include <stdio.h>
 #include <string.h>
 #include <tilegym/inspect.h>
@@ -66,6 +69,8 @@ static int run(int argc, char **argv) {
 }
 
 int main(int argc, char **argv) {
+    tgi_set_up_console();
+    tgh_pool_serve(argc, argv);
     int status = run(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout))
         return cli_fail(CLI_FAILED, "could not write to standard output");

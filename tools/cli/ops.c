@@ -1,5 +1,6 @@
 #include "cli.h"
 
+#include "base/system/disk.h"
 #include "base/text.h"
 #include "harness/cases/schema.h"
 #include <cJSON.h>
@@ -8,7 +9,6 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 enum { JSON_FORMAT_VERSION = 1 };
 
@@ -132,7 +132,7 @@ static void print_index(FILE *to) {
 static int write_page(const char *folder, const tg_op *op) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s.md", folder, op ? op->name : "README");
-    FILE *to = fopen(path, "w");
+    FILE *to = fopen(path, "wb");
     if (to && op)
         print_page(to, op);
     else if (to)
@@ -142,7 +142,7 @@ static int write_page(const char *folder, const tg_op *op) {
 }
 
 static int write_pages(const char *folder, const tg_op *only) {
-    if (mkdir(folder, 0777) != 0 && errno != EEXIST)
+    if (!tgi_make_folder(folder) && errno != EEXIST)
         return cli_fail(CLI_FAILED, "cannot make %s: %s", folder, strerror(errno));
     int status = write_page(folder, only);
     for (size_t i = 0; !only && status == CLI_OK && tg_op_at(i); i++)

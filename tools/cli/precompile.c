@@ -1,5 +1,6 @@
 /* tilegym precompile: plans problems for a described GPU, then compiles each distinct kernel into a
  * folder. */
+#include "base/system/machine.h"
 #include "ceilings/ceilings.h"
 #include "cli.h"
 #include "harness/cases/parse.h"
@@ -7,7 +8,6 @@
 #include "harness/cases/suite.h"
 #include "harness/operands/operands.h"
 #include "harness/run/check.h"
-#include "harness/run/pool.h"
 #include "harness/run/trial.h"
 #include "problems_file.h"
 
@@ -56,7 +56,7 @@ static bool is_listed(const work *todo, const char *key) {
 
 static tg_status append(work *todo, const kernel *added) {
     if (todo->count == todo->capacity) {
-        kernel *grown = reallocarray(todo->kernels, 2 * todo->capacity + 16, sizeof *grown);
+        kernel *grown = realloc(todo->kernels, (2 * todo->capacity + 16) * sizeof *grown);
         if (!grown)
             return tg_fail(TG_ERR_OUT_OF_MEMORY, "out of memory");
         todo->kernels = grown;
@@ -205,7 +205,7 @@ static int parse_options(int argc, char **argv, options *given) {
         {"output", required_argument, NULL, 'o'}, {"sm-count", required_argument, NULL, 's'},
         {"jobs", required_argument, NULL, 'j'},   {0}};
     *given =
-        (options){.arch = "", .folder = "", .backends = tgh_default_backends(), .jobs = tgh_core_count()};
+        (options){.arch = "", .folder = "", .backends = tgh_default_backends(), .jobs = tgi_core_count()};
     int status = CLI_OK;
     for (int letter; status == CLI_OK && (letter = getopt_long(argc, argv, "o:j:", known, NULL)) != -1;) {
         if (letter == 'a')

@@ -23,6 +23,12 @@ is_present() {
     libcriterion-dev) pkg-config --exists criterion ;;
     libbenchmark-dev) pkg-config --exists benchmark ;;
     libclang-rt-dev) compgen -G "$(clang --print-runtime-dir)/libclang_rt.fuzzer*" ;;
+    dpkg-dev) has dpkg-source ;;
+    g++-mingw-w64-x86-64-posix) has x86_64-w64-mingw32-g++-posix ;;
+    g++-aarch64-linux-gnu) has aarch64-linux-gnu-g++ ;;
+    qemu-user) has qemu-aarch64 ;;
+    wine64) [[ -x /usr/lib/wine/wine64 ]] ;;
+    lld) has lld-link ;;
     python3-venv) python3 -c 'import ensurepip' ;;
     python3-dev) [[ -e $(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]] ;;
     *) has "$1" ;;
@@ -47,7 +53,7 @@ install_packages() {
 
 # ---- Python packages, all below build/ ----
 
-# install_requirements NAME [FOLDER]: tools/requirements/NAME.txt, into the venv or a folder of its own.
+# install_requirements NAME [FOLDER [PIP_OPTION...]]: tools/requirements/NAME.txt, into the venv or a folder of its own.
 install_requirements() {
     local wanted=tools/requirements/$1.txt folder=${2:-$venv}
     local installed=$folder/installed-$1.txt
@@ -55,7 +61,8 @@ install_requirements() {
     install_packages python3-venv
     [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
     say "Installing $(sed -e '/^#/d' -e 's/ *#.*//' "$wanted" | paste -sd ' ') into ${folder#"$PWD"/} with pip"
-    "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile -r "$wanted" ${2:+--upgrade --target "$2"}
+    "$venv/bin/pip" install --quiet --disable-pip-version-check --no-compile -r "$wanted" \
+        ${2:+--upgrade --target "$2"} "${@:3}"
     cp "$wanted" "$installed"
 }
 

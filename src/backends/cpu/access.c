@@ -262,7 +262,7 @@ void tg_host_gather(tg_host_block *block, const tg_host_view *view, tg_host_tile
 
 void tgi_for_scattered(tg_host_block *block, const char *primitive, const tg_host_view *view,
                        tg_host_tile *rows, tg_host_tile *cols, tg_host_tile *tile, int64_t height,
-                       tgi_writer write) {
+                       tgi_patch_writer write) {
     is_present(block, primitive, view);
     tg_host_widen(rows, tile->cols);
     tg_host_widen(cols, tile->cols);

@@ -70,7 +70,7 @@ static void min_row(tg_host_block *block, const tgi_patch *row, const void *cell
 
 static const struct {
     const char *name;
-    tgi_writer write;
+    tgi_patch_writer write;
 } UPDATES[] = {
     [TG_HOST_SUM] = {"atomic_add", add_row},
     [TG_HOST_MAX] = {"atomic_max", max_row},

@@ -55,9 +55,9 @@ void tgi_write_cells(tg_host_block *block, const tgi_patch *to, const void *cell
 
 /* Hands `write` each run of neighbours, within one row of the view, that the tile's first `height` rows name.
  */
-typedef void (*tgi_writer)(tg_host_block *block, const tgi_patch *to, const void *cells);
+typedef void (*tgi_patch_writer)(tg_host_block *block, const tgi_patch *to, const void *cells);
 void tgi_for_scattered(tg_host_block *block, const char *primitive, const tg_host_view *view,
                        tg_host_tile *rows, tg_host_tile *cols, tg_host_tile *tile, int64_t height,
-                       tgi_writer write);
+                       tgi_patch_writer write);
 
 #endif

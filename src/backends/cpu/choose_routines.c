@@ -1,6 +1,8 @@
 /* Chooses the instruction set. */
 #include "backends/cpu/routines.h"
 
+#include "base/files.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,9 +37,9 @@ tg_status tgi_choose_routines(const tgi_routines **routines) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, ask_cpu); /* in a virtual machine, cpuid takes tens of microseconds */
 
-    const char *limit = getenv("TILEGYM_CPU_VECTOR_BITS");
+    const char *limit = tgi_setting("TILEGYM_CPU_VECTOR_BITS");
     for (int width = BITS_512; width >= BITS_128; width--) {
-        if (!limit || !*limit || strcmp(limit, NAMES[width]) == 0) {
+        if (!limit || strcmp(limit, NAMES[width]) == 0) {
             *routines = best[width];
             return TG_OK;
         }

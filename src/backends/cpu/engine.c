@@ -8,6 +8,7 @@
 #include "backends/cpu/fork.h"
 #include "backends/cpu/other_shapes.h"
 #include "backends/cpu/stack.h"
+#include "base/files.h"
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -37,8 +38,8 @@ typedef struct host_step {
 /* ---- Preparing ---- */
 
 static bool switched_on(const char *variable) {
-    const char *value = getenv(variable);
-    return value && *value && strcmp(value, "0") != 0;
+    const char *value = tgi_setting(variable);
+    return value && strcmp(value, "0") != 0;
 }
 
 static bool is_small(const tgi_step *step) {

@@ -3,13 +3,12 @@
 #include "backends/jit/jit.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/system/libraries.h"
+#include "base/system/machine.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/utsname.h>
-#include <unistd.h>
 
 #define ENTRY "tile_host_code"
 
@@ -25,22 +24,17 @@ static loaded *shapes;
 
 /* The loader takes a name that it has met for the same library, so the name holds the key. */
 static tg_status open_image(const tgi_cubin *image, const char *key, const tg_host_kernel **code) {
-    char path[PATH_MAX];
-    tgi_format(path, sizeof path, "%s/tilegym-%s-XXXXXX", tgi_temporary_folder(), key);
-    int file = mkstemp(path);
-    if (file < 0)
-        return tg_fail(TG_ERR_IO, "cannot make a file in %s (set TMPDIR): %m", tgi_temporary_folder());
-    tg_status status = tgi_write_all(file, image->image, image->size)
-                           ? TG_OK
-                           : tg_fail(TG_ERR_IO, "cannot write %s: %m", path);
-    close(file);
-    void *library = status == TG_OK ? dlopen(path, RTLD_NOW) : NULL;
-    unlink(path);
+    char folder[PATH_MAX], path[PATH_MAX];
+    TG_TRY(tgi_make_temporary_folder(folder));
+    tgi_format(path, sizeof path, "%s/%s", folder, key);
+    tg_status status = tgi_write_file(path, image->image, image->size);
+    void *library = status == TG_OK ? tgi_open_library(path) : NULL;
+    tgi_remove_folder(folder);
     TG_TRY(status);
-    const tg_host_kernel *const *entry = library ? dlsym(library, ENTRY) : NULL;
+    const tg_host_kernel *const *entry = library ? tgi_library_address(library, ENTRY) : NULL;
     if (!entry)
         return tg_fail(TG_ERR_UNSUPPORTED, "cannot load a kernel that was compiled for the CPU: %s",
-                       dlerror());
+                       tgi_library_failure(path, NULL));
     *code = *entry;
     return TG_OK;
 }
@@ -52,8 +46,7 @@ static tg_status build(const tgi_step *step, const tg_host_kernel **code) {
     for (int i = 0; i < TG_MAX_TILE_SIZES && launch->tile[i]; i++)
         tgi_write(TGI_END_OF(label), "%s%d", i ? ", " : "", launch->tile[i]);
     tgi_write(TGI_END_OF(label), ">");
-    struct utsname system; /* machines of two kinds may share a cache */
-    uname(&system);
+    tgi_system_name system = tgi_name_system(); /* machines of two kinds may share a cache */
     tgi_format(source, sizeof source,
                "// for %s\n"
                "#include <tilegym/tile/tile.h>\n"

@@ -41,7 +41,8 @@ static tg_status bind_functions(void *library, const char *folder, void *context
 }
 
 static void load(void) {
-    static const char *const files[] = {"libcublasLt.so.13", "libcublasLt.so.12", NULL};
+    static const char *const files[] = {TGI_CUDA_LIBRARY("cublasLt", 13), TGI_CUDA_LIBRARY("cublasLt", 12),
+                                        NULL};
     tgi_library_search search = {.title = "cuBLASLt",
                                  .variable = "TILEGYM_CUBLAS_PATH",
                                  .files = files,

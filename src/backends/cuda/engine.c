@@ -5,7 +5,10 @@
 #include "backends/cuda/modules.h"
 #include "backends/cuda/rings.h"
 #include "backends/cuda/tensor_map.h"
+#include "backends/jit/tile_ir.h"
 #include "base/error.h"
+#include "base/files.h"
+#include "base/system/memory.h"
 #include "gpu/cuda/counters.h"
 #include "gpu/cuda/driver.h"
 
@@ -63,7 +66,7 @@ static void compile_soon(const tgi_step *step, tg_device device, const tg_target
 
 /* Programmatic dependent launch: see await_earlier_kernels in the tile language. */
 static bool may_start_early(const tgi_step *step, const tg_target *target) {
-    const char *setting = getenv("TILEGYM_EARLY_LAUNCH");
+    const char *setting = tgi_setting("TILEGYM_EARLY_LAUNCH");
     return step->toolchain == TG_TOOLCHAIN_NVRTC && target->arch >= 90 &&
            !(setting && strcmp(setting, "0") == 0);
 }
@@ -93,10 +96,9 @@ static void configure(prepared_launch *made, const tgi_step *step, const tg_targ
 static prepared_launch *allocate(const tgi_entry *entry) {
     size_t maps = (size_t)entry->map_count * sizeof(CUtensorMap),
            words = (size_t)entry->word_count * sizeof(tg_value);
-    void *memory;
-    if (posix_memalign(&memory, _Alignof(prepared_launch), sizeof(prepared_launch) + maps + words) != 0)
+    prepared_launch *made = tgi_aligned_alloc(_Alignof(prepared_launch), sizeof *made + maps + words);
+    if (!made)
         return NULL;
-    prepared_launch *made = memory;
     *made = (prepared_launch){
         .word_count = entry->word_count, .patch_count = entry->patch_count, .map_count = entry->map_count};
     memcpy(made->patches, entry->patches, sizeof made->patches);
@@ -154,7 +156,7 @@ static tg_status prepare(const tgi_step *step, tg_device device, const tg_target
     if (status == TG_OK)
         *prepared = made;
     else
-        free(made);
+        tgi_aligned_free(made);
     return status;
 }
 
@@ -231,9 +233,14 @@ static tg_status reserve(const void *prepared, tg_stream stream) {
     return TG_OK;
 }
 
+static bool gains_from_tile_ir(const tgi_step *step, const tg_target *target) {
+    return tgi_fills_tcgen05(step, target) && tgi_has_tile_ir_tools();
+}
+
 const tgi_engine tgi_gpu_engine = {.compile = compile,
                                    .compile_soon = compile_soon,
                                    .prepare = prepare,
                                    .run = run,
+                                   .gains_from_tile_ir = gains_from_tile_ir,
                                    .reserve = reserve,
-                                   .release = free};
+                                   .release = tgi_aligned_free};

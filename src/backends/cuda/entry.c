@@ -2,6 +2,7 @@
 
 #include "backends/cuda/launch.h"
 #include "backends/cuda/tensor_map.h"
+#include "base/text.h"
 #include "tiling/tiling.h"
 
 #include <stdio.h>
@@ -14,9 +15,9 @@ typedef struct writer {
     const tgi_step *step;
     const tg_target *target;
     tgi_entry *entry;
-    FILE *call; /* the kernel's arguments */
+    tgi_writer *call; /* the kernel's arguments */
     int view_count;
-    long result_begin, result_end; /* where in `call` the first result's view lies */
+    size_t result_begin, result_end; /* where in `call` the first result's view lies */
     const char *word_types[TGI_MAX_WORDS];
     bool is_address[TGI_MAX_WORDS];
 } writer;
@@ -53,7 +54,7 @@ static int add_address(writer *w, const tg_arg *arg) {
 }
 
 static void add_map(writer *w, const tg_arg *arg, int address, int box_lines) {
-    fprintf(w->call, ", map%d", w->entry->map_count);
+    tgi_write(w->call, ", map%d", w->entry->map_count);
     w->entry->maps[w->entry->map_count++] =
         (tgi_mapped_arg){arg, (int16_t)address, (int16_t)box_lines, (int16_t)w->view_count};
 }
@@ -84,10 +85,10 @@ static void write_matrix(writer *w, const tg_arg *arg, bool mapped) {
     bool staged = arg->staged_tile[0] > 0;
     int box_lines = arg->is_result ? PIECE_LINES : tgi_box_lines(arg);
     if (mapped)
-        fprintf(w->call, "tile::with_map<%d>(", box_lines);
+        tgi_write(w->call, "tile::with_map<%d>(", box_lines);
     bool partitioned = staged && takes_partitions(w, t);
     bool in_runs = is_only_in_runs(w->step, t);
-    fputs(partitioned ? "tile::with_partitions(" : in_runs ? "tile::in_runs(" : "", w->call);
+    tgi_write(w->call, "%s", partitioned ? "tile::with_partitions(" : in_runs ? "tile::in_runs(" : "");
 
     static const char *const order_names[] = {"any", "rows", "cols"};
     tg_layout layout = useful_layout(w->step, arg);
@@ -100,17 +101,17 @@ static void write_matrix(writer *w, const tg_arg *arg, bool mapped) {
         add_index(w, t->shape[axis]);
         add_index(w, t->stride[axis]);
     }
-    fprintf(w->call, "tile::make_view<tile::%s, tile::Order::%s, %s>(p%d", element_type(w, arg),
-            order_names[layout.order], layout.aligned ? "true" : "false", address);
+    tgi_write(w->call, "tile::make_view<tile::%s, tile::Order::%s, %s>(p%d", element_type(w, arg),
+              order_names[layout.order], layout.aligned ? "true" : "false", address);
     for (int word = address + 1; word < w->entry->word_count; word++)
-        fprintf(w->call, ", p%d", word);
-    fputs(partitioned || in_runs ? "))" : ")", w->call);
+        tgi_write(w->call, ", p%d", word);
+    tgi_write(w->call, "%s", partitioned || in_runs ? "))" : ")");
 
     if (mapped) {
         add_map(w, arg, address, box_lines);
         if (arg->ragged && staged)
             add_map(w, arg, address, tgi_edge_lines(arg));
-        fputs(")", w->call);
+        tgi_write(w->call, ")");
     }
 }
 
@@ -118,18 +119,18 @@ static void write_view(writer *w, const tg_arg *arg) {
     bool mapped = !arg->absent && w->entry->map_count + arg->ragged < TGI_MAX_MAPS &&
                   tgi_is_mapped(w->step, w->target, arg);
     bool is_piped = tgi_has_pipeline(w->step), is_result = mapped && arg->is_result;
-    long begin = ftell(w->call);
-    fputs(is_result ? "tile::inner::result(" : "", w->call);
+    size_t begin = w->call->length;
+    tgi_write(w->call, "%s", is_result ? "tile::inner::result(" : "");
     if (is_piped)
-        fprintf(w->call, "tile::inner::piped<%d>(", w->view_count);
+        tgi_write(w->call, "tile::inner::piped<%d>(", w->view_count);
     if (arg->absent)
-        fprintf(w->call, "tile::absent_view<tile::%s>()", element_type(w, arg));
+        tgi_write(w->call, "tile::absent_view<tile::%s>()", element_type(w, arg));
     else
         write_matrix(w, arg, mapped);
-    fputs(is_result ? ", pipeline))" : is_piped ? ", pipeline)" : "", w->call);
+    tgi_write(w->call, "%s", is_result ? ", pipeline))" : is_piped ? ", pipeline)" : "");
     if (is_result && !w->result_end) {
         w->result_begin = begin;
-        w->result_end = ftell(w->call);
+        w->result_end = w->call->length;
     }
     w->view_count++;
 }
@@ -137,7 +138,7 @@ static void write_view(writer *w, const tg_arg *arg) {
 /* Floats travel as doubles, so that every word has the same size. */
 static int write_number(writer *w, bool is_float, tg_value value) {
     int word = add_word(w, is_float ? "double" : "tile::Index", value);
-    fprintf(w->call, is_float ? "float(p%d)" : "p%d", word);
+    tgi_write(w->call, is_float ? "float(p%d)" : "p%d", word);
     return word;
 }
 
@@ -147,10 +148,10 @@ static void write_arg(writer *w, const tg_arg *arg) {
         write_view(w, arg);
         break;
     case TG_ARG_POINTER:
-        fprintf(w->call, "p%d", add_address(w, arg));
+        tgi_write(w->call, "p%d", add_address(w, arg));
         break;
     case TG_ARG_CONST:
-        fprintf(w->call, "tile::Constant<%d>()", (int)arg->value.i);
+        tgi_write(w->call, "tile::Constant<%d>()", (int)arg->value.i);
         break;
     case TG_ARG_ATTR: {
         int attr = (int)arg->value.i;
@@ -163,28 +164,25 @@ static void write_arg(writer *w, const tg_arg *arg) {
     }
 }
 
-static void write_instance(FILE *out, const tg_launch *launch) {
-    fputs(launch->kernel->name, out);
+static void write_instance(tgi_writer *out, const tg_launch *launch) {
+    tgi_write(out, "%s", launch->kernel->name);
     int count = 0;
     for (; count < TG_MAX_TILE_SIZES && launch->tile[count]; count++)
-        fprintf(out, "%s%d", count ? ", " : "<", launch->tile[count]);
-    fputs(count ? ">" : "", out);
+        tgi_write(out, "%s%d", count ? ", " : "<", launch->tile[count]);
+    tgi_write(out, "%s", count ? ">" : "");
 }
 
 static void write_label(const tgi_step *step, tgi_entry *entry) {
-    FILE *out = fmemopen(entry->label, sizeof entry->label - 1, "w");
-    if (!out)
-        return;
+    tgi_writer *out = TGI_END_OF(entry->label);
     write_instance(out, &step->launch);
     const char *separator = "(";
     for (const tg_arg *arg = step->args; arg < step->args + step->arg_count; arg++) {
         if (arg->kind == TG_ARG_VIEW || arg->kind == TG_ARG_POINTER) {
-            fprintf(out, "%s%s", separator, arg->absent ? "-" : tg_dtype_name(arg->tensor.dtype));
+            tgi_write(out, "%s%s", separator, arg->absent ? "-" : tg_dtype_name(arg->tensor.dtype));
             separator = ", ";
         }
     }
-    fputs(*separator == '(' ? "" : ")", out);
-    fclose(out);
+    tgi_write(out, "%s", *separator == '(' ? "" : ")");
 }
 
 /* A sweep of this many columns or more spans a row of any view; 0 if the kernel cannot count on that. */
@@ -205,7 +203,7 @@ static bool has_pointers(const tgi_step *step) {
     return false;
 }
 
-static void write_settings(FILE *out, const writer *w) {
+static void write_settings(tgi_writer *out, const writer *w) {
     const tg_launch *launch = &w->step->launch;
     const tgi_sharing *sharing = &w->step->sharing;
     bool replayed = tgi_is_replayed(w->step, w->target);
@@ -233,50 +231,51 @@ static void write_settings(FILE *out, const writer *w) {
         {"SHARES_TILES", sharing->shared_tiles > 0},
     };
     for (size_t i = 0; i < sizeof settings / sizeof *settings; i++)
-        fprintf(out, "#define TILE_%s %d\n", settings[i].name, settings[i].value);
+        tgi_write(out, "#define TILE_%s %d\n", settings[i].name, settings[i].value);
 }
 
-static void write_call(FILE *out, const writer *w, const char *call) {
-    fputs("        ::", out);
+static void write_call(tgi_writer *out, const writer *w, const char *call) {
+    tgi_write(out, "        ::");
     write_instance(out, &w->step->launch);
-    fprintf(out, "(%s);\n", call);
+    tgi_write(out, "(%s);\n", call);
 }
 
-static void write_jobs(FILE *out, const writer *w, const char *call) {
-    fputs("    tile::inner::run_jobs(layout, [&](auto &pipeline) {\n", out);
+static void write_jobs(tgi_writer *out, const writer *w, const char *call) {
+    tgi_write(out, "    tile::inner::run_jobs(layout, [&](auto &pipeline) {\n");
     write_call(out, w, call);
-    fputs("    }, [&](auto &pipeline) {\n", out);
+    tgi_write(out, "    }, [&](auto &pipeline) {\n");
     if (w->step->sharing.down && !w->step->sharing.finishes_late && w->result_end)
-        fprintf(out, "        tile::inner::empty_backlog(%.*s);\n", (int)(w->result_end - w->result_begin),
-                call + w->result_begin);
-    fputs("    }", out);
+        tgi_write(out, "        tile::inner::empty_backlog(%.*s);\n", (int)(w->result_end - w->result_begin),
+                  call + w->result_begin);
+    tgi_write(out, "    }");
     for (int map = 0; map < w->entry->map_count; map++)
         if (w->entry->maps[map].box_lines > 0)
-            fprintf(out, ", map%d", map);
-    fputs(");\n", out);
+            tgi_write(out, ", map%d", map);
+    tgi_write(out, ");\n");
 }
 
-static void write_source(FILE *out, const writer *w, const char *call) {
+static void write_source(tgi_writer *out, const writer *w, const char *call) {
     write_settings(out, w);
-    fprintf(out, "#include <tilegym/tile/tile.h>\n#include \"%s\"\n\nTILE_ENTRY %s(",
-            w->step->launch.kernel->file, w->entry->name);
+    tgi_write(out, "#include <tilegym/tile/tile.h>\n#include \"%s\"\n\nTILE_ENTRY %s(",
+              w->step->launch.kernel->file, w->entry->name);
     for (int map = 0; map < w->entry->map_count; map++)
-        fprintf(out, "const __grid_constant__ tile::TensorMap map%d, ", map);
-    fputs(tgi_has_pipeline(w->step) ? "const tile::inner::Layout layout, " : "", out);
+        tgi_write(out, "const __grid_constant__ tile::TensorMap map%d, ", map);
+    tgi_write(out, "%s", tgi_has_pipeline(w->step) ? "const tile::inner::Layout layout, " : "");
     int last = w->entry->word_count - 1;
     for (int word = 0; word < last; word++)
-        fprintf(out, w->is_address[word] ? "tile::%s *p%d, " : "%s p%d, ", w->word_types[word], word);
-    fputs("tile::Index slices) {\n", out);
+        tgi_write(out, w->is_address[word] ? "tile::%s *p%d, " : "%s p%d, ", w->word_types[word], word);
+    tgi_write(out, "tile::Index slices) {\n");
     if (w->step->toolchain == TG_TOOLCHAIN_NVRTC)
-        fputs("    tile::KernelScope scope;\n", out);
+        tgi_write(out, "    tile::KernelScope scope;\n");
     if (tgi_is_replayed(w->step, w->target)) {
         write_jobs(out, w, call);
     } else {
-        fputs(tgi_has_pipeline(w->step) ? "    tile::inner::PipelineOf<false> pipeline(layout);\n" : "", out);
-        fputs("    if (tile::bid(1) < slices)\n", out);
+        tgi_write(out, "%s",
+                  tgi_has_pipeline(w->step) ? "    tile::inner::PipelineOf<false> pipeline(layout);\n" : "");
+        tgi_write(out, "    if (tile::bid(1) < slices)\n");
         write_call(out, w, call);
     }
-    fputs("}\n", out);
+    tgi_write(out, "}\n");
 }
 
 tg_status tgi_entry_generate(const tgi_step *step, const tg_target *target, tgi_entry *entry) {
@@ -287,21 +286,21 @@ tg_status tgi_entry_generate(const tgi_step *step, const tg_target *target, tgi_
     snprintf(entry->name, sizeof entry->name, "tg_%s", step->launch.kernel->name);
     write_label(step, entry);
 
-    char *call = NULL;
-    size_t size;
-    writer w = {step, target, entry, .call = open_memstream(&call, &size)};
-    for (int i = 0; w.call && i < step->arg_count; i++) {
-        fputs(i ? ",\n            " : "\n            ", w.call);
+    tgi_writer call = {.grows = true}, source = {.grows = true};
+    writer w = {step, target, entry, .call = &call};
+    for (int i = 0; i < step->arg_count; i++) {
+        tgi_write(&call, "%s\n            ", i ? "," : "");
         write_arg(&w, &step->args[i]);
     }
     add_index(&w, step->launch.slices);
-    FILE *out = w.call && fclose(w.call) == 0 ? open_memstream(&entry->source, &size) : NULL;
-    if (out)
-        write_source(out, &w, call);
-    free(call);
-    if (out && fclose(out) == 0)
+    if (tgi_write(&call, "%s", "")) /* which makes a buffer even for a kernel with no arguments */
+        write_source(&source, &w, call.buffer);
+    free(call.buffer);
+    if (tgi_is_whole(&source)) {
+        entry->source = source.buffer;
         return TG_OK;
-    free(entry->source);
+    }
+    free(source.buffer);
     return tg_fail(TG_ERR_OUT_OF_MEMORY, "could not allocate the entry point of %s", entry->label);
 }
 

@@ -50,6 +50,21 @@ bool tgi_is_mapped(const tgi_step *step, const tg_target *target, const tg_arg *
     return arg->is_result ? is_tile_kernel(step) && tgi_goes_in_pieces(&arg->tensor) : is_fetched(step, arg);
 }
 
+bool tgi_fills_tcgen05(const tgi_step *step, const tg_target *target) {
+    enum { SIDE = 128 };
+    const tg_launch *launch = &step->launch;
+    int factors = 0;
+    for (const tg_arg *arg = step->args; arg < step->args + step->arg_count; arg++) {
+        if (!is_staged(arg) || arg->absent)
+            continue;
+        if ((arg->tensor.dtype != TG_F16 && arg->tensor.dtype != TG_BF16) || !tg_fits_tma(&arg->tensor))
+            return false;
+        factors++;
+    }
+    return factors == 2 && launch->map == TG_MAP_MMA && launch->tile[0] >= SIDE && launch->tile[1] >= SIDE &&
+           launch->blocks * launch->slices >= target->sm_count;
+}
+
 int64_t tgi_own_shared_bytes(const tgi_step *step) {
     if (step->toolchain != TG_TOOLCHAIN_NVRTC || is_tile_kernel(step))
         return 0;

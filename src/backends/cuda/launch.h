@@ -27,4 +27,8 @@ static inline int tgi_peers(const tgi_step *step) {
 /* The dynamic shared memory that a kernel in CUDA C++ asks for. A tile kernel's follows from its needs. */
 int64_t tgi_own_shared_bytes(const tgi_step *step);
 
+/* Whether it multiplies two 16-bit factors that TMA can fetch, in whole tcgen05 tiles on every SM. Such a
+ * launch is bound by the tensor cores. */
+bool tgi_fills_tcgen05(const tgi_step *step, const tg_target *target);
+
 #endif

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/system/threads.h"
 #include "gpu/cuda/driver.h"
 
 #include <pthread.h>
@@ -70,7 +71,7 @@ static module *insert(const tgi_jit_request *request, const void *image, tg_devi
 static void take_lock(void) { pthread_mutex_lock(&lock); }
 static void release_lock(void) { pthread_mutex_unlock(&lock); }
 /* A worker may be here when the program forks, and a child can still ask for keys. */
-static void watch_for_forks(void) { pthread_atfork(take_lock, release_lock, release_lock); }
+static void watch_for_forks(void) { tgi_at_fork(take_lock, release_lock, release_lock); }
 
 /* NULL, with a message, if memory is short. */
 static module *find_module(const tgi_jit_request *request, const void *image, tg_device device) {

@@ -1,8 +1,8 @@
 #include "backends/cuda/needs.h"
 
+#include "backends/elf.h"
 #include "base/text.h"
 
-#include <elf.h>
 #include <stdlib.h>
 
 enum { RESERVED_BYTES = 1024 };
@@ -33,13 +33,13 @@ static void add_need(const char *text, tgi_needs *needs) {
 /* 0 for PTX, whose shared memory the driver lays out. */
 static int section_size(const tgi_cubin *cubin, const char *name) {
     const char *image = cubin->image;
-    if (cubin->size < sizeof(Elf64_Ehdr) || memcmp(image, ELFMAG, SELFMAG) != 0)
+    if (!tgi_is_elf(image, cubin->size))
         return 0;
-    const Elf64_Ehdr *header = cubin->image;
-    const Elf64_Shdr *sections = (const void *)(image + header->e_shoff);
-    for (int i = 0; i < header->e_shnum; i++)
-        if (strcmp(image + sections[header->e_shstrndx].sh_offset + sections[i].sh_name, name) == 0)
-            return (int)sections[i].sh_size;
+    const tgi_elf_header *header = cubin->image;
+    const tgi_elf_section *sections = (const void *)(image + header->sections_offset);
+    for (int i = 0; i < header->section_count; i++)
+        if (strcmp(image + sections[header->names_section].offset + sections[i].name_offset, name) == 0)
+            return (int)sections[i].size;
     return 0;
 }
 

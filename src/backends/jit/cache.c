@@ -8,7 +8,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* ---- The format: this header, little-endian, then the cubin. docs/cache.md describes it. ---- */
 
@@ -191,10 +190,10 @@ static void close_listing(listing *list) {
 
 /* Whether the folder, or the nearest one above it that exists, takes new files. */
 static bool can_write(char *path) {
-    while (eaccess(path, F_OK) != 0)
+    while (!tgi_exists(path))
         if (!tgi_path_up(path) || !*path)
-            return eaccess(*path ? "." : "/", W_OK) == 0;
-    return eaccess(path, W_OK) == 0;
+            return tgi_may_write(*path ? "." : "/");
+    return tgi_may_write(path);
 }
 
 tg_status tg_cache_summarise(tg_cache_summary *summary) {

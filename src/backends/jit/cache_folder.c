@@ -1,15 +1,13 @@
 #include "backends/jit/cache_folder.h"
 
+#include "base/system/machine.h"
 #include "base/text.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 #include <tilegym/op.h>
 #include <time.h>
 #include <unistd.h>
@@ -54,12 +52,13 @@ static tg_status choose_path(char path[PATH_MAX]) {
         root = xdg;
         below = "/tilegym";
     } else if (!root) {
-        root = tgi_setting("HOME");
-        below = "/.cache/tilegym";
+        root = tgi_setting(TGI_HOME_VARIABLE);
+        below = TGI_CACHE_BELOW_HOME;
     }
     if (!root)
         return tg_fail(TG_ERR_IO,
-                       "there is no cache folder: TILEGYM_CACHE_DIR, XDG_CACHE_HOME and HOME are unset");
+                       "there is no cache folder: TILEGYM_CACHE_DIR, XDG_CACHE_HOME and " TGI_HOME_VARIABLE
+                       " are unset");
     if (!tgi_format(path, PATH_MAX, "%s%s", root, below))
         return tg_fail(TG_ERR_IO, "the cache folder's path is longer than %d bytes", PATH_MAX - 1);
     return TG_OK;
@@ -68,28 +67,11 @@ static tg_status choose_path(char path[PATH_MAX]) {
 /* ---- The folder ---- */
 
 /* An entry is code that will run, so only this user and root may have had a hand in it. */
-static tg_status check_writers(const struct stat *status) {
-    if (status->st_uid != geteuid() && status->st_uid != 0)
-        return tg_fail(TG_ERR_IO, "other users can write it (it belongs to user %u)", status->st_uid);
-    if (status->st_mode & (S_IWGRP | S_IWOTH))
-        return tg_fail(TG_ERR_IO, "other users can write it (its mode is %o; try chmod go-w)",
-                       status->st_mode & ALLPERMS);
-    return TG_OK;
-}
-
-static bool make_folder(const char *path) {
-    return eaccess(path, F_OK) == 0 || mkdir(path, 0755) == 0 || errno == EEXIST;
-}
-
-/* As mkdir -p; false with errno. */
-static bool make_folders(char *path) {
-    bool made = true;
-    for (char *slash = strchr(path + 1, '/'); slash && made; slash = strchr(slash + 1, '/')) {
-        *slash = '\0';
-        made = make_folder(path);
-        *slash = '/';
-    }
-    return made && make_folder(path);
+static tg_status check_writers(int file) {
+    char how[320];
+    return tgi_others_can_write(file, how, sizeof how)
+               ? tg_fail(TG_ERR_IO, "other users can write it (%s)", how)
+               : TG_OK;
 }
 
 tg_status tgi_cache_open(tgi_cache_folder *folder, bool create) {
@@ -97,14 +79,12 @@ tg_status tgi_cache_open(tgi_cache_folder *folder, bool create) {
     folder->path[0] = '\0';
     if (choose_path(folder->path) != TG_OK)
         return TG_ERR_IO;
-    if (create && !make_folders(folder->path))
+    if (create && !tgi_make_folders(folder->path))
         return tg_fail(TG_ERR_IO, "cannot make the cache folder %s: %m", folder->path);
-    folder->descriptor = open(folder->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    struct stat status;
-    if (folder->descriptor < 0 || fstat(folder->descriptor, &status) != 0)
+    if (!tgi_open_folder(folder))
         return tg_fail(errno == ENOENT && !create ? TG_ERR_NOT_FOUND : TG_ERR_IO,
                        "cannot open the cache folder %s: %m", folder->path);
-    if (check_writers(&status) != TG_OK)
+    if (check_writers(folder->descriptor) != TG_OK)
         return tg_fail(TG_ERR_IO, "the cache folder %s is not used: %s", folder->path, tg_last_error());
     return TG_OK;
 }
@@ -127,18 +107,18 @@ static file_name entry_name(const char *key) {
     return name;
 }
 
-static tgi_cache_file describe_file(const char *key, const struct stat *status) {
-    tgi_cache_file file = {.bytes = (uint64_t)status->st_size, .last_used = status->st_mtim};
+static tgi_cache_file describe_file(const char *key, const tgi_file_facts *facts) {
+    tgi_cache_file file = {.bytes = facts->bytes, .last_used = facts->written};
     tgi_format(file.key, sizeof file.key, "%s", key);
     return file;
 }
 
 static tg_status read_checked(int descriptor, const char *key, char **data, tgi_cache_file *file) {
-    struct stat status;
-    if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size > LARGEST_ENTRY)
+    tgi_file_facts facts;
+    if (!tgi_facts_of_open(descriptor, &facts) || !facts.is_plain || facts.bytes > LARGEST_ENTRY)
         return tg_fail(TG_ERR_IO, "it is not a kernel's file");
-    *file = describe_file(key, &status);
-    if (check_writers(&status) != TG_OK)
+    *file = describe_file(key, &facts);
+    if (check_writers(descriptor) != TG_OK)
         return TG_ERR_IO;
     size_t size = 0;
     *data = tgi_read_all(descriptor, LARGEST_ENTRY, &size);
@@ -147,8 +127,7 @@ static tg_status read_checked(int descriptor, const char *key, char **data, tgi_
 }
 
 tg_status tgi_cache_read(const tgi_cache_folder *folder, const char *key, char **data, tgi_cache_file *file) {
-    /* Without O_NONBLOCK, a pipe of this name would hang the program. */
-    int descriptor = openat(folder->descriptor, entry_name(key).text, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int descriptor = tgi_open_to_read(folder, entry_name(key).text);
     if (descriptor < 0)
         return tg_fail(errno == ENOENT ? TG_ERR_NOT_FOUND : TG_ERR_IO, "it cannot be opened: %m");
     tg_status status = read_checked(descriptor, key, data, file);
@@ -158,31 +137,29 @@ tg_status tgi_cache_read(const tgi_cache_folder *folder, const char *key, char *
 
 /* There is no fsync: after a power cut the checksum finds what was lost. */
 tg_status tgi_cache_write(const tgi_cache_folder *folder, const char *key, const void *data, size_t size) {
-    uint64_t unique = (uint64_t)gettid(); /* alone, it may repeat across containers that share the folder */
-    (void)!getrandom(&unique, sizeof unique, GRND_NONBLOCK);
     file_name partial;
-    tgi_format(partial.text, sizeof partial.text, "%s" PARTIAL_SUFFIX "%016" PRIx64, key, unique);
+    tgi_format(partial.text, sizeof partial.text, "%s" PARTIAL_SUFFIX "%016" PRIx64, key, tgi_unique_bits());
 
-    int file = openat(folder->descriptor, partial.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+    int file = tgi_create_file(folder, partial.text, 0644);
     bool written = file >= 0 && tgi_write_all(file, data, size);
     if (file >= 0 && close(file) != 0)
         written = false;
-    if (written && renameat(folder->descriptor, partial.text, folder->descriptor, entry_name(key).text) == 0)
+    if (written && tgi_rename_over(folder, partial.text, entry_name(key).text))
         return TG_OK;
     tg_status status = tg_fail(TG_ERR_IO, "cannot write to the cache folder %s: %m", folder->path);
     if (file >= 0)
-        unlinkat(folder->descriptor, partial.text, 0);
+        tgi_remove_file(folder, partial.text);
     return status;
 }
 
 /* The time of change, because many file systems keep no time of access. A read-only cache needs neither. */
 void tgi_cache_mark_used(const tgi_cache_folder *folder, const char *key) {
-    utimensat(folder->descriptor, entry_name(key).text, NULL, 0);
+    tgi_touch(folder, entry_name(key).text);
 }
 
 tg_status tgi_cache_remove(const tgi_cache_folder *folder, const char *key) {
     file_name name = entry_name(key);
-    if (unlinkat(folder->descriptor, name.text, 0) != 0 && errno != ENOENT)
+    if (!tgi_remove_file(folder, name.text) && errno != ENOENT)
         return tg_fail(TG_ERR_IO, "cannot remove %s/%s: %m", folder->path, name.text);
     return TG_OK;
 }
@@ -190,15 +167,8 @@ tg_status tgi_cache_remove(const tgi_cache_folder *folder, const char *key) {
 /* ---- All files ---- */
 
 /* What follows the key in a file's name; "" if it does not begin with one. */
-static const char *suffix_of(const struct dirent *file) {
-    bool has_key = strspn(file->d_name, "0123456789abcdef") == TGI_SHA256_DIGITS;
-    return has_key ? file->d_name + TGI_SHA256_DIGITS : "";
-}
-
-static int is_entry(const struct dirent *file) { return strcmp(suffix_of(file), ENTRY_SUFFIX) == 0; }
-
-static int is_partial(const struct dirent *file) {
-    return strncmp(suffix_of(file), PARTIAL_SUFFIX, strlen(PARTIAL_SUFFIX)) == 0;
+static const char *suffix_of(const char *name) {
+    return strspn(name, "0123456789abcdef") == TGI_SHA256_DIGITS ? name + TGI_SHA256_DIGITS : "";
 }
 
 static int newest_first(const void *left, const void *right) {
@@ -209,43 +179,51 @@ static int newest_first(const void *left, const void *right) {
     return (a.tv_nsec < b.tv_nsec) - (a.tv_nsec > b.tv_nsec);
 }
 
-tg_status tgi_cache_scan(const tgi_cache_folder *folder, tgi_cache_file **files, size_t *count) {
-    struct dirent **names = NULL;
-    *files = NULL;
-    *count = 0;
-    int found = scandirat(folder->descriptor, ".", &names, is_entry, NULL);
-    if (found < 0)
-        return tg_fail(TG_ERR_IO, "cannot list the cache folder %s: %m", folder->path);
-    *files = calloc((size_t)found + 1, sizeof **files);
-    for (int i = 0; i < found; ++i) {
-        struct stat status;
-        if (*files && fstatat(folder->descriptor, names[i]->d_name, &status, 0) == 0 &&
-            !S_ISDIR(status.st_mode))
-            (*files)[(*count)++] = describe_file(names[i]->d_name, &status);
-        free(names[i]);
+typedef struct scan {
+    const tgi_cache_folder *folder;
+    tgi_cache_file *files; /* NULL once memory has run out */
+    size_t count, capacity;
+} scan;
+
+static void add_if_entry(const char *name, void *context) {
+    scan *found = context;
+    tgi_file_facts facts;
+    if (strcmp(suffix_of(name), ENTRY_SUFFIX) != 0 || !tgi_facts_of(found->folder, name, &facts) ||
+        facts.is_folder)
+        return;
+    if (found->files && found->count == found->capacity) {
+        tgi_cache_file *larger = realloc(found->files, (found->capacity *= 2) * sizeof *larger);
+        if (!larger)
+            free(found->files);
+        found->files = larger;
     }
-    free((void *)names);
+    if (found->files)
+        found->files[found->count++] = describe_file(name, &facts);
+}
+
+tg_status tgi_cache_scan(const tgi_cache_folder *folder, tgi_cache_file **files, size_t *count) {
+    enum { AT_FIRST = 256 };
+    scan found = {folder, calloc(AT_FIRST, sizeof **files), .capacity = AT_FIRST};
+    bool is_listed = tgi_list_folder(folder, ".", add_if_entry, &found);
+    *files = found.files;
+    *count = found.files ? found.count : 0;
+    if (!is_listed)
+        return tg_fail(TG_ERR_IO, "cannot list the cache folder %s: %m", folder->path);
     if (!*files)
         return tg_fail(TG_ERR_OUT_OF_MEMORY, "out of memory while listing %s", folder->path);
     qsort(*files, *count, sizeof **files, newest_first);
     return TG_OK;
 }
 
-static void remove_abandoned_writes(const tgi_cache_folder *folder) {
-    struct dirent **names = NULL;
-    int found = scandirat(folder->descriptor, ".", &names, is_partial, NULL);
-    for (int i = 0; i < found; ++i) {
-        struct stat status;
-        if (fstatat(folder->descriptor, names[i]->d_name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-            time(NULL) - status.st_mtime > ABANDONED_AFTER_SECONDS)
-            unlinkat(folder->descriptor, names[i]->d_name, 0);
-        free(names[i]);
-    }
-    free((void *)names);
+static void remove_if_abandoned(const char *name, void *folder) {
+    tgi_file_facts facts;
+    if (strncmp(suffix_of(name), PARTIAL_SUFFIX, strlen(PARTIAL_SUFFIX)) == 0 &&
+        tgi_facts_of(folder, name, &facts) && time(NULL) - facts.written.tv_sec > ABANDONED_AFTER_SECONDS)
+        tgi_remove_file(folder, name);
 }
 
 tg_status tgi_cache_shrink(const tgi_cache_folder *folder, uint64_t bytes) {
-    remove_abandoned_writes(folder);
+    tgi_list_folder(folder, ".", remove_if_abandoned, (void *)folder);
     tgi_cache_file *files = NULL;
     size_t count = 0;
     uint64_t total = 0;

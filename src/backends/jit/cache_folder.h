@@ -6,13 +6,10 @@
 #include "base/files.h"
 #include "base/sha256.h"
 
-#include <sys/stat.h>
 #include <tilegym/cache.h>
 
-typedef struct tgi_cache_folder {
-    int descriptor; /* all access goes through it, so the folder that was checked is the one that is used */
-    char path[PATH_MAX];
-} tgi_cache_folder;
+/* All access goes through it, so the folder that was checked is the one that is used. */
+typedef tgi_folder tgi_cache_folder;
 
 /* Without `create`, a folder that is not there is TG_ERR_NOT_FOUND. Close it whatever the result. */
 tg_status tgi_cache_open(tgi_cache_folder *folder, bool create);

@@ -38,7 +38,7 @@ static void drop_claims(void) {
     pthread_cond_init(&claim_released, NULL);
 }
 
-static void watch_for_forks(void) { pthread_atfork(NULL, NULL, drop_claims); }
+static void watch_for_forks(void) { tgi_at_fork(NULL, NULL, drop_claims); }
 
 static void acquire(claim *mine) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;

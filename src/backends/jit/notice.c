@@ -1,6 +1,7 @@
 #include "backends/jit/notice.h"
 
 #include "base/log.h"
+#include "base/system/machine.h"
 #include "base/thread.h"
 
 #include <errno.h>
@@ -22,7 +23,7 @@ static void *watch(void *argument) {
 }
 
 void tgi_notice_begin(tgi_notice *notice, const char *label) {
-    if (was_given || !isatty(STDERR_FILENO))
+    if (was_given || !tgi_is_terminal(STDERR_FILENO))
         return;
     notice->label = label;
     sem_init(&notice->ended, 0, 0);

@@ -1,6 +1,7 @@
 #include "backends/jit/nvrtc.h"
 
 #include "backends/jit/diagnostics.h"
+#include "backends/jit/nvrtc_program.h"
 #include "backends/jit/program/protocol.h"
 #include "base/files.h"
 #include "base/log.h"
@@ -53,14 +54,6 @@ void tgi_read_ptxas_log(const char *log, const char *entry, tg_kernel_report *re
 
 /* ---- Compiling ---- */
 
-/* The library holds the program of program/, so there is no file to install or find. */
-__asm__(".pushsection .rodata\n"
-        "nvrtc_program: .incbin \"" TILEGYM_NVRTC_PROGRAM "\"\n"
-        "nvrtc_program_end:\n"
-        ".popsection");
-extern const char nvrtc_program[] __attribute__((visibility("hidden")));
-extern const char nvrtc_program_end[] __attribute__((visibility("hidden")));
-
 /* The program's stdin, which the caller frees. */
 static char *join_sources(const tgi_unit *unit, size_t *size) {
     *size = strlen(unit->request->source) + 1;
@@ -80,8 +73,9 @@ static tg_status run_program(const tgi_nvrtc *nvrtc, const tgi_unit *unit, tgi_p
     char target[32];
     tgi_format(target, sizeof target, "-arch=%s_%d%s", request->portable ? "compute" : "sm", request->arch,
                request->arch == 90 ? "a" : "");
+    const tgi_program program = tgi_nvrtc_program();
     const char *arguments[TGI_NVRTC_FIRST_FLAG + TGI_MAX_FLAGS + 3] = {
-        "nvrtc", [TGI_NVRTC_LIBRARY] = nvrtc->path,
+        program.name, [TGI_NVRTC_LIBRARY] = nvrtc->path,
         [TGI_NVRTC_OUTPUT] = request->toolchain == TG_TOOLCHAIN_TILE_IR ? "TileIR"
                              : request->portable                        ? "PTX"
                                                                         : "CUBIN"};
@@ -98,7 +92,7 @@ static tg_status run_program(const tgi_nvrtc *nvrtc, const tgi_unit *unit, tgi_p
     if (!sources)
         return tg_fail(TG_ERR_OUT_OF_MEMORY, "out of memory while compiling %s", request->label);
     *process = (tgi_process){.arguments = arguments,
-                             .executable = {nvrtc_program, (size_t)(nvrtc_program_end - nvrtc_program)},
+                             .executable = program.image,
                              .input = {sources, size},
                              .has_result = true,
                              .time_limit = tgi_compiler_time_limit("TILEGYM_NVRTC_TIMEOUT")};

@@ -1,5 +1,6 @@
 #include "backends/jit/tile_ir.h"
 
+#include "backends/elf.h"
 #include "backends/jit/nvrtc.h"
 #include "base/files.h"
 #include "base/libraries/loader.h"
@@ -7,12 +8,9 @@
 #include "base/programs/process.h"
 #include "base/text.h"
 
-#include <elf.h>
-#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { LARGEST_CUBIN = 1 << 28 };
 
@@ -27,15 +25,18 @@ static double time_limit(void) { return tgi_compiler_time_limit("TILEGYM_TILEIRA
 
 /* ---- Finding the tools ---- */
 
-/* NVRTC lies in a toolkit's lib, lib64 or targets/PLATFORM/lib, and tileiras in its bin. */
+/* NVRTC lies in a toolkit's lib, lib64, targets/PLATFORM/lib or bin/PLATFORM, and tileiras in its bin. */
 static bool locate_tileiras(const char *nvrtc_folder) {
     tgi_format(tools.toolkit, sizeof tools.toolkit, "%s", nvrtc_folder);
     tgi_path_up(tools.toolkit);
+    if (strcmp(tgi_last_part(tools.toolkit), "bin") == 0)
+        tgi_path_up(tools.toolkit);
     char *targets = strstr(tools.toolkit, "/targets/");
     if (targets && !strchr(targets + strlen("/targets/"), '/'))
         *targets = '\0';
-    return tgi_format(tools.tileiras, sizeof tools.tileiras, "%s/bin/tileiras", tools.toolkit) &&
-           access(tools.tileiras, F_OK) == 0;
+    return tgi_format(tools.tileiras, sizeof tools.tileiras, "%s/bin/tileiras" TGI_PROGRAM_SUFFIX,
+                      tools.toolkit) &&
+           tgi_exists(tools.tileiras);
 }
 
 /* Tile IR is read by a tileiras of the release that wrote it, or a later one. */
@@ -73,7 +74,7 @@ static tg_status accept_tools(void *library, const char *folder, void *nvrtc) {
 static void find_tools(void) {
     tgi_library_search search = {.title = "NVRTC and tileiras 13.3 or later",
                                  .variable = "TILEGYM_CUTILE_PATH",
-                                 .files = TG_LINES("libnvrtc.so.13", "libnvrtc.so.12"),
+                                 .files = TG_LINES(TGI_NVRTC_FILES),
                                  .wheel = "cuda_nvrtc",
                                  .accept = accept_tools,
                                  .context = &tools.nvrtc};
@@ -81,16 +82,13 @@ static void find_tools(void) {
         tgi_format(tools.why_missing, sizeof tools.why_missing, "%s", tg_last_error());
 }
 
-/* ---- Running tileiras, in a folder of its own ---- */
-
-static tg_status write_tile_ir(const char *path, const tgi_cubin *tile_ir) {
-    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    bool written = file >= 0 && tgi_write_all(file, tile_ir->image, tile_ir->size);
-    tg_status status = written ? TG_OK : tg_fail(TG_ERR_IO, "cannot write %s for tileiras: %m", path);
-    if (file >= 0)
-        close(file);
-    return status;
+bool tgi_has_tile_ir_tools(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_tools);
+    return !tools.why_missing[0];
 }
+
+/* ---- Running tileiras, in a folder of its own ---- */
 
 static bool read_cubin(const char *path, tgi_cubin *cubin) {
     char *image = NULL;
@@ -98,7 +96,7 @@ static bool read_cubin(const char *path, tgi_cubin *cubin) {
         return false;
     free(cubin->image);
     cubin->image = image;
-    return cubin->size >= sizeof(Elf64_Ehdr) && memcmp(image, ELFMAG, SELFMAG) == 0;
+    return tgi_is_elf(image, cubin->size);
 }
 
 /* A struct that the compiler cannot keep in registers comes from the device's malloc. Some threads then write
@@ -137,11 +135,10 @@ static tg_status assemble(const tgi_unit *unit, const char *folder, tgi_cubin *c
     char input[ROOM], output[ROOM], temporaries[ROOM], toolkit[ROOM], target[32];
     tgi_format(input, ROOM, "%s/kernel.tileir", folder);
     tgi_format(output, ROOM, "%s/kernel.cubin", folder);
-    tgi_format(temporaries, ROOM, "TMPDIR=%s", folder);
+    tgi_format(temporaries, ROOM, TGI_TEMPORARY_VARIABLE "=%s", folder);
     tgi_format(toolkit, ROOM, "CUDA_HOME=%s", tools.toolkit); /* or it may take another release's ptxas */
     tgi_format(target, sizeof target, "--gpu-name=sm_%d", request->arch);
-    if (write_tile_ir(input, code) != TG_OK)
-        return TG_ERR_IO;
+    TG_TRY(tgi_write_file(input, code->image, code->size));
 
     tgi_process process = {.arguments = TG_LINES(tools.tileiras, target, "-o", output, input,
                                                  unit->line_info ? "--lineinfo" : NULL),
@@ -154,10 +151,8 @@ static tg_status assemble(const tgi_unit *unit, const char *folder, tgi_cubin *c
 }
 
 static tg_status assemble_in_new_folder(const tgi_unit *unit, tgi_cubin *code) {
-    const char *parent = tgi_temporary_folder();
     char folder[PATH_MAX];
-    if (!tgi_format(folder, sizeof folder, "%s/tilegym-XXXXXX", parent) || !mkdtemp(folder))
-        return tg_fail(TG_ERR_IO, "cannot make a folder for tileiras in %s (set TMPDIR): %m", parent);
+    TG_TRY(tgi_make_temporary_folder(folder));
     tg_status status = assemble(unit, folder, code);
     tgi_remove_folder(folder);
     return status;
@@ -166,9 +161,7 @@ static tg_status assemble_in_new_folder(const tgi_unit *unit, tgi_cubin *code) {
 tg_status tgi_compile_tile_ir(const tgi_unit *unit, tgi_compiled *compiled) {
     if (unit->request->arch < 80)
         return tg_fail(TG_ERR_UNSUPPORTED, "CUDA Tile needs sm_80 or later, not sm_%d", unit->request->arch);
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, find_tools);
-    if (tools.why_missing[0])
+    if (!tgi_has_tile_ir_tools())
         return tg_fail(TG_ERR_UNSUPPORTED, "compiling %s", tools.why_missing);
     tg_status status = tgi_nvrtc_run(&tools.nvrtc, unit, compiled);
     if (status != TG_OK)

@@ -4,7 +4,8 @@
 
 #include "backends/jit/unit.h"
 
-/* Finds the tools on first use. */
+/* These find the tools on first use. */
+bool tgi_has_tile_ir_tools(void);
 tg_status tgi_compile_tile_ir(const tgi_unit *unit, tgi_compiled *compiled);
 
 #endif

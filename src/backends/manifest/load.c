@@ -22,10 +22,9 @@ static tg_status read_file(const char *path, size_t limit, char **data, size_t *
 
 /* The driver takes a cubin without its size, and the arguments on trust: it must be the one described. */
 static tg_status read_image(const char *manifest_path, int index, tgi_imported *kernel, size_t *total) {
-    const char *slash = strrchr(manifest_path, '/');
     char path[PATH_MAX], digest[TGI_SHA256_DIGITS + 1];
-    if (!tgi_format(path, sizeof path, "%.*s%s", slash ? (int)(slash + 1 - manifest_path) : 0, manifest_path,
-                    kernel->file))
+    if (!tgi_format(path, sizeof path, "%.*s%s", (int)(tgi_last_part(manifest_path) - manifest_path),
+                    manifest_path, kernel->file))
         return TGI_FAIL(TG_ERR_PLUGIN, "kernels[%d].cubin: its path is too long", index);
     char *image = NULL;
     size_t size = 0;

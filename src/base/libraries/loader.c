@@ -1,15 +1,10 @@
 #include "base/libraries/loader.h"
 
 #include "base/files.h"
+#include "base/system/libraries.h"
 #include "base/text.h"
 
-#include <dlfcn.h>
-#include <glob.h>
-#include <link.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 typedef struct attempt {
     const tgi_library_search *search;
@@ -23,17 +18,16 @@ static void note_reason(attempt *tried, const char *reason) {
 }
 
 static bool try_file(attempt *tried, const char *file) {
-    void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+    void *library = tgi_open_library(file);
     if (!library) {
-        const char *reason = dlerror();
-        if (reason && strchr(file, '/') && access(file, F_OK) == 0)
+        bool is_absent;
+        const char *reason = tgi_library_failure(file, &is_absent);
+        if (!is_absent && tgi_last_part(file) != file)
             note_reason(tried, reason);
         return false;
     }
     char folder[PATH_MAX] = "";
-    struct link_map *map = NULL;
-    if (dlinfo(library, RTLD_DI_LINKMAP, (void *)&map) == 0)
-        tgi_format(folder, sizeof folder, "%s", map->l_name);
+    tgi_library_path(library, folder);
     tgi_path_up(folder);
     if (tried->search->accept(library, folder, tried->search->context) == TG_OK)
         return true;
@@ -50,8 +44,10 @@ static bool try_folder(attempt *tried, const char *root, const char *below) {
 }
 
 static bool try_toolkit(attempt *tried, const char *root) {
-    return root && (try_folder(tried, root, "/lib64") || try_folder(tried, root, "/lib") ||
-                    try_folder(tried, root, ""));
+    for (const char *const *below = TG_LINES(TGI_TOOLKIT_FOLDERS); root && *below; below++)
+        if (try_folder(tried, root, *below))
+            return true;
+    return false;
 }
 
 static bool try_loader_path(attempt *tried) {
@@ -61,27 +57,25 @@ static bool try_loader_path(attempt *tried) {
     return false;
 }
 
-static bool try_build_toolkit(attempt *tried) {
+static bool try_fixed_toolkits(attempt *tried) {
 #ifdef TILEGYM_CUDA_LIBRARY_DIR
-    return try_folder(tried, TILEGYM_CUDA_LIBRARY_DIR, "");
-#else
-    (void)tried;
-    return false;
+    if (try_folder(tried, TILEGYM_CUDA_LIBRARY_DIR, ""))
+        return true;
 #endif
+    return try_toolkit(tried, TGI_USUAL_TOOLKIT);
 }
 
 static bool try_site_packages(attempt *tried, const char *site) {
     char cuda_12[128];
-    tgi_format(cuda_12, sizeof cuda_12, "/nvidia/%s/lib", tried->search->wheel);
-    return try_folder(tried, site, "/nvidia/cu13/lib") || try_folder(tried, site, cuda_12);
+    tgi_format(cuda_12, sizeof cuda_12, "/nvidia/%s" TGI_WHEEL_FOLDER, tried->search->wheel);
+    return try_folder(tried, site, "/nvidia/cu13" TGI_CUDA_13_WHEEL_FOLDER) ||
+           try_folder(tried, site, cuda_12);
 }
 
 /* In a wheel, this library lies a folder or two below site-packages. */
 static bool try_own_site_packages(attempt *tried) {
-    static const char in_this_library = 0;
-    Dl_info self;
     char folder[PATH_MAX];
-    if (!dladdr(&in_this_library, &self) || !realpath(self.dli_fname, folder))
+    if (!tgi_own_path(folder))
         return false;
     while (tgi_path_up(folder)) {
         const char *name = strrchr(folder, '/');
@@ -91,33 +85,41 @@ static bool try_own_site_packages(attempt *tried) {
     return false;
 }
 
+typedef struct python_search {
+    attempt *tried;
+    char lib[PATH_MAX];
+    bool found;
+} python_search;
+
+/* An environment has lib/python3.N/site-packages, or on Windows Lib/site-packages. */
+static void try_within_lib(const char *name, void *context) {
+    python_search *search = context;
+    char site[PATH_MAX];
+    bool is_site = strcmp(name, "site-packages") == 0;
+    if (!search->found && (is_site || strncmp(name, "python3", strlen("python3")) == 0) &&
+        tgi_format(site, sizeof site, "%s/%s%s", search->lib, name, is_site ? "" : "/site-packages"))
+        search->found = try_site_packages(search->tried, site);
+}
+
 static bool try_python_environment(attempt *tried, const char *prefix) {
-    char pattern[PATH_MAX];
-    glob_t sites;
-    if (!prefix || !tgi_format(pattern, sizeof pattern, "%s/lib/python3*/site-packages", prefix) ||
-        glob(pattern, 0, NULL, &sites) != 0)
-        return false;
-    bool found = false;
-    for (size_t i = 0; i < sites.gl_pathc && !found; ++i)
-        found = try_site_packages(tried, sites.gl_pathv[i]);
-    globfree(&sites);
-    return found;
+    python_search search = {.tried = tried};
+    return prefix && tgi_format(search.lib, sizeof search.lib, "%s/lib", prefix) &&
+           tgi_list_folder(NULL, search.lib, try_within_lib, &search) && search.found;
 }
 
 static bool try_usual_places(attempt *tried) {
     return try_loader_path(tried) || try_toolkit(tried, tgi_setting("CUDA_HOME")) ||
-           try_toolkit(tried, tgi_setting("CUDA_PATH")) || try_build_toolkit(tried) ||
-           try_toolkit(tried, "/usr/local/cuda") || try_own_site_packages(tried) ||
-           try_python_environment(tried, tgi_setting("VIRTUAL_ENV")) ||
+           try_toolkit(tried, tgi_setting("CUDA_PATH")) || try_fixed_toolkits(tried) ||
+           try_own_site_packages(tried) || try_python_environment(tried, tgi_setting("VIRTUAL_ENV")) ||
            try_python_environment(tried, tgi_setting("CONDA_PREFIX"));
 }
 
 static bool try_chosen_path(attempt *tried, const char *path) {
-    struct stat status;
+    tgi_file_facts facts;
     char absolute[PATH_MAX];
-    if (!realpath(path, absolute) || stat(absolute, &status) != 0)
+    if (!tgi_real_path(path, absolute) || !tgi_facts_of(NULL, absolute, &facts))
         return false;
-    return S_ISDIR(status.st_mode) ? try_toolkit(tried, absolute) : try_file(tried, absolute);
+    return facts.is_folder ? try_toolkit(tried, absolute) : try_file(tried, absolute);
 }
 
 tg_status tgi_library_find(const tgi_library_search *search) {
@@ -135,7 +137,7 @@ tg_status tgi_library_find(const tgi_library_search *search) {
 }
 
 tg_status tgi_library_symbol(void *library, const char *name, void *function) {
-    void *address = dlsym(library, name);
+    void *address = tgi_library_address(library, name);
     memcpy(function, (const void *)&address, sizeof address);
     return address ? TG_OK : tg_fail(TG_ERR_UNSUPPORTED, "the copy found has no function %s", name);
 }

@@ -2,6 +2,8 @@
 #ifndef TILEGYM_BASE_LIBRARIES_LOADER_H
 #define TILEGYM_BASE_LIBRARIES_LOADER_H
 
+#include "base/system/names.h"
+
 #include <tilegym/op.h>
 
 typedef struct tgi_library_search {

@@ -2,36 +2,24 @@
 
 #include "base/files.h"
 #include "base/libraries/loader.h"
+#include "base/system/libraries.h"
 #include "base/text.h"
 
-#include <dlfcn.h>
-#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* A driver loads the cubins of its own major release, and those of earlier ones. */
 static bool suits_driver(int major) {
-    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+    void *driver = tgi_loaded_library(TGI_DRIVER_FILE);
     int (*get_version)(int *version) = NULL, version = 0;
     return !driver || tgi_library_symbol(driver, "cuDriverGetVersion", (void *)&get_version) != TG_OK ||
            get_version(&version) != 0 || major <= version / 1000;
 }
 
-/* The working folder may change before the next compile. A link is not followed: NVRTC's parts lie beside it.
- */
-static bool find_path(void *library, char path[PATH_MAX]) {
-    struct link_map *map = NULL;
-    char here[PATH_MAX] = "";
-    if (dlinfo(library, RTLD_DI_LINKMAP, (void *)&map) != 0 ||
-        (map->l_name[0] != '/' && !realpath(".", here)))
-        return false;
-    return tgi_format(path, PATH_MAX, "%s%s%s", here, *here ? "/" : "", map->l_name);
-}
-
 tg_status tgi_nvrtc_identify(void *library, int oldest, tgi_nvrtc *nvrtc) {
     int (*get_version)(int *major, int *minor) = NULL;
     TG_TRY(tgi_library_symbol(library, "nvrtcVersion", (void *)&get_version));
-    if (!find_path(library, nvrtc->path) || get_version(&nvrtc->major, &nvrtc->minor) != 0)
+    if (!tgi_library_path(library, nvrtc->path) || get_version(&nvrtc->major, &nvrtc->minor) != 0)
         return tg_fail(TG_ERR_UNSUPPORTED, "found an NVRTC that does not tell its path or version");
     if (TGI_RELEASE(nvrtc->major, nvrtc->minor) < oldest)
         return tg_fail(TG_ERR_UNSUPPORTED, "found NVRTC %d.%d at %s", nvrtc->major, nvrtc->minor,
@@ -57,7 +45,7 @@ tg_status tgi_nvrtc_choose(tgi_nvrtc *nvrtc) {
     *nvrtc = (tgi_nvrtc){0};
     tgi_library_search search = {.title = "NVRTC 12.4 or later",
                                  .variable = "TILEGYM_NVRTC_PATH",
-                                 .files = TG_LINES("libnvrtc.so.13", "libnvrtc.so.12"),
+                                 .files = TG_LINES(TGI_NVRTC_FILES),
                                  .wheel = "cuda_nvrtc",
                                  .accept = keep_best,
                                  .context = nvrtc};

@@ -3,6 +3,7 @@
 #ifndef TILEGYM_BASE_PROGRAMS_PROCESS_H
 #define TILEGYM_BASE_PROGRAMS_PROCESS_H
 
+#include <stdlib.h>
 #include <tilegym/op.h>
 
 typedef struct tgi_bytes {
@@ -13,7 +14,7 @@ typedef struct tgi_bytes {
 typedef struct tgi_process {
     const char *const *arguments; /* the program's path first, NULL last */
     const char *const *settings;  /* "NAME=value", over this process's environment; NULL last */
-    tgi_bytes executable;         /* if given, this is run, and the first argument only names it */
+    tgi_bytes executable;         /* on Linux, this is run if given, and the first argument only names it */
     tgi_bytes input;              /* its stdin */
     bool has_result;              /* its stdout is data, to be kept apart from the log */
     double time_limit;            /* in seconds */
@@ -27,6 +28,11 @@ typedef struct tgi_process {
 /* TG_ERR_UNSUPPORTED if it cannot start. TG_ERR_COMPILE, with its log, if it fails or runs out of time.
  * Release the process whatever the status. */
 tg_status tgi_process_run(tgi_process *process);
-void tgi_process_release(tgi_process *process);
+
+static inline void tgi_process_release(tgi_process *process) {
+    free(process->log);
+    free(process->result);
+    process->log = process->result = NULL;
+}
 
 #endif

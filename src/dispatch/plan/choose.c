@@ -7,6 +7,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct decline {
     struct decline *next;
@@ -20,6 +21,7 @@ typedef struct choice {
     const tgi_registered_op *op;
     const tg_problem *problem;
     tg_plan *plan;
+    const tgi_backend *promoted; /* cutile, where it goes before cuda */
     decline *declines, **last_link;
 } choice;
 
@@ -95,7 +97,7 @@ static tg_status attempt(const choice *choice, const tgi_backend *backend, bool 
     if (!suits_device(backend, plan))
         return TGI_FAIL(TG_ERR_UNSUPPORTED, "it runs on %s, but the tensors are on %s",
                         plan->device == TG_HOST ? "a GPU" : "the CPU", tgi_device_phrase(plan->device).text);
-    if (!plan->backend_list && backend->impl.priority <= 0)
+    if (!plan->backend_list && backend->impl.priority <= 0 && backend != choice->promoted)
         return TGI_FAIL(TG_ERR_UNSUPPORTED, "it is asked only by name");
     if (!has_work(plan))
         return TG_OK;
@@ -111,7 +113,8 @@ static tg_status ask(choice *choice, const tgi_backend *backend) {
         choice->plan->backend = name;
         return TG_OK;
     }
-    if (status == TG_ERR_UNSUPPORTED)
+    /* Nobody asked for a promoted one, so a kernel that leaves its compiler's subset is no failure. */
+    if (status == TG_ERR_UNSUPPORTED || (status == TG_ERR_COMPILE && backend == choice->promoted))
         status = note_decline(choice, tgi_word_of(name), lacks_tool);
     else
         tg_fail(status, "%s: backend %s: %s", line_of(choice).text, name, tg_last_error());
@@ -138,13 +141,44 @@ static tg_status ask_listed(choice *choice) {
     return status;
 }
 
+/* From sm_100 to sm_110, the tensor cores' full speed takes tcgen05, which only CUDA Tile's compiler emits.
+ */
+static const tgi_backend *cutile_if_faster(const choice *choice) {
+    tg_plan *plan = choice->plan;
+    const tgi_engine *engine = tgi_parts.gpu_engine;
+    if (plan->target.arch < 100 || plan->target.arch >= 120 || !engine->gains_from_tile_ir || !has_work(plan))
+        return NULL;
+    const tgi_backend *cutile = NULL;
+    for (size_t i = 0; i < choice->op->backend_count; i++)
+        if (strcmp(choice->op->backends[i].impl.backend, "cutile") == 0)
+            cutile = &choice->op->backends[i];
+    bool gains = false;
+    if (cutile && tgi_record_steps(cutile, &(tgi_choices){0}, plan) == TG_OK)
+        for (size_t i = 0; !gains && i < plan->step_count; i++)
+            gains =
+                plan->steps[i].engine && engine->gains_from_tile_ir(&plan->steps[i].recorded, &plan->target);
+    tgi_drop_steps(plan);
+    return gains ? cutile : NULL;
+}
+
+static tg_status ask_in_turn(choice *choice, const tgi_backend *backend) {
+    if (backend == choice->promoted) /* it has had its turn */
+        return TG_ERR_UNSUPPORTED;
+    if (strcmp(backend->impl.backend, "cuda") == 0 && (choice->promoted = cutile_if_faster(choice))) {
+        tg_status status = ask(choice, choice->promoted);
+        if (status != TG_ERR_UNSUPPORTED)
+            return status;
+    }
+    return ask(choice, backend);
+}
+
 /* Those for the other kind of device come last: they only have their reason to give. */
 static tg_status ask_by_priority(choice *choice) {
     tg_status status = TG_ERR_UNSUPPORTED;
     for (int pass = 0; pass < 2; pass++)
         for (size_t i = 0; status == TG_ERR_UNSUPPORTED && i < choice->op->backend_count; i++)
             if (suits_device(&choice->op->backends[i], choice->plan) == (pass == 0))
-                status = ask(choice, &choice->op->backends[i]);
+                status = ask_in_turn(choice, &choice->op->backends[i]);
     return status;
 }
 

@@ -50,6 +50,9 @@ typedef struct tgi_engine {
     /* Compiles and loads. For a GPU, this and `run` are called between tgi_gpu_enter and tgi_gpu_leave. */
     tg_status (*prepare)(const tgi_step *step, tg_device device, const tg_target *target, void **prepared);
     tg_status (*run)(const void *prepared, const tgi_frame *frame);
+    /* Optional. Whether CUDA Tile's compiler is installed, and gives this step instructions that ours lack.
+     */
+    bool (*gains_from_tile_ir)(const tgi_step *step, const tg_target *target);
     /* Optional. Allocates what a first run on the stream would. */
     tg_status (*reserve)(const void *prepared, tg_stream stream);
     void (*release)(void *prepared); /* makes no call into a driver */

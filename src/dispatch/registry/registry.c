@@ -1,6 +1,7 @@
 #include "dispatch/registry/registry.h"
 
 #include "base/error.h"
+#include "base/files.h"
 #include "dispatch/parts.h"
 #include "dispatch/registry/plugin.h"
 #include "dispatch/schema/extent.h"
@@ -34,14 +35,14 @@ static tg_status add_table(const tg_table *table) {
 
 /* Stops at the first that is refused. */
 static tg_status load_env_plugins(void) {
-    const char *list = secure_getenv("TILEGYM_PLUGINS");
+    const char *list = tgi_setting("TILEGYM_PLUGINS");
     if (!list)
         return TG_OK;
     char *paths = strdup(list), *rest = paths;
     if (!paths)
         return TGI_FAIL(TG_ERR_OUT_OF_MEMORY, "no memory to read TILEGYM_PLUGINS");
     tg_status status = TG_OK;
-    for (const char *path; status == TG_OK && (path = strsep(&rest, ":"));)
+    for (const char *path; status == TG_OK && (path = strsep(&rest, TGI_LIST_SEPARATOR));)
         if (*path)
             status = tg_load_plugin(path);
     free(paths);
@@ -49,8 +50,8 @@ static tg_status load_env_plugins(void) {
 }
 
 static tg_status load_defaults(void) {
-    const char *backends = getenv("TILEGYM_BACKEND");
-    if (backends && *backends) {
+    const char *backends = tgi_setting("TILEGYM_BACKEND");
+    if (backends) {
         environment_backends = strdup(backends);
         if (!environment_backends)
             return TGI_OUT_OF_MEMORY();

@@ -1,6 +1,7 @@
 #include "dispatch/tensor/device.h"
 
 #include "base/error.h"
+#include "base/files.h"
 
 #include <ctype.h>
 #include <pthread.h>
@@ -103,9 +104,9 @@ static tg_device first_usable_device(tgi_writer *reason) {
 }
 
 static void choose_default_device(void) {
-    const char *name = getenv("TILEGYM_DEVICE");
+    const char *name = tgi_setting("TILEGYM_DEVICE");
     tgi_writer reason = tgi_phrase_writer(&default_reason);
-    default_device = name && *name ? named_device(name, &reason) : first_usable_device(&reason);
+    default_device = name ? named_device(name, &reason) : first_usable_device(&reason);
 }
 
 tg_device tg_default_device(void) {

@@ -2,15 +2,14 @@
 #include "dispatch/tensor/memory.h"
 
 #include "base/error.h"
+#include "base/system/memory.h"
 #include "base/thread.h"
 #include "dispatch/tensor/device.h"
 #include "dispatch/tensor/overlap.h"
 #include "dispatch/tensor/tensor.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static tg_status enter_gpu(tg_device device, tgi_gpu_scope *scope) {
     TG_TRY(tgi_check_device(device));
@@ -19,7 +18,7 @@ static tg_status enter_gpu(tg_device device, tgi_gpu_scope *scope) {
 
 static tg_status allocate(tg_device device, size_t bytes, void **data) {
     if (device == TG_HOST) {
-        if (posix_memalign(data, TGI_WORKSPACE_ALIGNMENT, bytes) != 0)
+        if (!(*data = tgi_aligned_alloc(TGI_WORKSPACE_ALIGNMENT, bytes)))
             return TGI_FAIL(TG_ERR_OUT_OF_MEMORY, "the host has no room for %zu bytes", bytes);
         return TG_OK;
     }
@@ -32,36 +31,12 @@ static tg_status allocate(tg_device device, size_t bytes, void **data) {
 
 /* ---- How much there is ---- */
 
-/* The number after `label` on the first line that has one; else `otherwise`. */
-static size_t number_in_file(const char *path, const char *label, size_t otherwise) {
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return otherwise;
-    size_t number = 0;
-    for (char line[128]; !number && fgets(line, sizeof line, file);)
-        if (strncmp(line, label, strlen(label)) == 0)
-            number = strtoull(line + strlen(label), NULL, 10);
-    fclose(file);
-    return number ? number : otherwise;
-}
-
-/* A container's limit counts too: past it the kernel ends the process, where malloc would not have failed. */
-static void host_memory(size_t *available, size_t *total) {
-    size_t installed = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
-    size_t unused = number_in_file("/proc/meminfo", "MemAvailable:", installed / 1024) * 1024;
-    size_t limit = number_in_file("/sys/fs/cgroup/memory.max", "", installed);
-    size_t held = number_in_file("/sys/fs/cgroup/memory.stat", "anon ", 0);
-    *total = limit < installed ? limit : installed;
-    size_t room = *total > held ? *total - held : 0;
-    *available = unused < room ? unused : room;
-}
-
 tg_status tg_device_memory(tg_device device, size_t *available, size_t *total) {
     size_t unread;
     available = available ? available : &unread;
     total = total ? total : &unread;
     if (device == TG_HOST) {
-        host_memory(available, total);
+        tgi_host_memory(available, total);
         return TG_OK;
     }
     tgi_gpu_scope scope;
@@ -100,7 +75,7 @@ void tg_free(tg_tensor *tensor) {
         return;
     tgi_gpu_scope scope;
     if (tensor->device == TG_HOST) {
-        free(tensor->data);
+        tgi_aligned_free(tensor->data);
     } else if (enter_gpu(tensor->device, &scope) == TG_OK) {
         tgi_gpu_free(tensor->data);
         tgi_gpu_leave(&scope);
@@ -193,7 +168,7 @@ tg_status tg_synchronize(tg_device device, tg_stream stream) {
 static _Thread_local tgi_host_workspace kept;
 
 static void drop_workspace(void) {
-    free(kept.data);
+    tgi_aligned_free(kept.data);
     kept = (tgi_host_workspace){0};
 }
 

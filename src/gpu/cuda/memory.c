@@ -1,10 +1,9 @@
 /* Memory and streams on the current GPU. */
+#include "base/system/memory.h"
 #include "gpu/cuda/driver.h"
 #include "gpu/gpu.h"
 
 #include <stdio.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 tg_status tgi_gpu_alloc(size_t bytes, void **data) {
     enum cudaStreamCaptureMode mode = tgi_capture_relax();
@@ -61,9 +60,7 @@ bool tgi_gpu_can_reach(tg_device device, const void *data) {
     if (attributes.type != cudaMemoryTypeUnregistered)
         return true;
     /* Memory that a graph allocates is unknown to CUDA until the graph runs, and is no host memory either. */
-    unsigned char resident;
-    uintptr_t page = (uintptr_t)data & ~((uintptr_t)sysconf(_SC_PAGESIZE) - 1);
-    if (mincore((void *)page, 1, &resident) != 0 || !(resident & 1)) // NOLINT(performance-no-int-to-ptr)
+    if (!tgi_is_backed(data))
         return true;
     int reaches_pageable = 0;
     cudaDeviceGetAttribute(&reaches_pageable, cudaDevAttrPageableMemoryAccess, TG_CUDA_ORDINAL(device));

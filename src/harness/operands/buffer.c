@@ -1,13 +1,12 @@
 #include "harness/operands/buffer.h"
 
+#include "base/system/memory.h"
 #include "harness/cases/layout.h"
 #include "measure/data.h"
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 enum { FENCE_BYTES = 1 << 20, CHUNK_BYTES = 1 << 22, HUGE_PAGE_BYTES = 1 << 21 };
 
@@ -58,10 +57,10 @@ int64_t tgh_find_poison(const tg_tensor *values, int64_t start) {
 
 static tg_status alloc_host(size_t bytes, void **memory) {
     bool huge = bytes >= (size_t)4 * HUGE_PAGE_BYTES;
-    if (posix_memalign(memory, huge ? HUGE_PAGE_BYTES : TGH_ALIGNMENT, bytes ? bytes : 1) != 0)
+    if (!(*memory = tgi_aligned_alloc(huge ? HUGE_PAGE_BYTES : TGH_ALIGNMENT, bytes ? bytes : 1)))
         return tg_fail(TG_ERR_OUT_OF_MEMORY, "the host has no %zu bytes to spare", bytes);
     if (huge)
-        madvise(*memory, bytes, MADV_HUGEPAGE);
+        tgi_prefer_huge_pages(*memory, bytes);
     return TG_OK;
 }
 
@@ -89,16 +88,16 @@ static void place(tgh_buffer *buffer, char *start) {
 static bool open_pages(char *start, int64_t bytes, int64_t page) {
     int64_t lead = (int64_t)((uintptr_t)start % (uintptr_t)page);
     if (bytes >= INT64_C(4) * HUGE_PAGE_BYTES)
-        madvise(start - lead, (size_t)(lead + bytes), MADV_HUGEPAGE);
-    return mprotect(start - lead, (size_t)(lead + bytes), PROT_READ | PROT_WRITE) == 0;
+        tgi_prefer_huge_pages(start - lead, (size_t)(lead + bytes));
+    return tgi_open_pages(start - lead, (size_t)(lead + bytes));
 }
 
 /* Reserves addresses, and opens only the pages that hold pieces. */
 static tg_status map_host(tgh_buffer *buffer, bool runs_backwards) {
-    int64_t page = sysconf(_SC_PAGESIZE), used = used_bytes(buffer);
+    int64_t page = (int64_t)tgi_page_bytes(), used = used_bytes(buffer);
     buffer->memory_bytes = tgh_round_up(used, page) + INT64_C(2) * FENCE_BYTES;
-    void *memory = mmap(NULL, (size_t)buffer->memory_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    bool mapped = memory != MAP_FAILED;
+    void *memory = tgi_reserve_pages((size_t)buffer->memory_bytes);
+    bool mapped = memory != NULL;
     if (mapped) {
         buffer->memory = memory;
         place(buffer, buffer->memory + FENCE_BYTES + (runs_backwards ? 0 : tgh_round_up(used, page) - used));
@@ -153,7 +152,7 @@ void tgh_buffer_destroy(tgh_buffer *buffer) {
     if (buffer->tensor.device != TG_HOST)
         tg_free(&memory);
     else if (buffer->memory)
-        munmap(buffer->memory, (size_t)buffer->memory_bytes);
+        tgi_release_pages(buffer->memory, (size_t)buffer->memory_bytes);
     buffer->memory = NULL;
 }
 
@@ -248,7 +247,7 @@ tg_status tgh_buffer_write(const tgh_buffer *buffer, size_t copy, const tg_tenso
     for (int64_t piece = 0; piece < buffer->pieces && status == TG_OK; piece++)
         status = write_piece(buffer, piece_start(buffer, copy, piece), image,
                              (char *)values->data + (size_t)piece * tgh_bytes(&buffer->piece));
-    free(image);
+    tgi_aligned_free(image);
     return status;
 }
 
@@ -302,7 +301,7 @@ tg_status tgh_buffer_read(const tgh_buffer *buffer, size_t copy, const tg_tensor
         if (status == TG_OK)
             status = check_guards(buffer, image, piece);
     }
-    free(image);
+    tgi_aligned_free(image);
     return status;
 }
 
@@ -331,6 +330,6 @@ tg_status tgh_buffer_compare(const tgh_buffer *buffer, size_t copy, const tg_ten
         if (status == TG_OK)
             status = compare_chunk(values, start, chunk.data, length);
     }
-    free(chunk.data);
+    tgi_aligned_free(chunk.data);
     return status;
 }

@@ -1,7 +1,7 @@
 #include "harness/operands/operands.h"
+#include "base/system/memory.h"
 #include "measure/data.h"
 #include <stdlib.h>
-#include <unistd.h>
 
 static const tgh_buffer *buffer_of(const tgh_operands *operands, int index) {
     const tgh_operand *operand = &operands->item.operand[index];
@@ -22,7 +22,7 @@ static bool is_overwritten(const tgh_case *item, int input) {
 /* Linux grants more memory than it has and then kills the process, so ask first. */
 tg_status tgh_check_room(const tgh_call *call, size_t copies) {
     double bytes = (double)call->call.workspace_size * (double)copies,
-           memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+           memory = (double)tgi_installed_memory();
     for (int i = 0; i < TGH_OPERANDS; i++)
         bytes += (double)tgh_bytes(&call->tensor[i]) * (double)copies;
     if (bytes > 0.75 * memory)
@@ -108,7 +108,7 @@ void tgh_operands_destroy(tgh_operands *operands) {
     if (!operands)
         return;
     for (int i = 0; i < TGH_OPERANDS; i++) {
-        free(operands->values[i].data);
+        tgi_aligned_free(operands->values[i].data);
         tgh_buffer_destroy(&operands->buffer[i]);
     }
     if (operands->oracle)
@@ -129,7 +129,7 @@ static tg_status write_spoiled(const tgh_buffer *buffer, const tg_tensor *model)
     TG_TRY(tgh_alloc_like(model, &spoiled));
     tgh_poison(&spoiled);
     tg_status status = tgh_buffer_write(buffer, 0, &spoiled);
-    free(spoiled.data);
+    tgi_aligned_free(spoiled.data);
     return status;
 }
 

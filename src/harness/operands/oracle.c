@@ -1,5 +1,6 @@
 #include "harness/operands/oracle.h"
 
+#include "base/system/memory.h"
 #include "harness/operands/buffer.h"
 #include "measure/bounds.h"
 #include <math.h>
@@ -180,6 +181,6 @@ tg_status tgh_oracle_ask(tgh_oracle *oracle, const tg_problem *problem, int64_t 
 void tgh_oracle_clear(tgh_oracle *oracle) {
     for (int number = 0; number < oracle->slices; number++)
         for (int i = 0; i < TG_MAX_OUTPUTS; i++)
-            free(oracle->answer[number][i].want.data);
+            tgi_aligned_free(oracle->answer[number][i].want.data);
     memset(oracle, 0, sizeof *oracle);
 }

@@ -6,14 +6,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <tilegym/op.h>
 #include <unistd.h>
 
 static bool is_open_as(const char *path, FILE *stream) {
-    struct stat named, open;
-    return stat(path, &named) == 0 && fstat(fileno(stream), &open) == 0 && named.st_dev == open.st_dev &&
-           named.st_ino == open.st_ino;
+    tgi_file_facts named, open;
+    return tgi_facts_of(NULL, path, &named) && tgi_facts_of_open(fileno(stream), &open) &&
+           named.number != 0 && named.volume == open.volume && named.number == open.number;
 }
 
 /* /dev/stdout may lead to a plain file, which the shell holds open and may be appending to. */
@@ -22,8 +21,8 @@ static FILE *own_stream(const char *path) {
 }
 
 bool tgh_is_stream(const char *path) {
-    struct stat info;
-    return own_stream(path) || (stat(path, &info) == 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode));
+    tgi_file_facts facts;
+    return own_stream(path) || (tgi_facts_of(NULL, path, &facts) && !facts.is_plain && !facts.is_folder);
 }
 
 /* These are false, with errno, on failure. */
@@ -33,7 +32,7 @@ static bool put(FILE *file, const char *text) { return fputs(text, file) >= 0 &&
 static bool write_in_place(const char *path, const char *text) {
     if (own_stream(path))
         return put(own_stream(path), text);
-    FILE *file = fopen(path, "w");
+    FILE *file = fopen(path, "wb");
     if (!file)
         return false;
     bool written = put(file, text);
@@ -51,22 +50,21 @@ static bool write_draft(const char *draft, const char *replaced, const char *tex
 static bool write_and_rename(const char *path, const char *text) {
     char draft[PATH_MAX + 32];
     snprintf(draft, sizeof draft, "%s.%d.part", path, (int)getpid());
-    if (write_draft(draft, path, text) && rename(draft, path) == 0)
+    if (write_draft(draft, path, text) && tgi_rename_over(NULL, draft, path))
         return true;
     int cause = errno;
-    unlink(draft);
+    tgi_remove_file(NULL, draft);
     errno = cause;
     return false;
 }
 
 static bool write_file(const char *path, const char *text) {
     char target[PATH_MAX];
-    struct stat link;
     if (tgh_is_stream(path))
         return write_in_place(path, text);
-    if (access(path, F_OK) == 0) /* rename alone would replace a link, or a read-only file */
-        return realpath(path, target) && eaccess(target, W_OK) == 0 && write_and_rename(target, text);
-    bool is_dangling_link = lstat(path, &link) == 0;
+    if (tgi_exists(path)) /* rename alone would replace a link, or a read-only file */
+        return tgi_real_path(path, target) && tgi_may_write(target) && write_and_rename(target, text);
+    bool is_dangling_link = tgi_is_link(path);
     return is_dangling_link ? write_in_place(path, text) : write_and_rename(path, text);
 }
 

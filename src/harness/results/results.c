@@ -93,11 +93,22 @@ static tg_status read_entries(const char *key, tgh_results *results) {
 
 /* ---- Repetitions ---- */
 
+/* As strcmp, but that the longer of two runs of digits comes later: M=64 before M=128. */
+static int compare_naturally(const char *a, const char *b) {
+    for (;; a++, b++) {
+        size_t a_digits = strspn(a, "0123456789"), b_digits = strspn(b, "0123456789");
+        if (a_digits && b_digits && a_digits != b_digits)
+            return a_digits < b_digits ? -1 : 1;
+        if (*a != *b || !*a)
+            return (unsigned char)*a - (unsigned char)*b;
+    }
+}
+
 static int by_identity(const void *first, const void *second) {
     const tgh_result *a = first, *b = second;
     int order = strcmp(a->op, b->op);
     if (!order)
-        order = strverscmp(a->problem, b->problem);
+        order = compare_naturally(a->problem, b->problem);
     return order ? order : strcmp(a->backend, b->backend);
 }
 

@@ -1,11 +1,11 @@
 #include <tilegym/expect.h>
 
 #include "base/error.h"
+#include "base/system/machine.h"
 #include "harness/cases/call.h"
 #include "harness/cases/parse.h"
 #include "harness/cases/suite.h"
 #include "harness/run/check.h"
-#include "harness/run/pool.h"
 #include "harness/run/trial.h"
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +19,7 @@ tg_test_outcome tg_test_op(const char *op, tg_test_part part) {
                        .parts = part,
                        .adds_gpu_plans = !gpu_tiles || strcmp(gpu_tiles, "0") != 0,
                        .all = all && !strcmp(all, "1"),
-                       .workers = tgh_core_count() < MOST_WORKERS ? tgh_core_count() : MOST_WORKERS,
+                       .workers = tgi_core_count() < MOST_WORKERS ? tgi_core_count() : MOST_WORKERS,
                        .seconds = TGH_DEFAULT_SECONDS,
                        .failures = stderr};
     const tg_op *found;

@@ -20,6 +20,8 @@ typedef struct tgh_agenda {
     const char *why_no_gpu;
     tgh_job *jobs;
     size_t job_count;
+    size_t first_job;   /* of the pool that is running */
+    tgi_shares *shares; /* of each job; the workers share it */
 } tgh_agenda;
 
 /* One for each op and backend. With NULL for `tallies`, it only counts them. */

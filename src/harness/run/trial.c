@@ -1,5 +1,6 @@
 #include "harness/run/trial.h"
 
+#include "base/system/memory.h"
 #include "harness/cases/layout.h"
 #include "harness/judge/verify.h"
 #include "harness/run/graph.h"
@@ -151,7 +152,7 @@ static void tear_down(rig *r) {
     char *message = strdup(tg_last_error());
     if (r->stream)
         tg_stream_destroy(r->device, r->stream);
-    free(r->workspace_values.data);
+    tgi_aligned_free(r->workspace_values.data);
     tgh_buffer_destroy(&r->workspace);
     tgh_operands_destroy(r->operands);
     tg_plan_destroy(r->plan);

@@ -1,11 +1,11 @@
 #include "harness/timing/timing.h"
 
 #include "base/clock.h"
+#include "base/system/machine.h"
 #include "harness/timing/graph.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 /* Short enough that a GPU's clocks change little from one contender's turn to the next. */
 static const double round_seconds = 0.015;
@@ -31,7 +31,7 @@ static double cache_bytes(tg_device device) {
     tg_target target;
     if (device != TG_HOST && tg_device_target(device, &target) == TG_OK)
         return (double)target.l2_bytes;
-    long last_level = sysconf(_SC_LEVEL3_CACHE_SIZE);
+    size_t last_level = tgi_last_level_cache_bytes();
     return last_level > 0 ? (double)last_level : ASSUMED_CACHE_BYTES;
 }
 

@@ -1,5 +1,7 @@
 /* Finding and running the tools of `cutile`, with stand-ins for both. */
 #include "base/text.h"
+#include "harness/cases/call.h"
+#include "harness/cases/parse.h"
 #include "sandbox.h"
 
 #include <fcntl.h>
@@ -117,4 +119,47 @@ Test(tileiras, a_hang_is_stopped_along_with_its_children) {
     char byte;
     cr_assert(pipe_end >= 0 && fcntl(pipe_end, F_SETFL, 0) == 0);
     cr_expect_eq(read(pipe_end, &byte, 1), 0, "the read ends once the child has gone");
+}
+
+/* ---- On sm_100, dispatch chooses cutile by itself ---- */
+
+static const char *chosen_for(const char *line, const char *arch) {
+    tgh_cases cases = {0};
+    tgh_call call;
+    tg_target target;
+    tg_plan *plan = NULL;
+    MUST(tgh_parse(line, &cases));
+    MUST(tgh_describe(cases.at, TG_CUDA(0), &call));
+    MUST(tg_describe_target(arch, &target));
+    MUST(tg_plan_describe(cases.at->op->name, &call.call, &target, &plan));
+    const char *backend = tg_plan_backend(plan);
+    tg_plan_destroy(plan);
+    tgh_cases_free(&cases);
+    return backend;
+}
+
+#ifdef TILEGYM_HAS_CUDA
+#define WITH_TOOLS "cutile"
+#else
+#define WITH_TOOLS "cuda"
+#endif
+#define LARGE "M=4096 N=4096 K=4096"
+
+Test(tileiras, sm_100_gives_it_large_16_bit_products_and_nothing_else) {
+    install_tools(WRITE_CUBIN);
+    cr_expect_str_eq(chosen_for("matmul dtype=bf16 " LARGE, "sm_100"), WITH_TOOLS);
+    cr_expect_str_eq(chosen_for("matmul dtype=f16 trans_b=1 " LARGE, "sm_100"), WITH_TOOLS);
+    for (const char *const *line = TG_LINES(
+             "matmul dtype=f32 " LARGE, "matmul dtype=e4m3 " LARGE, "matmul dtype=bf16 M=16 N=32768 K=4096",
+             "matmul dtype=bf16 M=4096 N=4096 K=4097", "add dtype=bf16 shape=16777216");
+         *line; line++)
+        cr_expect_str_eq(chosen_for(*line, "sm_100"), "cuda", "%s", *line);
+    for (const char *const *arch = TG_LINES("sm_80", "sm_90a", "sm_120", "compute_80"); *arch; arch++)
+        cr_expect_str_neq(chosen_for("matmul dtype=bf16 " LARGE, *arch), "cutile", "%s", *arch);
+}
+
+Test(tileiras, sm_100_does_without_it_in_silence) {
+    use_stand_in_nvrtc("13.0");
+    cr_expect_str_eq(chosen_for("matmul dtype=bf16 " LARGE, "sm_100"), "cuda");
+    cr_expect_str_empty(printed());
 }

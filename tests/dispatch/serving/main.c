@@ -3,6 +3,7 @@
  * if a figure misses its aim. */
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/system/machine.h"
 #include "base/workers.h"
 #include "stalls.h"
 

@@ -95,7 +95,7 @@ static const char *remedy_for(const doctor_gpu *gpu, const char *backend) {
         return "install NVRTC, or set TILEGYM_NVRTC_PATH";
     if (strcmp(backend, "cublas") == 0)
         return "for the benchmarks' baseline, install cuBLAS, or set TILEGYM_CUBLAS_PATH";
-    if (strcmp(backend, "cutile") == 0 && !gpu->portable)
+    if (strcmp(backend, "cutile") == 0 && !gpu->target.portable)
         return "to try CUDA Tile, install its compilers, and set TILEGYM_CUTILE_PATH (docs/cutile.md)";
     return "none is needed while `cuda` works: it takes the same calls";
 }
@@ -133,7 +133,7 @@ void doctor_probe_kernel(doctor_report *report, doctor_row *row) {
 }
 
 static void probe_backend(doctor_report *report, doctor_row *row) {
-    const tg_impl *impl = row->subject;
+    const tg_impl *impl = tgh_impl_in(row->backend);
     DOCTOR_STAGE(row, "compiling and running a call");
     if (!tgh_runs_on_host(impl) && !has_gpu(row))
         return;
@@ -154,7 +154,8 @@ static void add_backends_of(const tg_op *op, doctor_report *report, size_t first
         for (size_t row = first; row < report->row_count; row++)
             is_wanted &= strcmp(report->rows[row].name, impl->backend) != 0;
         if (is_wanted)
-            doctor_add_row(report, DOCTOR_BACKEND, impl->backend, gpu, probe_backend)->subject = impl;
+            doctor_add_row(report, DOCTOR_BACKEND, impl->backend, gpu, probe_backend)->backend =
+                tgh_place_of(impl);
     }
 }
 

@@ -3,8 +3,8 @@
 #include "doctor.h"
 
 #include "harness/cases/parse.h"
+#include "harness/pool/pool.h"
 #include "harness/results/output_file.h"
-#include "harness/run/pool.h"
 
 #include <getopt.h>
 #include <stdlib.h>

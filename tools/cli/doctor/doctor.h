@@ -2,6 +2,8 @@
 #ifndef TILEGYM_CLI_DOCTOR_H
 #define TILEGYM_CLI_DOCTOR_H
 
+#include "harness/run/place.h"
+
 #include <cJSON.h>
 #include <limits.h>
 #include <stdio.h>
@@ -24,10 +26,11 @@ typedef struct doctor_report doctor_report;
 
 struct doctor_row {
     doctor_kind kind;
-    const char *name;
+    char name[64];
     int gpu; /* an ordinal, or DOCTOR_NO_GPU */
     void (*probe)(doctor_report *report, doctor_row *row);
-    const void *subject; /* for the probe */
+    const void *subject; /* for the probe: one of this program's constants */
+    tgh_place backend;
 
     doctor_status status;
     char stage[128]; /* what the probe is doing, in case that is its end */
@@ -40,7 +43,9 @@ struct doctor_row {
 
 typedef struct doctor_gpu {
     char name[256], capability[16];
-    bool is_supported, portable;
+    bool is_supported, is_zluda;
+    tg_target target;
+    char backend[64], why[512]; /* what large products get */
 } doctor_gpu;
 
 /* It lies in memory that the probes share with the command. */
@@ -64,7 +69,7 @@ doctor_row *doctor_add_row(doctor_report *report, doctor_kind kind, const char *
 
 /* For probes. The remedy is a string, or NULL. */
 void doctor_conclude(doctor_row *row, doctor_status status, const char *remedy, const char *format, ...)
-    __attribute__((format(printf, 4, 5)));
+    TG_PRINTF(4, 5);
 #define DOCTOR_STAGE(row, ...) snprintf((row)->stage, sizeof(row)->stage, __VA_ARGS__)
 void doctor_note_path(doctor_row *row, void *library);
 extern const char *const DOCTOR_REPORT_IT;
@@ -76,12 +81,19 @@ void doctor_probe_device(doctor_report *report, doctor_row *row);
 void doctor_probe_cache(doctor_report *report, doctor_row *row);
 void doctor_probe_kernel(doctor_report *report, doctor_row *row);
 void doctor_probe_workload(doctor_report *report, doctor_row *row);
+/* The rows of ZLUDA and of AMD's HIP, if that is what the driver's row has found. */
+void doctor_add_zluda(doctor_report *report, const doctor_row *driver);
 void doctor_add_libraries(doctor_report *report, int gpu);
 /* Those that run on the host, or those that run on this GPU. */
 void doctor_add_backends(doctor_report *report, bool on_host, int gpu);
 
 /* Multiplies two matrices on the backend, and checks every element. */
 tg_status doctor_multiply(const char *backend, tg_device device);
+
+/* ---- choice.c ---- */
+
+/* Fills in the GPU's `backend` and `why`, once its rows are there. */
+void doctor_explain_choice(doctor_report *report, int gpu);
 
 /* ---- print.c ---- */
 

@@ -1,14 +1,12 @@
 /* Runs the probes: the driver's alone, then all the others at once, then the workload. */
 #include "base/clock.h"
+#include "base/system/libraries.h"
 #include "doctor.h"
 
 #include "base/files.h"
 #include "base/text.h"
-#include "harness/run/pool.h"
+#include "harness/pool/pool.h"
 
-#include <errno.h>
-#include <fcntl.h>
-#include <link.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -18,33 +16,32 @@ enum { ALL_SECONDS = 14, DRIVER_SECONDS = 10, WORKLOAD_SECONDS = 900 };
 
 typedef struct probe_round {
     doctor_report *report;
-    const char *scratch; /* a folder for the logs, and for a kernel cache that starts empty */
+    char scratch[PATH_MAX]; /* a folder for the logs, and for a kernel cache that starts empty */
     size_t first;
     double start;
 } probe_round;
 
-static int open_log(const probe_round *round, size_t job, int flags) {
+static int open_log(const probe_round *round, size_t job, bool is_new) {
     char path[PATH_MAX];
     tgi_format(path, sizeof path, "%s/%zu.log", round->scratch, round->first + job);
-    return open(path, flags, 0600);
+    return is_new ? tgi_create_file(NULL, path, 0600) : tgi_open_to_read(NULL, path);
 }
 
-static int note_loaded(struct dl_phdr_info *object, size_t size, void *context) {
-    (void)size;
+static void note_loaded(const char *file, void *context) {
     doctor_row *row = context;
+    const char *name = tgi_last_part(file);
     char path[PATH_MAX];
-    for (const char *const *start =
-             TG_LINES("/libcu", "/libnv", "/libzluda", "/libamd", "/libhip", "/libroc");
-         *start; start++)
-        if (strstr(object->dlpi_name, *start) && realpath(object->dlpi_name, path))
+    if (strncmp(name, "lib", strlen("lib")) == 0)
+        name += strlen("lib");
+    for (const char *const *start = TG_LINES("cu", "nv", "zluda", "amd", "hip", "roc"); *start; start++)
+        if (strncmp(name, *start, strlen(*start)) == 0 && tgi_real_path(file, path))
             tgi_write(TGI_END_OF(row->loaded), "%s\n", path);
-    return 0;
 }
 
 static bool run_probe(void *context, size_t job) {
     const probe_round *round = context;
     doctor_row *row = &round->report->rows[round->first + job];
-    int log = open_log(round, job, O_WRONLY | O_CREAT);
+    int log = open_log(round, job, true);
     dup2(log, STDOUT_FILENO);
     dup2(log, STDERR_FILENO);
     setenv("TILEGYM_LOG", "1", 1);
@@ -52,7 +49,7 @@ static bool run_probe(void *context, size_t job) {
         setenv("TILEGYM_CACHE_DIR", round->scratch, 1);
     DOCTOR_STAGE(row, "starting");
     row->probe(round->report, row);
-    dl_iterate_phdr(note_loaded, row);
+    tgi_each_loaded_library(note_loaded, row);
     row->seconds = tgi_seconds() - round->start;
     return false; /* the next probe gets a fresh process */
 }
@@ -73,11 +70,12 @@ static void probe_lost(void *context, size_t job, const char *how) {
 
 static void collect_log(const probe_round *round, size_t job) {
     doctor_row *row = &round->report->rows[round->first + job];
-    int log = open_log(round, job, O_RDONLY);
+    int log = open_log(round, job, false);
     if (log < 0)
         return;
     off_t room = sizeof row->log - 1, size = lseek(log, 0, SEEK_END);
-    ssize_t count = pread(log, row->log, (size_t)room, size > room ? size - room : 0);
+    lseek(log, size > room ? size - room : 0, SEEK_SET);
+    ssize_t count = read(log, row->log, (size_t)room);
     row->log[count > 0 ? count : 0] = '\0';
     close(log);
 }
@@ -114,6 +112,7 @@ static tg_status run_rounds(probe_round *round, unsigned seconds, bool with_work
     if (status != TG_OK)
         return status;
 
+    doctor_add_zluda(report, driver);
     if (driver->status != DOCTOR_FAILED) /* else choosing one would only meet that fault again */
         doctor_add_row(report, DOCTOR_SYSTEM, "default device", DOCTOR_NO_GPU, doctor_probe_device);
     doctor_add_row(report, DOCTOR_SYSTEM, "cache", DOCTOR_NO_GPU, doctor_probe_cache);
@@ -134,12 +133,17 @@ static tg_status run_rounds(probe_round *round, unsigned seconds, bool with_work
 }
 
 tg_status doctor_examine(doctor_report *report, unsigned seconds, bool with_workload) {
-    const char *folder = tgi_setting("TMPDIR") ? tgi_setting("TMPDIR") : "/tmp";
-    char scratch[PATH_MAX];
-    if (!tgi_format(scratch, sizeof scratch, "%s/tilegym-doctor-XXXXXX", folder) || !mkdtemp(scratch))
-        return tg_fail(TG_ERR_IO, "cannot make a folder in %s: %s (set TMPDIR)", folder, strerror(errno));
-    tg_status status =
-        run_rounds(&(probe_round){.report = report, .scratch = scratch}, seconds, with_workload);
-    tgi_remove_folder(scratch);
+    probe_round *round = tgh_share(sizeof *round);
+    if (!round)
+        return TG_ERR_OUT_OF_MEMORY;
+    round->report = report;
+    tg_status status = tgi_make_temporary_folder(round->scratch);
+    if (status == TG_OK) {
+        status = run_rounds(round, seconds, with_workload);
+        tgi_remove_folder(round->scratch);
+    }
+    tgh_unshare(round, sizeof *round);
+    for (int gpu = 0; gpu < report->gpu_count; gpu++)
+        doctor_explain_choice(report, gpu);
     return status;
 }

@@ -47,7 +47,7 @@ static const library libraries[] = {
     {"NVRTC",
      "TILEGYM_NVRTC_PATH",
      "cuda_nvrtc",
-     {"libnvrtc.so.13", "libnvrtc.so.12", "libnvrtc.so.11.2"},
+     {TGI_NVRTC_FILES, TGI_OLD_NVRTC_FILE},
      NULL,
      12,
      call_nvrtc,
@@ -55,7 +55,7 @@ static const library libraries[] = {
     {"cuBLAS",
      "TILEGYM_CUBLAS_PATH",
      "cublas",
-     {"libcublas.so.13", "libcublas.so.12", "libcublas.so.11"},
+     {TGI_CUDA_LIBRARY("cublas", 13), TGI_CUDA_LIBRARY("cublas", 12), TGI_CUDA_LIBRARY("cublas", 11)},
      "cublasGetProperty",
      12,
      doctor_call_cublas,
@@ -63,7 +63,7 @@ static const library libraries[] = {
     {"cuBLASLt",
      "TILEGYM_CUBLAS_PATH",
      "cublas",
-     {"libcublasLt.so.13", "libcublasLt.so.12", "libcublasLt.so.11"},
+     {TGI_CUDA_LIBRARY("cublasLt", 13), TGI_CUDA_LIBRARY("cublasLt", 12), TGI_CUDA_LIBRARY("cublasLt", 11)},
      "cublasLtGetProperty",
      12,
      call_cublas_lt,
@@ -71,7 +71,7 @@ static const library libraries[] = {
     {"cuSPARSE",
      "TILEGYM_CUSPARSE_PATH",
      "cusparse",
-     {"libcusparse.so.12", "libcusparse.so.11"},
+     {TGI_CUDA_LIBRARY("cusparse", 12), TGI_CUDA_LIBRARY("cusparse", 11)},
      "cusparseGetProperty",
      12,
      doctor_call_cusparse,
@@ -79,7 +79,7 @@ static const library libraries[] = {
     {"cuFFT",
      "TILEGYM_CUFFT_PATH",
      "cufft",
-     {"libcufft.so.12", "libcufft.so.11", "libcufft.so.10"},
+     {TGI_CUDA_LIBRARY("cufft", 12), TGI_CUDA_LIBRARY("cufft", 11), TGI_CUDA_LIBRARY("cufft", 10)},
      "cufftGetProperty",
      11,
      doctor_call_cufft,
@@ -87,7 +87,7 @@ static const library libraries[] = {
     {"cuDNN",
      "TILEGYM_CUDNN_PATH",
      "cudnn",
-     {"libcudnn.so.9", "libcudnn.so.8", "libcudnn.so.7"},
+     {TGI_CUDA_LIBRARY("cudnn", 9), TGI_CUDA_LIBRARY("cudnn", 8), TGI_CUDA_LIBRARY("cudnn", 7)},
      "cudnnGetProperty",
      8,
      doctor_call_cudnn,
@@ -142,8 +142,8 @@ static void conclude_not_found(doctor_row *row, const search *looking) {
     if (looking->found_old)
         doctor_conclude(row, DOCTOR_FAILED, remedy, "too old: version %d or later is needed", wanted->oldest);
     else
-        doctor_conclude(row, strstr(tg_last_error(), ": found no lib") ? DOCTOR_MISSING : DOCTOR_FAILED,
-                        remedy, "%s", tg_last_error());
+        doctor_conclude(row, strstr(tg_last_error(), ": found no ") ? DOCTOR_MISSING : DOCTOR_FAILED, remedy,
+                        "%s", tg_last_error());
 }
 
 static tg_status make_current(doctor_row *row) {
@@ -160,7 +160,8 @@ static tg_status make_current(doctor_row *row) {
 static void look_beside_cublas_lt(const char *variable) {
     char path[PATH_MAX];
     const char *chosen = tgi_setting(variable);
-    if (chosen && strstr(chosen, "libcublasLt.so") && realpath(chosen, path) && tgi_path_up(path))
+    if (chosen && strstr(tgi_last_part(chosen), "cublasLt") && tgi_real_path(chosen, path) &&
+        tgi_path_up(path))
         setenv(variable, path, 1);
 }
 

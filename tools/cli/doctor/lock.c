@@ -24,7 +24,7 @@ cJSON *doctor_lock(const doctor_report *report) {
     for (size_t i = 0; i < report->row_count; i++)
         add_part(stack, report->rows[i].name, report->rows[i].version);
     for (int i = 0; i < report->gpu_count; i++) {
-        char name[32], model[sizeof(doctor_gpu) + 32];
+        char name[32], model[sizeof(doctor_gpu)];
         snprintf(name, sizeof name, "cuda:%d", i);
         snprintf(model, sizeof model, "%s, compute capability %s", report->gpus[i].name,
                  report->gpus[i].capability);

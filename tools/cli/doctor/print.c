@@ -1,10 +1,11 @@
 /* The report as text, and as JSON. */
 #include "doctor.h"
 
+#include "base/system/machine.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/utsname.h>
 
 static const char *const status_names[] = {"untested", "passed", "failed", "missing"};
 static const char *const kind_names[] = {"system", "library", "backend", "workload"};
@@ -46,7 +47,9 @@ static void print_heading(const doctor_report *report, const doctor_row *row) {
     } else if (row->probe == doctor_probe_kernel) {
         const doctor_gpu *gpu = &report->gpus[row->gpu];
         printf("\ncuda:%d  %s, compute capability %s%s\n", row->gpu, gpu->name, gpu->capability,
-               gpu->portable ? ", in the portable mode" : "");
+               gpu->target.portable ? ", in the portable mode" : "");
+        printf("  %-9s %-18s ", "gets", *gpu->backend ? gpu->backend : "nothing");
+        print_lines(gpu->why);
     }
 }
 
@@ -100,18 +103,17 @@ static cJSON *row_json(const doctor_row *row, bool bundle) {
 
 /* Only these variables are ever copied, and the host's name is not. */
 static void add_machine(cJSON *document) {
-    struct utsname system = {0};
+    tgi_system_name system = tgi_name_system();
     char text[sizeof system];
-    uname(&system);
-    snprintf(text, sizeof text, "%s %s %s", system.sysname, system.release, system.machine);
+    snprintf(text, sizeof text, "%s %s %s", system.system, system.release, system.machine);
     add_text(document, "system", text);
     cJSON *environment = cJSON_AddObjectToObject(document, "environment");
     const char *const *name =
         TG_LINES("TILEGYM_BACKEND", "TILEGYM_DEVICE", "TILEGYM_PLUGINS", "TILEGYM_CACHE_DIR",
                  "TILEGYM_CUDA_PORTABLE", "TILEGYM_EARLY_LAUNCH", "TILEGYM_NVRTC_PATH", "TILEGYM_CUTILE_PATH",
                  "TILEGYM_CUBLAS_PATH", "TILEGYM_CUSPARSE_PATH", "TILEGYM_CUFFT_PATH", "TILEGYM_CUDNN_PATH",
-                 "CUDA_HOME", "CUDA_PATH", "CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "LD_LIBRARY_PATH",
-                 "LD_PRELOAD", "LD_AUDIT", "OMP_NUM_THREADS");
+                 "CUDA_HOME", "CUDA_PATH", "CUDA_VISIBLE_DEVICES", "HIP_PATH", "HIP_VISIBLE_DEVICES",
+                 "LD_LIBRARY_PATH", "LD_PRELOAD", "LD_AUDIT", "OMP_NUM_THREADS");
     for (const char *value; *name; name++)
         if ((value = getenv(*name)))
             cJSON_AddStringToObject(environment, *name, value);
@@ -131,7 +133,9 @@ cJSON *doctor_json(const doctor_report *report, bool bundle) {
         cJSON *object = cJSON_CreateObject();
         add_text(object, "name", gpu->name);
         add_text(object, "compute_capability", gpu->capability);
-        cJSON_AddBoolToObject(object, "portable", gpu->portable);
+        cJSON_AddBoolToObject(object, "portable", gpu->target.portable);
+        add_text(object, "backend", gpu->backend);
+        add_text(object, "why", gpu->why);
         cJSON_AddItemToArray(gpus, object);
     }
     for (const doctor_row *row = report->rows; row < report->rows + report->row_count; row++) {

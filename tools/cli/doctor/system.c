@@ -2,9 +2,9 @@
 #include "doctor.h"
 
 #include "base/libraries/loader.h"
+#include "base/system/libraries.h"
 #include "base/text.h"
 
-#include <dlfcn.h>
 #include <inttypes.h>
 #include <tilegym/cache.h>
 
@@ -19,7 +19,8 @@ static bool describe_gpu(doctor_gpu *gpu, int ordinal) {
     if (cudaGetDeviceProperties(&own, ordinal) != cudaSuccess ||
         tg_device_target(TG_CUDA(ordinal), &target) != TG_OK)
         return false;
-    *gpu = (doctor_gpu){.is_supported = target.arch >= 80, .portable = target.portable};
+    *gpu = (doctor_gpu){
+        .is_supported = target.arch >= 80, .is_zluda = strstr(own.name, "[ZLUDA]"), .target = target};
     tgi_write(TGI_END_OF(gpu->name), "%s", own.name);
     tgi_write(TGI_END_OF(gpu->capability), "%d.%d", own.major, own.minor);
     return true;
@@ -58,21 +59,21 @@ static void start_driver(doctor_report *report, doctor_row *row, int (*start)(un
     else
         doctor_conclude(row, DOCTOR_FAILED,
                         error == cudaErrorStubLibrary
-                            ? "take the toolkit's stubs folder off LD_LIBRARY_PATH"
+                            ? "take the toolkit's stubs folder off " TGI_LOADER_VARIABLE
                             : "reboot if the driver has just been updated; else reinstall it",
                         "cuInit failed: %s (CUDA error %d)", cudaGetErrorString(error), (int)error);
 }
 
 void doctor_probe_driver(doctor_report *report, doctor_row *row) {
     tgi_write(TGI_END_OF(report->runtime), "%d.%d", CUDART_VERSION / 1000, CUDART_VERSION % 1000 / 10);
-    DOCTOR_STAGE(row, "loading libcuda.so.1");
-    void *driver = dlopen("libcuda.so.1", RTLD_NOW);
+    DOCTOR_STAGE(row, "loading " TGI_DRIVER_FILE);
+    void *driver = tgi_open_library(TGI_DRIVER_FILE);
     if (!driver) {
-        const char *why = dlerror();
-        bool is_absent = strstr(why, "libcuda.so.1: cannot open") == why;
+        bool is_absent;
+        const char *why = tgi_library_failure(TGI_DRIVER_FILE, &is_absent);
         doctor_conclude(row, is_absent ? DOCTOR_MISSING : DOCTOR_FAILED,
-                        "to use a GPU, install NVIDIA's driver, or put ZLUDA on LD_LIBRARY_PATH", "%s",
-                        is_absent ? "found no libcuda.so.1" : why);
+                        "to use a GPU, install NVIDIA's driver, or put ZLUDA on " TGI_LOADER_VARIABLE, "%s",
+                        is_absent ? "found no " TGI_DRIVER_FILE : why);
         return;
     }
     doctor_note_path(row, driver);

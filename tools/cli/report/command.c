@@ -1,3 +1,4 @@
+#include "base/files.h"
 #include "cli.h"
 #include "harness/results/output_file.h"
 #include "report.h"
@@ -5,6 +6,7 @@
 #include <getopt.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The policy keeps the page self-contained: it can load nothing and run nothing. */
 static const char html_start[] =
@@ -69,17 +71,16 @@ static char *framed(char *charts, int height) {
 
 /* NULL if memory ran out. */
 static char *render(report_format format, const tgh_results *runs, int count) {
-    char *text = NULL;
-    size_t size = 0;
-    report_sheet sheet = {.page = {open_memstream(&text, &size), format}};
+    int file = tgi_open_scratch_file();
+    report_sheet sheet = {.page = {file >= 0 ? fdopen(file, "wb") : NULL, format}};
     if (!sheet.page.out)
         return NULL;
-    bool is_whole = (format == REPORT_SVG ? write_charts : write_document)(&sheet, runs, count);
-    is_whole &= !ferror(sheet.page.out);
-    if (fclose(sheet.page.out) != 0 || !is_whole) {
-        free(text);
+    bool is_whole = (format == REPORT_SVG ? write_charts : write_document)(&sheet, runs, count) &&
+                    fflush(sheet.page.out) == 0 && !ferror(sheet.page.out) && lseek(file, 0, SEEK_SET) == 0;
+    char *text = is_whole ? tgi_read_all(file, INT_MAX, &(size_t){0}) : NULL;
+    fclose(sheet.page.out);
+    if (!text)
         return NULL;
-    }
     return format == REPORT_SVG ? framed(text, sheet.top) : text;
 }
 

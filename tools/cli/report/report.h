@@ -16,7 +16,7 @@ typedef struct report_page {
 /* ---- text.c ---- */
 
 /* As printf, but what comes out is text in the page's format, never markup. */
-void report_text(const report_page *page, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void report_text(const report_page *page, const char *format, ...) TG_PRINTF(2, 3);
 
 typedef struct report_name {
     const char *text; /* borrowed */

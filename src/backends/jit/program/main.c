@@ -1,14 +1,13 @@
 /* Compiles one kernel with NVRTC, and exits: see protocol.h. It frees nothing, and needs only libc. */
 #include "protocol.h"
 
-#include <dlfcn.h>
+#include "base/system/names.h"
+#include "system.h"
+
 #include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 enum { NVRTC_OUT_OF_MEMORY = 1, NVRTC_INVALID_OPTION = 5, NVRTC_BUILTINS_FAILED = 7 };
@@ -28,9 +27,9 @@ static void *allocate(size_t count, size_t size) {
 }
 
 static void *function(const char *name) {
-    void *address = dlsym(library, name);
+    void *address = find_function(library, name);
     if (!address)
-        quit(TGI_NVRTC_UNUSABLE, dlerror());
+        quit(TGI_NVRTC_UNUSABLE, last_failure());
     return address;
 }
 
@@ -46,23 +45,23 @@ static void check(int result) {
 
 /* NVRTC opens its builtins by name alone, which fails off the loader's path unless they are loaded. */
 static void load(const char *path) {
-    library = dlopen(path, RTLD_NOW);
+    library = open_library(path);
     if (!library)
-        quit(TGI_NVRTC_UNUSABLE, dlerror());
+        quit(TGI_NVRTC_UNUSABLE, last_failure());
     int (*get_version)(int *major, int *minor) = function("nvrtcVersion"), major = 0, minor = 0;
     check(get_version(&major, &minor));
     char builtins[PATH_MAX + 64];
-    snprintf(builtins, sizeof builtins, "%.*s/libnvrtc-builtins.so.%d.%d", (int)(strrchr(path, '/') - path),
+    snprintf(builtins, sizeof builtins, "%.*s/" TGI_NVRTC_BUILTINS_FORMAT, (int)(strrchr(path, '/') - path),
              path, major, minor);
-    dlopen(builtins, RTLD_NOW);
+    open_library(builtins);
 }
 
 static const char *next_string(const char *text) { return text + strlen(text) + 1; }
 
 static void *read_program(void) {
     size_t size = (size_t)lseek(STDIN_FILENO, 0, SEEK_END);
-    const char *source = mmap(NULL, size, PROT_READ, MAP_PRIVATE, STDIN_FILENO, 0);
-    if (source == MAP_FAILED)
+    char *source = allocate(size, 1);
+    if (fseek(stdin, 0, SEEK_SET) != 0 || fread(source, 1, size, stdin) != size)
         quit(TGI_NVRTC_OUT_OF_MEMORY, "");
     int count = 0;
     for (const char *at = next_string(source); at < source + size; at = next_string(next_string(at)))
@@ -93,12 +92,12 @@ static char *fetch(void *program, const char *what, size_t *size) {
 }
 
 int main(int count, char **arguments) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    prctl(PR_SET_NAME, "tilegym-nvrtc");
-    FILE *output = fdopen(dup(STDOUT_FILENO), "w");
+    set_up_process();
+    FILE *output = fdopen(dup(STDOUT_FILENO), "wb");
     if (!output || dup2(STDERR_FILENO, STDOUT_FILENO) < 0) /* what NVRTC prints must not mix with the code */
         quit(TGI_NVRTC_OUT_OF_MEMORY, "");
     setvbuf(stdout, NULL, _IONBF, 0);
+    setvbuf(stderr, NULL, _IONBF, 0); /* Windows buffers it into a file */
 
     load(arguments[TGI_NVRTC_LIBRARY]);
     void *program = read_program();

@@ -7,7 +7,7 @@
 
 /* Its arguments. */
 enum {
-    TGI_NVRTC_LIBRARY = 1, /* the absolute path of libnvrtc.so */
+    TGI_NVRTC_LIBRARY = 1, /* the absolute path of the library */
     TGI_NVRTC_OUTPUT,      /* "CUBIN", "PTX" or "TileIR", as in nvrtcGetCUBIN */
     TGI_NVRTC_FIRST_FLAG,
 };

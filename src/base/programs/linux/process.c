@@ -1,7 +1,8 @@
 #include "base/programs/process.h"
 
 #include "base/files.h"
-#include "base/programs/keeper.h"
+#include "base/programs/ending.h"
+#include "base/programs/linux/keeper.h"
 #include "base/thread.h"
 
 #include <errno.h>
@@ -10,8 +11,6 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-enum { LONGEST_LOG = 1 << 20, LARGEST_RESULT = 1 << 28 };
 
 /* The program's descriptors. All are files in memory, which unlike pipes need no reader while it runs. */
 enum { INPUT, RESULT, LOG, EXECUTABLE };
@@ -62,25 +61,12 @@ static int make_file(tgi_bytes content, bool is_executable) {
     return -1;
 }
 
-static char *read_start(int file, size_t most, size_t *size) {
-    if ((size_t)lseek(file, 0, SEEK_END) > most && ftruncate(file, (off_t)most) != 0)
-        return NULL;
-    return lseek(file, 0, SEEK_SET) == 0 ? tgi_read_all(file, most, size) : NULL;
-}
-
-static tg_status judge(tgi_process *process, const tgi_kept_program *ended) {
-    const char *name = process->arguments[0];
-    if (ended->was_late)
-        return tg_fail(TG_ERR_COMPILE, "%s was stopped at its time limit of %g s\n%s", name,
-                       process->time_limit, process->log);
+static tgi_ending ending_of(const tgi_kept_program *ended) {
+    tgi_ending ending = {.was_late = ended->was_late, .exit_status = WEXITSTATUS(ended->wait_status)};
     if (WIFSIGNALED(ended->wait_status))
-        return tg_fail(TG_ERR_COMPILE, "%s died of signal %d (%s)\n%s", name, WTERMSIG(ended->wait_status),
-                       strsignal(WTERMSIG(ended->wait_status)), process->log);
-    process->exit_status = WEXITSTATUS(ended->wait_status);
-    if (process->exit_status != 0)
-        return tg_fail(TG_ERR_COMPILE, "%s exited with status %d\n%s", name, process->exit_status,
-                       process->log);
-    return TG_OK;
+        tgi_write(TGI_END_OF(ending.crash), "signal %d (%s)", WTERMSIG(ended->wait_status),
+                  strsignal(WTERMSIG(ended->wait_status)));
+    return ending;
 }
 
 static tg_status run_with_files(tgi_process *process, const int files[TGI_KEPT_FILES]) {
@@ -100,13 +86,7 @@ static tg_status run_with_files(tgi_process *process, const int files[TGI_KEPT_F
         return tg_fail(TG_ERR_UNSUPPORTED, "%s does not start%s: %s", name,
                        process->executable.data ? " from memory, through /proc" : "",
                        strerror(program.error));
-    size_t log_size = 0;
-    process->log = read_start(files[LOG], LONGEST_LOG, &log_size);
-    if (process->log && lseek(files[RESULT], 0, SEEK_SET) == 0)
-        process->result = tgi_read_all(files[RESULT], LARGEST_RESULT, &process->result_size);
-    if (!process->result)
-        return tg_fail(TG_ERR_IO, "cannot read what %s wrote: %m", name);
-    return judge(process, &program);
+    return tgi_process_conclude(process, files[LOG], files[RESULT], ending_of(&program));
 }
 
 tg_status tgi_process_run(tgi_process *process) {
@@ -120,10 +100,4 @@ tg_status tgi_process_run(tgi_process *process) {
     while (made > 0)
         close(files[--made]);
     return status;
-}
-
-void tgi_process_release(tgi_process *process) {
-    free(process->log);
-    free(process->result);
-    process->log = process->result = NULL;
 }

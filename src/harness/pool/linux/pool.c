@@ -1,30 +1,17 @@
-#include "harness/run/pool.h"
+#include "harness/pool/pool.h"
 
-#include "base/text.h"
+#include "harness/pool/roster.h"
 #include <dlfcn.h>
 #include <errno.h>
-#include <sched.h>
+#include <fcntl.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-enum { MAX_WORKERS = 64 };
-
-typedef struct worker {
-    bool is_busy;
-    size_t job;
-    char fault[256];
-} worker;
-
-typedef struct roster {
-    atomic_size_t next_job;
-    worker workers[MAX_WORKERS];
-} roster;
 
 void *tgh_share(size_t bytes) {
     void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -36,13 +23,8 @@ void *tgh_share(size_t bytes) {
 
 void tgh_unshare(void *memory, size_t bytes) { munmap(memory, bytes); }
 
-int tgh_core_count(void) {
-    cpu_set_t cores;
-    return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
-
 static const tgh_pool *this_pool;
-static worker *this_worker;
+static tgh_worker *this_worker;
 static struct sigaction earlier_handler;
 
 /* The access faults again on return, and then a sanitizer's handler, if there is one, prints the stack. */
@@ -63,7 +45,14 @@ static void use_one_thread(void) {
         set_threads(1);
 }
 
-static _Noreturn void work(const tgh_pool *pool, roster *shared, worker *self) {
+void tgh_pool_renew_limit(void) {
+    if (this_pool)
+        alarm(this_pool->seconds);
+}
+
+void tgh_pool_serve(int argc, char **argv) { (void)argc, (void)argv; }
+
+static _Noreturn void work(const tgh_pool *pool, tgh_roster *shared, tgh_worker *self) {
     this_pool = pool;
     this_worker = self;
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -73,20 +62,14 @@ static _Noreturn void work(const tgh_pool *pool, roster *shared, worker *self) {
     signal(SIGALRM, SIG_DFL);
     if (pool->workers > 1 && pool->jobs > 1)
         use_one_thread();
-    for (bool healthy = true; healthy && (self->job = shared->next_job++) < pool->jobs;) {
-        self->is_busy = true;
-        alarm(pool->seconds);
-        healthy = pool->run(pool->context, self->job);
-        self->is_busy = false;
-    }
-    fflush(NULL);
+    tgh_take_jobs(pool, shared, self);
     _exit(0);
 }
 
-static pid_t start(const tgh_pool *pool, roster *shared, int index) {
+static pid_t start(const tgh_pool *pool, tgh_roster *shared, int index) {
     if (shared->next_job >= pool->jobs)
         return 0;
-    shared->workers[index] = (worker){0};
+    shared->workers[index] = (tgh_worker){0};
     fflush(NULL);
     pid_t pid = fork();
     if (pid == 0)
@@ -94,22 +77,14 @@ static pid_t start(const tgh_pool *pool, roster *shared, int index) {
     return pid < 0 ? 0 : pid;
 }
 
-static void report_loss(const tgh_pool *pool, const worker *lost, int status) {
-    char how[512] = "";
-    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM)
-        tgi_write(TGI_END_OF(how), "did not finish in %u s", pool->seconds);
-    else if (WIFSIGNALED(status))
-        tgi_write(TGI_END_OF(how), "crashed (%s)", strsignal(WTERMSIG(status)));
-    else
-        tgi_write(TGI_END_OF(how), "ended its process with status %d", WEXITSTATUS(status));
-    if (lost->fault[0])
-        tgi_write(TGI_END_OF(how), ": %s", lost->fault);
-    pool->lost(pool->context, lost->job, how);
+static void report_loss(const tgh_pool *pool, const tgh_worker *lost, int status) {
+    int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    tgh_report_loss(pool, lost, signal == SIGALRM, signal ? strsignal(signal) : NULL, WEXITSTATUS(status));
 }
 
-static tg_status supervise(const tgh_pool *pool, roster *shared) {
-    pid_t pids[MAX_WORKERS];
-    int count = pool->workers < MAX_WORKERS ? pool->workers : MAX_WORKERS, alive = 0;
+static tg_status supervise(const tgh_pool *pool, tgh_roster *shared) {
+    pid_t pids[TGH_MAX_WORKERS];
+    int count = pool->workers < TGH_MAX_WORKERS ? pool->workers : TGH_MAX_WORKERS, alive = 0;
     for (int i = 0; i < count; i++) {
         pids[i] = start(pool, shared, i);
         alive += pids[i] != 0;
@@ -134,17 +109,18 @@ static tg_status supervise(const tgh_pool *pool, roster *shared) {
 }
 
 tg_status tgh_pool_run(const tgh_pool *pool) {
-    if (pool->workers == 0) {
-        for (size_t job = 0; job < pool->jobs; job++)
-            if (!pool->run(pool->context, job))
-                return tg_fail(TG_ERR_RUNTIME, "this process cannot use the GPU after that fault");
-        return TG_OK;
-    }
-    roster *shared = tgh_share(sizeof *shared);
+    if (pool->workers == 0)
+        return tgh_run_here(pool);
+    tgh_roster *shared = tgh_share(sizeof *shared);
     if (!shared)
         return TG_ERR_OUT_OF_MEMORY;
     signal(SIGCHLD, SIG_DFL); /* if it were ignored, wait() would report nothing */
+    int program = pool->takes_turns ? open("/proc/self/exe", O_RDONLY | O_CLOEXEC) : -1;
+    if (program >= 0)
+        flock(program, LOCK_EX);
     tg_status status = supervise(pool, shared);
+    if (program >= 0)
+        close(program);
     tgh_unshare(shared, sizeof *shared);
     return status;
 }

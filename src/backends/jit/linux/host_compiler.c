@@ -4,11 +4,9 @@
 #include "base/files.h"
 #include "base/programs/process.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 enum { TIME_LIMIT = 300, NOT_FOUND_BY_SHELL = 127 };
 
@@ -22,12 +20,7 @@ static tg_status write_source(const char *folder, const char *name, const char *
         mkdir(path, 0700);
         *slash = '/';
     }
-    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    bool written = file >= 0 && tgi_write_all(file, text, strlen(text));
-    tg_status status = written ? TG_OK : tg_fail(TG_ERR_IO, "cannot write %s: %m", path);
-    if (file >= 0)
-        close(file);
-    return status;
+    return tgi_write_file(path, text, strlen(text));
 }
 
 /* By way of the shell, since CXX may be a command with arguments, as it may for make. */
@@ -55,8 +48,7 @@ static tg_status compile_in(const char *folder, const tgi_unit *unit, tgi_cubin 
 
 tg_status tgi_compile_for_host(const tgi_unit *unit, tgi_compiled *compiled) {
     char folder[PATH_MAX];
-    if (!tgi_format(folder, sizeof folder, "%s/tilegym-XXXXXX", tgi_temporary_folder()) || !mkdtemp(folder))
-        return tg_fail(TG_ERR_IO, "cannot make a folder in %s (set TMPDIR): %m", tgi_temporary_folder());
+    TG_TRY(tgi_make_temporary_folder(folder));
     tgi_format(compiled->compiler, sizeof compiled->compiler, "the host's C++ compiler");
     tg_status status = compile_in(folder, unit, &compiled->cubin);
     tgi_remove_folder(folder);

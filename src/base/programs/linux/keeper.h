@@ -1,6 +1,6 @@
 /* Starts a program and waits for it, out of the calling program's sight. For process.c. */
-#ifndef TILEGYM_BASE_PROGRAMS_KEEPER_H
-#define TILEGYM_BASE_PROGRAMS_KEEPER_H
+#ifndef TILEGYM_BASE_PROGRAMS_LINUX_KEEPER_H
+#define TILEGYM_BASE_PROGRAMS_LINUX_KEEPER_H
 
 #include <stdatomic.h>
 #include <stdbool.h>

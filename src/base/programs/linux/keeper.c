@@ -1,7 +1,7 @@
 /* A child that calls exec raises SIGCHLD when it ends, and any wait() in the program may take it. So the
  * program is started by a keeper: a child that never calls exec, and that clone() has made silent. The keeper
  * shares our memory, as after vfork, so nothing is copied. It must take no lock and call no malloc. */
-#include "base/programs/keeper.h"
+#include "base/programs/linux/keeper.h"
 
 #include "base/clock.h"
 #include "base/thread.h"
