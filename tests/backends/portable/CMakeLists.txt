@@ -1,3 +1,3 @@
 if(TILEGYM_HAS_CUDA)
-  tilegym_add_test(portable STATIC SOURCES test_mode.c test_ptx.c)
+  tilegym_add_test(portable STATIC SOURCES test_fit.c test_mode.c test_ptx.c)
 endif()

@@ -55,14 +55,14 @@ Test(mode, products_and_attention_fit_64_kib) {
         "matmul dtype=bf16 M=4096 N=4096 K=64", "matmul dtype=f32 M=8 N=8 K=8",
         "matmul dtype=e4m3 M=128 N=128 K=128", "int4_matmul dtype=bf16 M=200 N=256 P=512 zero_points=1",
         "conv2d dtype=bf16 B=1 H=9 W=9 C=64 F=256 R=3 S=3", "conv2d dtype=f32 B=1 H=9 W=9 C=64 F=256 R=3 S=3",
-        "fmha dtype=bf16 B=1 Hq=1 Hkv=1 Sq=64 Sk=64 D=256 Dv=256");
+        "fmha dtype=bf16 B=1 Hq=1 Hkv=1 Sq=64 Sk=64 D=256 Dv=256",
+        "mla_decoding dtype=bf16 B=1 H=16 S=64 scale=1");
     for (; *line; line++)
         cr_expect_eq(plan_for_radeon(*line, "cuda"), TG_OK, "%s: %s", *line, tg_last_error());
 }
 
 Test(mode, what_does_not_fit_is_declined_with_both_sizes) {
-    cr_expect_eq(plan_for_radeon("mla_decoding dtype=bf16 B=1 H=16 S=64 scale=1", "cuda"),
-                 TG_ERR_UNSUPPORTED);
+    cr_expect_eq(plan_for_radeon("mla_decoding dtype=f32 B=1 H=16 S=64 scale=1", "cuda"), TG_ERR_UNSUPPORTED);
     cr_expect(strstr(tg_last_error(), "bytes of shared memory, and this GPU has 65536"), "%s",
               tg_last_error());
 }

@@ -92,14 +92,17 @@ static tg_status record(tg_planner *planner, const tg_problem *p, tgi_decoding_t
 TG_TILE_KERNEL(mla_decoding);
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
-    enum { STAGES = 2 };
+    enum { STAGES = 2, LEAST = 16 };
     /* Bytes decide: the queries and two stages must fit. On Hopper, 16-bit types so get a whole warpgroup. */
     int size = (int)tg_dtype_size(p->in[Q]->dtype), row_bytes = (LATENT + ROTARY) * size, m = 128 / size;
-    if (2 * m * row_bytes >= tg_planner_target(planner)->shared_bytes)
+    while (m > LEAST && 2 * m * row_bytes >= tg_planner_target(planner)->shared_bytes)
         m /= 2;
     tg_launch launch = {.kernel = &mla_decoding_kernel,
-                        .tile = {m, size == 4 ? TGI_EXACT_KEYS : m / STAGES, LATENT, ROTARY,
-                                 size == 4 ? TGI_EXACT_COLS : LATENT / 2}};
+                        .tile = {m,
+                                 size == 4    ? TGI_EXACT_KEYS
+                                 : m == LEAST ? LEAST
+                                              : m / STAGES,
+                                 LATENT, ROTARY, size == 4 ? TGI_EXACT_COLS : LATENT / 2}};
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST)
         memcpy(launch.tile, launch.kernel->host_tile, sizeof launch.tile);
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC) {
