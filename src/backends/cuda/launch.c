@@ -61,7 +61,7 @@ bool tgi_fills_tcgen05(const tgi_step *step, const tg_target *target) {
             return false;
         factors++;
     }
-    return factors == 2 && launch->map == TG_MAP_MMA && launch->tile[0] >= SIDE && launch->tile[1] >= SIDE &&
+    return factors == 2 && launch->tile[0] >= SIDE && launch->tile[1] >= SIDE &&
            launch->blocks * launch->slices >= target->sm_count;
 }
 
