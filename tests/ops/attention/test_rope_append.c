@@ -22,6 +22,23 @@ Test(rope_append, a_position_outside_the_cache_stores_nothing) {
               .out = {TG_VALUES(NAN), TG_VALUES(50), TG_VALUES(60)});
 }
 
+Test(rope_append, tokens_go_to_the_pages_that_the_table_names) {
+    TG_EXPECT("rope_append B=1 Hq=1 Hkv=1 S=2 Sk=3 R=1 page_table=1 pages=2 page_size=2 P=2",
+              .in = {TG_VALUES(1, 2, 3, 4), TG_VALUES(5, 6, 7, 8), TG_VALUES(9, 10, 11, 12), QUARTER_TURNS,
+                     TG_VALUES(50), TG_VALUES(60), TG_VALUES(3), TG_VALUES(1, 0)},
+              .out = {TG_VALUES(-2, 1, -3, -4), TG_VALUES(-7, -8, 50, 50, 50, 50, -6, 5),
+                      TG_VALUES(11, 12, 60, 60, 60, 60, 9, 10)});
+}
+
+/* The last sequence's token has angles, but is past its table. */
+Test(rope_append, an_entry_that_names_no_page_stores_nothing) {
+    TG_EXPECT(
+        "rope_append dtype=f32 B=4 Hq=1 Hkv=1 S=1 Sk=3 R=1 page_table.dtype=i64 pages=2 page_size=2 P=1",
+        .in = {TG_VALUES(1), TG_VALUES(1), TG_VALUES(1), QUARTER_TURNS, TG_VALUES(50), TG_VALUES(60),
+               TG_VALUES(1, 1, 1, 3), TG_VALUES(-1, 2, 0x1p62, 0)},
+        .out = {TG_VALUES(NAN), TG_VALUES(50), TG_VALUES(60)});
+}
+
 Test(rope_append, refuses_a_cache_that_is_not_updated_in_place) {
     float memory[6][2] = {{0}};
     tg_tensor t[6];

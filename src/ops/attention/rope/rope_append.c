@@ -3,7 +3,7 @@
 
 #include <tilegym/tiling.h>
 
-enum { Q, K, V, COS, SIN, K_CACHE, V_CACHE, KV_LENS };
+enum { Q, K, V, COS, SIN, K_CACHE, V_CACHE, KV_LENS, PAGE_TABLE };
 
 static tg_status check(const tg_problem *p) {
     long long tokens = tg_dim(p, "S"), room = tg_dim(p, "Sk");
@@ -13,11 +13,22 @@ static tg_status check(const tg_problem *p) {
     return TG_OK;
 }
 
-/* The position of the token in a row of q, k or v; -1 if that is outside the cache. */
-static int64_t position_of(const tg_problem *p, const tg_tensor *x, int64_t row) {
-    int64_t tokens = x->shape[2];
-    double position = tg_get(p->in[KV_LENS], row / (x->shape[1] * tokens)) - (double)(tokens - row % tokens);
-    return position >= 0 && position < (double)tg_dim(p, "Sk") ? (int64_t)position : -1;
+/* Without a table, each sequence is one page. The position is -1 for a token outside the cache. */
+typedef struct place {
+    int64_t position, page, slot;
+} place;
+
+static place place_of(const tg_problem *whole, int64_t sequence, int64_t token) {
+    const tg_tensor *table = whole->in[PAGE_TABLE];
+    int64_t pages = whole->in[K_CACHE]->shape[0], page_size = whole->in[K_CACHE]->shape[2];
+    double position = tg_get(whole->in[KV_LENS], sequence) - (double)(tg_dim(whole, "S") - token);
+    double room = fmin((double)tg_dim(whole, "Sk"), (double)page_size * (double)(table ? tg_cols(table) : 1));
+    if (position < 0 || position >= room)
+        return (place){-1, -1, -1};
+    int64_t at = (int64_t)position;
+    double page = table ? tg_get_at(table, sequence, at / page_size) : (double)sequence;
+    return page >= 0 && page < (double)pages ? (place){at, (int64_t)page, at % page_size}
+                                             : (place){-1, -1, -1};
 }
 
 static void rotate(const tg_problem *p, const tg_tensor *x, int64_t row, int64_t position, const tg_tensor *y,
@@ -31,23 +42,35 @@ static void rotate(const tg_problem *p, const tg_tensor *x, int64_t row, int64_t
     }
 }
 
+/* Any sequence of the whole problem may write to a slice's pages. */
+static void append(const tg_problem *p, int64_t sequence, int64_t token) {
+    const tg_problem *whole = tg_whole(p);
+    const tg_tensor *k = whole->in[K], *keys = p->out[1], *values = p->out[2];
+    place to = place_of(whole, sequence, token);
+    int64_t page = to.page - (p->in[PAGE_TABLE] ? 0 : tg_dim_start(p, "B"));
+    for (int64_t head = 0; page >= 0 && page < keys->shape[0] && head < keys->shape[1]; head++) {
+        int64_t row = (sequence * k->shape[1] + tg_dim_start(p, "Hkv") + head) * k->shape[2] + token;
+        int64_t slot = (page * keys->shape[1] + head) * keys->shape[2] + to.slot;
+        rotate(whole, k, row, to.position, keys, slot);
+        for (int64_t col = 0; col < tg_cols(values); col++)
+            tg_set_at(values, slot, col, tg_get_at(whole->in[V], row, col));
+    }
+}
+
 static void reference(const tg_problem *p) {
-    const tg_tensor *q = p->in[Q], *k = p->in[K], *keys = p->out[1], *values = p->out[2];
-    for (int64_t row = 0, rows = tg_rows(q); row < rows; row++)
-        rotate(p, q, row, position_of(p, q, row), p->out[0], row);
+    const tg_tensor *q = p->in[Q], *keys = p->out[1], *values = p->out[2];
+    int64_t tokens = tg_dim(p, "S");
+    for (int64_t row = 0, rows = tg_rows(q); row < rows; row++) {
+        int64_t sequence = tg_dim_start(p, "B") + row / tokens / q->shape[1];
+        rotate(p, q, row, place_of(tg_whole(p), sequence, row % tokens).position, p->out[0], row);
+    }
     for (int64_t i = 0, count = keys->data == p->in[K_CACHE]->data ? 0 : tg_element_count(keys); i < count;
          i++) {
         tg_set(keys, i, tg_get(p->in[K_CACHE], i));
         tg_set(values, i, tg_get(p->in[V_CACHE], i));
     }
-    for (int64_t row = 0, rows = tg_rows(k); row < rows; row++) {
-        int64_t position = position_of(p, k, row), slot = row / k->shape[2] * keys->shape[2] + position;
-        if (position < 0)
-            continue;
-        rotate(p, k, row, position, keys, slot);
-        for (int64_t col = 0; col < tg_cols(values); col++)
-            tg_set_at(values, slot, col, tg_get_at(p->in[V], row, col));
-    }
+    for (int64_t i = 0; i < tg_dim(tg_whole(p), "B") * tokens; i++)
+        append(p, i / tokens, i % tokens);
 }
 
 /* The second sequence's first token, and the third's last, fall outside the cache. */
@@ -58,35 +81,46 @@ static void fill_lengths(const tg_problem *p, const tg_tensor *lengths, uint64_t
         tg_set(lengths, b, tg_get(lengths, b) + (double)tokens);
 }
 
+/* Scattered by a prime stride. No page is named twice, since two tokens could then race for a slot. */
+static void fill_table(const tg_problem *p, const tg_tensor *table, uint64_t seed) {
+    int64_t pages = tg_dim(p, "pages");
+    for (int64_t i = 0; i < tg_element_count(table); i++)
+        tg_set(table, i, i < pages ? (double)(((int64_t)(seed % 1009) + i * 1000000007) % pages) : -1);
+}
+
 /* Most of the cache and of the tables is left alone. */
 static double bytes(const tg_problem *p) {
     return 2.0 * (double)(tg_element_count(p->in[Q]) + 2 * tg_element_count(p->in[K])) *
            (double)tg_dtype_size(p->in[Q]->dtype);
 }
 
+#define CACHE "[B, Hkv, Sk, 2R]", .like = "q", .when_given = {"page_table", "[pages, Hkv, page_size, 2R]"}
+
 TG_OP(rope_append,
       .doc = "Rotates q and k as rope does, and writes k and v into a KV cache. The new tokens are the last "
              "S of a sequence's kv_lens[b], as in fmha_decode. Row j of cos and sin holds position j's R "
-             "angles, which turn column i with column R + i. A token whose position is outside the cache is "
-             "not stored, and its q is NaN.",
+             "angles, which turn column i with column R + i. With a page table, position j is slot "
+             "j % page_size of page page_table[b, j / page_size], and no two new tokens may have one slot. A "
+             "token whose position is outside the cache or the angles, or whose entry names no page, is not "
+             "stored, and its q is NaN.",
       .inputs = {{"q", "[B, Hq, S, 2R]", TG_FLOATS},
                  {"k", "[B, Hkv, S, 2R]", .like = "q"},
                  {"v", "[B, Hkv, S, 2R]", .like = "q"},
                  {"cos", "[Sk, R]", TG_TYPE(TG_F32), "q"},
                  {"sin", "[Sk, R]", TG_TYPE(TG_F32), "q"},
-                 {"k_cache", "[B, Hkv, Sk, 2R]", .like = "q"},
-                 {"v_cache", "[B, Hkv, Sk, 2R]", .like = "q"},
-                 {"kv_lens", "[B]", TG_INDICES, .fill = fill_lengths}},
+                 {"k_cache", CACHE},
+                 {"v_cache", CACHE},
+                 {"kv_lens", "[B]", TG_INDICES, .fill = fill_lengths},
+                 {"page_table", "[B, P]", TG_INDICES, .optional = true, .fill = fill_table}},
       .outputs = {{"q_out", "[B, Hq, S, 2R]", .like = "q", .in_place = "q"},
-                  {"k_cache_out", "[B, Hkv, Sk, 2R]", .like = "q", .in_place = "k_cache",
-                   .in_place_only = true},
-                  {"v_cache_out", "[B, Hkv, Sk, 2R]", .like = "q", .in_place = "v_cache",
-                   .in_place_only = true}},
+                  {"k_cache_out", CACHE, .in_place = "k_cache", .in_place_only = true},
+                  {"v_cache_out", CACHE, .in_place = "v_cache", .in_place_only = true}},
       .check = check, .reference = reference, .independent = "B Hq Hkv", .error = tgi_elementwise_error,
       .bytes = bytes,
-      .cases = TG_LINES(
-          "B=4 Hq=3 Hkv=2 S=2 Sk=5 R=32,3",
-          "dtype=bf16 B=1 Hq=35 Hkv=9 S=1,4 Sk=4 R=72 cos.dtype=f32 sin.dtype=f32 kv_lens.dtype=i64"),
+      .cases =
+          TG_LINES("B=4 Hq=3 Hkv=2 S=2 Sk=5 R=32,3",
+                   "dtype=bf16 B=1 Hq=35 Hkv=9 S=1,4 Sk=4 R=72 cos.dtype=f32 sin.dtype=f32 kv_lens.dtype=i64",
+                   "B=4 Hq=3 Hkv=2 S=3 Sk=14 R=32,3 page_table=1 pages=11 page_size=4 P=3"),
       .large_cases = TG_LINES("dtype=bf16 B=129 Hq=8 Hkv=8 S=2 Sk=16384 R=64"));
 
 TG_TILE_KERNEL(rope_append);
@@ -106,10 +140,10 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
     enum { HALVES = 12, PARTS = 3 };
     const tg_tensor *operands[] = {p->in[Q], p->out[0], p->in[K], p->out[1], p->in[V], p->out[2]};
     int64_t half = tg_dim(p, "R");
-    tg_arg args[TG_MAX_ARGS] = {[HALVES] = tg_arg_view(p->in[COS]),
-                                tg_arg_view(p->in[SIN]),
-                                tg_arg_index_view(p->in[KV_LENS]),
-                                tg_arg_int(tg_dim(p, "S"))};
+    tg_arg args[TG_MAX_ARGS] = {[HALVES] = tg_arg_view(p->in[COS]),  tg_arg_view(p->in[SIN]),
+                                tg_arg_index_view(p->in[KV_LENS]),   tg_arg_index_view(p->in[PAGE_TABLE]),
+                                tg_arg_int(tg_dim(p, "S")),          tg_arg_int(p->in[K_CACHE]->shape[0]),
+                                tg_arg_int(p->in[K_CACHE]->shape[2])};
     tg_tensor *views[HALVES];
     for (int i = 0; i < HALVES; i++) {
         tg_tensor whole = tg_swap_axes(operands[i / 2], 1, 2),

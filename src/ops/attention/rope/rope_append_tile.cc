@@ -7,11 +7,18 @@ using namespace tile;
 template <int ROWS, int COLS>
 TILE_FN void rope_append(View q_low, View q_high, View q_out_low, View q_out_high, View k_low, View k_high,
                          View keys_low, View keys_high, View v_low, View v_high, View values_low,
-                         View values_high, View cosines, View sines, IndexView lengths, Index tokens) {
+                         View values_high, View cosines, View sines, IndexView lengths, IndexView page_table,
+                         Index tokens, Index pages, Index page_size) {
     Index part = bid() % 3, j = bid() / 3, sequence = bid(1) / tokens, room = cosines.rows;
     Index length = element(lengths, 0, sequence), from_end = tokens - bid(1) % tokens;
     bool fits = length >= from_end && length < room + from_end;
     Index position = fits ? length - from_end : 0, slot = sequence * room + position;
+    if (page_table) {
+        fits = fits && position < page_table.cols * page_size;
+        Index page = fits ? element(page_table, sequence, position / page_size) : -1;
+        fits = page >= 0 && page < pages;
+        slot = fits ? page * page_size + position % page_size : 0;
+    }
 
     auto cosine = load<1, COLS>(cosines, position, j) * (fits ? 1.0f : nan_value);
     auto sine = load<1, COLS>(sines, position, j);
