@@ -14,6 +14,6 @@ target_compile_definitions(llm_readers PUBLIC _GNU_SOURCE)
 target_include_directories(llm_readers PUBLIC . $<TARGET_PROPERTY:tilegym::tilegym,INTERFACE_INCLUDE_DIRECTORIES>)
 target_link_libraries(llm_readers PUBLIC PkgConfig::LLM_NEEDS m)
 
-file(GLOB sources CONFIGURE_DEPENDS *.c model/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c model/*.c weights/*.c)
 add_executable(tilegym_llm ${sources})
 target_link_libraries(tilegym_llm PRIVATE llm_readers tilegym::tilegym)

@@ -8,9 +8,14 @@
 const char USAGE[] =
     "usage: tilegym_llm MODEL_DIR --prompt TEXT [OPTION...]\n"
     "       tilegym_llm MODEL_DIR --ids 1,2,3 [OPTION...]\n"
+    "       tilegym_llm MODEL_DIR --prompts FILE | --prompts-jsonl FILE [OPTION...]\n"
     "       tilegym_llm --synthetic llama-1b|llama-8b [--ids 1,2,3] [OPTION...]\n"
+    "       tilegym_llm [MODEL_DIR | --synthetic SHAPE] --benchmark\n"
     "\n"
-    "Continues the prompt with a Llama or Qwen2 model from a Hugging Face folder, or with random weights.\n"
+    "Continues prompts with a Llama, Mistral or Qwen model from a Hugging Face folder, or with random "
+    "weights.\n"
+    "  --prompts FILE          has a prompt on each line; each result is printed as a line of JSON\n"
+    "  --prompts-jsonl FILE    the same, with lines such as {\"prompt\": \"Hi\"} or {\"ids\": [1, 2]}\n"
     "  --max-tokens N          the most new tokens (*, else 128); 0 only tokenizes\n"
     "  --temperature T         0 is greedy (* if that sets do_sample, else 0)\n"
     "  --top-k K               samples among the K likeliest tokens; 0 for all (*, else 50)\n"
@@ -20,6 +25,10 @@ const char USAGE[] =
     "  --dtype f32|bf16        of weights, activations and the KV cache (bf16 on a GPU, f32 on the CPU)\n"
     "  --json                  prints the ids, the text and the speeds as one object\n"
     "  --logits FILE           writes the logits behind each new token, as raw f32\n"
+    "  --batch N               the most sequences that run at once (64)\n"
+    "  --cache-tokens N        the most tokens in the KV cache (what the batch can use, if that fits)\n"
+    "  --prefill-tokens N      the most tokens of prompts in one pass (2048)\n"
+    "  --benchmark             times random weights, beside the speed at which the device copies memory\n"
     "* stands for what the model's generation_config.json says.\n"
     "TILEGYM_DEVICE=cpu|cuda:N chooses the device.\n";
 
@@ -29,6 +38,11 @@ static bool parse_whole(const char *option, const char *text, int64_t *value) {
     *value = strtoll(text, &end, 10);
     return (end != text && !*end && !errno && *value >= 0) ||
            fail("%s takes a whole number, 0 or more, not \"%s\"", option, text);
+}
+
+static bool parse_count(const char *option, const char *text, int64_t most, int64_t *value) {
+    return (parse_whole(option, text, value) && *value >= 1 && *value <= most) ||
+           fail("%s takes a whole number from 1 to %lld, not \"%s\"", option, (long long)most, text);
 }
 
 static bool parse_number(const char *option, const char *text, double most, double *value) {
@@ -52,6 +66,8 @@ static bool parse_ids(const char *text, token_list *ids) {
 
 enum {
     PROMPT = 256,
+    PROMPTS,
+    PROMPTS_JSONL,
     IDS,
     SYNTHETIC,
     MAX_TOKENS,
@@ -62,13 +78,24 @@ enum {
     SEED,
     DTYPE,
     JSON,
-    LOGITS
+    LOGITS,
+    BATCH,
+    CACHE_TOKENS,
+    PREFILL_TOKENS,
+    BENCHMARK
 };
 
 static bool parse_option(int option, const char *value, const char *word, options *o) {
     switch (option) {
     case PROMPT:
         o->prompt = value;
+        return true;
+    case PROMPTS:
+    case PROMPTS_JSONL:
+        if (o->prompts_path)
+            return fail("give only one file of prompts");
+        o->prompts_path = value;
+        o->has_json_lines = option == PROMPTS_JSONL;
         return true;
     case IDS:
         return parse_ids(value, &o->ids);
@@ -78,25 +105,34 @@ static bool parse_option(int option, const char *value, const char *word, option
     case MAX_TOKENS:
         return parse_whole("--max-tokens", value, &o->max_tokens);
     case TEMPERATURE:
-        return parse_number("--temperature", value, 1000, &o->sampling.temperature);
+        return parse_number("--temperature", value, 1000, &o->model.sampling.temperature);
     case TOP_K:
-        return parse_whole("--top-k", value, &o->sampling.top_k);
+        return parse_whole("--top-k", value, &o->model.sampling.top_k);
     case TOP_P:
-        return parse_number("--top-p", value, 1, &o->sampling.top_p);
+        return parse_number("--top-p", value, 1, &o->model.sampling.top_p);
     case PENALTY:
-        return parse_number("--repetition-penalty", value, 1000, &o->sampling.repetition_penalty) &&
-               (o->sampling.repetition_penalty > 0 || fail("--repetition-penalty must be above 0"));
+        return parse_number("--repetition-penalty", value, 1000, &o->model.sampling.repetition_penalty) &&
+               (o->model.sampling.repetition_penalty > 0 || fail("--repetition-penalty must be above 0"));
     case SEED:
-        return parse_whole("--seed", value, &o->seed);
+        return parse_whole("--seed", value, &o->model.seed);
     case DTYPE:
-        o->dtype = tg_dtype_from_name(value);
-        return o->dtype == TG_F32 || o->dtype == TG_BF16 ||
+        o->model.dtype = tg_dtype_from_name(value);
+        return o->model.dtype == TG_F32 || o->model.dtype == TG_BF16 ||
                fail("--dtype takes f32 or bf16, not \"%s\"", value);
     case JSON:
         o->json = true;
         return true;
     case LOGITS:
         o->logits_path = value;
+        return true;
+    case BATCH:
+        return parse_count("--batch", value, MAX_PLACES, &o->limits.places);
+    case CACHE_TOKENS:
+        return parse_count("--cache-tokens", value, INT32_MAX, &o->limits.cache_tokens);
+    case PREFILL_TOKENS:
+        return parse_count("--prefill-tokens", value, 1 << 16, &o->limits.prefill_tokens);
+    case BENCHMARK:
+        o->benchmark = true;
         return true;
     case 'h':
         o->help = true;
@@ -111,6 +147,8 @@ static bool parse_option(int option, const char *value, const char *word, option
 bool options_parse(int count, char **words, options *o) {
     static const struct option known[] = {
         {"prompt", required_argument, NULL, PROMPT},
+        {"prompts", required_argument, NULL, PROMPTS},
+        {"prompts-jsonl", required_argument, NULL, PROMPTS_JSONL},
         {"ids", required_argument, NULL, IDS},
         {"synthetic", required_argument, NULL, SYNTHETIC},
         {"max-tokens", required_argument, NULL, MAX_TOKENS},
@@ -122,10 +160,16 @@ bool options_parse(int count, char **words, options *o) {
         {"dtype", required_argument, NULL, DTYPE},
         {"json", no_argument, NULL, JSON},
         {"logits", required_argument, NULL, LOGITS},
+        {"batch", required_argument, NULL, BATCH},
+        {"cache-tokens", required_argument, NULL, CACHE_TOKENS},
+        {"prefill-tokens", required_argument, NULL, PREFILL_TOKENS},
+        {"benchmark", no_argument, NULL, BENCHMARK},
         {"help", no_argument, NULL, 'h'},
         {NULL, 0, NULL, 0},
     };
-    *o = (options){.max_tokens = -1, .sampling = {-1, -1, -1, -1}};
+    *o = (options){.max_tokens = -1,
+                   .model.sampling = {-1, -1, -1, -1},
+                   .limits = {.places = 64, .prefill_tokens = 2048}};
     for (int option; (option = getopt_long(count, words, ":h", known, NULL)) != -1;)
         if (!parse_option(option, optarg, words[optind - 1], o))
             return false;
@@ -134,9 +178,15 @@ bool options_parse(int count, char **words, options *o) {
     o->folder = words[optind];
     if (count - optind > 1)
         return fail("\"%s\" is one argument too many", words[optind + 1]);
-    if (!o->folder == !o->synthetic)
+    if (o->folder ? o->synthetic != NULL : !o->synthetic && !o->benchmark)
         return fail("give either MODEL_DIR or --synthetic");
-    if (o->synthetic && !o->prompt && o->ids.count == 0)
+    int sources = (o->prompt != NULL) + (o->prompts_path != NULL) + (o->ids.count > 0);
+    if (o->benchmark)
+        return (sources == 0 && !o->json && !o->logits_path && o->max_tokens < 0 &&
+                o->model.sampling.temperature <= 0) ||
+               fail("--benchmark makes its own prompts, decodes greedily and prints only a table");
+    if (o->synthetic && sources == 0)
         o->prompt = "Once upon a time";
-    return !o->prompt != (o->ids.count == 0) || fail("give either --prompt or --ids");
+    return sources == 1 || (o->synthetic && sources == 0) ||
+           fail("give either --prompt or --ids, or a file of prompts");
 }

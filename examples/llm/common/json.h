@@ -6,7 +6,7 @@
 
 #include <cJSON.h>
 
-/* The most bytes of a tokenizer's file, and of any other JSON. */
+/* The most bytes of a tokenizer's file or a list of tensors, and of any other JSON. */
 enum { LARGE_JSON = 64 << 20, SMALL_JSON = 4 << 20 };
 
 /* Each gives an object, which the caller deletes. */

@@ -23,6 +23,10 @@ void *grow(void *list, size_t count, size_t size);
 #define APPEND(list, count, ...)                                                                             \
     ((list) = grow(list, count, sizeof *(list)), (list)[count] = (__VA_ARGS__), (void)(count)++)
 
+static inline int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
+static inline int64_t greatest(int64_t a, int64_t b) { return a > b ? a : b; }
+static inline int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
+
 enum { MAX_VOCABULARY = 1 << 22 };
 
 typedef struct token_list {

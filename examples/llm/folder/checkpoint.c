@@ -41,7 +41,7 @@ static bool open_shards(checkpoint *files, const char *folder) {
         return open_shard(files, folder, SINGLE);
     if (!file_exists(folder, INDEX))
         return fail("%s has neither %s nor %s", folder, SINGLE, INDEX);
-    files->index = read_json(folder, INDEX, SMALL_JSON);
+    files->index = read_json(folder, INDEX, LARGE_JSON);
     if (!files->index)
         return false;
     const cJSON *map = member(files->index, "weight_map");

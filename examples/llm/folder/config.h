@@ -3,18 +3,24 @@
 #define LLM_CONFIG_H
 
 #include "generation.h"
+#include "quantisation.h"
+#include "rope.h"
 
-/* Llama 3 slows the low frequencies by `factor`, keeps the high ones, and blends those between. */
-typedef struct rope_scaling {
-    double factor; /* 0 for no scaling */
-    double low_frequency, high_frequency, original_context;
-} rope_scaling;
+enum { MAX_LAYERS = 1 << 10 };
 
 typedef struct config {
+    const char *model_type;
     int64_t vocabulary, hidden, intermediate, layers, heads, kv_heads, head_size, context;
-    double norm_eps, rope_theta;
-    rope_scaling scaling;
-    bool is_qwen, tied_embeddings, qkv_bias, output_bias, mlp_bias;
+    double norm_eps;
+    bool tied_embeddings, qkv_bias, output_bias, mlp_bias, normalises_heads;
+    int64_t experts, experts_per_token, expert_intermediate;
+    bool renormalises_experts;
+    struct {
+        int64_t window; /* how many keys a token sees; 0 for all */
+        bool has_experts;
+    } layer[MAX_LAYERS];
+    rope rope;
+    quantisation quantisation;
     generation generation;
 } config;
 

@@ -6,6 +6,16 @@
 enum { LENGTH_BYTES = 8, MAX_HEADER_BYTES = 100 << 20 };
 #define MAX_SIZE (INT64_C(1) << 53)
 
+static const struct {
+    const char *name;
+    tg_dtype dtype;
+    int size;
+} TYPES[] = {{"F32", TG_F32, 4},
+             {"F16", TG_F16, 2},
+             {"BF16", TG_BF16, 2},
+             {"F8_E4M3", TG_F8E4M3, 1},
+             {"I32", TG_I32, 4}};
+
 static bool read_shape(const cJSON *shape, stored_tensor *tensor, int64_t *elements) {
     if (!cJSON_IsArray(shape) || cJSON_GetArraySize(shape) > TG_MAX_RANK)
         return fail("its shape is no list of at most %d extents", TG_MAX_RANK);
@@ -21,11 +31,13 @@ static bool read_shape(const cJSON *shape, stored_tensor *tensor, int64_t *eleme
 
 static bool read_tensor(const cJSON *entry, span data, stored_tensor *tensor) {
     *tensor = (stored_tensor){.name = entry->string, .type_name = string_member(entry, "dtype")};
-    tensor->dtype = member_is(entry, "dtype", "F32")    ? TG_F32
-                    : member_is(entry, "dtype", "F16")  ? TG_F16
-                    : member_is(entry, "dtype", "BF16") ? TG_BF16
-                                                        : TG_NO_DTYPE;
-    int64_t elements = 0;
+    int64_t elements = 0, element_size = 0;
+    for (size_t i = 0; i < sizeof TYPES / sizeof *TYPES; i++) {
+        if (strcmp(tensor->type_name, TYPES[i].name) == 0) {
+            tensor->dtype = TYPES[i].dtype;
+            element_size = TYPES[i].size;
+        }
+    }
     if (!read_shape(member(entry, "shape"), tensor, &elements))
         return false;
 
@@ -37,7 +49,7 @@ static bool read_tensor(const cJSON *entry, span data, stored_tensor *tensor) {
     if ((size_t)end > data.size)
         return fail("it ends at byte %lld of the data, but there are only %zu: the file is cut off", end,
                     data.size);
-    long long needed = elements * (tensor->dtype == TG_F32 ? 4 : 2);
+    long long needed = elements * element_size;
     if (tensor->dtype && end - begin != needed)
         return fail("it has %lld bytes, but its shape and type need %lld", end - begin, needed);
     tensor->bytes = (span){data.at + begin, (size_t)(end - begin)};
@@ -88,7 +100,7 @@ bool safetensors_parse(span file, safetensors *parsed) {
     if (length > file.size - LENGTH_BYTES)
         return fail("its header needs %llu bytes, but there are only %zu: the file is cut off", length,
                     file.size - LENGTH_BYTES);
-    parsed->header = parse_json((span){file.at + LENGTH_BYTES, length}, SMALL_JSON);
+    parsed->header = parse_json((span){file.at + LENGTH_BYTES, length}, LARGE_JSON);
     if (!parsed->header)
         return fail("its header: %s", failure());
 

@@ -8,7 +8,7 @@
 
 typedef struct stored_tensor {
     const char *name, *type_name;
-    tg_dtype dtype; /* TG_NO_DTYPE unless it is f32, f16 or bf16 */
+    tg_dtype dtype; /* TG_NO_DTYPE unless it is f32, f16, bf16, e4m3 or i32 */
     int rank;
     int64_t shape[TG_MAX_RANK];
     span bytes; /* within the file, and perhaps not aligned */

@@ -1,129 +1,226 @@
 #include "forward.h"
 
-typedef struct pass {
-    const model *m;
-    pass_mode mode;
-    int64_t tokens, length;
-    tg_tensor residual, x, qkv, attended, gate_up, gated; /* the model's, cut to `tokens` rows */
-    tg_status status;                                     /* after a failure, no more calls are made */
-} pass;
+#include "common/progress.h"
 
 static void call(pass *p, const char *op, tg_call arguments) {
     if (p->status != TG_OK)
         return;
     const tg_plan *plan;
     arguments.stream = p->m->stream;
+    if (p->mode != PASS_RUN)
+        progress_show("compiling kernels: call %d", ++p->calls);
     if (p->mode == PASS_RUN)
         p->status = tg_dispatch(op, &arguments);
     else if (p->mode == PASS_RECORD)
-        p->status = tg_graph_add(p->m->decode_step, op, &arguments);
+        p->status = tg_graph_add(p->graph, op, &arguments);
     else
         p->status = tg_plan_lookup(op, &arguments, &plan);
 }
 
-static void project(pass *p, const tg_tensor *x, const linear *by, tg_tensor *y) {
-    const tg_tensor *bias = by->bias.dtype ? &by->bias : NULL;
-    call(p, "matmul",
-         (tg_call){.in = {x, &by->weight, bias}, .out = {y}, .attrs = {tg_bool("trans_b", true)}});
+/* ---- Views ---- */
+
+static tg_tensor first_rows(const tg_tensor *whole, int64_t rows) {
+    tg_tensor part = *whole;
+    part.shape[0] = rows;
+    return part;
 }
 
-/* Adds x to the residual stream, and leaves the normalised sum in x. */
-static void add_and_normalise(pass *p, const tg_tensor *weight) {
-    call(p, "add_rms_norm",
-         (tg_call){.in = {&p->x, &p->residual, weight},
-                   .out = {&p->x, &p->residual},
-                   .attrs = {tg_float("eps", p->m->c.norm_eps)}});
+static tg_tensor per_token(const pass *p, const tg_tensor *whole) {
+    return first_rows(whole, p->size.tokens);
 }
 
-/* Some heads of a [tokens, heads * size] matrix, as [1, heads, tokens, size]. */
-static tg_tensor heads_of(const tg_tensor *matrix, int64_t first, int64_t count, int64_t size) {
-    tg_tensor heads = view_from(matrix, first * size, SHAPE(1, count, matrix->shape[0], size));
-    heads.stride[0] = tg_element_count(matrix);
-    heads.stride[1] = size;
-    heads.stride[2] = matrix->shape[1];
+static tg_tensor transposed(tg_tensor matrix) {
+    return (tg_tensor){matrix.data,
+                       matrix.dtype,
+                       matrix.device,
+                       2,
+                       {matrix.shape[1], matrix.shape[0]},
+                       {matrix.stride[1], matrix.stride[0]}};
+}
+
+/* Some heads of a [tokens, heads * size] matrix, as [tokens, heads, size]. */
+static tg_tensor heads_of(const pass *p, tg_tensor matrix, int64_t first, int64_t count) {
+    int64_t size = p->m->c.head_size;
+    tg_tensor heads = view_from(&matrix, first * size, SHAPE(matrix.shape[0], count, size));
+    heads.stride[0] = matrix.shape[1];
     return heads;
 }
 
-static tg_tensor cache_of_layer(const tg_tensor *cache, int64_t index) {
-    return view_from(cache, index * cache->stride[0],
-                     SHAPE(1, cache->shape[1], cache->shape[2], cache->shape[3]));
+/* Those heads as [tokens, heads, 1, size], for ops to which each token is a sequence of its own. */
+static tg_tensor as_sequences(tg_tensor heads) {
+    tg_tensor each = view_from(&heads, 0, SHAPE(heads.shape[0], heads.shape[1], 1, heads.shape[2]));
+    each.stride[0] = heads.stride[0];
+    return each;
 }
 
-static void attend(pass *p, int64_t index) {
+/* A layer's keys, which are half 0, or its values, as [pages, kv_heads, page_size, size]. */
+static tg_tensor pages_of(const tg_tensor *cache, int64_t index, int half) {
+    tg_tensor pages =
+        view_from(cache, index * cache->stride[0] + half * cache->stride[1] / 2,
+                  SHAPE(cache->shape[1], cache->shape[2] / 2, cache->shape[3], cache->shape[4]));
+    pages.stride[0] = cache->stride[1];
+    return pages;
+}
+
+/* ---- The model ---- */
+
+static void gather(pass *p, tg_tensor table, tg_tensor rows, tg_tensor y) {
+    call(p, "embedding", (tg_call){.in = {&table, &rows}, .out = {&y}});
+}
+
+static void project(pass *p, tg_tensor x, const linear *by, tg_tensor y) {
+    const tg_tensor *bias = by->bias.dtype ? &by->bias : NULL;
+    if (!by->scales.dtype) {
+        call(p, "matmul",
+             (tg_call){.in = {&x, &by->weight, bias}, .out = {&y}, .attrs = {tg_bool("trans_b", true)}});
+        return;
+    }
+    if (by->order.dtype) {
+        tg_tensor reordered = view_from(&p->m->reordered, 0, 2, x.shape);
+        gather(p, transposed(x), by->order, transposed(reordered));
+        x = reordered;
+    }
+    call(p, "int4_matmul",
+         (tg_call){.in = {&x, &by->weight, &by->scales, &by->zero_points},
+                   .out = {&y},
+                   .attrs = {tg_int("group", by->group)}});
+    if (bias)
+        call(p, "add", (tg_call){.in = {&y, bias}, .out = {&y}});
+}
+
+static void normalise(pass *p, tg_tensor x, const tg_tensor *weight, tg_tensor y) {
+    call(p, "rms_norm",
+         (tg_call){.in = {&x, weight}, .out = {&y}, .attrs = {tg_float("eps", p->m->c.norm_eps)}});
+}
+
+/* Adds the update to the residual stream, and leaves the normalised sum in x. */
+static void add_and_normalise(pass *p, tg_tensor update, const tg_tensor *weight, tg_tensor x) {
+    tg_tensor residual = per_token(p, &p->m->residual);
+    call(p, "add_rms_norm",
+         (tg_call){.in = {&update, &residual, weight},
+                   .out = {&x, &residual},
+                   .attrs = {tg_float("eps", p->m->c.norm_eps)}});
+}
+
+/* fmha_varlen reads no pages, so each sequence's keys and values are gathered first, old and new alike. */
+static void attend_to_prompts(pass *p, int64_t index, tg_tensor q, tg_tensor o, tg_attr window) {
+    const model *m = p->m;
+    input_layout at = input_lay_out(m, p->size);
+    int64_t heads = m->c.kv_heads, size = m->c.head_size, layer_size = m->cache.stride[0];
+    tg_tensor history = first_rows(&m->history, p->size.keys);
+    gather(p, view_from(&m->cache, index * layer_size, SHAPE(layer_size / size, size)),
+           view_from(&m->input, at.cache_rows, SHAPE(p->size.keys, 2 * heads)),
+           heads_of(p, history, 0, 2 * heads));
+    tg_tensor k = heads_of(p, history, 0, heads), v = heads_of(p, history, heads, heads);
+    tg_tensor query_starts = view_from(&m->input, at.query_starts, SHAPE(p->size.sequences + 1));
+    tg_tensor key_starts = view_from(&m->input, at.key_starts, SHAPE(p->size.sequences + 1));
+    call(p, "fmha_varlen",
+         (tg_call){.in = {&q, &k, &v, &query_starts, &key_starts},
+                   .out = {&o},
+                   .attrs = {tg_bool("causal", true), window}});
+}
+
+static void attend(pass *p, int64_t index, tg_tensor qkv, tg_tensor attended) {
     const model *m = p->m;
     const config *c = &m->c;
-    tg_tensor q = heads_of(&p->qkv, 0, c->heads, c->head_size);
-    tg_tensor k = heads_of(&p->qkv, c->heads, c->kv_heads, c->head_size);
-    tg_tensor v = heads_of(&p->qkv, c->heads + c->kv_heads, c->kv_heads, c->head_size);
-    tg_tensor o = heads_of(&p->attended, 0, c->heads, c->head_size);
-    tg_tensor keys = cache_of_layer(&m->keys, index), values = cache_of_layer(&m->values, index);
-    tg_tensor length = view_from(&m->input, INPUT_LENGTH, SHAPE(1));
-
-    call(p, "rope_append",
-         (tg_call){.in = {&q, &k, &v, &m->cos, &m->sin, &keys, &values, &length},
-                   .out = {&q, &keys, &values}});
-    if (p->tokens == 1) {
-        call(p, "fmha_decode", (tg_call){.in = {&q, &keys, &values, &length}, .out = {&o}});
-    } else {
-        keys.shape[2] = values.shape[2] = p->length;
-        call(p, "fmha",
-             (tg_call){.in = {&q, &keys, &values}, .out = {&o}, .attrs = {tg_bool("causal", true)}});
+    tg_tensor q = heads_of(p, qkv, 0, c->heads), k = heads_of(p, qkv, c->heads, c->kv_heads);
+    tg_tensor v = heads_of(p, qkv, c->heads + c->kv_heads, c->kv_heads),
+              o = heads_of(p, attended, 0, c->heads);
+    if (c->normalises_heads) {
+        normalise(p, q, &m->w.layers[index].q_norm, q);
+        normalise(p, k, &m->w.layers[index].k_norm, k);
     }
-}
 
-static void run_layer(pass *p, int64_t index) {
-    const weights *w = &p->m->w;
-    const layer *l = &w->layers[index];
-    project(p, &p->x, &l->qkv, &p->qkv);
-    attend(p, index);
-    project(p, &p->attended, &l->output, &p->x);
-    add_and_normalise(p, &l->mlp_norm);
-    project(p, &p->x, &l->gate_up, &p->gate_up);
-    call(p, "silu_and_mul", (tg_call){.in = {&p->gate_up}, .out = {&p->gated}});
-    project(p, &p->gated, &l->down, &p->x);
-    add_and_normalise(p, index + 1 < p->m->c.layers ? &l[1].attention_norm : &w->final_norm);
-}
+    input_layout at = input_lay_out(m, p->size);
+    int64_t tokens = p->size.tokens, width = pages_for(&m->settings, m->settings.longest);
+    tg_tensor lengths = view_from(&m->input, at.lengths, SHAPE(tokens));
+    tg_tensor page_table = view_from(&m->input, at.page_table, SHAPE(tokens, width));
+    /* A lone sequence has the cache as one page, and decodes without the wait for a table. */
+    const tg_tensor *table = m->settings.places == 1 && tokens == 1 ? NULL : &page_table;
+    tg_tensor keys = pages_of(&m->cache, index, 0), values = pages_of(&m->cache, index, 1);
+    tg_tensor each_q = as_sequences(q), each_k = as_sequences(k), each_v = as_sequences(v),
+              each_o = as_sequences(o);
+    call(p, "rope_append",
+         (tg_call){.in = {&each_q, &each_k, &each_v, &m->cos, &m->sin, &keys, &values, &lengths, table},
+                   .out = {&each_q, &keys, &values}});
 
-static tg_tensor first_rows(const tg_tensor *matrix, int64_t rows) {
-    return view_from(matrix, 0, SHAPE(rows, matrix->shape[1]));
-}
-
-bool forward(const model *m, pass_mode mode, int64_t tokens, int64_t length) {
-    pass p = {m,
-              mode,
-              tokens,
-              length,
-              .residual = first_rows(&m->residual, tokens),
-              .x = first_rows(&m->x, tokens),
-              .qkv = first_rows(&m->qkv, tokens),
-              .attended = first_rows(&m->attended, tokens),
-              .gate_up = first_rows(&m->gate_up, tokens),
-              .gated = first_rows(&m->gated, tokens)};
-    tg_tensor ids = view_from(&m->input, INPUT_TOKENS, SHAPE(tokens));
-    call(&p, "embedding", (tg_call){.in = {&m->w.embeddings, &ids}, .out = {&p.residual}});
-    call(&p, "rms_norm",
-         (tg_call){.in = {&p.residual, &m->w.layers[0].attention_norm},
-                   .out = {&p.x},
-                   .attrs = {tg_float("eps", m->c.norm_eps)}});
-    for (int64_t index = 0; index < m->c.layers; index++)
-        run_layer(&p, index);
-    tg_tensor last = view_from(&p.x, (tokens - 1) * m->c.hidden, SHAPE(1, m->c.hidden)), logits = m->logits;
-    project(&p, &last, &(linear){.weight = m->w.head.dtype ? m->w.head : m->w.embeddings}, &logits);
-    return TG(p.status);
-}
-
-bool choose(const model *m, pass_mode mode) {
-    pass p = {.m = m, .mode = mode};
-    const sampling *s = &m->settings.sampling;
-    const tg_tensor *scores = m->adjusts ? &m->scores : &m->logits;
-    tg_tensor chosen = m->chosen, offset = view_from(&m->input, INPUT_RANDOM_OFFSET, 0, NULL);
-    if (s->temperature == 0)
-        call(&p, "argmax", (tg_call){.in = {scores}, .out = {&chosen}});
+    tg_attr window = c->layer[index].window ? tg_int("window", c->layer[index].window) : (tg_attr){0};
+    if (p->size.keys > 0)
+        attend_to_prompts(p, index, q, o, window);
     else
-        call(&p, "sample",
-             (tg_call){.in = {scores, &offset},
+        call(
+            p, "fmha_decode",
+            (tg_call){.in = {&each_q, &keys, &values, &lengths, table}, .out = {&each_o}, .attrs = {window}});
+}
+
+static void mix_experts(pass *p, tg_tensor x, const layer *l, tg_tensor y) {
+    const model *m = p->m;
+    const config *c = &m->c;
+    tg_tensor logits = per_token(p, &m->expert_logits), shares = per_token(p, &m->expert_weights);
+    tg_tensor ids = per_token(p, &m->expert_ids);
+    tg_tensor gate_up =
+        view_from(&l->gate_up.weight, 0, SHAPE(c->experts, 2 * c->expert_intermediate, c->hidden));
+    tg_tensor down = view_from(&l->down.weight, 0, SHAPE(c->experts, c->hidden, c->expert_intermediate));
+    project(p, x, &l->router, logits);
+    call(p, "moe_router",
+         (tg_call){
+             .in = {&logits},
+             .out = {&shares, &ids},
+             .attrs = {tg_int("k", c->experts_per_token), tg_bool("renormalize", c->renormalises_experts)}});
+    call(p, "moe", (tg_call){.in = {&x, &gate_up, &down, &shares, &ids}, .out = {&y}});
+}
+
+static void run_layer(pass *p, int64_t index, tg_tensor x) {
+    const model *m = p->m;
+    const layer *l = &m->w.layers[index];
+    tg_tensor qkv = per_token(p, &m->qkv), attended = per_token(p, &m->attended),
+              update = per_token(p, &m->update);
+    tg_tensor gate_up = per_token(p, &m->gate_up), gated = per_token(p, &m->gated);
+    project(p, x, &l->qkv, qkv);
+    attend(p, index, qkv, attended);
+    project(p, attended, &l->output, update);
+    add_and_normalise(p, update, &l->mlp_norm, x);
+    if (m->c.layer[index].has_experts) {
+        mix_experts(p, x, l, update);
+    } else {
+        project(p, x, &l->gate_up, gate_up);
+        call(p, "silu_and_mul", (tg_call){.in = {&gate_up}, .out = {&gated}});
+        project(p, gated, &l->down, update);
+    }
+    add_and_normalise(p, update, index + 1 < m->c.layers ? &l[1].attention_norm : &m->w.final_norm, x);
+}
+
+bool forward(pass *p) {
+    const model *m = p->m;
+    input_layout at = input_lay_out(m, p->size);
+    tg_tensor residual = per_token(p, &m->residual), x = per_token(p, &m->x);
+    gather(p, m->w.embeddings, view_from(&m->input, at.ids, SHAPE(p->size.tokens)), residual);
+    normalise(p, residual, &m->w.layers[0].attention_norm, x);
+    for (int64_t index = 0; index < m->c.layers; index++)
+        run_layer(p, index, x);
+    if (p->size.keys > 0) {
+        tg_tensor last = first_rows(&m->last, p->size.sequences);
+        gather(p, x, view_from(&m->input, at.last_rows, SHAPE(p->size.sequences)), last);
+        x = last;
+    }
+    project(p, x, &(linear){.weight = m->w.head.dtype ? m->w.head : m->w.embeddings},
+            first_rows(&m->logits, p->size.sequences));
+    return TG(p->status);
+}
+
+bool choose(pass *p) {
+    const model *m = p->m;
+    const sampling *s = &m->settings.sampling;
+    tg_tensor scores = first_rows(m->adjusts ? &m->scores : &m->logits, p->size.sequences);
+    tg_tensor chosen = first_rows(&m->chosen, p->size.sequences);
+    tg_tensor offset = view_from(&m->input, input_lay_out(m, p->size).random_offset, 0, NULL);
+    if (s->temperature == 0)
+        call(p, "argmax", (tg_call){.in = {&scores}, .out = {&chosen}});
+    else
+        call(p, "sample",
+             (tg_call){.in = {&scores, &offset},
                        .out = {&chosen},
                        .attrs = {tg_float("temperature", s->temperature), tg_float("top_p", s->top_p),
                                  tg_int("seed", m->settings.seed)}});
-    return TG(p.status);
+    return TG(p->status);
 }

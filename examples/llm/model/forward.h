@@ -2,18 +2,26 @@
 #ifndef LLM_FORWARD_H
 #define LLM_FORWARD_H
 
-#include "state.h"
+#include "input.h"
 
 typedef enum pass_mode {
     PASS_RUN,     /* dispatches each call */
     PASS_PREPARE, /* compiles each call's kernels, and runs nothing */
-    PASS_RECORD,  /* adds each call to m->decode_step */
+    PASS_RECORD,  /* adds each call to the graph */
 } pass_mode;
 
-/* Takes `tokens` tokens from m->input, which bring the sequence to `length`, to m->logits. A pass
- * of one token reads the length from m->input alone, so a single graph serves every step. */
-bool forward(const model *m, pass_mode mode, int64_t tokens, int64_t length);
+typedef struct pass {
+    const model *m;
+    pass_size size;
+    pass_mode mode;
+    tg_graph *graph;
+    int calls;
+    tg_status status; /* after a failure, no more calls are made */
+} pass;
+
+/* Takes m->input to m->logits, for each sequence's last token. */
+bool forward(pass *p);
 /* Chooses m->chosen by m->logits, or by m->scores if the model adjusts them. */
-bool choose(const model *m, pass_mode mode);
+bool choose(pass *p);
 
 #endif

@@ -6,7 +6,8 @@
 
 /* Whether adjust_scores would change what is chosen. */
 bool needs_adjusting(const sampling *s, int64_t vocabulary);
-/* Makes logits into scores: the repetition penalty for tokens that were seen, then the cut to top_k. */
-void adjust_scores(const sampling *s, const bool *was_seen, float *scores, int64_t vocabulary);
+/* Makes logits into scores: the repetition penalty for the sequence's tokens, then the cut to top_k. */
+void adjust_scores(const sampling *s, const int64_t *tokens, int64_t count, float *scores,
+                   int64_t vocabulary);
 
 #endif

@@ -1,19 +1,20 @@
-/* What a model holds on its device: the weights, the KV cache of one sequence, and room for one pass. */
+/* What a model holds on its device: the weights, a paged KV cache, and room for one pass. */
 #ifndef LLM_STATE_H
 #define LLM_STATE_H
 
-#include "weights.h"
+#include "weights/weights.h"
+
+enum { DECODE_SIZES = 11, MAX_PLACES = 1 << (DECODE_SIZES - 1) };
 
 typedef struct model_settings {
     tg_device device;
     tg_dtype dtype;
-    int64_t prompt_length, capacity; /* in tokens; `capacity` is the KV cache's */
     sampling sampling;
     int64_t seed;
+    int64_t places, chunk;           /* the most sequences in a pass, and the most tokens of prompts */
+    int64_t longest_prompt, longest; /* in tokens; the latter is of a whole sequence */
+    int64_t page_size, pages;        /* the model takes fewer pages if so many do not fit */
 } model_settings;
-
-/* What changes from one pass to the next, so that one copy brings it all: these, then the tokens. */
-enum { INPUT_LENGTH, INPUT_RANDOM_OFFSET, INPUT_TOKENS };
 
 typedef struct model {
     config c;
@@ -23,19 +24,26 @@ typedef struct model {
     size_t weight_bytes, cache_bytes;
     weights w;
 
-    tg_tensor keys, values; /* [layers, kv_heads, capacity, head_size] */
-    tg_tensor cos, sin;     /* [capacity, head_size / 2] */
-    int64_t length;         /* tokens in the cache */
+    tg_tensor cache; /* [layers, pages, 2 * kv_heads, page_size, head_size]: a page's keys, then its values */
+    tg_tensor cos, sin; /* [longest, head_size / 2] */
 
-    int64_t chunk; /* the most tokens in one pass; the activations have that many rows */
-    tg_tensor input, residual, x, qkv, attended, gate_up, gated, logits, chosen;
-    int64_t *host_input;
-    tg_graph *decode_step;
+    tg_tensor input; /* see input.h */
+    int64_t *host_input, tokens_fed;
+    /* A row for each token. */
+    tg_tensor residual, x, update, qkv, attended, gate_up, gated, reordered;
+    tg_tensor expert_logits, expert_weights, expert_ids;
+    tg_tensor history; /* a row for each key that a prefill sees */
+    /* A row for each sequence. */
+    tg_tensor last, logits, scores, chosen;
+    tg_graph
+        *decode_steps[DECODE_SIZES]; /* for up to 1, 2, 4, ... sequences; each is made when first needed */
 
-    bool adjusts; /* the logits go by way of the host, to become `scores`, before a token is chosen */
-    tg_tensor scores;
+    bool adjusts; /* the logits go by way of the host, to become `scores`, before tokens are chosen */
     float *host_scores;
-    bool *was_seen; /* for each token of the vocabulary, whether the sequence has it */
 } model;
+
+static inline int64_t pages_for(const model_settings *s, int64_t tokens) {
+    return divide_up(tokens, s->page_size);
+}
 
 #endif

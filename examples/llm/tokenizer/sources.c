@@ -43,8 +43,9 @@ static bool read_optional(const char *folder, const char *name, cJSON **json) {
     return !file_exists(folder, name) || (*json = read_json(folder, name, LARGE_JSON)) != NULL;
 }
 
-bool sources_read(const char *folder, bool is_qwen, sources *files) {
-    *files = (sources){.tokenizer = read_json(folder, "tokenizer.json", LARGE_JSON), .is_qwen = is_qwen};
+bool sources_read(const char *folder, const char *model_type, sources *files) {
+    *files =
+        (sources){.tokenizer = read_json(folder, "tokenizer.json", LARGE_JSON), .model_type = model_type};
     return files->tokenizer && read_optional(folder, "tokenizer_config.json", &files->config) &&
            (has_key(files->config, "added_tokens_decoder") ||
             (read_optional(folder, "special_tokens_map.json", &files->special_tokens_map) &&
@@ -57,11 +58,17 @@ bool sources_check(const sources *files) {
            (check_keys(files->special_tokens_map, SPECIAL_TOKEN_KEYS) || fail_in("special_tokens_map.json"));
 }
 
+/* For two types of model, transformers does not trust the class that the file names. */
+static const char *class_name(const sources *files) {
+    const char *type = files->model_type ? files->model_type : "";
+    if (member(files->config, "tokenizer_class") && strcmp(type, "qwen2") != 0 &&
+        strcmp(type, "mistral") != 0)
+        return string_member(files->config, "tokenizer_class");
+    return strncmp(type, "qwen", strlen("qwen")) == 0 ? "Qwen2Tokenizer" : "TokenizersBackend";
+}
+
 const tokenizer_class *sources_class(const sources *files) {
-    const char *name = files->is_qwen ? "Qwen2Tokenizer"
-                       : member(files->config, "tokenizer_class")
-                           ? string_member(files->config, "tokenizer_class")
-                           : "TokenizersBackend";
+    const char *name = class_name(files);
     for (size_t i = 0; i < sizeof CLASSES / sizeof *CLASSES; i++) {
         size_t size = strlen(CLASSES[i].name);
         if (strncmp(name, CLASSES[i].name, size) == 0 && (!name[size] || strcmp(name + size, "Fast") == 0))

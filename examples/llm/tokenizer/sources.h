@@ -4,11 +4,11 @@
 
 #include "common/json.h"
 
-/* All but the first may be NULL. The last two are older, and count only if the config has no
+/* All files but the first may be NULL. The last two are older, and count only if the config has no
  * added_tokens_decoder. */
 typedef struct sources {
     cJSON *tokenizer, *config, *special_tokens_map, *added_tokens;
-    bool is_qwen; /* config.json's model_type is qwen2 */
+    const char *model_type; /* config.json's; may be NULL */
 } sources;
 
 /* A class with a pattern takes only the vocabulary, the merges and the post_processor from tokenizer.json. */
@@ -20,7 +20,7 @@ typedef struct tokenizer_class {
 } tokenizer_class;
 
 /* Free the result even on failure. */
-bool sources_read(const char *folder, bool is_qwen, sources *files);
+bool sources_read(const char *folder, const char *model_type, sources *files);
 /* Refuses a key that the tokenizer would not follow. */
 bool sources_check(const sources *files);
 const tokenizer_class *sources_class(const sources *files);

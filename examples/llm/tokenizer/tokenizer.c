@@ -97,9 +97,9 @@ tokenizer *tokenizer_create(sources files) {
     return NULL;
 }
 
-tokenizer *tokenizer_open(const char *folder, bool is_qwen) {
+tokenizer *tokenizer_open(const char *folder, const char *model_type) {
     sources files;
-    if (sources_read(folder, is_qwen, &files))
+    if (sources_read(folder, model_type, &files))
         return tokenizer_create(files);
     sources_free(&files);
     return NULL;

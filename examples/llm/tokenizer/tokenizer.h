@@ -8,7 +8,7 @@
 
 typedef struct tokenizer tokenizer;
 
-tokenizer *tokenizer_open(const char *folder, bool is_qwen);
+tokenizer *tokenizer_open(const char *folder, const char *model_type);
 /* Owns the files from now on, even on failure. */
 tokenizer *tokenizer_create(sources files);
 /* Appends the text's tokens, and any that the tokenizer puts round every text. A text that itself begins with

@@ -10,7 +10,8 @@ import tokenizers
 import torch
 import transformers
 
-PROGRAM = Path(os.environ.get("TILEGYM_BUILD_DIR") or Path(__file__).parents[3] / "build", "bin/tilegym_llm")
+BUILD = Path(os.environ.get("TILEGYM_BUILD_DIR") or Path(__file__).parents[3] / "build")
+PROGRAM = BUILD / "bin/tilegym_llm"
 TEXTS = [
     "Hello, world! It's 2024; we'VE got 1234567 things, don't we?",
     "def f(x):\n\tif x >= 0x1F:\r\n        return {'a': [1.5e-3]}  # done  \n\n\n",
@@ -95,3 +96,59 @@ def expect_same_tokens(folder):
 def generate(model, ids, **settings):
     ids = torch.tensor([ids])
     return model.generate(ids, attention_mask=torch.ones_like(ids), return_dict_in_generate=True, **settings)
+
+
+def read_logits(path, steps):
+    return torch.frombuffer(bytearray(path.read_bytes()), dtype=torch.float32).view(steps, -1)
+
+
+def load(folder, dtype="auto"):
+    return transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=dtype).requires_grad_(False)
+
+
+def save_random_model(folder, **keys):
+    """config.json gets only these keys and the sizes, so that the defaults are compared too."""
+    folder.mkdir(exist_ok=True)
+    sizes = {"vocab_size": 301, "hidden_size": 128, "intermediate_size": 192, "num_hidden_layers": 2}
+    edit(folder / "config.json", sizes | {"num_attention_heads": 4, "num_key_value_heads": 2} | keys)
+    text = (folder / "config.json").read_text()
+    torch.manual_seed(0)
+    config = transformers.AutoConfig.from_pretrained(folder)
+    model = transformers.AutoModelForCausalLM.from_config(config).requires_grad_(False)
+    for name, weight in model.named_parameters():  # by default, biases are 0 and norms 1
+        weight.normal_(float("norm" in name), 0.2 if weight.ndim == 1 else 0.07)
+    model.bfloat16().save_pretrained(folder)
+    (folder / "config.json").write_text(text)
+    (folder / "generation_config.json").unlink()
+    return folder
+
+
+def logits_behind(model, result):
+    """What transformers gives for each of a result's new tokens."""
+    ids = torch.tensor([result["prompt_ids"] + result["output_ids"][:-1]])
+    return model(ids, logits_to_keep=len(result["output_ids"])).logits[0].float()
+
+
+def expect_same_logits(folder, dtype, length=70, peer=None, options=()):
+    """`peer` is the folder that transformers reads, if not the same. Returns the result, with its stderr."""
+    prompt = random.Random(0).choices(range(300), k=length)
+    path = folder / "logits"
+    done = start(folder, "--ids", prompt, "--max-tokens", 8, "--dtype", dtype, "--logits", path, *options)
+    assert done.returncode == 0, done.stderr
+    result, ours = json.loads(done.stdout), read_logits(path, 8)
+    assert result["output_ids"] == ours.argmax(-1).tolist()
+    exact = logits_behind(load(peer or folder, torch.float32), result)
+    error, allowed = float((ours - exact).norm() / exact.norm()), 1e-5
+    if dtype == "bf16":  # its error is what transformers itself makes in that type
+        theirs = logits_behind(load(peer or folder, torch.bfloat16), result)
+        allowed = 1.25 * float((theirs - exact).norm() / exact.norm())
+    print(f"{result['device']}, {dtype}, {length} tokens: error {error:.2e} of {allowed:.2e}")
+    assert error <= allowed
+    return result | {"stderr": done.stderr.decode()}
+
+
+def expect_refusal(folder, *names):
+    done = start(folder, "--ids", 1, "--dtype", "bf16")
+    assert done.returncode == 1
+    for name in names:
+        assert name in done.stderr.decode()

@@ -66,6 +66,9 @@ def decoder_of(made, *more):
         ("llama", "smollm2", {"tokenizer_class": "GPT2Tokenizer", "added_tokens_decoder": []}),
         ("llama", "llama3", {"tokenizer_class": "Qwen2TokenizerFast"}),
         ("qwen2", "llama3", {"tokenizer_class": "LlamaTokenizerFast", "pad_token": "<pad>"}),
+        ("qwen3", "llama3", {"tokenizer_class": "PreTrainedTokenizerFast"}),
+        ("qwen3_moe", "llama3", {"tokenizer_class": ...}),
+        ("mistral", "llama3", {"tokenizer_class": "GPT2Tokenizer"}),
         (
             "qwen2",
             "qwen2",

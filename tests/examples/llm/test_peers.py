@@ -7,7 +7,7 @@ import safetensors.torch
 import tokenizers
 import torch
 import transformers
-from llm_support import LLAMA3_ROPE, edit, generate, make_tokenizer, run, start
+from llm_support import LLAMA3_ROPE, edit, expect_same_logits, generate, load, make_tokenizer, run, start
 
 # ---- Logits ----
 
@@ -47,23 +47,7 @@ def random_model(architecture):
 @pytest.mark.parametrize("architecture", ["llama", "qwen2"])
 def test_logits(architecture, dtype, length, tmp_path):
     random_model(architecture).bfloat16().save_pretrained(tmp_path, max_shard_size="1MB")
-    prompt, path = torch.randint(1001, (length,)).tolist(), tmp_path / "logits"
-    result = run(tmp_path, "--ids", prompt, "--max-tokens", 8, "--dtype", dtype, "--logits", path)
-    ours = torch.frombuffer(bytearray(path.read_bytes()), dtype=torch.float32).view(8, -1)
-    assert result["output_ids"] == ours.argmax(-1).tolist()
-
-    def theirs(precision):
-        model = transformers.AutoModelForCausalLM.from_pretrained(tmp_path, dtype=precision).requires_grad_(
-            False
-        )
-        return model(torch.tensor([prompt + result["output_ids"][:-1]]), logits_to_keep=8).logits[0].float()
-
-    exact = theirs(torch.float32)
-    error = float((ours - exact).norm() / exact.norm())
-    # bf16's error is what transformers itself makes in that type.
-    allowed = 1e-5 if dtype == "f32" else 1.25 * float((theirs(torch.bfloat16) - exact).norm() / exact.norm())
-    print(f"{result['device']}, {architecture}, {dtype}, {length} tokens: error {error:.2e} of {allowed:.2e}")
-    assert error <= allowed
+    expect_same_logits(tmp_path, dtype, length)
 
 
 # ---- A model's files ----
@@ -95,10 +79,6 @@ def original(tmp_path_factory):
 @pytest.fixture
 def folder(original, tmp_path):
     return shutil.copytree(original, tmp_path / "model")
-
-
-def load(folder):
-    return transformers.AutoModelForCausalLM.from_pretrained(folder).requires_grad_(False)
 
 
 def expect_same_output(folder, count=24, prompt=PROMPT):

@@ -101,7 +101,7 @@ Test(llm, a_bad_model_is_named) {
         {{.is_qwen = true, .left_out = "lm_head.weight"}, "index.json has no tensor lm_head.weight"},
         {{.settings = "'intermediate_size':32"}, "shape [24, 16], but config.json implies [32, 16]"},
         {{.settings = "'model_type':'gpt2'"}, "the architecture \"gpt2\" is not supported"},
-        {{.settings = "'rope_scaling':{'type':'yarn'}"}, "\"yarn\" is not supported"},
+        {{.settings = "'rope_scaling':{'type':'longrope'}"}, "\"longrope\" is not supported"},
         {{.settings = "'num_attention_heads':0"}, "num_attention_heads must be"},
         {{.settings = "'num_key_value_heads':3"}, "no multiple"},
         {{.settings = "'vocab_size':8"}, "token id 11, but the model's vocabulary ends at 7"},
@@ -160,8 +160,8 @@ Test(llm, json_past_a_limit_is_refused_unparsed) {
     static const char *const cases[][2] = {
         {"config.json", "the most is 4 MiB"},
         {"generation_config.json", "the most is 4 MiB"},
-        {"model.safetensors.index.json", "the most is 4 MiB"},
-        {"first.safetensors", "the most is 4 MiB"},
+        {"model.safetensors.index.json", "values; the most is 4194304"},
+        {"first.safetensors", "values; the most is 4194304"},
         {"tokenizer.json", "values; the most is 4194304"},
         {"tokenizer_config.json", "values; the most is 4194304"},
         {"special_tokens_map.json", "values; the most is 4194304"},
@@ -196,5 +196,9 @@ Test(llm, a_bad_command_line_is_named) {
     expect_failure(RUN(folder, "--ids 1 --temperature nan"), 2, "--temperature takes a number");
     expect_failure(RUN(folder, "--ids 1 --repetition-penalty 0"), 2, "must be above 0");
     expect_failure(RUN(folder, "--ids 1 --max-tokens"), 2, "--max-tokens needs a value");
+    expect_failure(RUN(folder, "--ids 1 --prompts x"), 2, "or a file of prompts");
+    expect_failure(RUN(folder, "--ids 1 --batch 0"), 2, "--batch takes a whole number from 1 to 1024");
+    expect_failure(RUN(folder, "--ids 1,2 --cache-tokens 8"), 1, "the longest sequence needs 24");
+    expect_failure(RUN(folder, "--ids 1 --benchmark"), 2, "--benchmark makes its own prompts");
     expect_failure(run_program("tilegym_llm --synthetic llama-2b"), 2, "expected llama-1b or llama-8b");
 }
