@@ -8,32 +8,48 @@ enum { BAND = 128 };
 
 static int nibble(const uint8_t *pairs, int64_t index) { return pairs[index / 2] >> index % 2 * 4 & 15; }
 
-/* A word of AWQ's has its four even rows first, and then the odd ones. */
-static uint32_t row_of_word(const stored_matrix *m, uint32_t word, int64_t row) {
-    return word >> 4 * (m->q.format == FORMAT_AWQ ? row % 8 / 2 + row % 2 * 4 : row % 8) & 15;
+/* Among a word's eight rows. AWQ has the even ones first, and then the odd ones. */
+static int place_of_row(const stored_matrix *m, int64_t row) {
+    return (int)(m->q.format == FORMAT_AWQ ? row % 8 / 2 + row % 2 * 4 : row % 8);
 }
 
-/* Those of eight columns, from column 8 * `word` on. */
-static uint32_t eight_codes(const stored_matrix *m, int64_t row, int64_t word) {
-    if (m->q.format == FORMAT_GPTQ)
-        return stored_word(m->values, word * m->rows + row);
-    uint32_t codes = 0;
+/* Of 8 by 8 values of 4 bits: it swaps the off-diagonal blocks of size 4, then 2, then 1. */
+static void transpose(uint32_t words[8]) {
+    static const uint32_t low_halves[] = {[4] = 0x0000ffff, [2] = 0x00ff00ff, [1] = 0x0f0f0f0f};
+    for (int size = 4; size > 0; size /= 2) {
+        for (int i = 0; i < 8; i++) {
+            if (i & size)
+                continue;
+            uint32_t differing = (words[i] >> 4 * size ^ words[i + size]) & low_halves[size];
+            words[i] ^= differing << 4 * size;
+            words[i + size] ^= differing;
+        }
+    }
+}
+
+/* Eight rows of eight columns. A word of GPTQ's is a row of those, and one of AWQ's is a column. */
+static void unpack_square(const stored_matrix *m, uint8_t *codes, int64_t row, int64_t col) {
+    bool is_awq = m->q.format == FORMAT_AWQ;
+    uint32_t words[8];
     for (int i = 0; i < 8; i++)
-        codes |= row_of_word(m, stored_word(m->values, (8 * word + i) * (m->rows / 8) + row / 8), row)
-                 << 4 * i;
-    return codes;
+        words[i] =
+            stored_word(m->values, is_awq ? ((col + i) * m->rows + row) / 8 : col / 8 * m->rows + row + i);
+    if (is_awq)
+        transpose(words);
+    for (int i = 0; i < 8; i++)
+        memcpy(codes + ((row + i) * m->cols + col) / 2, &words[place_of_row(m, i)], sizeof *words);
 }
 
 static void unpack_band(const stored_matrix *m, const unpacked *u, int64_t first, int64_t end) {
-    for (int64_t word = 0; word < m->cols / 8; word++)
-        for (int64_t row = first; row < end; row++)
-            memcpy(u->codes + row * m->cols / 2 + 4 * word, &(uint32_t){eight_codes(m, row, word)}, 4);
+    for (int64_t col = 0; col < m->cols; col += 8)
+        for (int64_t row = first; row < end; row += 8)
+            unpack_square(m, u->codes, row, col);
     for (int64_t group = 0, groups = scales_per_row(m); group < groups; group++) {
         for (int64_t row = first; row < end; row++) {
             /* GPTQModel, which loads these for transformers, adds to the whole word, carries and all. */
             uint32_t word = stored_word(m->zero_points, (group * m->rows + row) / 8) +
                             (m->q.lowers_zero_points ? 0x11111111 : 0);
-            u->zero_points[row * divide_up(groups, 2) + group / 2] |= row_of_word(m, word, row)
+            u->zero_points[row * divide_up(groups, 2) + group / 2] |= (word >> 4 * place_of_row(m, row) & 15)
                                                                       << group % 2 * 4;
             u->scales[row * groups + group] = stored_number(m->scales, group * m->rows + row);
         }
