@@ -11,6 +11,7 @@ typedef struct bench {
     const options *o;
     const char *name;
     config c;
+    tg_dtype dtype;
     double copy_speed;        /* bytes per second, read and written */
     double tokens_per_second; /* of the last decoding */
 } bench;
@@ -86,10 +87,9 @@ static sequence_list make_prompts(const config *c, int64_t count, int64_t mean, 
 }
 
 static void print_row(const bench *it, const char *what, int64_t count, double tokens_per_second) {
-    const char *formats[] = {tg_dtype_name(it->o->model.dtype ? it->o->model.dtype : TG_BF16), "int4", "int4",
-                             "fp8"};
-    printf("%-10s %-5s %-7s batch %-4lld %9.1f tokens/s", it->name, formats[it->c.quantisation.format], what,
-           (long long)count, tokens_per_second);
+    const char *type = it->c.quantisation.format == FORMAT_FLOATS ? tg_dtype_name(it->dtype) : "int4";
+    printf("%-10s %-5s %-7s batch %-4lld %9.1f tokens/s", it->name, type, what, (long long)count,
+           tokens_per_second);
 }
 
 static bool time_passes(bench *it, batch *b, sequence_list prompts) {
@@ -126,9 +126,8 @@ static bool measure(bench *it, quantisation q, int64_t count, int64_t mean, int6
     it->c.quantisation = q;
     it->c.generation = DEFAULT_GENERATION; /* greedy, and with no stop token */
     it->c.context = 2 * MEAN_LENGTH;
-    model_settings settings = {.device = it->o->model.device,
-                               .dtype = it->o->model.dtype ? it->o->model.dtype : TG_BF16,
-                               .sampling = DEFAULT_GENERATION.sampling};
+    model_settings settings = {
+        .device = it->o->model.device, .dtype = it->dtype, .sampling = DEFAULT_GENERATION.sampling};
     sequence_list prompts = make_prompts(&it->c, count, mean, steps);
     batch b;
     bool ok = batch_start(&b, prompts, &it->c, NULL, settings, it->o->limits) && time_passes(it, &b, prompts);
@@ -143,7 +142,7 @@ static bool measure_shape(bench *it, bool in_a_batch_too) {
     if (!measure(it, floats, 1, LONE_LENGTH, LONE_STEPS))
         return false;
     double unquantised = it->tokens_per_second;
-    if (it->o->model.dtype != TG_F32) {
+    if (it->dtype != TG_F32) {
         if (!measure(it, int4, 1, LONE_LENGTH, LONE_STEPS))
             return false;
         printf("%-10s int4 decodes %.2f times as fast as bf16\n", it->name,
@@ -153,7 +152,9 @@ static bool measure_shape(bench *it, bool in_a_batch_too) {
 }
 
 bool benchmark(const options *o, const config *shape) {
-    bench it = {.o = o, .name = o->synthetic ? o->synthetic : "model"};
+    bench it = {.o = o,
+                .name = o->synthetic ? o->synthetic : "model",
+                .dtype = o->model.dtype ? o->model.dtype : TG_BF16};
     if (!shape && o->model.device == TG_HOST)
         return fail("on the CPU, --benchmark would take hours; give it the folder of a small model");
     if (!measure_copy(o->model.device, &it.copy_speed))
