@@ -15,7 +15,8 @@ typedef struct tg_attention_hints {
                               rest */
     int64_t keys;          /* that a query is expected to see, if that is far fewer than k has rows */
     bool loads_scores; /* the kernel loads a value for each score, as from a mask, which takes registers */
-    uint64_t reserved[4];
+    int64_t key_run;   /* if k and v are reordered(): each so many keys, from the first, are rows in order */
+    uint64_t reserved[3];
 } tg_attention_hints;
 
 /* For `template <int M, int N, int D, int DV>` that calls attend() or chain(), and whose first views are

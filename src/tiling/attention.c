@@ -4,6 +4,7 @@
 
 #include <tilegym/attention.h>
 
+enum { LEAST_RUN = 16 }; /* of keys, that is worth a request to the copy engine */
 enum { PANEL = 64, MOST_HEAD_SIZE = 256, DEPTH = 2, OUTBOX_BYTES_PER_ROW = 128, SUM_REGISTERS = 200 };
 
 typedef struct attention_tile {
@@ -123,24 +124,31 @@ static bool loads_lightly(const tgi_tiling *tiling, const attention_size *size) 
 }
 
 static tg_launch gpu_launch(tg_planner *planner, const tg_kernel *kernel, tgi_tiling *tiling,
-                            bool loads_scores) {
+                            const tg_attention_hints *hints) {
     const tg_tensor *q = tiling->views[0], *k = tiling->views[1], *v = tiling->views[2];
     bool own_threads = tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC;
-    attention_size size = {.element_bytes = (int)tg_dtype_size(q->dtype), .loads_scores = loads_scores};
+    attention_size size = {.element_bytes = (int)tg_dtype_size(q->dtype),
+                           .loads_scores = hints->loads_scores};
+    bool has_runs = hints->key_run % LEAST_RUN == 0;
     size.is_chained = own_threads && tg_planner_target(planner)->arch == 90 && size.element_bytes == 2 &&
-                      has_readable_rows(q) && has_readable_rows(k) && has_readable_rows(v);
+                      has_runs && has_readable_rows(q) && has_readable_rows(k) && has_readable_rows(v);
     size.stores_itself = !tgi_goes_in_pieces(tiling->views[3]);
     size.d = width_of(q, size.is_chained);
     size.dv = width_of(v, size.is_chained);
     size.loads_lightly = loads_lightly(tiling, &size);
     size.has_tall_warps = own_threads && tg_planner_target(planner)->arch != 90 && size.element_bytes == 2 &&
-                          !loads_scores && !size.stores_itself && size.d <= 128 && size.dv <= 128 &&
-                          q->shape[2] > 64 && has_readable_rows(q) && has_readable_rows(k) &&
-                          has_readable_rows(v);
+                          !hints->loads_scores && !hints->key_run && !size.stores_itself && size.d <= 128 &&
+                          size.dv <= 128 && q->shape[2] > 64 && has_readable_rows(q) &&
+                          has_readable_rows(k) && has_readable_rows(v);
     attention_tile t = choose_tile(planner, &size);
     tgi_stage(tgi_arg_of(tiling, 0), t.m, size.d);
-    tgi_stage(tgi_arg_of(tiling, 1), t.n, size.d);
-    tgi_stage(tgi_arg_of(tiling, 2), t.n, size.dv);
+    int lines = t.n;
+    while (hints->key_run % lines != 0 || t.n % lines != 0)
+        lines--;
+    if (size.is_chained || !hints->key_run) { /* else the threads gather them */
+        tgi_stage(tgi_arg_of(tiling, 1), lines, size.d);
+        tgi_stage(tgi_arg_of(tiling, 2), lines, size.dv);
+    }
     tgi_arg_of(tiling, 3)->is_result = size.is_chained;
     tg_launch launch = {.kernel = kernel, .tile = {t.m, t.n, size.d, size.dv}};
     if (own_threads) {
@@ -166,7 +174,7 @@ tg_status tg_plan_attention(tg_planner *planner, const tg_kernel *kernel, const 
     repeat_heads(v, group);
     tg_launch launch = tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST
                            ? tg_host_launch(kernel)
-                           : gpu_launch(planner, kernel, &tiling, given.loads_scores);
+                           : gpu_launch(planner, kernel, &tiling, &given);
     launch.blocks = given.blocks_beyond ? q->shape[2] / launch.tile[0] + given.blocks_beyond
                                         : tg_ceil_div(q->shape[2], launch.tile[0]);
     launch.slices = tg_slice_count(q);

@@ -94,3 +94,18 @@ def test_one_graph_serves_a_growing_sequence(torch: Any, gpu: str, backend: str)
         for b in range(len(LENGTHS)):
             expected, _ = attention(torch, q[b].float(), *plain[:, b, :, :length].float(), no_sinks, 0, 0.0)
             torch.testing.assert_close(o[b].float(), expected, rtol=2**-7, atol=2**-7)
+
+
+@pytest.mark.parametrize(("window", "soft_cap"), [(None, None), (21, 1.5)])
+def test_fmha_paged(torch: Any, device: str, window, soft_cap) -> None:
+    torch.manual_seed(0)
+    plain, pages, table = paged_cache(torch, device, torch.float32)
+    q, sinks = torch.randn(54, HEADS, 64, device=device), torch.randn(HEADS, device=device)
+    starts, lengths = torch.tensor([0, 50, 51, 54], device=device), torch.tensor(LENGTHS, device=device)
+    o, lse = dispatch(
+        "fmha_paged", q, *pages, starts, lengths, table, sinks, window=window, soft_cap=soft_cap, want="lse"
+    )
+    for b, length in enumerate(LENGTHS):
+        own = slice(starts[b], starts[b + 1])
+        right = attention(torch, q[own].transpose(0, 1), *plain[:, b, :, :length], sinks, window, soft_cap)
+        torch.testing.assert_close((o[own].transpose(0, 1), lse[:, own]), right)

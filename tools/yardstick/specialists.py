@@ -25,6 +25,7 @@ from cases.losses import distillation_cases, logit_loss_cases
 from cases.masked_attention import flex_cases
 from cases.mla import mla_cases
 from cases.moe import moe_cases, router_cases
+from cases.paged import paged_cases
 from cases.quantized import fp8_cases, int4_cases, mxfp4_cases, quantising_cases
 from cases.training import embedding_cases, fused_row_cases, loss_cases
 from method import Row, as_tuple, capture, copy_bandwidth, measure, print_heading, print_row
@@ -37,6 +38,7 @@ GROUPS: dict[str, Callable[[], Iterator[Case]]] = {
     "quantise": quantising_cases,
     "moe": moe_cases,
     "mla": mla_cases,
+    "paged": paged_cases,
     "router": router_cases,
     "delta": delta_cases,
     "rows": fused_row_cases,

@@ -105,7 +105,7 @@ TILE_FN auto attend_key_by_key(auto own_q, auto k, auto v, auto own_o, Index fir
                 break;
             auto x = zeros<M, 1>();
             for (Index j = 0; j < tiles<DEPTH>(k.cols); ++j)
-                x = x + row_sum(load<M, DEPTH>(own_q, 0, j) * load<1, DEPTH>(k, key, j));
+                x = x + row_sum(load<M, DEPTH>(own_q, 0, j) * load_key<DEPTH>(k, key, j));
             auto ahead = key - iota_rows<M>();
             x = score(x, Patch<M, 1>{first, key});
             x = select((ahead >= band.from) & (ahead < band.to) & (x != -inf), x * scale, -inf);
@@ -114,7 +114,7 @@ TILE_FN auto attend_key_by_key(auto own_q, auto k, auto v, auto own_o, Index fir
             auto weight = exp(x - shift);
             top = max(top, x);
             total = total * fade + weight;
-            sum = select(x == -inf, sum, sum * fade + weight * load<1, WIDTH>(v, key, part));
+            sum = select(x == -inf, sum, sum * fade + weight * load_key<WIDTH>(v, key, part));
         }
         lse = softmax_end(top, total, sum, sink);
         store(own_o, 0, part, sum);
@@ -131,18 +131,18 @@ template <int M, int N, int D, int DV>
 TILE_FN Tile<float, M, 1> attend(auto q, auto k, auto v, auto o, Rows own, Band band, float scale, auto score,
                                  float sink = -inf) {
     Index first = inner::narrowed(q, own.first), count = inner::narrowed(q, own.count);
-    Band near = inner::band_from_row<M>(band, first, k);
+    Band near = inner::band_from_row<M>(band, first, inner::view_of(k));
     Steps steps = steps_through<N>(near, 0, count);
     Inside inside = steps_inside<N>(near, 0, count);
     bool is_usual = scale > 1e-30f && scale < 1e30f;
     auto top = full<M, 1>(-inf);
     auto total = zeros<M, 1>();
     bool is_first = true;
-    auto weigh = [&, near, inside, score, v](Index j, const auto &dots, auto fade) {
+    auto weigh = [&, near, inside, score, values = inner::view_of(v)](Index j, const auto &dots, auto fade) {
         Tile<float, M, N> x = score(dots, Patch<M, N>{first, j});
         if (is_cut(inside, j))
             x = hide_outside<M, N>(x, near, 0, j);
-        auto weights = inner::softmax_step(x, scale * 1.44269504f, top, total, fade, v, is_first);
+        auto weights = inner::softmax_step(x, scale * 1.44269504f, top, total, fade, values, is_first);
         is_first = false;
         return weights;
     };

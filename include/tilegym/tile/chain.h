@@ -1,6 +1,7 @@
 // Two products in a chain, as attention has them. The loop is the library's, so that the author's code
 // between the products can run while the tensor cores work on their neighbours.
 #pragma once
+#include <tilegym/tile/loops/key_rows.h>
 #include <tilegym/tile/loops/rowwise.h>
 #if TILE_REPLAY
 #include <tilegym/tile/loops/hopper/chain.h>
@@ -23,7 +24,7 @@ TILE_FN Tile<float, M, DV> chain(Index first, Index last, auto q, auto k, auto v
     {
         auto q_tile = hold<M, D>(q, 0, 0);
         auto sum = zeros<M, DV>();
-        staged(first, last, down<N, D>(k, 0), down<N, DV>(v, 0),
+        staged(first, last, inner::stream_of<N, D>(k), inner::stream_of<N, DV>(v),
                [&, weigh](Index j, const auto &k_tile, const auto &v_tile) {
                    auto weights = weigh(j, mma(q_tile, transpose(k_tile), zeros<M, N>()),
                                         [&](auto factor) { sum = sum * factor; });

@@ -39,3 +39,14 @@ Test(mla_decoding, huge_scores_do_not_overflow) {
     TG_EXPECT("mla_decoding dtype=bf16 B=1 H=2 S=130 scale=0.07", .in = {huge, huge, huge, huge},
               .out = {huge});
 }
+
+Test(mla_decoding, a_stray_page_spoils_only_its_sequence) {
+    enum { WIDTH = 512 };
+    static double o[2 * WIDTH];
+    for (int i = 0; i < 2 * WIDTH; i++)
+        o[i] = i < WIDTH ? NAN : 7;
+    const tg_values zero = TG_VALUES(0);
+    TG_EXPECT("mla_decoding B=2 H=1 scale=1 kv_lens=1 page_table=1 pages=2 page_size=16 P=2",
+              .in = {zero, zero, TG_VALUES(7), zero, TG_VALUES(17, 16), TG_VALUES(1, 2)},
+              .out = {{o, sizeof o / sizeof *o}}, .tolerance = 1e-6);
+}

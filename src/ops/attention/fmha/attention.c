@@ -77,3 +77,10 @@ void tgi_fill_lengths(const tg_tensor *kv_lens, int64_t capacity, uint64_t seed)
         tg_set(kv_lens, batch, (double)lengths[batch % 5]);
     }
 }
+
+/* Scattered by a prime stride, so no page is used twice while there are enough. */
+void tgi_fill_page_table(const tg_problem *p, const tg_tensor *table, uint64_t seed) {
+    int64_t pages = tg_dim(p, "pages");
+    for (int64_t i = 0; pages > 0 && i < tg_element_count(table); i++)
+        tg_set(table, i, (double)(((int64_t)(seed % 1009) + i * 100003) % pages));
+}

@@ -61,6 +61,8 @@ tg_softmax tgi_row_start(const tg_tensor *sinks, int64_t head, int64_t keys);
 tg_tolerance tgi_attention_error(const tg_problem *p, int64_t keys, int output);
 /* A `fill` for kv_lens: most of the capacity, all, a few, and none. */
 void tgi_fill_lengths(const tg_tensor *kv_lens, int64_t capacity, uint64_t seed);
+/* A `fill` for a table of the op's `pages`. */
+void tgi_fill_page_table(const tg_problem *p, const tg_tensor *table, uint64_t seed);
 
 /* An index along an extent of `p`, which may be a slice, as one along that of the whole problem. */
 static inline int64_t tgi_in_whole(const tg_problem *p, const char *dim, int64_t index) {

@@ -27,6 +27,16 @@ TILE_FN bool any_consumer(bool own) {
     return any;
 }
 
+// By position, since the divisions of slice() would hold the producer up.
+template <class S, class V>
+TILE_FN void load_piece(const S &stage, int line, V cache, int page, int head, int slot, Barrier &filled) {
+    cache.position[0] = page;
+    cache.position[1] = head;
+    TILE_UNROLL for (int along = 0; along < S::WIDTH; along += S::PANEL_WIDTH) {
+        load_box<1>(stage.base + S::unpermuted_offset(line, along), read_once(cache), along, slot, filled);
+    }
+}
+
 // With LATENT, the values are the first DV columns of the keys.
 template <class T, int N, int D, int DV, int DEPTH, bool LATENT> struct Decoder {
     using Keys = SharedTile<T, KEYS, D, true>;
@@ -114,6 +124,33 @@ template <class T, int N, int D, int DV, int DEPTH, bool LATENT> struct Decoder 
         int end = share.first < share.end ? int(share.end) : 0;
         for (int key = int(share.first) / KEYS * KEYS; key < end; key += KEYS, at.advance())
             visit(key, at);
+    }
+
+    // A producer's part. A tile of keys comes in pieces of PIECE slots, each within one page and from its own
+    // producer. load(line, page, slot, stage, filled) fetches one.
+    template <int PIECE, class Load>
+    TILE_FN void produce(Ring<DEPTH> &ring, int producer, const auto &page_table, Index pages,
+                         unsigned page_size, Load load) const {
+        int line = producer * PIECE;
+        for_steps([&](int key, Cursor<DEPTH> at) {
+            int first = key + line;
+            bool needed = first + PIECE > share.first && first < share.end;
+            Index page = needed ? find_page(share.sequence, first / page_size, page_table) : -1;
+            // Past the end of a page, the copy engine touches no memory and gives zeros.
+            bool there = is_page(page, pages);
+            int slot = !there ? page_size : page_table ? first % page_size : first;
+            load(line, there ? int(page) : 0, slot, at.stage, ring.claim(at, STAGE_BYTES / (KEYS / PIECE)));
+        });
+    }
+
+    // Whether one of the entries that this thread looks at names no page.
+    TILE_FN bool finds_stray(const auto &page_table, Index pages, unsigned page_size) const {
+        bool stray = false;
+        if (page_table && share.first < share.end)
+            for (Index n = unsigned(share.first) / page_size + threadIdx.x; n * page_size < share.end;
+                 n += THREADS)
+                stray |= !is_page(find_page(share.sequence, n, page_table), pages);
+        return stray;
     }
 
     // The consumers' part, after fetch_queries. score(dots) gives scores.

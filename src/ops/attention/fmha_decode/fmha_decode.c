@@ -56,7 +56,8 @@ static void reference(const tg_problem *p) {
 static tg_status check(const tg_problem *p) {
     long long tokens = tg_dim(p, "Sq"), entries = tg_dim(p, "P"), page_size = tg_dim(p, "page_size");
     if (tokens > MOST_TOKENS)
-        return tg_fail(TG_ERR_SHAPE, "q has %lld new tokens; the limit is %d, and fmha takes more", tokens,
+        return tg_fail(TG_ERR_SHAPE,
+                       "q has %lld new tokens; the limit is %d, and fmha and fmha_paged take more", tokens,
                        MOST_TOKENS);
     if ((double)entries * (double)page_size > 0x1p40)
         return tg_fail(TG_ERR_SHAPE,
@@ -80,13 +81,6 @@ static void fill_lengths(const tg_problem *p, const tg_tensor *kv_lens, uint64_t
     tgi_fill_lengths(kv_lens, cache_capacity(p), seed);
 }
 
-/* Scattered by a prime stride, so no page is used twice while there are enough. */
-static void fill_table(const tg_problem *p, const tg_tensor *table, uint64_t seed) {
-    int64_t pages = tg_dim(p, "pages");
-    for (int64_t i = 0; pages > 0 && i < tg_element_count(table); i++)
-        tg_set(table, i, (double)(((int64_t)(seed % 1009) + i * 100003) % pages));
-}
-
 TG_OP(fmha_decode,
       .doc = "Causal fmha for up to 8 new tokens, which are the last of a sequence's kv_lens[b] keys. With a "
              "page table, key j "
@@ -100,7 +94,7 @@ TG_OP(fmha_decode,
                  {"v", "[B, Hkv, Sk, Dv]", .like = "q",
                   .when_given = {"page_table", "[pages, Hkv, page_size, Dv]"}},
                  {"kv_lens", "[B]", TG_INDICES, .optional = true, .fill = fill_lengths},
-                 {"page_table", "[B, P]", TG_INDICES, .optional = true, .fill = fill_table},
+                 {"page_table", "[B, P]", TG_INDICES, .optional = true, .fill = tgi_fill_page_table},
                  {"sinks", "[Hq]", TG_TYPE(TG_F32), "q", .optional = true}},
       .outputs = {{"o", "[B, Hq, Sq, Dv]", .like = "q"},
                   {"lse", "[B, Hq, Sq]", TG_TYPE(TG_F32), .optional = true}},

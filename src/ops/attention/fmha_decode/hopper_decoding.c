@@ -15,6 +15,15 @@ tg_status tgi_hopper_decodes(tg_planner *planner, const tg_tensor *const *tensor
     return status;
 }
 
+tg_status tgi_hopper_piece(tg_planner *planner, int64_t page_size, int *piece) {
+    *piece = TGI_HOPPER_KEYS;
+    while (page_size % *piece != 0)
+        *piece /= 2;
+    return *piece >= 16
+               ? TG_OK
+               : tg_decline(planner, "needs pages of a multiple of 16 keys, not %lld", (long long)page_size);
+}
+
 tgi_decoding_tiling tgi_hopper_decoding_tiling(const tg_planner *planner, const tg_kernel *kernel,
                                                const tgi_decoding *d, int first, int second, bool latent) {
     int key_width = latent ? first + second : first, value_width = latent ? first : second;

@@ -107,12 +107,8 @@ static tg_status plan_hopper(tg_planner *planner, const tg_problem *p) {
         return status;
     if (cache_capacity(p) > INT32_MAX / 2)
         return tg_decline(planner, "needs room for under 2^30 keys, not %lld", (long long)cache_capacity(p));
-    int piece = TGI_HOPPER_KEYS;
-    while (p->in[PAGE_TABLE] && k->shape[2] % piece != 0)
-        piece /= 2;
-    if (piece < 16)
-        return tg_decline(planner, "needs pages of a multiple of 16 keys, not %lld", (long long)k->shape[2]);
-
+    int piece = 0;
+    TG_TRY(tgi_hopper_piece(planner, p->in[PAGE_TABLE] ? k->shape[2] : 0, &piece));
     tgi_decoding d = describe(p);
     return record(planner, p,
                   tgi_hopper_decoding_tiling(planner, &kernel, &d, whole_lines(k), whole_lines(v), false), q,

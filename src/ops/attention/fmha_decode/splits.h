@@ -44,6 +44,8 @@ enum { TGI_HOPPER_KEYS = 64 };
 
 /* TG_OK, or a decline unless the GPU is a Hopper, and the tensors, up to a NULL, have aligned 16-bit rows. */
 tg_status tgi_hopper_decodes(tg_planner *planner, const tg_tensor *const *tensors);
+/* The keys that one copy moves, or it declines. The page size is 0 without pages. */
+tg_status tgi_hopper_piece(tg_planner *planner, int64_t page_size, int *piece);
 /* For a kernel `<N, FIRST, SECOND, DEPTH>`, whose stages hold two tiles of those widths: keys and values, or,
  * if `latent`, the two parts of keys whose first is also the values. */
 tgi_decoding_tiling tgi_hopper_decoding_tiling(const tg_planner *planner, const tg_kernel *kernel,

@@ -4,34 +4,40 @@
 using namespace attention;
 
 template <int N, int LATENT, int ROTARY, int DEPTH>
-TILE_FN void mla_decoding_hopper(View q, View qpe, View kv, View kpe, float scale, View sums, View tops,
-                                 View totals, IndexView kv_lens, Index splits, View sinks, View o, View lse) {
+TILE_FN void mla_decoding_hopper(View q, View qpe, View kv, View kpe, IndexView page_table, Index pages,
+                                 Index capacity, float scale, View sums, View tops, View totals,
+                                 IndexView kv_lens, Index splits, View sinks, View o, View lse) {
     using T = typename decltype(kv)::Element;
     using Block = Decoder<T, N, LATENT + ROTARY, LATENT, DEPTH, true>;
+    constexpr int PIECE = decltype(kv)::BOX, PIECES = KEYS / PIECE;
     __shared__ Ring<DEPTH> ring;
     auto find_block = [&] {
-        return Block{find_share<N, LATENT, KEYS>(sums, splits, 1, kv_lens, kv.rows, kv.rows), int(tops.rows),
-                     1};
+        return Block{find_share<N, LATENT, KEYS>(sums, splits, 1, kv_lens, capacity, capacity),
+                     int(tops.rows), 1};
     };
 
-    auto produce = [&] {
-        Block block = find_block();
-        block.for_steps([&](int key, Cursor<DEPTH> at) {
-            auto latent = Block::values(at.stage);
-            SharedTile<T, KEYS, ROTARY, true> rotary{latent.base + latent.BYTES};
-            Barrier &filled = ring.claim(at, Block::STAGE_BYTES);
-            load_tile(latent, read_once(slice(kv, block.share.sequence)), key, 0, filled);
-            load_tile(rotary, read_once(slice(kpe, block.share.sequence)), key, 0, filled);
-        });
+    auto produce = [&](int producer) {
+        find_block().template produce<PIECE>(
+            ring, producer, page_table, pages, unsigned(kv.rows),
+            [&](int line, int page, int slot, int stage, Barrier &filled) {
+                auto latent = Block::values(stage);
+                load_piece(latent, line, kv, page, 0, slot, filled);
+                load_piece(SharedTile<T, KEYS, ROTARY, true>{latent.base + latent.BYTES}, line, kpe, page, 0,
+                           slot, filled);
+            });
     };
 
     auto consume = [&] {
         Block block = find_block();
         block.template fetch_queries<LATENT>(q, 0);
         block.template fetch_queries<ROTARY>(qpe, LATENT);
-        auto softmax = block.attend(ring, int(kv.rows), [&](const auto &dots) { return dots * scale; });
+        bool stray = block.finds_stray(page_table, pages, unsigned(kv.rows));
+        auto softmax = block.attend(ring, int(capacity), [&](const auto &dots) { return dots * scale; });
+        if (__any_sync(ALL_LANES, stray))
+            softmax.totals = full<KEYS, N>(nan_value);
         block.finish(softmax, sums, tops, totals, sinks, o, lse);
     };
 
-    specialise([&] { prefetch_map(kv), prefetch_map(kpe), ring.init(WARPS); }, produce, consume);
+    specialise<56, PIECES>([&] { prefetch_map(kv), prefetch_map(kpe), ring.init(WARPS, PIECES); }, produce,
+                           consume);
 }

@@ -11,18 +11,47 @@
 
 namespace tile::inner {
 
+// The plan has promised that each BOX of the keys lie one after another. The copy engine gives zeros for rows
+// before the first.
+template <class S, class V, class RowOf>
+TILE_FN void fetch(const S &tile, hopper::Barrier &filled, const Reordered<V, RowOf> &keys, int i, int) {
+    constexpr int RUNS = S::ROWS / V::BOX, TOGETHER = RUNS % 4 == 0 ? 4 : RUNS % 2 == 0 ? 2 : 1;
+#pragma unroll 1
+    for (int first = 0; first < S::ROWS; first += TOGETHER * V::BOX) {
+        int rows[TOGETHER]; // so many look-ups fit the producer's registers, and wait for memory at once
+        TILE_UNROLL for (int n = 0; n < TOGETHER; ++n) {
+            Index row = keys.row_of(Index(unsigned(i * S::ROWS + first + n * V::BOX)));
+            rows[n] = row < 0 || row >= keys.view.rows ? -V::BOX : int(row);
+        }
+        TILE_UNROLL for (int n = 0; n < TOGETHER * S::PANELS; ++n) {
+            int run = n / S::PANELS, along = n % S::PANELS * S::PANEL_WIDTH;
+            hopper::load_box<1>(tile.base + S::unpermuted_offset(first + run * V::BOX, along), keys.view,
+                                along, rows[run], filled);
+        }
+    }
+}
+
+template <class S, class V, class RowOf>
+TILE_FN void trim(const S &tile, const Reordered<V, RowOf> &keys, Index i) {
+    trim(tile, Ranged<V>{V(row_range(keys.view, 0, keys.rows)), 0, 0x7fffffff}, i);
+}
+
 template <int M, int N, int D, int DV, class Q, class K, class V> class Chain {
-    using T = typename K::Element;
+    using KeyView = decltype(view_of(*static_cast<K *>(nullptr)));
+    using ValueView = decltype(view_of(*static_cast<V *>(nullptr)));
+    using T = typename KeyView::Element;
     using Queries = StageOf<Q, M, D>;
-    using Keys = StageOf<K, N, D>;
-    using Values = StageOf<V, N, DV>;
-    static constexpr int KEY_RING = TILE_STREAM_RING(K::NUMBER), VALUE_RING = TILE_STREAM_RING(V::NUMBER);
+    using Keys = StageOf<KeyView, N, D>;
+    using Values = StageOf<ValueView, N, DV>;
+    static constexpr int KEY_RING = TILE_STREAM_RING(KeyView::NUMBER),
+                         VALUE_RING = TILE_STREAM_RING(ValueView::NUMBER);
     static constexpr bool OVERLAPS = M * (2 * N + DV) / THREADS <= (THREADS > 256 ? 128 : 192);
 
   public:
-    static constexpr bool IS_POSSIBLE =
-        can_feed<Queries, Q>() && can_feed<Keys, K>() && can_feed<Values, V>() && sizeof(T) == 2 &&
-        same<T, typename Q::Element> && same<T, typename V::Element> && KEY_RING != VALUE_RING;
+    static constexpr bool IS_POSSIBLE = can_feed<Queries, Q>() && can_feed<Keys, KeyView>() &&
+                                        can_feed<Values, ValueView>() && sizeof(T) == 2 &&
+                                        same<T, typename Q::Element> &&
+                                        same<T, typename ValueView::Element> && KEY_RING != VALUE_RING;
 
     template <class Weigh>
     static TILE_FN Tile<float, M, DV> run(Index from, Index to, const Q &q, const K &k, const V &v,
@@ -32,7 +61,7 @@ template <int M, int N, int D, int DV, class Q, class K, class V> class Chain {
         need<TILE_NEEDS_STREAM, VALUE_RING, Values::BYTES>();
         int first = uniform(int(from)), last = uniform(int(to));
         auto sum = zeros<M, DV>();
-        if constexpr (K::FOR_PRODUCER) {
+        if constexpr (Q::FOR_PRODUCER) {
             if (first < last)
                 produce(first, last, q, k, v);
         } else if (first < last) {
@@ -45,7 +74,7 @@ template <int M, int N, int D, int DV, class Q, class K, class V> class Chain {
 
   private:
     template <int RING, class Stage, class X> static TILE_FN void send(const X &view, int i) {
-        Feed<RING> ring(*view.pipeline);
+        Feed<RING> ring(*view_of(view).pipeline);
         int stage = ring.claim(Stage::MOVED_BYTES);
         fetch(Stage{ring.memory(stage)}, barriers_of(stage).filled, view, i, 0);
     }
@@ -58,7 +87,7 @@ template <int M, int N, int D, int DV, class Q, class K, class V> class Chain {
             send<KEY_RING, Keys>(k, j);
             send<VALUE_RING, Values>(v, j + 1);
         }
-        JobQueue::ask(*k.pipeline);
+        JobQueue::ask(*q.pipeline);
         send<VALUE_RING, Values>(v, first);
     }
 
@@ -73,7 +102,9 @@ template <int M, int N, int D, int DV, class Q, class K, class V> class Chain {
 
     // The first tile of a view that needs trim().
     template <class X> static TILE_FN int first_cut(const X &view) {
-        if constexpr (X::RANGED)
+        if constexpr (!AnyView<X>)
+            return uniform(int(view.rows) / N);
+        else if constexpr (X::RANGED)
             return uniform(view.is_cut() ? int(view.rows) / N : 0x7fffffff);
         else
             return 0x7fffffff;
@@ -83,7 +114,7 @@ template <int M, int N, int D, int DV, class Q, class K, class V> class Chain {
     static TILE_FN void consume(Tile<float, M, DV> &sum, int first, int last, const Q &q, const K &k,
                                 const V &v, Weigh &weigh, auto &conclude) {
         using namespace hopper;
-        Pipeline &pipeline = *k.pipeline;
+        Pipeline &pipeline = *q.pipeline;
         Feed<TILE_QUERY_RING> queries(pipeline);
         Feed<KEY_RING> keys(pipeline);
         Feed<VALUE_RING> values(pipeline);
