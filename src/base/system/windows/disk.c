@@ -30,9 +30,8 @@ static bool waits_for_others(ULONGLONG *since) {
     return GetTickCount64() - *since < PATIENCE_MILLISECONDS;
 }
 
-static HANDLE handle_of(int file) {
-    return (HANDLE)_get_osfhandle(file);
-} // NOLINT(performance-no-int-to-ptr)
+// NOLINTNEXTLINE(performance-no-int-to-ptr)
+static HANDLE handle_of(int file) { return (HANDLE)_get_osfhandle(file); }
 
 typedef struct opening {
     DWORD access, sharing, disposition, flags;
@@ -213,7 +212,8 @@ bool tgi_real_path(const char *path, char real[PATH_MAX]) {
         return false;
     DWORD length = GetFinalPathNameByHandleW(handle_of(file), wide.text, PATH_MAX, 0);
     close(file);
-    return ((length > 0 && length < PATH_MAX) || tgi_widen_path(path, &wide)) && tgi_narrow_path(wide.text, real);
+    return ((length > 0 && length < PATH_MAX) || tgi_widen_path(path, &wide)) &&
+           tgi_narrow_path(wide.text, real);
 }
 
 int tgi_create_file_like(const char *path, const char *model) {
@@ -233,10 +233,13 @@ bool tgi_make_folder(const char *path) {
 }
 
 bool tgi_make_unique_folder(char *path) {
-    do
+    for (;;) {
         snprintf(path + strlen(path) - strlen("XXXXXX"), sizeof "XXXXXX", "%06llx", tgi_unique_bits() >> 40);
-    while (!tgi_make_folder(path) && errno == EEXIST);
-    return tgi_exists(path);
+        if (tgi_make_folder(path))
+            return true;
+        if (errno != EEXIST)
+            return false;
+    }
 }
 
 static void remove_within(const char *name, void *folder) {

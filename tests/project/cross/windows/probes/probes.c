@@ -24,8 +24,8 @@ static tg_status run(const void *state, const tg_problem *p, tg_stream stream, v
         usleep(50000);
     if (way == OVERRUNS && tg_dim(p, "N") > 2)
         ((volatile float *)p->out[0]->data)[tg_dim(p, "N") + 16384] = 0;
-    while (way == HANGS)
-        sleep(1);
+    if (way == HANGS)
+        sleep(3600);
     if (way == EXITS)
         exit(7);
     return TG_OK;
