@@ -1,6 +1,7 @@
 #include "forward.h"
 
 #include "common/progress.h"
+#include "views.h"
 
 static void call(pass *p, const char *op, tg_call arguments) {
     if (p->status != TG_OK)
@@ -17,64 +18,15 @@ static void call(pass *p, const char *op, tg_call arguments) {
         p->status = tg_plan_lookup(op, &arguments, &plan);
 }
 
-/* ---- Views ---- */
-
-static tg_tensor first_rows(const tg_tensor *whole, int64_t rows) {
-    tg_tensor part = *whole;
-    part.shape[0] = rows;
-    return part;
-}
-
 static tg_tensor per_token(const pass *p, const tg_tensor *whole) {
     return first_rows(whole, p->size.tokens);
 }
-
-static tg_tensor transposed(tg_tensor matrix) {
-    return (tg_tensor){matrix.data,
-                       matrix.dtype,
-                       matrix.device,
-                       2,
-                       {matrix.shape[1], matrix.shape[0]},
-                       {matrix.stride[1], matrix.stride[0]}};
-}
-
-/* Some heads of a [tokens, heads * size] matrix, as [tokens, heads, size]. */
-static tg_tensor heads_of(const pass *p, tg_tensor matrix, int64_t first, int64_t count) {
-    int64_t size = p->m->c.head_size;
-    tg_tensor heads = view_from(&matrix, first * size, SHAPE(matrix.shape[0], count, size));
-    heads.stride[0] = matrix.shape[1];
-    return heads;
-}
-
-/* Those heads as [tokens, heads, 1, size], for ops to which each token is a sequence of its own. */
-static tg_tensor as_sequences(tg_tensor heads) {
-    tg_tensor each = view_from(&heads, 0, SHAPE(heads.shape[0], heads.shape[1], 1, heads.shape[2]));
-    each.stride[0] = heads.stride[0];
-    return each;
-}
-
-/* A layer's keys, which are half 0, or its values, as [pages, kv_heads, page_size, size]. */
-static tg_tensor pages_of(const tg_tensor *cache, int64_t index, int half) {
-    tg_tensor pages =
-        view_from(cache, index * cache->stride[0] + half * cache->stride[1] / 2,
-                  SHAPE(cache->shape[1], cache->shape[2] / 2, cache->shape[3], cache->shape[4]));
-    pages.stride[0] = cache->stride[1];
-    return pages;
-}
-
-/* ---- The model ---- */
 
 static void gather(pass *p, tg_tensor table, tg_tensor rows, tg_tensor y) {
     call(p, "embedding", (tg_call){.in = {&table, &rows}, .out = {&y}});
 }
 
-static void project(pass *p, tg_tensor x, const linear *by, tg_tensor y) {
-    const tg_tensor *bias = by->bias.dtype ? &by->bias : NULL;
-    if (!by->scales.dtype) {
-        call(p, "matmul",
-             (tg_call){.in = {&x, &by->weight, bias}, .out = {&y}, .attrs = {tg_bool("trans_b", true)}});
-        return;
-    }
+static void project_by_int4(pass *p, tg_tensor x, const linear *by, const tg_tensor *bias, tg_tensor y) {
     if (by->order.dtype) {
         tg_tensor reordered = view_from(&p->m->reordered, 0, 2, x.shape);
         gather(p, transposed(x), by->order, transposed(reordered));
@@ -86,6 +38,25 @@ static void project(pass *p, tg_tensor x, const linear *by, tg_tensor y) {
                    .attrs = {tg_int("group", by->group)}});
     if (bias)
         call(p, "add", (tg_call){.in = {&y, bias}, .out = {&y}});
+}
+
+static void project_by_fp8(pass *p, tg_tensor x, const linear *by, const tg_tensor *bias, tg_tensor y) {
+    tg_tensor a = view_from(&p->m->fp8_input, 0, 2, x.shape);
+    tg_tensor scales = view_from(&p->m->fp8_scales, 0, SHAPE(x.shape[0], by->scales.shape[1]));
+    call(p, "quantise", (tg_call){.in = {&x}, .out = {&a, &scales}});
+    call(p, "block_scaled_matmul",
+         (tg_call){.in = {&a, &scales, &by->weight, &by->scales, bias}, .out = {&y}});
+}
+
+static void project(pass *p, tg_tensor x, const linear *by, tg_tensor y) {
+    const tg_tensor *bias = by->bias.dtype ? &by->bias : NULL;
+    if (by->weight.dtype == TG_U4X2)
+        project_by_int4(p, x, by, bias, y);
+    else if (by->weight.dtype == TG_F8E4M3)
+        project_by_fp8(p, x, by, bias, y);
+    else
+        call(p, "matmul",
+             (tg_call){.in = {&x, &by->weight, bias}, .out = {&y}, .attrs = {tg_bool("trans_b", true)}});
 }
 
 static void normalise(pass *p, tg_tensor x, const tg_tensor *weight, tg_tensor y) {
@@ -110,8 +81,8 @@ static void attend_to_prompts(pass *p, int64_t index, tg_tensor q, tg_tensor o, 
     tg_tensor history = first_rows(&m->history, p->size.keys);
     gather(p, view_from(&m->cache, index * layer_size, SHAPE(layer_size / size, size)),
            view_from(&m->input, at.cache_rows, SHAPE(p->size.keys, 2 * heads)),
-           heads_of(p, history, 0, 2 * heads));
-    tg_tensor k = heads_of(p, history, 0, heads), v = heads_of(p, history, heads, heads);
+           heads_of(m, history, 0, 2 * heads));
+    tg_tensor k = heads_of(m, history, 0, heads), v = heads_of(m, history, heads, heads);
     tg_tensor query_starts = view_from(&m->input, at.query_starts, SHAPE(p->size.sequences + 1));
     tg_tensor key_starts = view_from(&m->input, at.key_starts, SHAPE(p->size.sequences + 1));
     call(p, "fmha_varlen",
@@ -123,9 +94,9 @@ static void attend_to_prompts(pass *p, int64_t index, tg_tensor q, tg_tensor o, 
 static void attend(pass *p, int64_t index, tg_tensor qkv, tg_tensor attended) {
     const model *m = p->m;
     const config *c = &m->c;
-    tg_tensor q = heads_of(p, qkv, 0, c->heads), k = heads_of(p, qkv, c->heads, c->kv_heads);
-    tg_tensor v = heads_of(p, qkv, c->heads + c->kv_heads, c->kv_heads),
-              o = heads_of(p, attended, 0, c->heads);
+    tg_tensor q = heads_of(m, qkv, 0, c->heads), k = heads_of(m, qkv, c->heads, c->kv_heads);
+    tg_tensor v = heads_of(m, qkv, c->heads + c->kv_heads, c->kv_heads);
+    tg_tensor o = heads_of(m, attended, 0, c->heads);
     if (c->normalises_heads) {
         normalise(p, q, &m->w.layers[index].q_norm, q);
         normalise(p, k, &m->w.layers[index].k_norm, k);
@@ -138,8 +109,8 @@ static void attend(pass *p, int64_t index, tg_tensor qkv, tg_tensor attended) {
     /* A lone sequence has the cache as one page, and decodes without the wait for a table. */
     const tg_tensor *table = m->settings.places == 1 && tokens == 1 ? NULL : &page_table;
     tg_tensor keys = pages_of(&m->cache, index, 0), values = pages_of(&m->cache, index, 1);
-    tg_tensor each_q = as_sequences(q), each_k = as_sequences(k), each_v = as_sequences(v),
-              each_o = as_sequences(o);
+    tg_tensor each_q = as_sequences(q), each_k = as_sequences(k);
+    tg_tensor each_v = as_sequences(v), each_o = as_sequences(o);
     call(p, "rope_append",
          (tg_call){.in = {&each_q, &each_k, &each_v, &m->cos, &m->sin, &keys, &values, &lengths, table},
                    .out = {&each_q, &keys, &values}});
@@ -173,8 +144,8 @@ static void mix_experts(pass *p, tg_tensor x, const layer *l, tg_tensor y) {
 static void run_layer(pass *p, int64_t index, tg_tensor x) {
     const model *m = p->m;
     const layer *l = &m->w.layers[index];
-    tg_tensor qkv = per_token(p, &m->qkv), attended = per_token(p, &m->attended),
-              update = per_token(p, &m->update);
+    tg_tensor qkv = per_token(p, &m->qkv), attended = per_token(p, &m->attended);
+    tg_tensor update = per_token(p, &m->update);
     tg_tensor gate_up = per_token(p, &m->gate_up), gated = per_token(p, &m->gated);
     project(p, x, &l->qkv, qkv);
     attend(p, index, qkv, attended);

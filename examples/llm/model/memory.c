@@ -26,9 +26,13 @@ static void reserve_pass(model *m) {
     arena_reserve(memory, &m->attended, s->dtype, SHAPE(rows, q));
     arena_reserve(memory, &m->gate_up, s->dtype, SHAPE(rows, 2 * c->intermediate));
     arena_reserve(memory, &m->gated, s->dtype, SHAPE(rows, c->intermediate));
+    int64_t widest_input = greatest(greatest(c->hidden, q), c->intermediate);
     if (c->quantisation.format == FORMAT_GPTQ)
-        arena_reserve(memory, &m->reordered, s->dtype,
-                      SHAPE(rows, greatest(greatest(c->hidden, q), c->intermediate)));
+        arena_reserve(memory, &m->reordered, s->dtype, SHAPE(rows, widest_input));
+    if (c->quantisation.format == FORMAT_FP8) {
+        arena_reserve(memory, &m->fp8_input, TG_F8E4M3, SHAPE(rows, widest_input));
+        arena_reserve(memory, &m->fp8_scales, TG_F32, SHAPE(rows, divide_up(widest_input, FP8_BLOCK)));
+    }
     if (c->experts > 0) {
         arena_reserve(memory, &m->expert_logits, TG_F32, SHAPE(rows, c->experts));
         arena_reserve(memory, &m->expert_weights, TG_F32, SHAPE(rows, c->experts_per_token));

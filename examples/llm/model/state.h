@@ -30,7 +30,8 @@ typedef struct model {
     tg_tensor input; /* see input.h */
     int64_t *host_input, tokens_fed;
     /* A row for each token. */
-    tg_tensor residual, x, update, qkv, attended, gate_up, gated, reordered;
+    tg_tensor residual, x, update, qkv, attended, gate_up, gated;
+    tg_tensor reordered, fp8_input, fp8_scales; /* a quantised product's input */
     tg_tensor expert_logits, expert_weights, expert_ids;
     tg_tensor history; /* a row for each key that a prefill sees */
     /* A row for each sequence. */

@@ -62,12 +62,19 @@ static bool load_int4(const loader *l, const parameter *p, const unpacked *u) {
     return ok;
 }
 
+static bool load_fp8(const loader *l, const parameter *p, const unpacked *u) {
+    const linear *to = p->quantised;
+    return load_rows(l, &to->weight, p->first_row, p->from.rows, p->from.values->bytes.at, TG_F8E4M3) &&
+           load_rows(l, &to->scales, p->first_row / FP8_BLOCK, divide_up(p->from.rows, FP8_BLOCK), u->scales,
+                     TG_F32);
+}
+
 static bool load_parameter(const loader *l, const parameter *p) {
     const stored_matrix *m = &p->from;
     if (m->q.format == FORMAT_FLOATS)
         return load_rows(l, p->stack, p->first_row, m->rows, m->values->bytes.at, m->values->dtype);
     unpacked u = unpack(m);
-    bool ok = p->quantised ? load_int4(l, p, &u) : load_expanded(l, p, &u);
+    bool ok = !p->quantised ? load_expanded(l, p, &u) : is_int4(m) ? load_int4(l, p, &u) : load_fp8(l, p, &u);
     unpacked_free(&u);
     return ok;
 }

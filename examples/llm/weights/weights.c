@@ -69,6 +69,13 @@ static void stack_as_int4(builder *b, linear *to, const stored_matrix *first) {
     end_stack(b, &to->weight, to);
 }
 
+static void stack_as_fp8(builder *b, linear *to) {
+    arena_reserve(b->memory, &to->weight, TG_F8E4M3, SHAPE(b->rows, b->cols));
+    arena_reserve(b->memory, &to->scales, TG_F32,
+                  SHAPE(divide_up(b->rows, FP8_BLOCK), divide_up(b->cols, FP8_BLOCK)));
+    end_stack(b, &to->weight, to);
+}
+
 static bool are_equal(const stored_tensor *a, const stored_tensor *b) {
     return a && b && a->dtype == b->dtype && a->bytes.size == b->bytes.size &&
            memcmp(a->bytes.at, b->bytes.at, a->bytes.size) == 0;
@@ -90,8 +97,12 @@ static const char *obstacle(const builder *b) {
         const stored_matrix *m = &b->w->parameters[i].from;
         if (m->q.format == FORMAT_FLOATS)
             return "they share their input with a matrix of floats";
-        if (m->q.format == FORMAT_FP8)
-            return "no op takes blocks of fp8";
+        if (m->q.asks_to_expand)
+            return "quantization_config says dequantize";
+        if (!is_int4(m) && (m->q.block_rows != FP8_BLOCK || m->q.block_cols != FP8_BLOCK))
+            return "block_scaled_matmul needs a weight_block_size of 128 by 128";
+        if (!is_int4(m) && b->w->parameters[i].first_row % FP8_BLOCK != 0)
+            return "matrices with one input do not end on a whole block";
         if (m->q.block_cols % INT4_GROUP_UNIT != 0)
             return "int4_matmul needs a group_size that is a multiple of 64";
         if ((m->groups || first->groups) && !(are_equal(m->groups, first->groups) && has_even_groups(m)))
@@ -110,6 +121,8 @@ static void add_linear(builder *b, linear *to, int64_t inputs, bool has_bias, co
     const char *why = obstacle(b);
     if (why)
         stack_as_floats(b, &to->weight, why);
+    else if (b->c->quantisation.format == FORMAT_FP8)
+        stack_as_fp8(b, to);
     else
         stack_as_int4(b, to, &b->w->parameters[b->first_part].from);
     if (has_bias)

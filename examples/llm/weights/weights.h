@@ -6,9 +6,11 @@
 #include "folder/config.h"
 #include "stored.h"
 
+enum { FP8_BLOCK = 128 };
+
 /* Here and below, a tensor that is not there has no dtype. */
 typedef struct linear {
-    tg_tensor weight; /* [outputs, inputs] of floats, or half as many pairs of 4 bits */
+    tg_tensor weight; /* [outputs, inputs] of floats or fp8, or half as many pairs of 4 bits */
     tg_tensor bias, scales, zero_points;
     tg_tensor order; /* the input that each of the weight's columns takes */
     int64_t group;   /* so many columns share a scale */

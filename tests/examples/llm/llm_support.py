@@ -129,8 +129,8 @@ def logits_behind(model, result):
     return model(ids, logits_to_keep=len(result["output_ids"])).logits[0].float()
 
 
-def expect_same_logits(folder, dtype, length=70, peer=None, options=()):
-    """`peer` is the folder that transformers reads, if not the same. Returns the result, with its stderr."""
+def expect_same_logits(folder, dtype, length=70, peer=None, options=(), adapt=lambda model: model):
+    """`peer` is the folder that transformers reads, if not the same. `adapt` changes its model in bf16."""
     prompt = random.Random(0).choices(range(300), k=length)
     path = folder / "logits"
     done = start(folder, "--ids", prompt, "--max-tokens", 8, "--dtype", dtype, "--logits", path, *options)
@@ -140,7 +140,7 @@ def expect_same_logits(folder, dtype, length=70, peer=None, options=()):
     exact = logits_behind(load(peer or folder, torch.float32), result)
     error, allowed = float((ours - exact).norm() / exact.norm()), 1e-5
     if dtype == "bf16":  # its error is what transformers itself makes in that type
-        theirs = logits_behind(load(peer or folder, torch.bfloat16), result)
+        theirs = logits_behind(adapt(load(peer or folder, torch.bfloat16)), result)
         allowed = 1.25 * float((theirs - exact).norm() / exact.norm())
     print(f"{result['device']}, {dtype}, {length} tokens: error {error:.2e} of {allowed:.2e}")
     assert error <= allowed

@@ -6,7 +6,7 @@ import packing
 import pytest
 import safetensors.torch
 import torch
-from llm_support import edit, expect_refusal, expect_same_logits, load, save_random_model
+from llm_support import edit, expect_refusal, expect_same_logits, load, run, save_random_model
 
 GPTQ = {"quant_method": "gptq", "bits": 4}
 ACT_ORDER = GPTQ | {"desc_act": True, "group_size": 64}
@@ -89,6 +89,13 @@ def test_int4(settings, tmp_path):
         (DENSE, ACT_ORDER, lambda _, cols: torch.randperm(cols), "g_idx"),
         (DENSE, ACT_ORDER, lambda module, cols: same_order(module, cols).clamp(min=64), "g_idx"),
         (EXPERTS, GPTQ, same_order, "experts"),
+        (BLOCKS, FP8 | {"weight_block_size": [64, 128]}, same_order, "weight_block_size"),
+        (
+            DENSE,
+            FP8 | {"modules_to_not_convert": ["down_proj", "q_proj", "k_proj", "v_proj", "o_proj"]},
+            same_order,
+            "a whole block",
+        ),
     ],
 )
 def test_what_no_op_takes_is_expanded(keys, settings, order, reason, tmp_path):
@@ -105,12 +112,36 @@ def test_fp8_in_f32(keys, settings, tmp_path):
     expect_same_logits(folder, "f32", peer=peer)
 
 
+def with_inputs_in_fp8(model):
+    """On a GPU, transformers too rounds each 128 inputs of a quantised product to fp8."""
+
+    def rounded(_, inputs):
+        groups = inputs[0].float().unflatten(-1, (-1, 128))
+        scales = groups.abs().amax(-1, keepdim=True) / 448
+        return ((groups / scales).to(torch.float8_e4m3fn).float() * scales).flatten(-2).bfloat16()
+
+    for name, module in model.named_modules():
+        if name.endswith("_proj"):
+            module.register_forward_pre_hook(rounded)
+    return model
+
+
+def test_fp8(tmp_path):
+    folder, peer = save_pair(tmp_path, BLOCKS, FP8)
+    packed = expect_same_logits(folder, "bf16", peer=peer, adapt=with_inputs_in_fp8)
+    assert "expanded" not in packed["stderr"]
+    assert (
+        packed["weight_bytes"]
+        < 0.6 * run(peer, "--ids", 1, "--max-tokens", 1, "--dtype", "bf16")["weight_bytes"]
+    )
+
+
 def test_transformers_reads_the_same_fp8_weights(tmp_path):
     folder, peer = save_pair(tmp_path, BLOCKS, FP8 | {"dequantize": True})
     torch.testing.assert_close(
         load(folder, torch.float32).state_dict(), load(peer, torch.float32).state_dict()
     )
-    assert "expanded" in expect_same_logits(folder, "bf16", peer=peer)["stderr"]
+    assert "dequantize" in expect_same_logits(folder, "bf16", peer=peer)["stderr"]
 
 
 @pytest.fixture(scope="module")
