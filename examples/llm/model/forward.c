@@ -35,7 +35,7 @@ static void project_by_int4(pass *p, tg_tensor x, const linear *by, const tg_ten
     call(p, "int4_matmul",
          (tg_call){.in = {&x, &by->weight, &by->scales, &by->zero_points},
                    .out = {&y},
-                   .attrs = {tg_int("group", by->group)}});
+                   .attrs = {tg_int("group", by->group), tg_bool("interleaved", by->is_interleaved)}});
     if (bias)
         call(p, "add", (tg_call){.in = {&y, bias}, .out = {&y}});
 }

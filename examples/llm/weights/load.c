@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-/* In elements. Another type passes through so much of the device's memory. No row is longer. */
+/* In elements. What an op must change passes through so much of the device's memory. No row is longer. */
 enum { PIECE = 1 << 22 };
 
 typedef struct loader {
@@ -13,12 +13,14 @@ typedef struct loader {
     tg_stream stream;
 } loader;
 
-static bool load_piece(const loader *l, tg_tensor to, tg_tensor from) {
-    if (from.dtype == to.dtype)
-        return TG(tg_copy(&to, &from, l->stream));
-    tg_tensor staged = tg_view(l->staging.data, from.dtype, to.device, 1, to.shape);
+static bool load_through(const loader *l, const char *op, tg_tensor to, tg_tensor from) {
+    tg_tensor staged = tg_view(l->staging.data, from.dtype, to.device, to.rank, to.shape);
     return TG(tg_copy(&staged, &from, l->stream)) &&
-           TG(tg_dispatch("copy", &(tg_call){.in = {&staged}, .out = {&to}, .stream = l->stream}));
+           TG(tg_dispatch(op, &(tg_call){.in = {&staged}, .out = {&to}, .stream = l->stream}));
+}
+
+static bool load_piece(const loader *l, tg_tensor to, tg_tensor from) {
+    return from.dtype == to.dtype ? TG(tg_copy(&to, &from, l->stream)) : load_through(l, "copy", to, from);
 }
 
 static bool load_rows(const loader *l, const tg_tensor *stack, int64_t first_row, int64_t rows,
@@ -48,14 +50,27 @@ static bool load_expanded(const loader *l, const parameter *p, const unpacked *u
     return ok;
 }
 
+static bool load_codes(const loader *l, const parameter *p, const uint8_t *codes) {
+    if (!p->quantised->is_interleaved)
+        return load_rows(l, p->stack, p->first_row, p->from.rows, codes, TG_U4X2);
+    int64_t pairs = p->stack->shape[1];
+    bool ok = true;
+    for (int64_t row = 0, band = PIECE / pairs; ok && row < p->from.rows; row += band) {
+        tg_tensor to =
+            view_from(p->stack, (p->first_row + row) * pairs, SHAPE(least(band, p->from.rows - row), pairs));
+        ok = load_through(l, "int4_interleave", to,
+                          tg_view(codes + row * pairs, TG_U4X2, TG_HOST, 2, to.shape));
+    }
+    return ok;
+}
+
 static bool load_int4(const loader *l, const parameter *p, const unpacked *u) {
     const stored_matrix *m = &p->from;
     const linear *to = p->quantised;
     int32_t *order = m->groups ? order_by_group(m) : NULL;
     if (order)
         reorder_codes(m, order, u->codes);
-    bool ok = (!order || load_rows(l, &to->order, 0, m->cols, order, TG_I32)) &&
-              load_rows(l, &to->weight, p->first_row, m->rows, u->codes, TG_U4X2) &&
+    bool ok = (!order || load_rows(l, &to->order, 0, m->cols, order, TG_I32)) && load_codes(l, p, u->codes) &&
               load_rows(l, &to->scales, p->first_row, m->rows, u->scales, TG_F32) &&
               load_rows(l, &to->zero_points, p->first_row, m->rows, u->zero_points, TG_U4X2);
     free(order);

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { INT4_GROUP_UNIT = 64 };
+enum { INT4_GROUP_UNIT = 16, INT4_FAST_GROUP_UNIT = 128, INTERLEAVED_VALUES = 32 };
 
 /* Parts are added to a stack, which then becomes one tensor. */
 typedef struct builder {
@@ -60,7 +60,8 @@ static void stack_as_floats(builder *b, tg_tensor *stack, const char *why) {
 
 static void stack_as_int4(builder *b, linear *to, const stored_matrix *first) {
     int64_t groups = scales_per_row(first);
-    to->group = least(first->q.block_cols, divide_up(b->cols, INT4_GROUP_UNIT) * INT4_GROUP_UNIT);
+    to->group = least(first->q.block_cols, divide_up(b->cols, INT4_FAST_GROUP_UNIT) * INT4_FAST_GROUP_UNIT);
+    to->is_interleaved = b->cols % INTERLEAVED_VALUES == 0;
     arena_reserve(b->memory, &to->weight, TG_U4X2, SHAPE(b->rows, b->cols / 2));
     arena_reserve(b->memory, &to->scales, b->dtype, SHAPE(b->rows, groups));
     arena_reserve(b->memory, &to->zero_points, TG_U4X2, SHAPE(b->rows, divide_up(groups, 2)));
@@ -104,7 +105,7 @@ static const char *obstacle(const builder *b) {
         if (!is_int4(m) && b->w->parameters[i].first_row % FP8_BLOCK != 0)
             return "matrices with one input do not end on a whole block";
         if (m->q.block_cols % INT4_GROUP_UNIT != 0)
-            return "int4_matmul needs a group_size that is a multiple of 64";
+            return "int4_matmul needs a group_size that is a multiple of 16";
         if ((m->groups || first->groups) && !(are_equal(m->groups, first->groups) && has_even_groups(m)))
             return "their g_idx gives uneven groups, or differs between matrices with one input";
     }

@@ -12,8 +12,9 @@ enum { FP8_BLOCK = 128 };
 typedef struct linear {
     tg_tensor weight; /* [outputs, inputs] of floats or fp8, or half as many pairs of 4 bits */
     tg_tensor bias, scales, zero_points;
-    tg_tensor order; /* the input that each of the weight's columns takes */
-    int64_t group;   /* so many columns share a scale */
+    tg_tensor order;     /* the input that each of the weight's columns takes */
+    int64_t group;       /* so many columns share a scale */
+    bool is_interleaved; /* by int4_interleave */
 } linear;
 
 /* Projections of the same input are stacked, so that each group takes one product. So are all the experts. */

@@ -69,7 +69,7 @@ def save_pair(path, keys, settings, order=same_order):
         ACT_ORDER,
         GPTQ | {"group_size": -1, "format": "gptq", "checkpoint_format": "gptq_v2"},
         AWQ,
-        AWQ | {"group_size": 64, "modules_to_not_convert": ["down_proj"]},
+        AWQ | {"group_size": 32, "modules_to_not_convert": ["down_proj"]},
     ],
     ids=str,
 )
@@ -84,7 +84,7 @@ def test_int4(settings, tmp_path):
 @pytest.mark.parametrize(
     ("keys", "settings", "order", "reason"),
     [
-        (DENSE, AWQ | {"group_size": 32}, same_order, "group_size"),
+        (DENSE, AWQ | {"group_size": 8}, same_order, "group_size"),
         (DENSE, AWQ | {"modules_to_not_convert": ["q_proj", "up_proj"]}, same_order, "a matrix of floats"),
         (DENSE, ACT_ORDER, lambda _, cols: torch.randperm(cols), "g_idx"),
         (DENSE, ACT_ORDER, lambda module, cols: same_order(module, cols).clamp(min=64), "g_idx"),
