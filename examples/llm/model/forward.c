@@ -161,6 +161,25 @@ static void run_layer(pass *p, int64_t index, tg_tensor x) {
     add_and_normalise(p, update, index + 1 < m->c.layers ? &l[1].attention_norm : &m->w.final_norm, x);
 }
 
+static void choose(pass *p, tg_tensor logits, tg_tensor offset) {
+    const model *m = p->m;
+    const sampling *s = &m->settings.sampling;
+    tg_tensor chosen = first_rows(&m->chosen, p->size.sequences),
+              seen = first_rows(&m->seen, p->size.sequences);
+    if (s->temperature == 0 && !seen.dtype) {
+        call(p, "argmax", (tg_call){.in = {&logits}, .out = {&chosen}});
+        return;
+    }
+    enum { SEEN = 7 };
+    tg_attr top_k = s->top_k ? tg_int("top_k", least(s->top_k, m->c.vocabulary)) : (tg_attr){0};
+    call(p, "sample",
+         (tg_call){.in = {&logits, &offset, [SEEN] = seen.dtype ? &seen : NULL},
+                   .out = {&chosen},
+                   .attrs = {tg_float("temperature", s->temperature), top_k, tg_float("top_p", s->top_p),
+                             tg_float("repetition_penalty", s->repetition_penalty),
+                             tg_int("seed", m->settings.seed)}});
+}
+
 bool forward(pass *p) {
     const model *m = p->m;
     input_layout at = input_lay_out(m, p->size);
@@ -174,24 +193,8 @@ bool forward(pass *p) {
         gather(p, x, view_from(&m->input, at.last_rows, SHAPE(p->size.sequences)), last);
         x = last;
     }
-    project(p, x, &(linear){.weight = m->w.head.dtype ? m->w.head : m->w.embeddings},
-            first_rows(&m->logits, p->size.sequences));
-    return TG(p->status);
-}
-
-bool choose(pass *p) {
-    const model *m = p->m;
-    const sampling *s = &m->settings.sampling;
-    tg_tensor scores = first_rows(m->adjusts ? &m->scores : &m->logits, p->size.sequences);
-    tg_tensor chosen = first_rows(&m->chosen, p->size.sequences);
-    tg_tensor offset = view_from(&m->input, input_lay_out(m, p->size).random_offset, 0, NULL);
-    if (s->temperature == 0)
-        call(p, "argmax", (tg_call){.in = {&scores}, .out = {&chosen}});
-    else
-        call(p, "sample",
-             (tg_call){.in = {&scores, &offset},
-                       .out = {&chosen},
-                       .attrs = {tg_float("temperature", s->temperature), tg_float("top_p", s->top_p),
-                                 tg_int("seed", m->settings.seed)}});
+    tg_tensor logits = first_rows(&m->logits, p->size.sequences);
+    project(p, x, &(linear){.weight = m->w.head.dtype ? m->w.head : m->w.embeddings}, logits);
+    choose(p, logits, view_from(&m->input, at.random_offset, 0, NULL));
     return TG(p->status);
 }

@@ -19,9 +19,7 @@ typedef struct pass {
     tg_status status; /* after a failure, no more calls are made */
 } pass;
 
-/* Takes m->input to m->logits, for each sequence's last token. */
+/* Takes m->input to m->logits, for each sequence's last token, and on to m->chosen. */
 bool forward(pass *p);
-/* Chooses m->chosen by m->logits, or by m->scores if the model adjusts them. */
-bool choose(pass *p);
 
 #endif

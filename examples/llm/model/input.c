@@ -1,5 +1,7 @@
 #include "input.h"
 
+#include <stdlib.h>
+
 /* Each part is aligned to 16 bytes, so that the sizes do not change which kernels a pass takes. */
 static int64_t take(int64_t *end, int64_t count) {
     int64_t start = *end;
@@ -55,6 +57,18 @@ static void write_sequences(const model *m, const input_layout *at, const piece 
     }
 }
 
+static bool send_seen(const model *m, int64_t rows, const piece *pieces, int64_t count) {
+    bool *seen = allocate((size_t)(rows * m->c.vocabulary), sizeof *seen);
+    for (int64_t i = 0; i < count; i++)
+        for (int64_t position = 0; position < pieces[i].cached + pieces[i].count; position++)
+            seen[i * m->c.vocabulary + pieces[i].tokens[position]] = true;
+    tg_tensor host = tg_view(seen, TG_BOOL, TG_HOST, SHAPE(rows, m->c.vocabulary));
+    tg_tensor to = view_from(&m->seen, 0, host.rank, host.shape);
+    bool ok = TG(tg_copy(&to, &host, m->stream));
+    free(seen);
+    return ok;
+}
+
 bool input_send(model *m, pass_size size, const piece *pieces, int64_t count) {
     input_layout at = input_lay_out(m, size);
     /* Each row of logits takes random numbers that no other row of the run has. */
@@ -65,5 +79,6 @@ bool input_send(model *m, pass_size size, const piece *pieces, int64_t count) {
         write_sequences(m, &at, pieces, count);
     tg_tensor host = tg_view(m->host_input, TG_I64, TG_HOST, SHAPE(at.end));
     tg_tensor input = view_from(&m->input, 0, SHAPE(at.end));
-    return TG(tg_copy(&input, &host, m->stream));
+    return TG(tg_copy(&input, &host, m->stream)) &&
+           (!m->seen.dtype || send_seen(m, size.sequences, pieces, count));
 }

@@ -27,7 +27,7 @@ typedef struct input_layout {
 } input_layout;
 
 input_layout input_lay_out(const model *m, pass_size size);
-/* Writes m->input. */
+/* Writes m->input, and m->seen if that is there. */
 bool input_send(model *m, pass_size size, const piece *pieces, int64_t count);
 
 #endif

@@ -40,8 +40,8 @@ static void reserve_pass(model *m) {
     }
     arena_reserve(memory, &m->last, s->dtype, SHAPE(s->places, c->hidden));
     arena_reserve(memory, &m->logits, TG_F32, SHAPE(s->places, c->vocabulary));
-    if (m->adjusts)
-        arena_reserve(memory, &m->scores, TG_F32, m->logits.rank, m->logits.shape);
+    if (s->sampling.repetition_penalty != 1)
+        arena_reserve(memory, &m->seen, TG_BOOL, m->logits.rank, m->logits.shape);
     arena_reserve(memory, &m->chosen, TG_I64, SHAPE(s->places));
 }
 

@@ -3,7 +3,6 @@
 #include "common/progress.h"
 #include "forward.h"
 #include "memory.h"
-#include "scores.h"
 #include "weights/load.h"
 #include "weights/noise.h"
 
@@ -57,19 +56,13 @@ static bool prepare(model *m, pass p) {
         m->decode_steps[log2_up(p.size.sequences)] = p.graph;
     }
     bool ok = forward(&p);
-    if (m->adjusts)
-        p.mode = PASS_PREPARE;
-    ok = ok && choose(&p);
     progress_clear();
     return ok;
 }
 
 model *model_create(const config *c, const checkpoint *files, const model_settings *settings) {
     model *m = allocate(1, sizeof *m);
-    *m = (model){.c = *c,
-                 .settings = *settings,
-                 .memory.device = settings->device,
-                 .adjusts = needs_adjusting(&settings->sampling, c->vocabulary)};
+    *m = (model){.c = *c, .settings = *settings, .memory.device = settings->device};
     if (!memory_allocate(m, files) || !TG(tg_stream_create(settings->device, &m->stream)) ||
         !prepare(m, decode_step(m, settings->places)) || !fill_rope_table(m, &m->cos, cosf) ||
         !fill_rope_table(m, &m->sin, sinf) ||
@@ -78,7 +71,6 @@ model *model_create(const config *c, const checkpoint *files, const model_settin
         return NULL;
     }
     m->host_input = allocate((size_t)m->input.shape[0], sizeof *m->host_input);
-    m->host_scores = allocate(m->adjusts ? (size_t)tg_element_count(&m->scores) : 0, sizeof *m->host_scores);
     return m;
 }
 
@@ -91,25 +83,10 @@ static bool download(const model *m, void *to, tg_tensor from) {
     return TG(tg_copy(&host, &from, m->stream));
 }
 
-static bool adjust(const pass *p, const piece *pieces, int64_t count) {
-    const model *m = p->m;
-    int64_t vocabulary = m->c.vocabulary;
-    tg_tensor scores = view_from(&m->scores, 0, SHAPE(p->size.sequences, vocabulary));
-    if (!download(m, m->host_scores, view_from(&m->logits, 0, 2, scores.shape)))
-        return false;
-    for (int64_t i = 0; i < count; i++)
-        adjust_scores(&m->settings.sampling, pieces[i].tokens, pieces[i].cached + pieces[i].count,
-                      m->host_scores + i * vocabulary, vocabulary);
-    tg_tensor host = tg_view(m->host_scores, TG_F32, TG_HOST, 2, scores.shape);
-    return TG(tg_copy(&scores, &host, m->stream));
-}
-
 bool model_run(model *m, const piece *pieces, int64_t count, int64_t *chosen) {
     pass p = pass_over(m, pieces, count);
-    bool graph_chooses = p.graph && !m->adjusts;
     return input_send(m, p.size, pieces, count) &&
            (p.graph ? TG(tg_graph_run(p.graph, m->stream)) : forward(&p)) &&
-           (!m->adjusts || adjust(&p, pieces, count)) && (graph_chooses || choose(&p)) &&
            download(m, chosen, view_from(&m->chosen, 0, SHAPE(count)));
 }
 
@@ -126,6 +103,5 @@ void model_destroy(model *m) {
     arena_free(&m->memory);
     weights_free(&m->w);
     free(m->host_input);
-    free(m->host_scores);
     free(m);
 }

@@ -35,12 +35,10 @@ typedef struct model {
     tg_tensor expert_logits, expert_weights, expert_ids;
     tg_tensor history; /* a row for each key that a prefill sees */
     /* A row for each sequence. */
-    tg_tensor last, logits, scores, chosen;
+    tg_tensor last, logits, chosen;
+    tg_tensor seen; /* which tokens of the vocabulary it has; there only with a repetition penalty */
     tg_graph
         *decode_steps[DECODE_SIZES]; /* for up to 1, 2, 4, ... sequences; each is made when first needed */
-
-    bool adjusts; /* the logits go by way of the host, to become `scores`, before tokens are chosen */
-    float *host_scores;
 } model;
 
 static inline int64_t pages_for(const model_settings *s, int64_t tokens) {
