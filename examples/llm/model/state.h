@@ -30,16 +30,15 @@ typedef struct model {
     tg_tensor input; /* see input.h */
     int64_t *host_input, tokens_fed;
     /* A row for each token. */
-    tg_tensor residual, x, update, qkv, attended, gate_up, gated, reordered;
+    tg_tensor residual, x, update, qkv, attended, gate_up, gated;
+    tg_tensor reordered, fp8_input, fp8_scales; /* a quantised product's input */
     tg_tensor expert_logits, expert_weights, expert_ids;
     tg_tensor history; /* a row for each key that a prefill sees */
     /* A row for each sequence. */
-    tg_tensor last, logits, scores, chosen;
+    tg_tensor last, logits, chosen;
+    tg_tensor seen; /* which tokens of the vocabulary it has; there only with a repetition penalty */
     tg_graph
         *decode_steps[DECODE_SIZES]; /* for up to 1, 2, 4, ... sequences; each is made when first needed */
-
-    bool adjusts; /* the logits go by way of the host, to become `scores`, before tokens are chosen */
-    float *host_scores;
 } model;
 
 static inline int64_t pages_for(const model_settings *s, int64_t tokens) {

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { INT4_GROUP_UNIT = 64 };
+enum { INT4_GROUP_UNIT = 16, INT4_FAST_GROUP_UNIT = 128, INTERLEAVED_VALUES = 32 };
 
 /* Parts are added to a stack, which then becomes one tensor. */
 typedef struct builder {
@@ -60,12 +60,20 @@ static void stack_as_floats(builder *b, tg_tensor *stack, const char *why) {
 
 static void stack_as_int4(builder *b, linear *to, const stored_matrix *first) {
     int64_t groups = scales_per_row(first);
-    to->group = least(first->q.block_cols, divide_up(b->cols, INT4_GROUP_UNIT) * INT4_GROUP_UNIT);
+    to->group = least(first->q.block_cols, divide_up(b->cols, INT4_FAST_GROUP_UNIT) * INT4_FAST_GROUP_UNIT);
+    to->is_interleaved = b->cols % INTERLEAVED_VALUES == 0;
     arena_reserve(b->memory, &to->weight, TG_U4X2, SHAPE(b->rows, b->cols / 2));
     arena_reserve(b->memory, &to->scales, b->dtype, SHAPE(b->rows, groups));
     arena_reserve(b->memory, &to->zero_points, TG_U4X2, SHAPE(b->rows, divide_up(groups, 2)));
     if (first->groups)
         arena_reserve(b->memory, &to->order, TG_I32, SHAPE(b->cols));
+    end_stack(b, &to->weight, to);
+}
+
+static void stack_as_fp8(builder *b, linear *to) {
+    arena_reserve(b->memory, &to->weight, TG_F8E4M3, SHAPE(b->rows, b->cols));
+    arena_reserve(b->memory, &to->scales, TG_F32,
+                  SHAPE(divide_up(b->rows, FP8_BLOCK), divide_up(b->cols, FP8_BLOCK)));
     end_stack(b, &to->weight, to);
 }
 
@@ -90,10 +98,14 @@ static const char *obstacle(const builder *b) {
         const stored_matrix *m = &b->w->parameters[i].from;
         if (m->q.format == FORMAT_FLOATS)
             return "they share their input with a matrix of floats";
-        if (m->q.format == FORMAT_FP8)
-            return "no op takes blocks of fp8";
+        if (m->q.asks_to_expand)
+            return "quantization_config says dequantize";
+        if (!is_int4(m) && (m->q.block_rows != FP8_BLOCK || m->q.block_cols != FP8_BLOCK))
+            return "block_scaled_matmul needs a weight_block_size of 128 by 128";
+        if (!is_int4(m) && b->w->parameters[i].first_row % FP8_BLOCK != 0)
+            return "matrices with one input do not end on a whole block";
         if (m->q.block_cols % INT4_GROUP_UNIT != 0)
-            return "int4_matmul needs a group_size that is a multiple of 64";
+            return "int4_matmul needs a group_size that is a multiple of 16";
         if ((m->groups || first->groups) && !(are_equal(m->groups, first->groups) && has_even_groups(m)))
             return "their g_idx gives uneven groups, or differs between matrices with one input";
     }
@@ -110,6 +122,8 @@ static void add_linear(builder *b, linear *to, int64_t inputs, bool has_bias, co
     const char *why = obstacle(b);
     if (why)
         stack_as_floats(b, &to->weight, why);
+    else if (b->c->quantisation.format == FORMAT_FP8)
+        stack_as_fp8(b, to);
     else
         stack_as_int4(b, to, &b->w->parameters[b->first_part].from);
     if (has_bias)
