@@ -4,6 +4,7 @@
 
 #include <tilegym/attention.h>
 
+enum { LEAST_RUN = 16 }; /* of keys, that is worth a request to the copy engine */
 enum { PANEL = 64, MOST_HEAD_SIZE = 256, DEPTH = 2, OUTBOX_BYTES_PER_ROW = 128, SUM_REGISTERS = 200 };
 
 typedef struct attention_tile {
@@ -13,9 +14,10 @@ typedef struct attention_tile {
 typedef struct attention_size {
     int d, dv, element_bytes; /* the first two as the tiles have them */
     bool loads_scores;
-    bool loads_lightly; /* that leaves the registers for 128 keys */
-    bool stores_itself; /* the copy engine cannot take o, so its addresses need registers */
-    bool is_chained;    /* chain() overlaps the products: see <tilegym/tile/loops/hopper/chain.h> */
+    bool loads_lightly;  /* that leaves the registers for 128 keys */
+    bool stores_itself;  /* the copy engine cannot take o, so its addresses need registers */
+    bool has_tall_warps; /* with no wgmma, a warp that takes 32 queries reads half as much for each */
+    bool is_chained;     /* chain() overlaps the products: see <tilegym/tile/loops/hopper/chain.h> */
 } attention_size;
 
 static bool has_readable_rows(const tg_tensor *t) {
@@ -40,8 +42,11 @@ static attention_tile likeliest(const attention_size *size, const tg_target *tar
         attention_tile t = size->element_bytes == 4
                                ? (attention_tile){32, 16}
                                : (attention_tile){64, is_wide || size->loads_scores ? 32 : 64};
-        while (t.n > 32 / size->element_bytes && !fits(t, size, target))
-            t.n /= 2;
+        attention_tile tall = {128, size->d == PANEL && size->dv == PANEL ? 64 : 48};
+        if (size->has_tall_warps && fits(tall, size, target))
+            return tall;
+        while (t.m > 16 && !fits(t, size, target))
+            *(t.n > 32 / size->element_bytes ? &t.n : &t.m) /= 2;
         return t;
     }
     if (size->loads_scores)
@@ -53,8 +58,8 @@ static attention_tile likeliest(const attention_size *size, const tg_target *tar
 }
 
 static bool has_registers(attention_tile t, const attention_size *size) {
-    int scores = (size->loads_scores ? 5 : 3) * t.n / 4;
-    return scores + size->dv / 2 <= (t.m == 192 ? 128 : SUM_REGISTERS);
+    int scores = (size->loads_scores ? 5 : 3) * t.n / 4, strips = size->has_tall_warps ? t.m / 64 : 1;
+    return strips * (scores + size->dv / 2) <= (t.m == 192 ? 128 : SUM_REGISTERS);
 }
 
 static attention_tile choose_tile(tg_planner *planner, const attention_size *size) {
@@ -119,25 +124,36 @@ static bool loads_lightly(const tgi_tiling *tiling, const attention_size *size) 
 }
 
 static tg_launch gpu_launch(tg_planner *planner, const tg_kernel *kernel, tgi_tiling *tiling,
-                            bool loads_scores) {
+                            const tg_attention_hints *hints) {
     const tg_tensor *q = tiling->views[0], *k = tiling->views[1], *v = tiling->views[2];
     bool own_threads = tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC;
-    attention_size size = {.element_bytes = (int)tg_dtype_size(q->dtype), .loads_scores = loads_scores};
+    attention_size size = {.element_bytes = (int)tg_dtype_size(q->dtype),
+                           .loads_scores = hints->loads_scores};
+    bool has_runs = hints->key_run % LEAST_RUN == 0;
     size.is_chained = own_threads && tg_planner_target(planner)->arch == 90 && size.element_bytes == 2 &&
-                      has_readable_rows(q) && has_readable_rows(k) && has_readable_rows(v);
+                      has_runs && has_readable_rows(q) && has_readable_rows(k) && has_readable_rows(v);
     size.stores_itself = !tgi_goes_in_pieces(tiling->views[3]);
     size.d = width_of(q, size.is_chained);
     size.dv = width_of(v, size.is_chained);
     size.loads_lightly = loads_lightly(tiling, &size);
+    size.has_tall_warps = own_threads && tg_planner_target(planner)->arch != 90 && size.element_bytes == 2 &&
+                          !hints->loads_scores && !hints->key_run && !size.stores_itself && size.d <= 128 &&
+                          size.dv <= 128 && q->shape[2] > 64 && has_readable_rows(q) &&
+                          has_readable_rows(k) && has_readable_rows(v);
     attention_tile t = choose_tile(planner, &size);
     tgi_stage(tgi_arg_of(tiling, 0), t.m, size.d);
-    tgi_stage(tgi_arg_of(tiling, 1), t.n, size.d);
-    tgi_stage(tgi_arg_of(tiling, 2), t.n, size.dv);
+    int lines = t.n;
+    while (hints->key_run % lines != 0 || t.n % lines != 0)
+        lines--;
+    if (size.is_chained || !hints->key_run) { /* else the threads gather them */
+        tgi_stage(tgi_arg_of(tiling, 1), lines, size.d);
+        tgi_stage(tgi_arg_of(tiling, 2), lines, size.dv);
+    }
     tgi_arg_of(tiling, 3)->is_result = size.is_chained;
     tg_launch launch = {.kernel = kernel, .tile = {t.m, t.n, size.d, size.dv}};
     if (own_threads) {
         launch.map = TG_MAP_MMA;
-        launch.threads = 2 * t.m;
+        launch.threads = size.has_tall_warps ? 128 : 2 * t.m;
         launch.stages = DEPTH;
         launch.blocks_per_sm = 1;
     }
@@ -158,7 +174,7 @@ tg_status tg_plan_attention(tg_planner *planner, const tg_kernel *kernel, const 
     repeat_heads(v, group);
     tg_launch launch = tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST
                            ? tg_host_launch(kernel)
-                           : gpu_launch(planner, kernel, &tiling, given.loads_scores);
+                           : gpu_launch(planner, kernel, &tiling, &given);
     launch.blocks = given.blocks_beyond ? q->shape[2] / launch.tile[0] + given.blocks_beyond
                                         : tg_ceil_div(q->shape[2], launch.tile[0]);
     launch.slices = tg_slice_count(q);

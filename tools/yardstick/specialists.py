@@ -16,7 +16,7 @@ from types import SimpleNamespace
 
 import torch
 
-from cases.case import Case, Function, Inputs
+from cases.case import Case, Function, Inputs, in_float32, relative_error
 from cases.choosing import grouped_router_cases, hyper_cases, moe_training_cases, order_cases
 from cases.convolution import conv_cases
 from cases.delta_rule import delta_cases
@@ -25,7 +25,8 @@ from cases.losses import distillation_cases, logit_loss_cases
 from cases.masked_attention import flex_cases
 from cases.mla import mla_cases
 from cases.moe import moe_cases, router_cases
-from cases.quantized import fp8_cases, int4_cases
+from cases.paged import paged_cases
+from cases.quantized import fp8_cases, int4_cases, mxfp4_cases, quantising_cases
 from cases.training import embedding_cases, fused_row_cases, loss_cases
 from method import Row, as_tuple, capture, copy_bandwidth, measure, print_heading, print_row
 
@@ -33,8 +34,11 @@ MAX_PEER_ERROR = 3e-2
 GROUPS: dict[str, Callable[[], Iterator[Case]]] = {
     "fp8": fp8_cases,
     "int4": int4_cases,
+    "mxfp4": mxfp4_cases,
+    "quantise": quantising_cases,
     "moe": moe_cases,
     "mla": mla_cases,
+    "paged": paged_cases,
     "router": router_cases,
     "delta": delta_cases,
     "rows": fused_row_cases,
@@ -58,9 +62,7 @@ GROUPS: dict[str, Callable[[], Iterator[Case]]] = {
 def check_peers(case: Case) -> tuple[dict[str, dict[str, float]], dict[str, str]]:
     """Gives the error and peak memory of each peer that is right, and the reason for each that is not."""
     inputs, passed, failed = case.inputs(), {}, {}
-    wanted = as_tuple(
-        (case.oracle or case.peers["cublas"])(*(t.float() if t.is_floating_point() else t for t in inputs))
-    )
+    wanted = as_tuple((case.oracle or case.peers["cublas"])(*in_float32(inputs)))
     for name, peer in case.peers.items():
         try:
             peer(*(t.clone() for t in inputs))  # compiles and tunes; Liger overwrites some inputs
@@ -68,10 +70,7 @@ def check_peers(case: Case) -> tuple[dict[str, dict[str, float]], dict[str, str]
             torch.cuda.reset_peak_memory_stats()
             results = as_tuple(peer(*copies))
             peak = torch.cuda.max_memory_allocated() - before
-            errors = [
-                ((got - want).float().norm() / want.float().norm()).item()
-                for got, want in zip(results, wanted, strict=True)
-            ]
+            errors = [relative_error(got, want) for got, want in zip(results, wanted, strict=True)]
             if not all(error < MAX_PEER_ERROR for error in errors):
                 raise ArithmeticError(f"wrong result, relative errors {errors}")
             passed[name] = {"error": max(errors), "peak_mb": peak / 1e6}
