@@ -20,6 +20,7 @@ LINES = {
     name: (arguments.split(", "), call)
     for name, arguments, call in re.findall(r"^\| `([\w.]+)(?:\(\))?\((.+?)\)` \| `(.+?)`", CALLS, re.M)
 }
+FP8 = torch.float8_e4m3fn
 GENERATOR = torch.Generator().manual_seed(0)
 
 
@@ -66,6 +67,37 @@ def paged(
 def ragged(q: Tensor, k: Tensor, v: Tensor, offsets: Tensor, scale: float, v_scale: float, _: bool) -> Tensor:
     parts = zip(*(x.transpose(0, 1)[None].split(offsets.diff().tolist(), 2) for x in (q, k, v)), strict=True)
     return torch.cat([attention(*part, scale, sees=CAUSAL)[0] for part in parts], 1).transpose(0, 1) * v_scale
+
+
+def paged_prefill(
+    q: Tensor, k: Tensor, v: Tensor, offsets: Tensor, lengths: Tensor, pages: Tensor, *scales: float
+) -> Tensor:
+    k, v = (
+        torch.cat([x[row].flatten(0, 1)[:n] for row, n in zip(pages, lengths, strict=True)]) for x in (k, v)
+    )
+    return ragged(q, k, v, offsets, *scales, True)
+
+
+def paged_latent(q: Tensor, qpe: Tensor, kv: Tensor, kpe: Tensor, *rest: Any) -> Tensor:
+    return paged(torch.cat((q, qpe), -1), torch.cat((kv, kpe), -1)[:, :, None], kv[:, :, None], *rest)
+
+
+def to_fp8(x: Tensor, group: int, rounds_up: bool = False) -> tuple[Tensor, Tensor]:
+    scales = x.unflatten(-1, (-1, group)).abs().amax(-1) / 448
+    scales = scales.log2().ceil().exp2() if rounds_up else scales
+    return (x / scales.repeat_interleave(group, -1)).to(FP8), scales
+
+
+def from_fp8(x: Tensor, scales: Tensor, rows: int) -> Tensor:
+    return x.float() * scales.repeat_interleave(rows, -2).repeat_interleave(128, -1)[..., : x.shape[-2], :]
+
+
+def to_nvfp4(x: Tensor, gain: float) -> tuple[Tensor, Tensor]:
+    scales = (x.unflatten(-1, (-1, 16)).abs().amax(-1) / 6 * gain).to(FP8)
+    scaled = x * gain / scales.float().repeat_interleave(16, -1)
+    sizes = torch.tensor([0, 0.5, 1, 1.5, 2, 3, 4, 6])
+    codes = (scaled.abs()[..., None] - sizes).abs().argmin(-1) + 8 * (scaled < 0)
+    return (codes[:, ::2] + 16 * codes[:, 1::2]).byte(), scales
 
 
 def delta_rule(
@@ -195,6 +227,9 @@ DELTA = (
 )
 EXPERTS, SIZES = randn(3, 4, 8), torch.tensor([1, 0, 5])
 POSITIONS = torch.tensor([[0, 1, 2, 3, 4, 5], [3, 4, 5, 0, 1, 2]])
+WIDE, PAGES = randn(6, 256), torch.tensor([[3, 0], [1, 2]])
+TOKENS_FP8, TOKEN_SCALES = to_fp8(WIDE, 128)
+EXPERTS_FP8, BLOCK_SCALES = randn(3, 130, 256).to(FP8), randn(3, 2, 2).abs() / 16
 
 # Each op's arguments, and then what computes it from them.
 DEFINITIONS: dict[str, tuple[Any, ...]] = {
@@ -272,6 +307,7 @@ DEFINITIONS: dict[str, tuple[Any, ...]] = {
     ),
     "chunk_gated_delta_rule": (*DELTA, randn(1, 2, 16, 16), delta_rule),
     "recurrent_gated_delta_rule": (*DELTA, randn(1, 2, 16, 16), delta_rule),
+    "nvfp4_quantize": (WIDE, 4.0, to_nvfp4),
     "mhc_gemm_rms_scale": (X, HEAD, 2, 0.5, -1.0, 2.0, B, mhc_weights),
     "mhc_sinkhorn": (Y, 2, sinkhorn),
     "mhc_apply_residual": (
@@ -394,6 +430,45 @@ DEFINITIONS: dict[str, tuple[Any, ...]] = {
         0.5,
         lambda x, labels, cap, scale: F.cross_entropy(cap * (x[0] * scale / cap).tanh(), labels[0]),
     ),
+    "unsloth.act_quant": (WIDE, 128, to_fp8),
+    "unsloth.weight_dequant": (EXPERTS_FP8[0], BLOCK_SCALES[0], 128, from_fp8),
+    "unsloth.w8a8_block_fp8_matmul": (
+        TOKENS_FP8,
+        EXPERTS_FP8[0],
+        TOKEN_SCALES,
+        BLOCK_SCALES[0],
+        lambda a, b, s, t: F.linear(from_fp8(a, s, 1), from_fp8(b, t, 128)).bfloat16(),
+    ),
+    "flashinfer.ragged_block_scaled_bmm": (
+        TOKENS_FP8,
+        EXPERTS_FP8,
+        TOKEN_SCALES,
+        BLOCK_SCALES,
+        torch.tensor([0, 1, 1, 6]),
+        lambda a, b, s, t, starts: groups(from_fp8(a, s, 1), from_fp8(b, t, 128), starts.diff()).bfloat16(),
+    ),
+    "flashinfer.per_token_group_quant_8bit": (WIDE, 64, True, to_fp8),
+    "flashinfer.decode_mla_kv_paged": (
+        *LATENT[:2],
+        randn(4, 16, 512),
+        randn(4, 16, 64),
+        torch.tensor([20, 3]),
+        PAGES,
+        0.04,
+        2.0,
+        paged_latent,
+    ),
+    "flashinfer.prefill_attention_kv_paged": (
+        randn(23, 4, 8),
+        randn(4, 16, 2, 8),
+        randn(4, 16, 2, 8),
+        torch.tensor([0, 20, 23]),
+        torch.tensor([20, 3]),
+        PAGES,
+        0.3,
+        2.0,
+        paged_prefill,
+    ),
     "unsloth.grouped_gemm": (X, EXPERTS, SIZES, groups),
     "flashinfer.gemm_alpha_beta": (
         X,
@@ -415,7 +490,7 @@ DEFINITIONS: dict[str, tuple[Any, ...]] = {
         randn(4, 16, 2, 8),
         randn(4, 16, 2, 8),
         torch.tensor([20, 3]),
-        torch.tensor([[3, 0], [1, 2]]),
+        PAGES,
         0.3,
         2.0,
         paged,
@@ -452,5 +527,10 @@ def test_line(device: str, op: str) -> None:
     got, expected = eval(call, {"math": math, "torch": torch, "tg": tg, **scope}), definition(*arguments)
     if op == "dropout":  # the masks differ
         got, expected = got.unique(), expected.unique()
-    tolerance = 4e-3 if "delta_rule" in op else 2e-5  # it works in f16
+    got, expected = ([y] if torch.is_tensor(y) else y for y in (got, expected))
+    roundings = {torch.float16: 4e-3, torch.bfloat16: 1e-2}
+    tolerance = roundings.get(expected[0].dtype, 2e-5)
+    got, expected = (
+        [y.view(torch.uint8) if y.itemsize == 1 else y for y in each] for each in (got, expected)
+    )
     torch.testing.assert_close(got, expected, rtol=tolerance, atol=tolerance, check_device=False)
