@@ -34,6 +34,12 @@ TG_API tg_launch tg_tile_launch(tg_planner *planner, const tg_kernel *kernel, co
  * Where they are too few to keep the GPU busy, several thread blocks then share each one's `steps`. */
 TG_API void tg_split_sum(tg_planner *planner, tg_launch *launch, int64_t steps);
 
+/* For `template <int ROWS, int TOKENS, int K, int WIDTH>` that multiplies ROWS rows of `pairs`, unpacked
+ * WIDTH values at a time, by TOKENS rows of `x`, in steps of K. Its sum is split, and its blocks are counted.
+ * WIDTH is `width`, which is 64 or 128, or else 64. */
+TG_API tg_launch tg_unpacking_launch(tg_planner *planner, const tg_kernel *kernel, const tg_tensor *pairs,
+                                     const tg_tensor *x, int width);
+
 /* ---- How a view lies in memory ---- */
 
 /* Which lines of its last two axes are contiguous. */

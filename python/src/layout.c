@@ -48,6 +48,27 @@ void layout_follow(const tg_op *op, const tg_call *call, int output, tg_tensor *
     }
 }
 
+static bool has_same_shape(const tg_tensor *a, const tg_tensor *b) {
+    return a->rank == b->rank && memcmp(a->shape, b->shape, (size_t)a->rank * sizeof *a->shape) == 0;
+}
+
+int layout_twin_of(const tg_op *op, const tg_call *call, int output) {
+    const tg_operand_spec *own = &op->outputs[output], *first = op->inputs;
+    const tg_tensor *model = call->in[0];
+    if (!model || !(TG_TYPE(model->dtype) & TG_FLOATS) || !own->like || strcmp(own->like, first->name) != 0 ||
+        strcmp(own->shape, first->shape) != 0 || own->transposed_by || first->transposed_by ||
+        own->when_given.input || first->when_given.input || own->in_place_only)
+        return -1;
+    int64_t stride = 1;
+    for (int axis = model->rank; axis-- > 0; stride *= model->shape[axis])
+        if (model->stride[axis] != stride || model->shape[axis] == 0)
+            return -1;
+    for (int index = 1; first->broadcast && index < TG_MAX_INPUTS; index++)
+        if (call->in[index] && !has_same_shape(call->in[index], model))
+            return -1;
+    return 0;
+}
+
 bool layout_is_same(const tg_tensor *a, const tg_tensor *b) {
     bool is_same = a->dtype == b->dtype && a->rank == b->rank;
     for (int axis = 0; is_same && axis < a->rank; axis++)

@@ -66,7 +66,8 @@ class Projections(torch.autograd.Function):  # type: ignore[misc]
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor, ...]:
         (x, *weights), needs = ctx.saved_tensors, iter(ctx.needs_input_grad[1:])
-        dx, others = None, []
+        dx: Tensor = None
+        others = []
         for grad, weight in zip(grads, weights, strict=True):
             rows = grad.flatten(0, -2)
             dx = rows @ weight if dx is None else dx.addmm_(rows, weight)
@@ -78,6 +79,9 @@ class Projections(torch.autograd.Function):  # type: ignore[misc]
 
 
 def can_project(x: Tensor, linears: Sequence[Module]) -> bool:
+    """torch.compile would copy the sum before each product, and does better to add the parts itself."""
+    if torch.compiler.is_compiling():
+        return False
     return is_learning_plainly(x) and x.dim() > 1 and all(map(is_plain_linear, linears))
 
 
@@ -123,7 +127,7 @@ def _with_projections_made(layer: Module, x: Tensor) -> Module:
     """A stand-in for an attention layer, whose three projections give results that were made together."""
     names = "q_proj", "k_proj", "v_proj"
     linears = [getattr(layer, name, None) for name in names]
-    if torch.compiler.is_compiling() or not can_project(x, linears):  # it cannot follow the copy below
+    if not can_project(x, linears):
         return layer
 
     def recall(linear: Module, result: Tensor, given: Tensor) -> Tensor:

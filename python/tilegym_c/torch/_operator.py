@@ -40,7 +40,10 @@ def _direct_run(schema: Schema) -> Run:
         results += (None,)
         return tuple([results[position] for position in positions(want)])
 
-    return run
+    def run_for_one(inputs: Tensors, want: tuple[str, ...], attrs: Attrs) -> Tensors:
+        return run(inputs, want, attrs) if want or attrs else (run_operator(name, *inputs),)
+
+    return run_for_one if len(schema.outputs) == 1 else run
 
 
 def _function(schema: Schema) -> Callable[..., Any]:
@@ -100,8 +103,8 @@ def _function(schema: Schema) -> Callable[..., Any]:
             if way == _DIRECT:
                 if want:
                     named["want"] = want
-                return run_operator(name, *inputs, **named)
-        wanted = (want,) if isinstance(want, str) else tuple(want)
+                return run_operator(name, *inputs, **named) if named else run_operator(name, *inputs)
+        wanted = () if not want else (want,) if isinstance(want, str) else tuple(want)
         if way == _AUTOGRAD and can_record:
             outputs = record((direct, wanted, named), *inputs)
         else:

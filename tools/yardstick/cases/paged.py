@@ -1,12 +1,13 @@
 """Attention over paged caches. The peer is tilegym's own op on the same keys, laid end to end."""
 
 from collections.abc import Iterator
+from importlib import import_module
+from importlib.util import find_spec
 
 import torch
 from torch import Tensor
 
 from cases.case import BF16, Case, Inputs, randn
-from method import tilegym
 
 
 def in_pages(cache: Tensor, table: Tensor) -> Tensor:
@@ -31,7 +32,7 @@ def prefill(batch: int, new: int, length: int, page_size: int, heads: int = 32, 
     def unpaged(q: Tensor, *rest: Tensor) -> Tensor:
         operands = [each.to(BF16).transpose(1, 2) for each in (q.unflatten(0, (batch, new)), *rest[-2:])]
         o = torch.empty_like(operands[0])
-        tilegym.dispatch("fmha", *operands, causal=True, out=o)
+        import_module("tilegym_c").dispatch("fmha", *operands, causal=True, out=o)
         return o.transpose(1, 2).flatten(0, 1)
 
     flops = 4.0 * batch * heads * d * new * (length - new / 2)
@@ -46,7 +47,7 @@ def latent(heads: int, page_size: int, batch: int = 128, length: int = 4096) -> 
         return *q.split(512, -1), *pages.split(512, -1), lengths, table, cache
 
     def unpaged(q: Tensor, qpe: Tensor, *rest: Tensor) -> Tensor:
-        return tilegym.dispatch(
+        return import_module("tilegym_c").dispatch(
             "mla_decoding", q.to(BF16), qpe.to(BF16), *rest[-1].to(BF16).split(512, -1), scale=0.07
         )
 
@@ -64,7 +65,7 @@ def latent(heads: int, page_size: int, batch: int = 128, length: int = 4096) -> 
 
 
 def paged_cases() -> Iterator[Case]:
-    if tilegym is None:
+    if not find_spec("tilegym_c"):
         return
     for page_size in (16, 64, 256):
         yield prefill(4, 4096, 4096, page_size)

@@ -84,27 +84,11 @@ TG_OP(int4_matmul,
 
 TG_TILE_KERNEL(int4_matmul);
 
-/* The largest tile that leaves few SMs idle. */
-static tg_sizes sizes_for(const tg_target *target, int64_t m, int64_t n, int group) {
-    int64_t work = target->arch == 90 && m > 64 ? m * n / target->sm_count : 0;
-    int most = target->arch == 90 ? 128 : target->shared_bytes > 96 << 10 ? 64 : 16;
-    int tokens = (int)tg_power_of_two_above(m < most ? m : most, 8),
-        width = m <= FEW_TOKENS && group % 128 ? 64 : 128;
-    if (work >= 128 * 192 && m > 192)
-        return (tg_sizes){{128, 256, 128, 64}};
-    return (tg_sizes){{work >= 128 * 80 ? 128 : 64, tokens, tokens > 32 && most == 64 ? 128 : 256, width}};
-}
-
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
     const tg_tensor *x = p->in[X], *w = p->in[W], y = tg_swap_axes(p->out[0], 0, 1);
-    int group = (int)tg_attr_int(p, "group");
-    tg_launch launch =
-        tg_mma_launch(planner, &int4_matmul_kernel,
-                      TG_SIZES(sizes_for(tg_planner_target(planner), tg_rows(x), tg_rows(w), group)));
+    int group = (int)tg_attr_int(p, "group"), width = tg_rows(x) <= FEW_TOKENS && group % 128 ? 64 : 128;
+    tg_launch launch = tg_unpacking_launch(planner, &int4_matmul_kernel, w, x, width);
     const int32_t *t = launch.tile, unit = tg_min(group & -group, t[3]);
-    launch.stages = tg_planner_target(planner)->arch == 90 ? 4 : 2;
-    launch.blocks = tg_ceil_div(tg_rows(w), t[0]) * tg_ceil_div(tg_rows(x), t[1]);
-    tg_split_sum(planner, &launch, tg_ceil_div(tg_cols(x), t[2]));
     return tg_record(
         planner, &launch,
         TG_ARGS(tg_arg_staged(w, t[0], t[2] / 2), tg_arg_staged(x, t[1], t[2]), tg_arg_view(&y),
