@@ -258,6 +258,7 @@ FUNCTION(tg_launch, tg_host_launch, const tg_kernel *);
 SIZE(tg_sizes, 32); AT(tg_sizes, tile, 0);
 FUNCTION(tg_launch, tg_mma_launch, tg_planner *, const tg_kernel *, const tg_sizes *);
 FUNCTION(tg_launch, tg_tile_launch, tg_planner *, const tg_kernel *, const tg_sizes *, const tg_arg *);
+FUNCTION(tg_launch, tg_unpacking_launch, tg_planner *, const tg_kernel *, const tg_tensor *, const tg_tensor *, int);
 AT(tg_arg, is_result, 176); AT(tg_arg, is_streamed, 180); AT(tg_launch, section, 96);
 AT(tg_arg, has_block_scales, 182);
 FUNCTION(tg_status, tg_warm_up, const char *, const tg_call *, const char *, size_t *);
