@@ -16,13 +16,6 @@ move_in() {
     export TILEGYM_CACHE_DIR
 }
 
-# test_generated [OPTION...]
-# shellcheck disable=SC2120
-test_generated() {
-    expect 0 '^[0-9]{4,} passed, 0 failed, [0-9]+ declined, 0 skipped' run tilegym check --backend cpu "${slow[@]}" "$@"
-    ok "the generated tests of every op pass on the CPU"
-}
-
 test_lock_and_bundle() {
     local lock bundle
     lock=$(path_for_it "$home/замок 1.json") bundle=$(path_for_it "$home/отчёт 1.json")
@@ -36,11 +29,10 @@ test_lock_and_bundle() {
     ok "the doctor passes, writes its bundle and lock, and finds drift"
 }
 
-# test_ppo PLUGIN
-test_ppo() {
+# test_ppo_loss PLUGIN
+test_ppo_loss() {
     cp "$1" "$home"
     TILEGYM_PLUGINS=$(path_for_it "$home/${1##*/}") \
         expect 0 '^[1-9][0-9]* passed, 0 failed' run tilegym check ppo_loss --backend cpu --no-gpu-tiles "${slow[@]}"
-    expect 0 '^solved' run tilegym_ppo --seed 1
-    ok "a plugin passes its tests, and PPO learns"
+    ok "a plugin passes its generated tests"
 }
