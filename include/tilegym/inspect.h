@@ -86,11 +86,13 @@ typedef struct tg_kernel_report {
     int32_t registers; /* per thread; 0 if the toolchain does not say */
     int32_t spill_bytes, stack_bytes;
     bool serialised_wgmma; /* ptxas could not overlap the tensor-core instructions */
+    bool is_too_large;     /* it compiled, but needs more shared memory than the GPU has */
     uint64_t reserved[4];
 } tg_kernel_report;
 /* Fills in only `key`, which is cheap: tools use it to compile each variant once. */
 TG_API tg_status tg_plan_kernel_key(const tg_plan *plan, size_t step, tg_kernel_report *report);
-/* Brings a step's kernel into the disk cache. TG_ERR_UNSUPPORTED if that needs a compiler that is missing. */
+/* Brings a step's kernel into the disk cache. TG_ERR_UNSUPPORTED if that needs a compiler that is missing, or
+ * if the kernel `is_too_large`. */
 TG_API tg_status tg_plan_compile(const tg_plan *plan, size_t step, tg_kernel_report *report);
 
 #ifdef __cplusplus

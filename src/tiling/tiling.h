@@ -38,4 +38,9 @@ int tgi_wide_views(const tgi_tiling *tiling, tg_tensor **wide);
  * occupancy the compiler would spill some. */
 int tgi_blocks_per_sm(tg_tensor *const *views, int count);
 
+/* Whether the copy engine can read the view row by row. */
+static inline bool tgi_fetches_rows(const tg_tensor *t) {
+    return tg_cols(t) > 1 && t->stride[t->rank - 1] == 1 && tg_fits_tma(t);
+}
+
 #endif

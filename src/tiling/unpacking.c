@@ -16,7 +16,10 @@ tg_launch tg_unpacking_launch(tg_planner *planner, const tg_kernel *kernel, cons
     const tg_target *target = tg_planner_target(planner);
     tg_launch launch =
         tg_mma_launch(planner, kernel, TG_SIZES(sizes_for(target, tg_rows(pairs), tg_rows(x), width)));
-    launch.stages = target->arch == 90 ? 4 : 2; /* more would leave no room to hold the next scales */
+    /* Threads that copy take all their stages, room or not. More than 4 leave none to hold the next scales.
+     */
+    bool is_fed = target->arch == 90 && tgi_fetches_rows(pairs) && tgi_fetches_rows(x);
+    launch.stages = is_fed ? 4 : 2;
     launch.blocks = tg_ceil_div(tg_rows(pairs), launch.tile[0]) * tg_ceil_div(tg_rows(x), launch.tile[1]);
     tg_split_sum(planner, &launch, tg_ceil_div(tg_cols(x), launch.tile[2]));
     return launch;

@@ -138,6 +138,11 @@ Test(caught, a_spill) {
     expect_caught("add", "gpu_spills", "add_vectors spills");
 }
 
+/* On a GPU if there is one, and else by the compile alone. */
+Test(caught, tiles_too_large_for_shared_memory) {
+    expect_caught("add dtype=f32 shape=8", "gpu_lacks_shared_memory", "choose smaller tiles");
+}
+
 Test(caught, by_the_criterion_tests_too) {
     setenv("TILEGYM_BACKEND", "one_wrong_element", 1);
     cr_assert_not_null(freopen("/dev/null", "w", stderr));

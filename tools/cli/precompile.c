@@ -259,7 +259,8 @@ const cli_command cli_precompile = {
     .arguments = "[PROBLEMS_FILE] --arch A [--backend LIST] -o DIR",
     .summary = "Compile kernels ahead of time, with no GPU",
     .options =
-        "  PROBLEMS_FILE     a problem a line, or - for standard input; by default, each op's test cases and\n"
+        "  PROBLEMS_FILE     a problem a line, or - for standard input; by default, each op's test cases "
+        "and\n"
         "                    benchmarks\n"
         "  --arch A          sm_80, sm_90a, sm_100, ...\n"
         "  --backend LIST    by default TILEGYM_BACKEND, else every GPU backend that is chosen unasked\n"

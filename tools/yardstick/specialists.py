@@ -62,7 +62,7 @@ GROUPS: dict[str, Callable[[], Iterator[Case]]] = {
 def check_peers(case: Case) -> tuple[dict[str, dict[str, float]], dict[str, str]]:
     """Gives the error and peak memory of each peer that is right, and the reason for each that is not."""
     inputs, passed, failed = case.inputs(), {}, {}
-    wanted = as_tuple((case.oracle or case.peers["cublas"])(*in_float32(inputs)))
+    wanted = as_tuple((case.oracle or next(iter(case.peers.values())))(*in_float32(inputs)))
     for name, peer in case.peers.items():
         try:
             peer(*(t.clone() for t in inputs))  # compiles and tunes; Liger overwrites some inputs

@@ -5,7 +5,8 @@
 #if TILE_REPLAY
 #include <tilegym/tile/loops/hopper/multiply.h>
 #endif
-#if defined(TILE_TARGET_CUDA) && !TILE_HOPPER
+#if defined(TILE_TARGET_CUDA) && !TILE_HOPPER && TILE_MAP == TILE_MAP_MMA
+#define TILE_MULTIPLIES_BY_WARPS 1
 #include <tilegym/tile/loops/warp_product.h>
 #endif
 #if TILE_SUMS_IN_DOUBLES
@@ -41,7 +42,7 @@ TILE_FN void multiply_tile(auto a, auto b, auto c, auto number, auto finish, Sca
                        auto scale = load<M, 1>(scales.of_a, row, k) * scales.template of_columns<N>(col, k);
                        sum += mma(a_tile, b_tile, zeros<M, N>()) * scale;
                    });
-#if defined(TILE_TARGET_CUDA) && !TILE_HOPPER
+#ifdef TILE_MULTIPLIES_BY_WARPS
         } else if constexpr (WarpProduct<M, N, K, decltype(a), decltype(b)>::IS_POSSIBLE) {
             sum = WarpProduct<M, N, K, decltype(a), decltype(b)>::run(a, b, i, j);
 #endif

@@ -34,11 +34,13 @@ typedef struct prepared_launch {
 } prepared_launch;
 
 static tg_status check_fit(const tgi_step *step, const tg_target *target, const tgi_jit_request *request,
-                           const tgi_cubin *cubin, const tg_kernel_report *report) {
+                           const tgi_cubin *cubin, tg_kernel_report *report) {
     tgi_needs needs;
     tgi_arrangement arrangement;
     tgi_read_needs(request, cubin, report, &needs);
-    return tgi_arrange(step, target, &needs, &arrangement);
+    tg_status status = tgi_arrange(step, target, &needs, &arrangement);
+    report->is_too_large = status != TG_OK;
+    return status;
 }
 
 static tg_status compile(const tgi_step *step, const tg_target *target, bool key_only,

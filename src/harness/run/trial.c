@@ -70,7 +70,18 @@ static tgh_outcome judge_decline(const tgh_trial *trial, const tg_target *target
     return elsewhere ? TGH_SKIPPED : TGH_DECLINED;
 }
 
-/* A plan that can be described but not made lacks a compiler or a library. */
+static bool has_too_large_a_kernel(const tgh_trial *trial, const tg_target *target) {
+    tg_plan *plan;
+    tg_kernel_report report = {0};
+    if (tgh_plan_for(trial->item, trial->impl, target, &plan) != TG_OK)
+        return false;
+    for (size_t step = 0; step < tg_plan_step_count(plan) && tg_plan_compile(plan, step, &report) == TG_OK;)
+        step++;
+    tg_plan_destroy(plan);
+    return report.is_too_large;
+}
+
+/* A plan that can be described but not made lacks a compiler or a library, unless its tiles are too large. */
 static tgh_outcome make_plan(rig *r) {
     const tgh_trial *trial = r->trial;
     tg_target target;
@@ -83,9 +94,10 @@ static tgh_outcome make_plan(rig *r) {
     r->call.call.backend = trial->impl->backend;
     status = tgh_keep_only_reason(tg_plan_create(trial->item->op->name, &r->call.call, &r->plan),
                                   trial->impl->backend);
+    if (status == TG_ERR_UNSUPPORTED && !tgh_lists("cpu,reference", trial->impl->backend))
+        return has_too_large_a_kernel(trial, &target) ? TGH_FAILED : TGH_SKIPPED;
     if (status != TG_OK)
-        return status == TG_ERR_UNSUPPORTED && !tgh_lists("cpu,reference", trial->impl->backend) ? TGH_SKIPPED
-                                                                                                 : TGH_FAILED;
+        return TGH_FAILED;
     if (!strcmp(tg_plan_backend(r->plan), trial->impl->backend))
         return TGH_PASSED;
     tg_fail(TG_ERR_RUNTIME, "the call went to %s instead", tg_plan_backend(r->plan));

@@ -44,7 +44,9 @@ static tg_status compile_step(tgh_compilation *compilation, const tg_plan *plan,
     if (!tgh_is_new(&compilation->seen,
                     tgi_hash_text(0, compilation->every_variant ? report.key : launch->kernel->name)))
         return TG_OK;
-    TG_TRY(tg_plan_compile(plan, step, &report));
+    tg_status status = tg_plan_compile(plan, step, &report);
+    if (status != TG_OK)
+        return report.is_too_large ? TG_ERR_COMPILE : status;
     if (report.spill_bytes > 0)
         return tg_fail(TG_ERR_COMPILE, "%s spills %d bytes beyond its %d registers", launch->kernel->name,
                        report.spill_bytes, report.registers);

@@ -104,7 +104,7 @@ static int check_case(const tgh_case *item, const tg_impl *impl, tgh_seen *seen)
         if (!is_new)
             continue;
         tg_status status = tg_plan_compile(plan, step, &report);
-        if (status == TG_ERR_UNSUPPORTED)
+        if (status == TG_ERR_UNSUPPORTED && !report.is_too_large)
             cr_skip_test("%s", tg_last_error());
         cr_assert_eq(status, TG_OK, "%s: %s", tgh_format(item).text, tg_last_error());
         check_ptx(report.key, tgh_format(item).text);

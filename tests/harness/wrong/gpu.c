@@ -1,5 +1,5 @@
 /* Faults that only a GPU can have. To keep compiles few, these take only f32 vectors. */
-#include <tilegym/op.h>
+#include <tilegym/tiling.h>
 
 typedef enum fault { NONE = 1, READS_PAST_END, WRITES_PAST_END, ILLEGAL_ADDRESS, SPILLS } fault;
 enum { THREADS = 256, BLOCKS_PER_SM = 6 };
@@ -31,6 +31,18 @@ KERNEL_BACKEND(gpu_reads_past_the_end, READS_PAST_END);
 KERNEL_BACKEND(gpu_writes_past_the_end, WRITES_PAST_END);
 KERNEL_BACKEND(gpu_illegal_address, ILLEGAL_ADDRESS);
 KERNEL_BACKEND(gpu_spills, SPILLS);
+
+TG_TILE_KERNEL(add_in_huge_tiles);
+
+static tg_status plan_huge_tiles(tg_planner *planner, const tg_problem *p) {
+    if (!is_f32_vector(p->out[0]))
+        return tg_decline(planner, "it takes only f32 vectors");
+    tg_launch launch = tg_mma_launch(planner, &add_in_huge_tiles_kernel, TG_SIZES({{64, 1024}}));
+    launch.blocks = tg_ceil_div(tg_cols(p->out[0]), launch.tile[1]);
+    return tg_record(planner, &launch,
+                     TG_ARGS(tg_arg_view(p->in[0]), tg_arg_view(p->in[1]), tg_arg_view(p->out[0])));
+}
+TG_IMPL(add, gpu_lacks_shared_memory, .plan = plan_huge_tiles);
 
 static tg_status run_on_default_stream(const void *state, const tg_problem *p, tg_stream stream,
                                        void *workspace) {

@@ -77,7 +77,7 @@ SIZE(tg_bound_problem, 3248); AT(tg_bound_problem, problem, 0); AT(tg_bound_prob
 SIZE(tg_kernel_report, 128); AT(tg_kernel_report, key, 0); AT(tg_kernel_report, was_cached, 65);
     AT(tg_kernel_report, seconds, 72); AT(tg_kernel_report, registers, 80);
     AT(tg_kernel_report, spill_bytes, 84); AT(tg_kernel_report, stack_bytes, 88);
-    AT(tg_kernel_report, serialised_wgmma, 92);
+    AT(tg_kernel_report, serialised_wgmma, 92); AT(tg_kernel_report, is_too_large, 93);
 SIZE(tg_host_view, 72); AT(tg_host_view, data, 0); AT(tg_host_view, rows, 8); AT(tg_host_view, cols, 16);
     AT(tg_host_view, row_stride, 24); AT(tg_host_view, col_stride, 32); AT(tg_host_view, dtype, 40);
     AT(tg_host_view, present, 44); AT(tg_host_view, slice_index, 48); AT(tg_host_view, first_slice, 56);

@@ -70,23 +70,38 @@ static tg_tolerance error(const tg_problem *p, int output) {
     return tgi_attention_error(p, cache_capacity(p), output);
 }
 
-/* The lengths are on the device, so this counts for full caches and even shares of the queries. */
-static double flops(const tg_problem *p) {
-    tgi_scoring rule = scoring(p);
-    int64_t count = tg_dim(p, "B");
-    double pairs =
-        count ? (double)count * tgi_visible_pairs(&rule, tg_dim(p, "Tq") / count, cache_capacity(p)) : 0;
-    return 2 * pairs * (double)tg_dim(p, "Hq") * (double)(tg_dim(p, "D") + tg_dim(p, "Dv"));
+/* Test data has uneven shares of the queries. Of each five sequences, the last two have a few keys and none.
+ * An odd number of sequences leaves rows over. */
+static int64_t test_start(const tg_problem *p, int64_t sequence) {
+    int64_t count = tg_dim(p, "B"), at = sequence % 7 == 6 ? sequence - 1 : sequence;
+    double jitter = at > 0 && at < count ? fmod((double)at * 0.618, 0.7) : 0;
+    return llround(((double)at - jitter) / fmax(1, (double)(count + count % 2)) * (double)tg_dim(p, "Tq"));
+}
+
+static int64_t test_length(const tg_problem *p, int64_t sequence) {
+    const double shares[] = {0.93, 1, 0.71, 0.04, 0};
+    return llround(shares[sequence % 5] * (double)cache_capacity(p));
 }
 
 static void fill_starts(const tg_problem *p, const tg_tensor *starts, uint64_t seed) {
-    tg_tensor ends = tg_narrow(starts, 0, 1, tg_dim(p, "B"));
-    tg_set(starts, 0, 0);
-    tgi_fill_group_ends(&ends, tg_dim(p, "Tq"), seed);
+    (void)seed;
+    for (int64_t sequence = 0; sequence <= tg_dim(p, "B"); sequence++)
+        tg_set(starts, sequence, (double)test_start(p, sequence));
 }
 
 static void fill_lengths(const tg_problem *p, const tg_tensor *kv_lens, uint64_t seed) {
-    tgi_fill_lengths(kv_lens, cache_capacity(p), seed);
+    (void)seed;
+    for (int64_t sequence = 0; sequence < tg_dim(p, "B"); sequence++)
+        tg_set(kv_lens, sequence, (double)test_length(p, sequence));
+}
+
+/* The lengths are on the device, so this counts those of the test data. */
+static double flops(const tg_problem *p) {
+    tgi_scoring rule = scoring(p);
+    double pairs = 0;
+    for (int64_t s = 0; s < tg_dim(p, "B"); s++)
+        pairs += tgi_visible_pairs(&rule, test_start(p, s + 1) - test_start(p, s), test_length(p, s));
+    return 2 * pairs * (double)tg_dim(p, "Hq") * (double)(tg_dim(p, "D") + tg_dim(p, "Dv"));
 }
 
 TG_OP(

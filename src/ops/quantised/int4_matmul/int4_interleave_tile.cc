@@ -4,10 +4,11 @@ using namespace tile;
 
 template <int ROWS, int COLS> TILE_FN void int4_interleave(View y, View w) {
     auto [i, j] = place<ROWS, COLS>(y);
+    auto rows = row_indices<ROWS>(i);
     auto cols = col_indices<COLS>(j);
     auto source = cols / 16 * 16 + cols % 2 * 8 + cols / 4 % 4;
     auto code_at = [=](auto from) {
-        return cast<int>(gather(w, row_indices<ROWS>(i), from)) >> cast<int>(cols / 2 % 2 * 4) & 15;
+        return cast<int>(gather(w, rows, from)) >> cast<int>(cols / 2 % 2 * 4) & 15;
     };
     store(y, i, j, cast<float>(code_at(source) | code_at(source + 4) << 4));
 }

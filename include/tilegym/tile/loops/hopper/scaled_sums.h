@@ -45,7 +45,9 @@ template <int M, int N, bool IS_TURNED, class Scales> class ScalesAhead {
     TILE_FN void read(unsigned block) {
         int rows = block < unsigned(scales.of_a.cols) ? rows_left : 0;
         const A *from = first_of_a + block * scales.of_a.col_stride;
-        __builtin_assume(__isGlobal(from) && __isGlobal(first_of_b));
+        // NVRTC 13.0 cannot ask this of a pointer to a struct.
+        if constexpr (same<A, float> && same<B, float>)
+            __builtin_assume(__isGlobal(from) && __isGlobal(first_of_b));
         TILE_UNROLL for (int n = 0; n < COUNT; ++n) {
             int row = IS_TURNED ? col_step(n) : row_step(n);
             of_a[n] = row < rows ? from[row * scales.of_a.row_stride] : A{};
