@@ -93,7 +93,7 @@ tg_status doctor_multiply(const char *backend, tg_device device);
 /* ---- choice.c ---- */
 
 /* Fills in the GPU's `backend` and `why`, once its rows are there. */
-void doctor_explain_choice(doctor_report *report, int gpu);
+void doctor_explain_choice(doctor_report *report, int ordinal);
 
 /* ---- print.c ---- */
 
