@@ -17,7 +17,6 @@ typedef struct attention_size {
     bool loads_lightly;  /* that leaves the registers for 128 keys */
     bool stores_itself;  /* the copy engine cannot take o, so its addresses need registers */
     bool has_tall_warps; /* with no wgmma, a warp that takes 32 queries reads half as much for each */
-    bool is_packed;      /* finding its sequence takes a block some registers */
     bool is_chained;     /* chain() overlaps the products: see <tilegym/tile/loops/hopper/chain.h> */
 } attention_size;
 
@@ -39,7 +38,7 @@ static attention_tile likeliest(const attention_size *size, const tg_target *tar
         attention_tile t = size->element_bytes == 4
                                ? (attention_tile){32, 16}
                                : (attention_tile){64, is_wide || size->loads_scores ? 32 : 64};
-        attention_tile tall = {128, size->d == PANEL && size->dv == PANEL ? 64 : size->is_packed ? 32 : 48};
+        attention_tile tall = {128, size->d == PANEL && size->dv == PANEL ? 64 : 48};
         if (size->has_tall_warps && fits(tall, size, target))
             return tall;
         while (t.m > 16 && !fits(t, size, target))
@@ -125,8 +124,7 @@ static tg_launch gpu_launch(tg_planner *planner, const tg_kernel *kernel, tgi_ti
     const tg_tensor *q = tiling->views[0], *k = tiling->views[1], *v = tiling->views[2];
     bool own_threads = tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC;
     attention_size size = {.element_bytes = (int)tg_dtype_size(q->dtype),
-                           .loads_scores = hints->loads_scores,
-                           .is_packed = hints->blocks_beyond > 0};
+                           .loads_scores = hints->loads_scores};
     bool has_runs = hints->key_run % LEAST_RUN == 0;
     size.is_chained = own_threads && tg_planner_target(planner)->arch == 90 && size.element_bytes == 2 &&
                       has_runs && tgi_fetches_rows(q) && tgi_fetches_rows(k) && tgi_fetches_rows(v);
@@ -134,10 +132,11 @@ static tg_launch gpu_launch(tg_planner *planner, const tg_kernel *kernel, tgi_ti
     size.d = width_of(q, size.is_chained);
     size.dv = width_of(v, size.is_chained);
     size.loads_lightly = loads_lightly(tiling, &size);
+    int widest_tall = hints->blocks_beyond ? PANEL : 128; /* to find its sequence takes a block registers */
     size.has_tall_warps = own_threads && tg_planner_target(planner)->arch != 90 && size.element_bytes == 2 &&
-                          !hints->loads_scores && !hints->key_run && !size.stores_itself && size.d <= 128 &&
-                          size.dv <= 128 && q->shape[2] > 64 && tgi_fetches_rows(q) && tgi_fetches_rows(k) &&
-                          tgi_fetches_rows(v);
+                          !hints->loads_scores && !hints->key_run && !size.stores_itself &&
+                          size.d <= widest_tall && size.dv <= widest_tall && q->shape[2] > 64 &&
+                          tgi_fetches_rows(q) && tgi_fetches_rows(k) && tgi_fetches_rows(v);
     attention_tile t = choose_tile(planner, &size);
     tgi_stage(tgi_arg_of(tiling, 0), t.m, size.d);
     int lines = t.n;

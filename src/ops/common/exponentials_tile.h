@@ -2,6 +2,10 @@
 #pragma once
 #include <tilegym/tile/tile.h>
 
+// x times a scale, rounded. A compiler may fuse a plain product into the subtraction of the shift. The
+// greatest value would then differ from the shift by its rounding error, which exp() magnifies.
+TILE_FN auto scaled(const auto &x, float scale) { return tile::fma(x, scale, 0.0f); }
+
 // Each row's sum of exp(x - shift). The shift is the row's maximum, or 0 if the row is all -inf.
 template <int ROWS> struct Exponentials { tile::Tile<float, ROWS, 1> shift, total; };
 

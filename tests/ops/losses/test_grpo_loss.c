@@ -19,3 +19,12 @@ Test(grpo_loss_backward, a_row_with_no_slope_may_hold_anything) {
                      TG_VALUES(2, 0)},
               .out = {TG_VALUES(1, -1, 0, 0)}, .tolerance = 1e-6);
 }
+
+Test(grpo_loss, a_large_offset_changes_nothing_at_any_temperature) {
+    TG_EXPECT("grpo_loss dtype=f32 batch=1 V=2 temperature=1.5 old_logp=1",
+              .in = {TG_VALUES(1e30), TG_VALUES(0), TG_VALUES(1), TG_VALUES(-0.6931472)},
+              .out = {TG_VALUES(-1)}, .tolerance = 1e-6);
+    TG_EXPECT("grpo_loss_backward dtype=f32 batch=1 V=2 temperature=1.5",
+              .in = {TG_VALUES(1), TG_VALUES(1e6), TG_VALUES(0), TG_VALUES(666667.36), TG_VALUES(3)},
+              .out = {TG_VALUES(1, -1)}, .tolerance = 1e-6);
+}

@@ -21,6 +21,14 @@ Test(cross_entropy, a_large_offset_changes_nothing) {
               .out = {TG_VALUES(-1, 1)}, .tolerance = 1e-6);
 }
 
+Test(cross_entropy, a_large_offset_changes_nothing_at_any_scale) {
+    TG_EXPECT("cross_entropy dtype=f32 N=1 V=2 logit_scale=0.3", .in = {TG_VALUES(1e30), TG_VALUES(0)},
+              .out = {TG_VALUES(0.6931472)}, .tolerance = 1e-6);
+    TG_EXPECT("cross_entropy_backward dtype=f32 N=1 V=2 logit_scale=0.3",
+              .in = {TG_VALUES(2), TG_VALUES(1e6), TG_VALUES(0), TG_VALUES(300000.69)},
+              .out = {TG_VALUES(-0.3, 0.3)}, .tolerance = 1e-6);
+}
+
 Test(cross_entropy, an_ignored_row_may_hold_anything) {
     TG_EXPECT("cross_entropy N=1 V=2 ignore_index=0", .in = {TG_VALUES(NAN), TG_VALUES(0)},
               .out = {TG_VALUES(0)});

@@ -11,8 +11,8 @@ TILE_FN void grpo_loss(View logits, IndexView tokens, View advantages, View old_
     auto sums = no_exponentials<ROWS>();
     Index steps = !mask || any(counts) ? tiles<COLS>(logits.cols) : 0;
     for (Index j = 0; j < steps; ++j)
-        add_exponentials(sums, load<ROWS, COLS>(logits, bid(), j, -inf) * sharpness);
-    auto logp = (chosen * sharpness - sums.shift) - log(sums.total);
+        add_exponentials(sums, scaled(load<ROWS, COLS>(logits, bid(), j, -inf), sharpness));
+    auto logp = (scaled(chosen, sharpness) - sums.shift) - log(sums.total);
 
     auto advantage = load<ROWS, 1>(advantages, bid(), 0);
     auto ratio = select(isnan(logp), logp, 1.0f), kl = zeros<ROWS, 1>();
@@ -56,7 +56,7 @@ TILE_FN void grpo_loss_backward(View logits, IndexView tokens, View grad, View l
                          slope * load<ROWS, 1>(grad, bid(), 0) * sharpness, nan_value);
     auto rest = lse_remainder<ROWS, COLS>(logits, bid(), lse, Terms{TGI_SCALED, sharpness, 0, 0, 0});
     for (Index j = 0; j < tiles<COLS>(logits.cols); ++j) {
-        auto chance = exp(load<ROWS, COLS>(logits, bid(), j) * sharpness - lse - rest);
+        auto chance = exp(scaled(load<ROWS, COLS>(logits, bid(), j), sharpness) - lse - rest);
         auto rise = select(col_indices<COLS>(j) == token, 1.0f - chance, -chance);
         store(dlogits, bid(), j, select(counts, rise * factor, 0.0f));
     }

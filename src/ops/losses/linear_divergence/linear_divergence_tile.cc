@@ -11,8 +11,8 @@ TILE_FN void chunk_divergences(View student, View teacher, IndexView mask, View 
     auto ours = no_exponentials<ROWS>(), theirs = no_exponentials<ROWS>();
     for (Index j = 0; j < steps; ++j) {
         auto s = load<ROWS, COLS>(student, bid(), j, -inf), t = load<ROWS, COLS>(teacher, bid(), j, -inf);
-        add_exponentials(ours, s * sharpness);
-        add_exponentials(theirs, t * sharpness);
+        add_exponentials(ours, scaled(s, sharpness));
+        add_exponentials(theirs, scaled(t, sharpness));
     }
     auto our_shift = ours.shift, our_log = log(ours.total), their_shift = theirs.shift,
          their_log = log(theirs.total);
@@ -21,9 +21,9 @@ TILE_FN void chunk_divergences(View student, View teacher, IndexView mask, View 
     for (int pass = 0; pass < (slopes ? 2 : 1); ++pass) {
         for (Index j = 0; j < steps; ++j) {
             auto s = load<ROWS, COLS>(student, bid(), j, -inf), t = load<ROWS, COLS>(teacher, bid(), j, -inf);
-            auto q = chance_of(s * sharpness - our_shift - our_log, true);
+            auto q = chance_of(scaled(s, sharpness) - our_shift - our_log, true);
             auto term = term_of(kind, {target_share, model_share}, q,
-                                chance_of(t * sharpness - their_shift - their_log, true), true);
+                                chance_of(scaled(t, sharpness) - their_shift - their_log, true), true);
             if (pass == 0) {
                 loss += row_sum(term.value);
                 slope_sum += row_sum(term.slope);

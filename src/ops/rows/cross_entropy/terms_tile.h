@@ -12,9 +12,9 @@ struct Terms {
 
 template <class X> TILE_FN X shaped(X x, const Terms &terms) {
     if (terms.kinds & TGI_CAPPED)
-        x = tanh(x * (terms.scale / terms.cap)) * terms.cap;
+        x = scaled(tanh(x * (terms.scale / terms.cap)), terms.cap);
     else if (terms.kinds & TGI_SCALED)
-        x = x * terms.scale;
+        x = scaled(x, terms.scale);
     return x;
 }
 
