@@ -132,11 +132,11 @@ static tg_launch gpu_launch(tg_planner *planner, const tg_kernel *kernel, tgi_ti
     size.d = width_of(q, size.is_chained);
     size.dv = width_of(v, size.is_chained);
     size.loads_lightly = loads_lightly(tiling, &size);
-    int widest_tall = hints->blocks_beyond ? PANEL : 128; /* to find its sequence takes a block registers */
+    bool is_packed = hints->blocks_beyond > 0; /* finding its sequence takes a block some registers */
     size.has_tall_warps = own_threads && tg_planner_target(planner)->arch != 90 && size.element_bytes == 2 &&
-                          !hints->loads_scores && !hints->key_run && !size.stores_itself &&
-                          size.d <= widest_tall && size.dv <= widest_tall && q->shape[2] > 64 &&
-                          tgi_fetches_rows(q) && tgi_fetches_rows(k) && tgi_fetches_rows(v);
+                          !hints->loads_scores && !hints->key_run && !is_packed && !size.stores_itself &&
+                          size.d <= 128 && size.dv <= 128 && q->shape[2] > 64 && tgi_fetches_rows(q) &&
+                          tgi_fetches_rows(k) && tgi_fetches_rows(v);
     attention_tile t = choose_tile(planner, &size);
     tgi_stage(tgi_arg_of(tiling, 0), t.m, size.d);
     int lines = t.n;
