@@ -16,6 +16,7 @@ typedef struct attention_size {
     bool loads_scores;
     bool loads_lightly;  /* that leaves the registers for 128 keys */
     bool stores_itself;  /* the copy engine cannot take o, so its addresses need registers */
+    bool is_reordered;   /* so do the places of k's and v's runs */
     bool has_tall_warps; /* with no wgmma, a warp that takes 32 queries reads half as much for each */
     bool is_chained;     /* chain() overlaps the products: see <tilegym/tile/loops/hopper/chain.h> */
 } attention_size;
@@ -47,9 +48,8 @@ static attention_tile likeliest(const attention_size *size, const tg_target *tar
     }
     if (size->loads_scores)
         return (attention_tile){128, is_wide ? 32 : size->loads_lightly ? 128 : 64};
-    if (size->d == PANEL && size->dv == PANEL &&
-        !size->stores_itself) /* the softmax takes as long as the products */
-        return (attention_tile){192, 128};
+    if (size->d == PANEL && size->dv == PANEL && !size->stores_itself && !size->is_reordered)
+        return (attention_tile){192, 128}; /* the softmax takes as long as the products */
     return (attention_tile){128, is_wide || size->d > 192 ? 64 : size->d > 128 ? 96 : 128};
 }
 
@@ -124,7 +124,8 @@ static tg_launch gpu_launch(tg_planner *planner, const tg_kernel *kernel, tgi_ti
     const tg_tensor *q = tiling->views[0], *k = tiling->views[1], *v = tiling->views[2];
     bool own_threads = tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC;
     attention_size size = {.element_bytes = (int)tg_dtype_size(q->dtype),
-                           .loads_scores = hints->loads_scores};
+                           .loads_scores = hints->loads_scores,
+                           .is_reordered = hints->key_run != 0};
     bool has_runs = hints->key_run % LEAST_RUN == 0;
     size.is_chained = own_threads && tg_planner_target(planner)->arch == 90 && size.element_bytes == 2 &&
                       has_runs && tgi_fetches_rows(q) && tgi_fetches_rows(k) && tgi_fetches_rows(v);
@@ -134,7 +135,7 @@ static tg_launch gpu_launch(tg_planner *planner, const tg_kernel *kernel, tgi_ti
     size.loads_lightly = loads_lightly(tiling, &size);
     bool is_packed = hints->blocks_beyond > 0; /* finding its sequence takes a block some registers */
     size.has_tall_warps = own_threads && tg_planner_target(planner)->arch != 90 && size.element_bytes == 2 &&
-                          !hints->loads_scores && !hints->key_run && !is_packed && !size.stores_itself &&
+                          !size.loads_scores && !size.is_reordered && !is_packed && !size.stores_itself &&
                           size.d <= 128 && size.dv <= 128 && q->shape[2] > 64 && tgi_fetches_rows(q) &&
                           tgi_fetches_rows(k) && tgi_fetches_rows(v);
     attention_tile t = choose_tile(planner, &size);
