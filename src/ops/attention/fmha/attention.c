@@ -84,3 +84,11 @@ void tgi_fill_page_table(const tg_problem *p, const tg_tensor *table, uint64_t s
     for (int64_t i = 0; pages > 0 && i < tg_element_count(table); i++)
         tg_set(table, i, (double)(((int64_t)(seed % 1009) + i * 100003) % pages));
 }
+
+tg_status tgi_check_page_room(const tg_problem *p) {
+    long long entries = tg_dim(p, "P"), page_size = tg_dim(p, "page_size");
+    if ((double)entries * (double)page_size <= 0x1p30 && page_size <= 1 << 30)
+        return TG_OK;
+    return tg_fail(TG_ERR_SHAPE, "a sequence has room for %lld pages of %lld keys; the limit is 2^30 keys",
+                   entries, page_size);
+}

@@ -63,6 +63,8 @@ tg_tolerance tgi_attention_error(const tg_problem *p, int64_t keys, int output);
 void tgi_fill_lengths(const tg_tensor *kv_lens, int64_t capacity, uint64_t seed);
 /* A `fill` for a table of the op's `pages`. */
 void tgi_fill_page_table(const tg_problem *p, const tg_tensor *table, uint64_t seed);
+/* A `check` that P pages of page_size keys are not too many. */
+tg_status tgi_check_page_room(const tg_problem *p);
 
 /* An index along an extent of `p`, which may be a slice, as one along that of the whole problem. */
 static inline int64_t tgi_in_whole(const tg_problem *p, const char *dim, int64_t index) {

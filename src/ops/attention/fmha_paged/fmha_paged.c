@@ -58,11 +58,7 @@ static void reference(const tg_problem *p) {
 }
 
 static tg_status check(const tg_problem *p) {
-    long long entries = tg_dim(p, "P"), page_size = tg_dim(p, "page_size");
-    if ((double)entries * (double)page_size > 0x1p30 || page_size > 1 << 30)
-        return tg_fail(TG_ERR_SHAPE,
-                       "a sequence has room for %lld pages of %lld keys; the limit is 2^30 keys", entries,
-                       page_size);
+    TG_TRY(tgi_check_page_room(p));
     return tg_attention_check(p);
 }
 

@@ -36,14 +36,6 @@ static void reference(const tg_problem *p) {
     }
 }
 
-static tg_status check(const tg_problem *p) {
-    long long entries = tg_dim(p, "P"), page_size = tg_dim(p, "page_size");
-    if ((double)entries * (double)page_size <= 0x1p30)
-        return TG_OK;
-    return tg_fail(TG_ERR_SHAPE, "a sequence has room for %lld pages of %lld keys; the limit is 2^30 keys",
-                   entries, page_size);
-}
-
 /* The part of a score that is the less exact decides. */
 static tg_tolerance error(const tg_problem *p, int output) {
     double scale = tg_attr_float(p, "scale");
@@ -77,7 +69,8 @@ TG_OP(
     .attrs =
         {{"scale", TG_ATTR_FLOAT, .required = true,
           .doc = "Multiplies a score. It comes from the model's head size, which the operands do not show."}},
-    .check = check, .reference = reference, .independent = "B H", .error = error, .flops = flops,
+    .check = tgi_check_page_room, .reference = reference, .independent = "B H", .error = error,
+    .flops = flops,
     .cases = TG_LINES("B=2 H=3 S=11 scale=0.07 kv_lens=1 lse=1",
                       "dtype=bf16 B=5 H=16 S=400 scale=0.07 kv_lens=1 lse=1",
                       "dtype=bf16 B=5 H=16 scale=0.07 kv_lens=1 page_table=1 pages=40 page_size=5,16,64 P=7",
