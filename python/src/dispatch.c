@@ -100,19 +100,18 @@ static bool is_missing(const request *self, int output) {
 }
 
 /* Spares the commonest outputs the cost of tg_infer. The call itself still checks everything. */
-static bool allocate_twin(request *self, const operand *leader, int index) {
-    int model = layout_twin_of(self->op, &self->call, index);
-    if (model < 0 || self->names_stream || !leader->library->is_torch ||
-        self->in[model].library != leader->library)
+static bool allocate_twin(request *self, const operand *leader) {
+    if (!layout_has_twins(self->op, &self->call) || self->names_stream || !leader->library->is_torch ||
+        self->in[0].library != leader->library)
         return true;
-    if (!allocate(self, leader, self->call.in[model], self->op->outputs[index].name, &self->out[index]))
+    if (!allocate(self, leader, self->call.in[0], self->op->outputs[0].name, &self->out[0]))
         return false;
-    self->call.out[index] = &self->out[index].tensor;
-    return self->is_allocated[index] = true;
+    self->call.out[0] = &self->out[0].tensor;
+    return self->is_allocated[0] = true;
 }
 
 static bool allocate_outputs(request *self, const operand *leader) {
-    if (is_missing(self, 0) && !allocate_twin(self, leader, 0))
+    if (is_missing(self, 0) && !allocate_twin(self, leader))
         return false;
     bool any_is_missing = false;
     for (int index = 0; index < self->output_count; index++)

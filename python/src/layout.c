@@ -52,21 +52,21 @@ static bool has_same_shape(const tg_tensor *a, const tg_tensor *b) {
     return a->rank == b->rank && memcmp(a->shape, b->shape, (size_t)a->rank * sizeof *a->shape) == 0;
 }
 
-int layout_twin_of(const tg_op *op, const tg_call *call, int output) {
-    const tg_operand_spec *own = &op->outputs[output], *first = op->inputs;
+bool layout_has_twins(const tg_op *op, const tg_call *call) {
+    const tg_operand_spec *own = op->outputs, *first = op->inputs;
     const tg_tensor *model = call->in[0];
     if (!model || !(TG_TYPE(model->dtype) & TG_FLOATS) || !own->like || strcmp(own->like, first->name) != 0 ||
         strcmp(own->shape, first->shape) != 0 || own->transposed_by || first->transposed_by ||
         own->when_given.input || first->when_given.input || own->in_place_only)
-        return -1;
+        return false;
     int64_t stride = 1;
     for (int axis = model->rank; axis-- > 0; stride *= model->shape[axis])
         if (model->stride[axis] != stride || model->shape[axis] == 0)
-            return -1;
+            return false;
     for (int index = 1; first->broadcast && index < TG_MAX_INPUTS; index++)
         if (call->in[index] && !has_same_shape(call->in[index], model))
-            return -1;
-    return 0;
+            return false;
+    return true;
 }
 
 bool layout_is_same(const tg_tensor *a, const tg_tensor *b) {

@@ -17,9 +17,8 @@ layout_model layout_model_of(const tg_op *op, int output);
  * expanded or reversed leaves them as they are. */
 void layout_follow(const tg_op *op, const tg_call *call, int output, tg_tensor *tensor);
 
-/* The input whose type, shape and row-major strides an output is sure to have, if the call is valid; or -1.
- */
-int layout_twin_of(const tg_op *op, const tg_call *call, int output);
+/* Whether a valid call's first output has its first input's type, shape and row-major strides. */
+bool layout_has_twins(const tg_op *op, const tg_call *call);
 
 bool layout_is_same(const tg_tensor *a, const tg_tensor *b);
 
