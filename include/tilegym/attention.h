@@ -10,6 +10,8 @@ extern "C" {
 
 /* ---- The plan ---- */
 
+#define TG_MASK_BLOCK 128 /* the queries, and the keys, in a block of a block mask */
+
 typedef struct tg_attention_hints {
     int64_t blocks_beyond; /* in each slice, beyond one for each whole tile of queries; 0 means one for the
                               rest */
@@ -17,7 +19,8 @@ typedef struct tg_attention_hints {
     bool loads_scores; /* the kernel loads a value for each score, as from a mask, which takes registers */
     bool has_tails;    /* q and k are joined() with the fifth and sixth views */
     int64_t key_run;   /* if k and v are reordered(): each so many keys, from the first, are rows in order */
-    uint64_t reserved[3];
+    uint64_t has_block_mask; /* the kernel calls attend_blocks(), which needs no `key_run` */
+    uint64_t reserved[2];
 } tg_attention_hints;
 
 /* For `template <int M, int N, int D, int DV>` that calls attend() or chain(), and whose first views are

@@ -17,6 +17,7 @@ typedef struct attention_size {
     bool loads_lightly;  /* that leaves the registers for 128 keys */
     bool stores_itself;  /* the copy engine cannot take o, so its addresses need registers */
     bool is_reordered;   /* so do the places of k's and v's runs */
+    bool has_block_mask; /* no tile may lie across two of its blocks */
     bool has_tall_warps; /* with no wgmma, a warp that takes 32 queries reads half as much for each */
     bool is_chained;     /* chain() overlaps the products: see <tilegym/tile/loops/hopper/chain.h> */
 } attention_size;
@@ -27,6 +28,8 @@ static int width_of(const tg_tensor *t, bool in_panels) {
 }
 
 static bool fits(attention_tile t, const attention_size *size, const tg_target *target) {
+    if (size->has_block_mask && (TG_MASK_BLOCK % t.m != 0 || TG_MASK_BLOCK % t.n != 0))
+        return false;
     int bytes = size->element_bytes * (t.m * size->d + DEPTH * t.n * (size->d + size->dv));
     return bytes + (size->is_chained ? t.m * OUTBOX_BYTES_PER_ROW : 0) + TGI_BARRIER_BYTES <=
            target->shared_bytes;
@@ -51,7 +54,8 @@ static attention_tile likeliest(const attention_size *size, const tg_target *tar
         return (attention_tile){128, is_wide ? 32 : size->loads_lightly ? 128 : 64};
     if (size->d == PANEL && size->dv == PANEL && !size->stores_itself && !size->is_reordered)
         return (attention_tile){192, 128}; /* the softmax takes as long as the products */
-    return (attention_tile){128, is_wide || size->d > 192 ? 64 : size->d > 128 ? 96 : 128};
+    bool is_widest = is_wide || size->d > (size->has_block_mask ? 128 : 192);
+    return (attention_tile){128, is_widest ? 64 : size->d > 128 ? 96 : 128};
 }
 
 static bool has_registers(attention_tile t, const attention_size *size) {
@@ -126,7 +130,8 @@ static tg_launch gpu_launch(tg_planner *planner, const tg_kernel *kernel, tgi_ti
     bool own_threads = tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC;
     attention_size size = {.element_bytes = (int)tg_dtype_size(q->dtype),
                            .loads_scores = hints->loads_scores,
-                           .is_reordered = hints->key_run != 0};
+                           .is_reordered = hints->key_run != 0,
+                           .has_block_mask = hints->has_block_mask != 0};
     bool has_runs = hints->key_run % LEAST_RUN == 0;
     int tail = hints->has_tails ? PANEL : 0;
     bool is_fetched = tgi_fetches_rows(q) && tgi_fetches_rows(k) && tgi_fetches_rows(v) &&
@@ -170,6 +175,8 @@ tg_status tg_plan_attention(tg_planner *planner, const tg_kernel *kernel, const 
                             const tg_arg *args) {
     tgi_tiling tiling;
     tg_attention_hints given = hints ? *hints : (tg_attention_hints){0};
+    if (given.has_block_mask)
+        given.key_run = TG_MASK_BLOCK;
     TG_TRY(tgi_tiling_start(&tiling, kernel, args, given.has_tails ? 6 : 4));
     TG_TRY(check_views(kernel, tiling.views));
     tg_tensor *q = tiling.views[0], *k = tiling.views[1], *v = tiling.views[2];

@@ -68,10 +68,14 @@ def flex_cases(
         packed(dense),
     )
     fast, dense = both(alibi, documents)
+    mask = create_block_mask(documents, None, None, s, s)
+    lists = mask.full_kv_num_blocks, mask.full_kv_indices, mask.kv_num_blocks, mask.kv_indices
+    positions = (at - starts[document - 1]).int()
     yield Case(
         f"attention/alibi-documents/h{h}s{s}d{d}",
-        lambda: qkv(1, h, s, d),
+        lambda: (*qkv(1, h, s, d), slopes, positions, *(each[0, 0] for each in lists)),
         {"flex": fast},
+        "alibi_documents",
         flops=flops,
         oracle=dense,
     )

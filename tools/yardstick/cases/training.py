@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from cases.case import Case, Function, Inputs, eager_and_compiled, liger, randn
+from cases.trained import ours
 
 
 def loss_cases(t: int = 4096, d: int = 4096, vocabulary: int = 128256) -> Iterator[Case]:
@@ -30,11 +31,19 @@ def loss_cases(t: int = 4096, d: int = 4096, vocabulary: int = 128256) -> Iterat
                 )[4:6]
             )
 
+    def tilegym(x: Tensor, w: Tensor, target: Tensor) -> Tensor:
+        return ours("linear_cross_entropy")(x, w, target) / t
+
     unfused = {name: with_gradients(fn) for name, fn in eager_and_compiled(plain).items()}
     yield Case(
         f"linear_cross_entropy/with-gradients/{t}x{vocabulary}x{d}",
         lambda: (randn(t, d), randn(vocabulary, d) / d**0.5, torch.randint(vocabulary, (t,), device="cuda")),
-        {"liger*": fused, "liger-chunk8*": partial(fused, chunk=8), **unfused},
+        {
+            "liger*": fused,
+            "liger-chunk8*": partial(fused, chunk=8),
+            **unfused,
+            "tilegym": with_gradients(tilegym),
+        },
         flops=6.0 * t * d * vocabulary,
         oracle=unfused["torch"],
     )
