@@ -18,6 +18,7 @@ tg_test_outcome tg_test_op(const char *op, tg_test_part part) {
     tgh_check check = {.backends = tgh_default_backends(),
                        .parts = part,
                        .adds_gpu_plans = !gpu_tiles || strcmp(gpu_tiles, "0") != 0,
+                       .compiles_for = getenv("TILEGYM_TEST_ARCH"),
                        .all = all && !strcmp(all, "1"),
                        .workers = tgi_core_count() < MOST_WORKERS ? tgi_core_count() : MOST_WORKERS,
                        .seconds = TGH_DEFAULT_SECONDS,

@@ -229,7 +229,8 @@ tg_status tgh_list_jobs(tgh_agenda *agenda) {
         if (agenda->check->each_kernel)
             keep_each_kernel(agenda, first);
         for (const char *const *arch = TGH_ARCHS; *arch; arch++)
-            if (compiles(agenda->check, tally->impl) && !agenda->has_gpu)
+            if (compiles(agenda->check, tally->impl) && !agenda->has_gpu &&
+                tgh_lists(agenda->check->compiles_for, *arch))
                 agenda->jobs[agenda->job_count++] = (tgh_job){tally, .arch = *arch};
     }
     qsort(agenda->jobs, agenda->job_count, sizeof *agenda->jobs, compare_jobs);
