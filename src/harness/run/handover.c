@@ -95,7 +95,7 @@ void *tgh_unpack_agenda(char *from) {
     head->check.backends = head->check.backends ? head->backends : NULL;
     head->check.failures = stream_of(head->failures);
     head->check.summary = stream_of(head->summary);
-    head->check.on_cpu = NULL; /* it only served to list the jobs */
+    head->check.on_cpu = head->check.compiles_for = NULL; /* they only served to list the jobs */
     head->agenda.check = &head->check;
     head->agenda.tallies = all.tallies;
     head->agenda.jobs = all.jobs;
