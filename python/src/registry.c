@@ -80,10 +80,10 @@ PyObject *native_describe_rules(PyObject *Py_UNUSED(module), PyObject *name) {
         if (!spec->name)
             continue;
         layout_model model = output < 0 ? (layout_model){-1, 0} : layout_model_of(op, output);
-        append(&list,
-               Py_BuildValue("Nzzzzii", PyBool_FromLong(spec->broadcast), spec->transposed_by,
-                             spec->when_given.input, spec->when_given.shape,
-                             spec->in_place_only ? spec->in_place : NULL, model.input, model.fixed_axes));
+        append(&list, Py_BuildValue("Nzzzziiz", PyBool_FromLong(spec->broadcast), spec->transposed_by,
+                                    spec->when_given.input, spec->when_given.shape,
+                                    spec->in_place_only ? spec->in_place : NULL, model.input,
+                                    model.fixed_axes, spec->in_place));
     }
     return Py_BuildValue("NzzN", list, op->backward, op->splits, PyBool_FromLong(op->flops != NULL));
 }

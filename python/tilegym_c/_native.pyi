@@ -9,7 +9,7 @@ class _Array(Protocol):
 
 _Operand: TypeAlias = tuple[str, str, list[str], str | None, bool]
 _Attribute: TypeAlias = tuple[str, bool | int | float | str, bool, bool, str | None, str | None]
-_Rules: TypeAlias = tuple[bool, str | None, str | None, str | None, str | None, int, int]
+_Rules: TypeAlias = tuple[bool, str | None, str | None, str | None, str | None, int, int, str | None]
 _Op: TypeAlias = tuple[str, str | None, list[_Operand], list[_Operand], list[_Attribute], list[str]]
 
 version: str

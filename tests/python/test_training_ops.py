@@ -142,6 +142,23 @@ def test_linear_cross_entropy_with_every_term(device: str) -> None:
     agree(device, [(6, 5), (24, 5), WIDTH], ours, theirs)
 
 
+def test_the_last_backward_scales_the_slopes_where_they_lie(device: str) -> None:
+    x, w = (torch.randn(shape, device=device, requires_grad=True) for shape in [(6, 5), (24, 5)])
+    loss = tg.linear_cross_entropy(x, w, TARGET.to(device))
+    address = next(slope.data_ptr() for slope in loss.grad_fn.saved_tensors if slope.shape == w.shape)
+    (kept,) = torch.autograd.grad(3 * loss, w, retain_graph=True)
+    (3 * loss).backward()
+    assert w.grad.data_ptr() == address != kept.data_ptr()
+    assert torch.equal(w.grad, kept)
+
+
+def test_a_slope_that_the_caller_holds_is_left_alone(device: str) -> None:
+    x, w = (torch.randn(shape, device=device, requires_grad=True) for shape in [(6, 5), (24, 5)])
+    loss, slope = tg.linear_cross_entropy(x, w, TARGET.to(device), want="weight_slope")
+    (3 * loss).backward()
+    torch.testing.assert_close(w.grad, 3 * slope.detach())
+
+
 def divergence(kind: str, log_q: Tensor, log_p: Tensor) -> Tensor:
     def kl(log_from: Tensor, log_to: Tensor) -> Tensor:
         return F.kl_div(log_to, log_from, log_target=True, reduction="none").sum(-1)

@@ -1,6 +1,7 @@
 """One autograd function for each op, which makes the calls that its schema's `backward` names."""
 
 import functools
+from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -20,12 +21,21 @@ class _Plan:
     """For one choice of the inputs that need gradients, and of the outputs that the caller wants."""
 
     steps: tuple[tuple[Step, tuple[str, ...]], ...]  # each with the optional outputs to ask of it
+    spares: tuple[int | None, ...]  # for each step, the input that its output may overwrite
     want: tuple[str, ...]  # the caller's, and those that the steps read
     saved: tuple[int, ...]  # places
     read_gradients: frozenset[int]  # outputs
     lacking: tuple[str, ...]  # inputs that no step gives a gradient
     reads_extents: bool
     left_out: tuple[None, ...]  # one for each input after the caller's last
+
+
+def _spare_input(op: Schema, step: Step, spent: set[int]) -> int | None:
+    may_overwrite = (op.outputs[0].in_place or "").split() if len(op.outputs) == 1 else []
+    pairs = enumerate(zip(op.inputs, step.places, strict=True))
+    return next(
+        (index for index, (slot, place) in pairs if place in spent and slot.name in may_overwrite), None
+    )
 
 
 def _plan(
@@ -38,17 +48,19 @@ def _plan(
         if gradients:
             asked = tuple(schemas[step.op].outputs[output].name for _, output in gradients)
             steps.append((replace(step, gradients=gradients), asked))
-    places = {place for step, _ in steps for place in step.places if place is not None}
+    places = Counter(place for step, _ in steps for place in step.places if place is not None)
     first_output, first_gradient = len(schema.inputs), len(schema.inputs) + len(schema.outputs)
-    hidden = [
-        slot.name
+    hidden = {
+        first_output + index: slot.name
         for index, slot in enumerate(schema.outputs)
         if slot.optional and slot.name not in want and first_output + index in places
-    ]
+    }
+    spent = {place for place in hidden if places[place] == 1}
     given = {index for step, _ in steps for index, _ in step.gradients}
     return _Plan(
         steps=tuple(steps),
-        want=(*want, *hidden),
+        spares=tuple(_spare_input(schemas[step.op], step, spent) for step, _ in steps),
+        want=(*want, *hidden.values()),
         saved=tuple(place for place in sorted(places) if place < first_gradient),
         read_gradients=frozenset(place - first_gradient for place in places if place >= first_gradient),
         lacking=tuple(schema.inputs[index].name for index in sorted(needed - given)),
@@ -81,6 +93,10 @@ def _arguments(op: Schema, step: Step, values: list[Tensor | None], ctx: Any) ->
     if "deterministic" in op.defaults and torch.are_deterministic_algorithms_enabled():
         attrs["deterministic"] = True
     return tuple(inputs), attrs | {"backend": ctx.attrs.get("backend")}
+
+
+def _is_last_backward() -> bool:
+    return not torch.is_grad_enabled() and not torch._C._autograd._get_current_graph_task_keep_graph()
 
 
 def only_wanted(schema: Schema, outputs: Tensors, want: tuple[str, ...]) -> Tensors:
@@ -124,8 +140,10 @@ def function_of(schema: Schema, schemas: Mapping[str, Schema], runs: Mapping[str
         for place, tensor in zip(plan.saved, ctx.saved_tensors, strict=True):
             values[place] = tensor
         ctx.attrs = schema.with_defaults(attrs)
-        for step, asked in plan.steps:
+        for (step, asked), spare in zip(plan.steps, plan.spares, strict=True):
             inputs, own_attrs = _arguments(schemas[step.op], step, values, ctx)
+            if spare is not None and _is_last_backward():
+                own_attrs["out"] = inputs[spare]
             outputs = runs[step.op](inputs, asked, own_attrs)
             for index, output in step.gradients:
                 results[index] = outputs[output]  # autograd sums over broadcast axes, and converts the type

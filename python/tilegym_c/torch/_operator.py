@@ -65,8 +65,15 @@ def _function(schema: Schema) -> Callable[..., Any]:
         return tuple([next(made) if place < 0 else inputs[place] for place in updates])
 
     def run(inputs: Tensors, want: tuple[str, ...], attrs: Attrs) -> Tensors:
-        is_direct = route(inputs, _PLAIN_TYPES) == _DIRECT
-        return (direct if is_direct else by_dispatcher)(inputs, want, attrs)
+        """An `out` among `attrs` is only an offer."""
+        spare = attrs.pop("out", None)
+        if route(inputs, _PLAIN_TYPES) != _DIRECT:
+            return by_dispatcher(inputs, want, attrs)
+        return (
+            direct(inputs, want, attrs)
+            if spare is None
+            else direct(inputs, (), attrs | {"out": spare.detach()})
+        )
 
     def in_order(inputs: Tensors, named: Attrs) -> Tensors:
         """Moves the inputs out of `named`."""

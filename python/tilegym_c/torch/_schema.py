@@ -50,6 +50,7 @@ class Slot:
     updates: str | None  # the input that an output must overwrite
     model: int
     fixed_axes: int
+    in_place: str | None  # the inputs that an output may overwrite
 
     def pattern_in(self, given: dict[str, Tensor], attrs: Attrs) -> Pattern:
         """As it lies in a call with these inputs."""

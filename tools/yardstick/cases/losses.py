@@ -1,12 +1,13 @@
 """Cross entropy with its further terms, the divergences and GRPO, against Liger and torch.compile."""
 
 from collections.abc import Iterator
+from unittest.mock import patch
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from cases.case import BF16, F32, Case, Function, Inputs, randn
+from cases.case import BF16, F32, Case, Function, Inputs, liger, randn
 from cases.trained import both_passes, liger_function, ours
 
 
@@ -126,8 +127,16 @@ def distillation_cases(
             (x @ w.T).float().log_softmax(-1), (teacher_x @ teacher_w.T).float().log_softmax(-1)
         )
 
+    fused = liger_function("fused_linear_jsd", "LigerFusedLinearJSDFunction")
+
+    def in_larger_chunks(*operands: Tensor) -> Tensor:
+        """Liger keeps its faster setting for later cards."""
+        with patch.object(liger("fused_linear_jsd"), "_max_capability", return_value=100):
+            return fused(*operands)
+
     contenders = {
-        "liger*": liger_function("fused_linear_jsd", "LigerFusedLinearJSDFunction"),
+        "liger*": fused,
+        "liger-chunk8*": in_larger_chunks,
         "tilegym": lambda *operands: ours("linear_divergence")(*operands, kind="jensen_shannon") / t,
     }
     flops = 2.0 * t * vocabulary * (d + dt), 2.0 * t * vocabulary * (3 * d + dt)

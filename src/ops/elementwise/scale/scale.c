@@ -13,8 +13,21 @@ TG_OP(scale, .doc = "y = x * factor. Unlike mul, it takes an f32 factor for an x
       .large_cases = TG_LINES("dtype=bf16 shape=58255x36872 factor.shape=scalar"));
 
 TG_TILE_KERNEL(mul);
+TG_TILE_KERNEL(scale_alike);
+
+static bool has_one_value(const tg_tensor *t) {
+    for (int axis = 0; axis < t->rank; axis++)
+        if (t->shape[axis] != 1 && t->stride[axis] != 0)
+            return false;
+    return tg_element_count(t) > 0;
+}
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
+    tg_tensor factor = tg_view(p->in[1]->data, TG_F32, p->in[1]->device, 2, (int64_t[]){1, 1});
+    if (has_one_value(p->in[1])) /* broadcast, it would keep the loads of x from being wide */
+        return tg_plan_elementwise(
+            planner, &scale_alike_kernel,
+            TG_ARGS(tg_arg_view(p->in[0]), tg_arg_view(p->out[0]), tg_arg_view(&factor)));
     return tg_plan_elementwise(planner, &mul_kernel,
                                TG_ARGS(tg_arg_view(p->in[0]), tg_arg_view(p->in[1]), tg_arg_view(p->out[0])));
 }

@@ -4,7 +4,7 @@
 TG_TILE_KERNEL(chunk_product);
 TG_TILE_KERNEL(sum_rows);
 
-enum { MOST_LOGITS = 1 << 28, ROW_STEP = 128, LINE = 64 };
+enum { USUAL_LOGITS = 1 << 27, ROW_STEP = 128, LINE = 64 };
 
 static bool has_slopes(const tg_problem *p, const tg_tensor *bias_slope) {
     return p->out[TGI_X_SLOPE] || p->out[TGI_WEIGHT_SLOPE] || bias_slope;
@@ -18,12 +18,18 @@ tg_status tgi_check_slopes(const tg_problem *p, const tg_tensor *bias_slope) {
                    "train, use bf16 or f32, or make the logits first");
 }
 
+/* Larger chunks than usual take less room than an f32 copy of weight_slope, up to a point. */
+static int64_t default_rows(const tg_problem *p) {
+    const tg_tensor *slope = p->out[TGI_WEIGHT_SLOPE];
+    int64_t usual = USUAL_LOGITS / (tg_dim(p, "V") ? tg_dim(p, "V") : 1) / ROW_STEP * ROW_STEP;
+    int64_t few = tg_ceil_div(tg_dim(p, "N"), (int64_t)TGI_MOST_ROUNDED_CHUNKS * ROW_STEP) * ROW_STEP;
+    usual = usual > ROW_STEP ? usual : ROW_STEP;
+    return slope && slope->dtype != TG_F32 && few > usual && few - usual <= 2 * tg_cols(slope) ? few : usual;
+}
+
 static int64_t rows_of_a_chunk(const tg_problem *p) {
-    int64_t all = tg_dim(p, "N"), most = tg_attr_int(p, "chunk_rows");
-    if (most == 0) {
-        most = MOST_LOGITS / (tg_dim(p, "V") ? tg_dim(p, "V") : 1) / ROW_STEP * ROW_STEP;
-        most = most > ROW_STEP ? most : ROW_STEP;
-    }
+    int64_t all = tg_dim(p, "N"), given = tg_attr_int(p, "chunk_rows"),
+            most = given ? given : default_rows(p);
     return all < most ? all : most;
 }
 

@@ -10,8 +10,10 @@ enum { TGI_X, TGI_WEIGHT };
 enum { TGI_LOSS, TGI_X_SLOPE, TGI_WEIGHT_SLOPE };
 #define TGI_CHUNK_ROWS_ATTR                                                                                  \
     {                                                                                                        \
-        "chunk_rows", TG_ATTR_INT, .min = 1, .max = 0x1p40, .optional = true,                                \
-                                   .doc = "The rows of a chunk. Without it, a chunk has up to 2^28 logits."  \
+        "chunk_rows", TG_ATTR_INT,                                                                           \
+            .min = 1, .max = 0x1p40, .optional = true,                                                       \
+            .doc = "The rows of a chunk. Without it, a chunk has up to 2^27 logits, or a quarter of "        \
+                   "the rows if that takes less memory in all."                                              \
     }
 
 /* Up to so many chunks add to weight_slope in its own type. That spares an f32 copy of it. */
