@@ -143,14 +143,16 @@ static tg_launch gpu_launch(int64_t half, int run) {
 }
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
-    enum { HALVES = 12, PARTS = 3 };
+    enum { HALVES = 12 };
     const tg_tensor *operands[] = {p->in[Q], p->out[0], p->in[K], p->out[1], p->in[V], p->out[2]};
     int64_t half = tg_dim(p, "R");
+    bool apart = tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC &&
+                 tg_dim(p, "B") * tg_dim(p, "S") <= tg_planner_target(planner)->sm_count;
     tg_arg args[TG_MAX_ARGS] = {[HALVES] = tg_arg_view(p->in[COS]),   tg_arg_view(p->in[SIN]),
                                 tg_arg_index_view(p->in[KV_LENS]),    tg_arg_index_view(p->in[PAGE_TABLE]),
                                 tg_arg_int(tg_dim(p, "S")),           tg_arg_int(p->in[K_CACHE]->shape[0]),
                                 tg_arg_int(p->in[K_CACHE]->shape[2]), tg_arg_column(p->in[K_SCALE]),
-                                tg_arg_column(p->in[V_SCALE])};
+                                tg_arg_column(p->in[V_SCALE]),        tg_arg_const(apart)};
     tg_tensor *views[HALVES];
     for (int i = 0; i < HALVES; i++) {
         tg_tensor whole = tg_swap_axes(operands[i / 2], 1, 2),
@@ -162,7 +164,9 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
                            ? tg_host_launch(&rope_append_kernel)
                            : gpu_launch(half, tg_run_length(views, HALVES));
     launch.slices = tg_slice_count(views[0]);
-    launch.blocks = launch.slices > 0 ? PARTS * tg_ceil_div(half, launch.tile[1]) : 0;
+    int64_t heads = tg_dim(p, "Hq") > 2 * tg_dim(p, "Hkv") ? tg_dim(p, "Hq") : 2 * tg_dim(p, "Hkv");
+    int64_t tiles = tg_ceil_div(heads, launch.tile[0]) * tg_ceil_div(half, launch.tile[1]);
+    launch.blocks = launch.slices > 0 ? (apart ? 3 : 1) * tiles : 0;
     return tg_record(planner, &launch, args);
 }
 
