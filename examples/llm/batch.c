@@ -98,8 +98,13 @@ static void add_piece(step *to, sequence *s, int64_t tokens) {
     to->tokens += tokens;
 }
 
+static int longer_first(const void *left, const void *right) {
+    const sequence *a = *(sequence *const *)left, *b = *(sequence *const *)right;
+    return a->cached != b->cached ? (a->cached < b->cached ? 1 : -1) : (a > b) - (a < b);
+}
+
 /* Returns whether the step reads prompts. */
-static bool plan_step(const batch *b, step *next) {
+static bool plan_step(batch *b, step *next) {
     next->count = next->tokens = 0;
     for (int64_t i = 0; i < b->running_count; i++) {
         sequence *s = b->running[i];
@@ -112,6 +117,8 @@ static bool plan_step(const batch *b, step *next) {
     }
     if (next->count > 0)
         return true;
+    /* Attention takes the sequences in order, and ends soonest if the short ones come last. */
+    qsort(b->running, (size_t)b->running_count, sizeof(sequence *), longer_first);
     for (int64_t i = 0; i < b->running_count; i++)
         add_piece(next, b->running[i], 1);
     return false;
