@@ -56,6 +56,9 @@ void tg_split_sum(tg_planner *planner, tg_launch *launch, int64_t steps) {
            2 * blocks * parts <= (int64_t)target->sm_count * launch->blocks_per_sm &&
            steps >= (int64_t)2 * parts * LEAST_STEPS)
         parts *= 2;
+    /* Such clusters would not all run at once. Long parts then do best alone on their SMs. */
+    if (blocks * parts > (int64_t)tgi_sms_for_clusters(target, parts) * launch->blocks_per_sm && parts > 2)
+        parts = steps >= (int64_t)2 * parts * LEAST_STEPS ? parts / 2 : parts * 3 / 4;
     launch->cluster = parts;
 }
 

@@ -51,4 +51,9 @@ static inline bool tgi_are_fp4_groups(tg_tensor *const *views, int count) {
     return has_pairs && (tg_cols(views[0]) == 16 || tg_cols(views[0]) == 32);
 }
 
+/* Clusters stay within a GPC, whose 16 or so SMs seldom divide evenly into those of over two blocks. */
+static inline int tgi_sms_for_clusters(const tg_target *target, int cluster) {
+    return cluster > 2 ? target->sm_count * 10 / 11 : target->sm_count;
+}
+
 #endif
