@@ -4,7 +4,8 @@
 
 #include <tilegym/attention.h>
 
-enum { LEAST_RUN = 16 }; /* of keys, that is worth a request to the copy engine */
+enum { LEAST_RUN = 16 };   /* of keys, that is worth a request to the copy engine */
+enum { MASKED_SHARE = 4 }; /* under a block mask, a query is taken to see one key in so many */
 enum { PANEL = 64, MOST_HEAD_SIZE = 256, DEPTH = 2, OUTBOX_BYTES_PER_ROW = 128, SUM_REGISTERS = 200 };
 
 typedef struct attention_tile {
@@ -186,7 +187,8 @@ tg_status tg_plan_attention(tg_planner *planner, const tg_kernel *kernel, const 
         return tg_fail(TG_ERR_SHAPE, "q has %lld columns, and its tail %lld; the limits are %d and %d",
                        (long long)tg_cols(q), (long long)tg_cols(tiling.views[4]), MOST_HEAD_SIZE - PANEL,
                        PANEL);
-    int64_t keys = given.keys ? given.keys : k->shape[2], group = q->shape[1] / k->shape[1];
+    int64_t seen = given.has_block_mask ? k->shape[2] / MASKED_SHARE : k->shape[2];
+    int64_t keys = given.keys ? given.keys : seen, group = q->shape[1] / k->shape[1];
     repeat_heads(k, group);
     repeat_heads(v, group);
     tg_launch launch = tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST
