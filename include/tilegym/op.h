@@ -83,7 +83,7 @@ typedef struct tg_attr_spec {
     bool runtime;
     const char *doc;
     /* A number with no default, so that none of its values has to stand for "left out": the op asks
-     * tg_attr_given. It is neither required nor run-time. */
+     * tg_attr_given. It is not required. If it is run-time, a plan fixes only whether it is given. */
     bool optional;
     uint64_t reserved[3];
 } tg_attr_spec;

@@ -34,13 +34,17 @@ TILE_FN auto softmax_end(const auto &top, const auto &total, auto &sum, const au
 
 namespace inner {
 
+struct KeepAll {
+    TILE_FN auto operator()(const auto &tile, auto) const { return tile; }
+};
+
 // One step of the online softmax of x, whose weights are exp2(rate * (x - top)) for a positive rate. Each row
 // has a `top`, and earlier weights that add up to `total`, which whole_sum completes, and have made a sum.
 //
 // Any score that a row has met will do for its top, while the weights stay small. So a step first tries the
 // top that it has, and looks for a new one only if that fails.
 TILE_FN auto softmax_step(auto x, float rate, auto &top, auto &total, auto fade_sum, const auto &v,
-                          bool is_first) {
+                          bool is_first, auto keep) {
     // One multiply-add serves the rate and the top, unless there is no top, or rounding top * rate would
     // matter.
     auto is_plain = [&] { return abs(top * rate) < 0x1p16f; };
@@ -68,7 +72,7 @@ TILE_FN auto softmax_step(auto x, float rate, auto &top, auto &total, auto fade_
             raise_top();
         auto weights = weigh(is_raised);
         auto added = partial_sum(weights);
-        auto factor = as_factor(v, weights);
+        auto factor = as_factor(v, keep(weights));
         if (!some_row(added > MOST) || is_raised) {
             total = total + added;
             return factor;
@@ -78,7 +82,7 @@ TILE_FN auto softmax_step(auto x, float rate, auto &top, auto &total, auto fade_
     raise_top();
     auto weights = weigh(true);
     total = total + partial_sum(weights);
-    return as_factor(v, weights);
+    return as_factor(v, keep(weights));
 #endif
 }
 
@@ -92,7 +96,7 @@ template <int M> TILE_FN Band band_from_row(Band band, Index first, auto k) {
 // one by one, and leaves those out. It has few registers, and is near a thousand times slower.
 template <int M>
 TILE_FN auto attend_key_by_key(auto own_q, auto k, auto v, auto own_o, Index first, Band band, float scale,
-                               auto score, float sink, float value_scale) {
+                               auto score, float sink, float value_scale, auto keep) {
     constexpr int WIDTH = 32;
     Steps keys = steps_through<1>(band, 0, own_q.rows);
     auto lse = zeros<M, 1>();
@@ -112,7 +116,8 @@ TILE_FN auto attend_key_by_key(auto own_q, auto k, auto v, auto own_o, Index fir
             auto weight = exp(x - shift);
             top = max(top, x);
             total = total * fade + weight;
-            sum = select(x == -inf, sum, sum * fade + weight * load_key<WIDTH>(v, key, part));
+            auto added = keep(weight * load_key<WIDTH>(v, key, part), Patch<M, 1>{first, key});
+            sum = select(x == -inf, sum, sum * fade + added);
         }
         lse = softmax_end(top, total, sum, sink);
         store(own_o, 0, part, sum * value_scale);
@@ -125,10 +130,11 @@ TILE_FN auto attend_key_by_key(auto own_q, auto k, auto v, auto own_o, Index fir
 // Attends from up to M rows of q to the keys that `band` leaves them, stores those rows of o, and gives their
 // lse. A score is scale * score(dots, patch), or hidden where that function gives -inf. A scale that is not
 // positive is slow here, and belongs in the function. `sink` is one more score, which has no value.
-// `value_scale` multiplies the values.
-template <int M, int N, int D, int DV>
+// `value_scale` multiplies the values. keep(tile, patch) gives the tile with zeros for weights that are to
+// count only in the denominator, as in dropout.
+template <int M, int N, int D, int DV, class Keep = inner::KeepAll>
 TILE_FN Tile<float, M, 1> attend(auto q, auto k, auto v, auto o, Rows own, Band band, float scale, auto score,
-                                 float sink = -inf, float value_scale = 1) {
+                                 float sink = -inf, float value_scale = 1, Keep keep = {}) {
     Index first = inner::narrowed(inner::view_of(q), own.first),
           count = inner::narrowed(inner::view_of(q), own.count);
     Band near = inner::band_from_row<M>(band, first, inner::view_of(k));
@@ -138,11 +144,15 @@ TILE_FN Tile<float, M, 1> attend(auto q, auto k, auto v, auto o, Rows own, Band 
     auto top = full<M, 1>(-inf);
     auto total = zeros<M, 1>();
     bool is_first = true;
-    auto weigh = [&, near, inside, score, values = inner::view_of(v)](Index j, const auto &dots, auto fade) {
+    auto weigh = [&, near, inside, score, keep, values = inner::view_of(v)](Index j, const auto &dots,
+                                                                            auto fade) {
         Tile<float, M, N> x = score(dots, Patch<M, N>{first, j});
         if (is_cut(inside, j))
             x = hide_outside<M, N>(x, near, 0, j);
-        auto weights = inner::softmax_step(x, scale * 1.44269504f, top, total, fade, values, is_first);
+        auto weights = inner::softmax_step(x, scale * 1.44269504f, top, total, fade, values, is_first,
+                                           [=](const auto &all) {
+                                               return keep(all, Patch<M, N>{first, j});
+                                           });
         is_first = false;
         return weights;
     };
@@ -159,7 +169,7 @@ TILE_FN Tile<float, M, 1> attend(auto q, auto k, auto v, auto o, Rows own, Band 
             store(own_o, 0, 0, sum);
         else
             lse = inner::attend_key_by_key<M>(own_q, k, v, inner::plainly(own_o), first, near, scale, score,
-                                              sink, value_scale);
+                                              sink, value_scale, keep);
     }
     return lse;
 }

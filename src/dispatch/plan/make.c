@@ -3,6 +3,7 @@
 #include "dispatch/parts.h"
 #include "dispatch/plan/plan.h"
 #include "dispatch/problem/bind.h"
+#include "dispatch/schema/attrs.h"
 #include "dispatch/tensor/device.h"
 #include "dispatch/tensor/overlap.h"
 
@@ -71,9 +72,8 @@ static void hide_runtime_attrs(tg_plan *plan) {
     const tgi_schema *schema = plan->schema;
     for (int index = 0; index < schema->attr_count; index++) {
         const tg_attr_spec *spec = &schema->op->attrs[index];
-        if (spec->runtime)
-            plan->problem.attr[index] =
-                spec->type == TG_ATTR_FLOAT ? (tg_value){.f = NAN} : schema->defaults[index];
+        if (spec->runtime && !tgi_is_left_out(spec, plan->problem.attr[index]))
+            plan->problem.attr[index] = spec->type == TG_ATTR_FLOAT ? (tg_value){.f = NAN} : spec->fallback;
     }
 }
 

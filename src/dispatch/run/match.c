@@ -31,10 +31,17 @@ static inline const tgi_plan_operand *changed_operand(const tg_plan *plan, const
     return NULL;
 }
 
+/* A run-time attribute may take another value, but may not come or go. */
+static inline bool may_become(const tg_plan *plan, int index, tg_value value) {
+    const tg_attr_spec *spec = &plan->schema->op->attrs[index];
+    return spec->runtime && !tgi_is_left_out(spec, value) &&
+           !tgi_is_left_out(spec, plan->problem.attr[index]);
+}
+
 /* -1 if none differs. */
 static inline int changed_attr(const tg_plan *plan, const tg_value *attr) {
     for (int index = 0; index < plan->schema->attr_count; index++)
-        if (attr[index].i != plan->problem.attr[index].i && !(plan->schema->runtime_attrs >> index & 1))
+        if (attr[index].i != plan->problem.attr[index].i && !may_become(plan, index, attr[index]))
             return index;
     return -1;
 }
@@ -79,6 +86,9 @@ tg_status tgi_plan_mismatch(const tg_plan *plan, const tg_call *call, const tg_v
     int index = changed_attr(plan, attr);
     if (index >= 0) {
         const tg_attr_spec *spec = &plan->schema->op->attrs[index];
+        if (spec->runtime && tgi_is_left_out(spec, attr[index]))
+            return TGI_FAIL(TG_ERR_ARGUMENT, "attribute %s is left out, but the plan was made with it",
+                            spec->name);
         return TGI_FAIL(TG_ERR_ARGUMENT, "attribute %s is %s, but the plan was made for %s", spec->name,
                         tgi_attr_phrase(spec, attr[index]).text,
                         tgi_attr_phrase(spec, plan->problem.attr[index]).text);

@@ -155,10 +155,9 @@ static tg_status parse_attr(tgi_schema *schema, int index) {
     TG_TRY(spec->type == TG_ATTR_STR ? check_choices(spec) : check_range_and_default(spec));
     if (!TGI_RESERVED_IS_ZERO(spec))
         return REFUSE("attribute %s has reserved fields that are not zero", spec->name);
-    if (spec->optional && (spec->type == TG_ATTR_STR || spec->required || spec->runtime || spec->fallback.i))
-        return REFUSE(
-            "attribute %s is optional; expected a number with no fallback, and neither required nor runtime",
-            spec->name);
+    if (spec->optional && (spec->type == TG_ATTR_STR || spec->required || spec->fallback.i))
+        return REFUSE("attribute %s is optional; expected a number with no fallback, and not required",
+                      spec->name);
     schema->defaults[index] = spec->optional ? (tg_value){.i = TGI_LEFT_OUT} : spec->fallback;
     schema->runtime_attrs |= (uint32_t)spec->runtime << index;
     schema->required_attrs |= (uint32_t)spec->required << index;

@@ -1,5 +1,7 @@
 #include "attention/fmha/attention.h"
 
+#include "attention/fmha/dropout/dropout.h"
+
 #include <math.h>
 
 tgi_scoring tgi_scoring_of(const tg_problem *p) {
@@ -18,6 +20,7 @@ tg_status tgi_check_fmha(const tg_problem *p) {
     if (tg_attr_int(p, "window") && !tg_attr_int(p, "causal"))
         return tg_fail(TG_ERR_ARGUMENT, "window is %lld, which needs causal",
                        (long long)tg_attr_int(p, "window"));
+    TG_TRY(tgi_check_dropout(p));
     return tg_attention_check(p);
 }
 

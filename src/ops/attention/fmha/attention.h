@@ -31,7 +31,7 @@ typedef struct tgi_scoring {
 
 /* From the attributes above, those that the op has, and its extent D. */
 tgi_scoring tgi_scoring_of(const tg_problem *p);
-/* tg_attention_check, and a window comes with `causal`. */
+/* tg_attention_check, a window comes with `causal`, and dropout with a seed. */
 tg_status tgi_check_fmha(const tg_problem *p);
 
 /* ---- For references ---- */

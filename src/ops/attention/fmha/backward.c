@@ -51,7 +51,7 @@ static tg_status plan_dq(tg_planner *planner, const gradients *g) {
     tg_tensor grad = tgi_grouped(p, p->in[TGI_GRAD]), dq = tgi_grouped(p, p->out[TGI_DQ]);
     tg_tensor shift = tgi_grouped(p, &g->shift), delta = tgi_grouped(p, &g->notes.delta);
     tg_launch launch = tgi_fmha_tile_launch(planner, &fmha_dq_kernel, f, true,
-                                            tg_cols(&f->q) > 128 || f->mask.dtype ? 32 : 64);
+                                            tg_cols(&f->q) > 128 || tgi_has_more_per_score(f) ? 32 : 64);
     int m = launch.tile[0], n = launch.tile[1], d = launch.tile[2], dv = launch.tile[3];
     launch.slices = f->q.shape[0] * tgi_heads(f);
     launch.blocks = launch.slices ? tg_ceil_div(f->q.shape[3], m) : 0;
@@ -61,7 +61,7 @@ static tg_status plan_dq(tg_planner *planner, const gradients *g) {
                              tg_arg_column(g->has_bias ? &g->notes.logs : NULL), tg_arg_view(&delta),
                              tg_arg_view(&dq), tg_arg_view(&g->notes.trouble), TGI_MASK_ARGS(&f->mask),
                              tg_arg_index_view(f->kv_lens), tg_arg_int(tgi_heads(f)),
-                             TGI_SCORING_ARGS(f->rule)));
+                             TGI_SCORING_ARGS(f->rule), TGI_DROPOUT_ARGS(f->dropout)));
 }
 
 /* [B, Hq, Sq] as one row for each head. */
@@ -79,8 +79,8 @@ static tg_status plan_dk_dv(tg_planner *planner, const gradients *g, const tg_te
     bool is_narrow = tg_cols(&f->q) <= 64 && tg_cols(&f->v) <= 64, on_hopper = tgi_has_wide_tiles(planner, f);
     bool keeps_scores = f->rule.soft_cap != 0; /* for the cap's slope */
     int most_n = (is_narrow || (on_hopper && dk && dv)) && !keeps_scores ? 64 : 32;
-    tg_launch launch =
-        tgi_fmha_tile_launch(planner, &fmha_dk_dv_kernel, f, true, most_n / (f->mask.dtype ? 2 : 1));
+    tg_launch launch = tgi_fmha_tile_launch(planner, &fmha_dk_dv_kernel, f, true,
+                                            most_n / (tgi_has_more_per_score(f) ? 2 : 1));
     int m = launch.tile[0], n = launch.tile[1], d = launch.tile[2], width = launch.tile[3];
     int64_t group = f->q.shape[2];
     launch.slices = tg_dim(p, "B") * tg_dim(p, "Hkv");
@@ -91,14 +91,14 @@ static tg_status plan_dk_dv(tg_planner *planner, const gradients *g, const tg_te
     tg_tensor mask = f->mask.dtype ? tg_swap_axes(&f->mask, -1, -2) : f->mask;
     if (group == 0) /* no query has heads, but a view needs a slice to arrive at */
         q = grad = shift = delta = logs = mask = (tg_tensor){q.data, q.dtype, q.device, .rank = 2};
-    return tg_record(planner, &launch,
-                     TG_ARGS(tg_arg_staged(p->in[TGI_K], m, d), tg_arg_staged(p->in[TGI_V], m, width),
-                             tg_arg_staged(&q, n, d), tg_arg_staged(&grad, n, width),
-                             tg_arg_staged(&shift, 1, n), tg_arg_staged(&delta, 1, n),
-                             tg_arg_view(g->has_bias ? &logs : NULL), tg_arg_result(dk), tg_arg_result(dv),
-                             tg_arg_view(&g->notes.trouble), tg_arg_result(tgi_present(&g->dq_sums)),
-                             TGI_MASK_ARGS(&mask), tg_arg_index_view(f->kv_lens),
-                             tg_arg_int(tg_dim(p, "Hkv")), tg_arg_int(group), TGI_SCORING_ARGS(f->rule)));
+    return tg_record(
+        planner, &launch,
+        TG_ARGS(tg_arg_staged(p->in[TGI_K], m, d), tg_arg_staged(p->in[TGI_V], m, width),
+                tg_arg_staged(&q, n, d), tg_arg_staged(&grad, n, width), tg_arg_staged(&shift, 1, n),
+                tg_arg_staged(&delta, 1, n), tg_arg_view(g->has_bias ? &logs : NULL), tg_arg_result(dk),
+                tg_arg_result(dv), tg_arg_view(&g->notes.trouble), tg_arg_result(tgi_present(&g->dq_sums)),
+                TGI_MASK_ARGS(&mask), tg_arg_index_view(f->kv_lens), tg_arg_int(tg_dim(p, "Hkv")),
+                tg_arg_int(group), TGI_SCORING_ARGS(f->rule), TGI_DROPOUT_ARGS(f->dropout)));
 }
 
 static tg_status plan_one_pass(tg_planner *planner, gradients *g) {

@@ -33,7 +33,8 @@ static tg_status plan_repairs(tg_planner *planner, const tg_problem *p, const tg
                 tg_arg_column(&notes->logs), tg_arg_view(p->out[TGI_DQ]), tg_arg_view(in[TGI_SINKS]),
                 TGI_MASK_ARGS(&f.mask), tg_arg_index_view(f.kv_lens), tg_arg_index_view(notes->q_starts),
                 tg_arg_index_view(notes->k_starts), tg_arg_view(&notes->trouble), tg_arg_int(launch.blocks),
-                tg_arg_int(tgi_heads(&f)), tg_arg_float(tgi_coarse_lse(p)), TGI_SCORING_ARGS(f.rule))));
+                tg_arg_int(tgi_heads(&f)), tg_arg_float(tgi_coarse_lse(p)), TGI_SCORING_ARGS(f.rule),
+                TGI_DROPOUT_ARGS(f.dropout))));
     launch = repair_launch(planner, &fmha_repair_dk_dv_kernel, p, p->out[TGI_DK]);
     return tg_record(
         planner, &launch,
@@ -42,7 +43,8 @@ static tg_status plan_repairs(tg_planner *planner, const tg_problem *p, const tg
                 tg_arg_column(&notes->logs), tg_arg_view(p->out[TGI_DK]), tg_arg_view(p->out[TGI_DV]),
                 TGI_MASK_ARGS(&f.mask), tg_arg_index_view(f.kv_lens), tg_arg_index_view(notes->q_starts),
                 tg_arg_index_view(notes->k_starts), tg_arg_view(&notes->trouble), tg_arg_int(launch.blocks),
-                tg_arg_int(tg_dim(p, "Hkv")), tg_arg_int(f.q.shape[2]), TGI_SCORING_ARGS(f.rule)));
+                tg_arg_int(tg_dim(p, "Hkv")), tg_arg_int(f.q.shape[2]), TGI_SCORING_ARGS(f.rule),
+                TGI_DROPOUT_ARGS(f.dropout)));
 }
 
 static tg_arg by_head(const tg_tensor *by_batch) {

@@ -4,7 +4,7 @@
 
 #include "attention/fmha/call.h"
 
-enum { TGI_GRAD, TGI_Q, TGI_K, TGI_V, TGI_O, TGI_LSE, TGI_MASK, TGI_SINKS, TGI_KV_LENS };
+enum { TGI_GRAD, TGI_Q, TGI_K, TGI_V, TGI_O, TGI_LSE, TGI_MASK, TGI_SINKS, TGI_KV_LENS, TGI_OFFSET };
 enum { TGI_DQ, TGI_DK, TGI_DV, TGI_DSINKS };
 
 tgi_fmha tgi_forward_of(const tg_problem *p);

@@ -1,6 +1,7 @@
 // With weights w = exp(score - lse) and delta = grad.o, a score's gradient is w * (grad.v - delta). The
 // weights are computed again, tile by tile. dq is summed by fmha_dk_dv in no fixed order, or in a pass of its
-// own.
+// own. Dropout acts on grad.v, and on the weights that make dv.
+#include "attention/fmha/dropout/dropout_tile.h"
 #include "attention/fmha/notes_tile.h"
 #include <tilegym/tile/running.h>
 using namespace attention;
@@ -106,7 +107,8 @@ TILE_FN auto weights_of(const auto &x, float unit, const auto &shift, const auto
 template <int M, int N, int D, int DV>
 TILE_FN void fmha_dq(View q, View grad, View all_k, View all_v, View shift, View logs, View delta, View dq,
                      View trouble, View bias, IndexView allowed, IndexView kv_lens, Index heads,
-                     Index causality, Index window, float scale, float soft_cap, Const capping) {
+                     Index causality, Index window, float scale, float soft_cap, Const capping,
+                     IndexView offset, Index seed, Index threshold, float gain, Const drops) {
     Index keys = key_count(kv_lens, unsigned(bid(1)) / unsigned(heads), all_k.rows);
     Index i = tiles<M>(q.rows) - 1 - bid(), first = i * M, end = clamp(first + M, 0, q.rows);
     Band band = band_of(q.rows, keys, causality, window);
@@ -117,10 +119,11 @@ TILE_FN void fmha_dq(View q, View grad, View all_k, View all_v, View shift, View
     auto shifts = load<M, 1>(shift, i, 0);
     auto log_totals = logs ? load<M, 1>(logs, i, 0) : zeros<M, 1>();
     auto deltas = load<M, 1>(delta, i, 0);
+    Draws draws = draws_of(offset, seed, threshold, bid(1), q.rows, all_k.rows);
     auto sum = zeros<M, D>();
     staged(steps.first, steps.end, down<N, D>(row_range(all_k, 0, keys), 0),
            down<N, DV>(row_range(all_v, 0, keys), 0),
-           [&, band, inside, bias, allowed](Index j, const auto &k_tile, const auto &v_tile) {
+           [&, band, inside, bias, allowed, draws](Index j, const auto &k_tile, const auto &v_tile) {
                auto x = mma(q_tile, transpose(k_tile), zeros<M, N>());
                if (capping)
                    x = squashed(x * (scale / soft_cap), capping);
@@ -128,7 +131,9 @@ TILE_FN void fmha_dq(View q, View grad, View all_k, View all_v, View shift, View
                                                inside, bias, allowed, i, j);
                if (capping)
                    weights = weights * (1.0f - x * x);
-               sum = mma(weights * (mma(grad_tile, transpose(v_tile), zeros<M, N>()) - deltas), k_tile, sum);
+               auto along = mma(grad_tile, transpose(v_tile), zeros<M, N>());
+               auto dropped = dropped_by_query<M, N>(drops, draws, first, j * N);
+               sum = mma(weights * rises_of(drops, dropped, gain, along, deltas), k_tile, sum);
            });
     store(dq, i, 0, sum * scale);
     note_trouble<M>(trouble, sum);
@@ -142,7 +147,8 @@ template <int M, int N, int D, int DV>
 TILE_FN void fmha_dk_dv(View all_k, View all_v, View q, View grad, View shift, View delta, View logs, View dk,
                         View dv, View trouble, View dq_sums, View bias, IndexView allowed, IndexView kv_lens,
                         Index kv_heads, Index group, Index causality, Index window, float scale,
-                        float soft_cap, Const capping) {
+                        float soft_cap, Const capping, IndexView offset, Index seed, Index threshold,
+                        float gain, Const drops) {
     Index keys = key_count(kv_lens, unsigned(bid(1)) / unsigned(kv_heads), all_k.rows);
     Index i = bid(), first = i * M, end = clamp(first + M, 0, keys), first_head = bid(1) * group;
     Band band = turned(band_of(q.rows, keys, causality, window), q.rows);
@@ -161,7 +167,8 @@ TILE_FN void fmha_dk_dv(View all_k, View all_v, View q, View grad, View shift, V
             auto own_allowed = slice(allowed, head);
             auto own_logs = slice(logs, head);
             auto own_sums = slice(dq_sums, head);
-            auto step = [&, band, inside, own_bias, own_allowed, own_logs, own_sums, own_q, dk,
+            Draws draws = draws_of(offset, seed, threshold, head, q.rows, all_k.rows);
+            auto step = [&, band, inside, draws, own_bias, own_allowed, own_logs, own_sums, own_q, dk,
                          dv](Index j, const auto &q_tile, const auto &grad_tile, const auto &shifts,
                              const auto &deltas) {
                 auto weigh = [&, band, inside, own_bias, own_allowed, own_logs, shifts](auto &x) {
@@ -174,6 +181,7 @@ TILE_FN void fmha_dk_dv(View all_k, View all_v, View q, View grad, View shift, V
                 auto sloped = [&](const auto &weights, const auto &x) {
                     return capping ? weights * (1.0f - x * x) : weights;
                 };
+                auto dropped = dropped_by_key<M, N>(drops, draws, first, j * N);
                 if (own_sums) { // all five products, each under way while the next is prepared
                     auto dots = start_mma<M, N>(k_tile, transpose(q_tile));
                     auto along = start_mma<M, N>(v_tile, transpose(grad_tile));
@@ -181,8 +189,9 @@ TILE_FN void fmha_dk_dv(View all_k, View all_v, View q, View grad, View shift, V
                     auto weights = weigh(x);
                     if (end < first + M)
                         weights = select(is_key, weights, 0.0f);
-                    auto gradients = sloped(weights, x) * (result_of(along) - values_of(deltas));
-                    auto next_dv = start_mma(weights, grad_tile, dv_sum);
+                    auto gradients = sloped(weights, x) *
+                                     rises_of(drops, dropped, gain, result_of(along), values_of(deltas));
+                    auto next_dv = start_mma(kept(drops, dropped, weights), grad_tile, dv_sum);
                     auto dq_part = start_mma<D, N>(transpose(k_tile), as_staged(own_q, gradients));
                     auto next_dk = start_mma(gradients, q_tile, dk_sum);
                     atomic_add(own_sums, 0, j, result_of(dq_part, next_dk));
@@ -192,10 +201,12 @@ TILE_FN void fmha_dk_dv(View all_k, View all_v, View q, View grad, View shift, V
                     auto x = mma(k_tile, transpose(q_tile), zeros<M, N>());
                     auto weights = weigh(x);
                     if (dv)
-                        dv_sum = mma(weights, grad_tile, dv_sum);
+                        dv_sum = mma(kept(drops, dropped, weights), grad_tile, dv_sum);
                     if (dk) {
                         auto along = mma(v_tile, transpose(grad_tile), zeros<M, N>());
-                        dk_sum = mma(sloped(weights, x) * (along - values_of(deltas)), q_tile, dk_sum);
+                        dk_sum =
+                            mma(sloped(weights, x) * rises_of(drops, dropped, gain, along, values_of(deltas)),
+                                q_tile, dk_sum);
                     }
                 }
             };
@@ -209,6 +220,6 @@ TILE_FN void fmha_dk_dv(View all_k, View all_v, View q, View grad, View shift, V
         note_trouble<M>(trouble, dk_sum);
     }
     if (dv)
-        store(dv, i, 0, select(is_key, dv_sum, 0.0f));
+        store(dv, i, 0, select(is_key, drops ? dv_sum * gain : dv_sum, 0.0f));
 }
 TILE_EXPORT(fmha_dk_dv, 64, 64, 256, 256);

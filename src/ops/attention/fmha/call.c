@@ -46,7 +46,8 @@ tgi_fmha tgi_fmha_of(const tg_problem *p, const tg_tensor *const *qkv, const tg_
                       .o = tgi_grouped(p, o),
                       .lse = tgi_grouped(p, lse),
                       .longest = qkv[1]->shape[2],
-                      .rule = tgi_scoring_of(p)};
+                      .rule = tgi_scoring_of(p),
+                      .dropout = tgi_dropout_of(p)};
 }
 
 bool tgi_has_readable_rows(const tg_tensor *grouped) {
@@ -124,14 +125,14 @@ static tg_arg ungrouped(const tg_tensor *grouped, bool is_shared) {
 tg_status tgi_plan_fmha(tg_planner *planner, const tgi_fmha *f) {
     tg_attention_hints hints = {.blocks_beyond = f->q_starts ? f->q_starts->shape[0] + 1 : 0,
                                 .keys = f->longest,
-                                .loads_scores = f->mask.dtype};
+                                .loads_scores = tgi_has_more_per_score(f)};
     double unit = f->rule.capping ? f->rule.soft_cap : f->rule.scale;
     bool scales_first = (f->mask.dtype && f->mask.dtype != TG_BOOL) || unit < 1e-20 || unit > 1e20;
-    return tg_plan_attention(planner, &fmha_kernel, &hints,
-                             TG_ARGS(ungrouped(&f->q, false), ungrouped(&f->k, true), ungrouped(&f->v, true),
-                                     ungrouped(&f->o, false), ungrouped(&f->lse, false),
-                                     TGI_MASK_ARGS(&f->mask), tg_arg_view(f->sinks),
-                                     tg_arg_index_view(f->kv_lens), tg_arg_index_view(f->q_starts),
-                                     tg_arg_index_view(f->k_starts), tg_arg_int(tgi_heads(f)),
-                                     TGI_SCORING_ARGS(f->rule), tg_arg_const(scales_first)));
+    return tg_plan_attention(
+        planner, &fmha_kernel, &hints,
+        TG_ARGS(ungrouped(&f->q, false), ungrouped(&f->k, true), ungrouped(&f->v, true),
+                ungrouped(&f->o, false), ungrouped(&f->lse, false), TGI_MASK_ARGS(&f->mask),
+                tg_arg_view(f->sinks), tg_arg_index_view(f->kv_lens), tg_arg_index_view(f->q_starts),
+                tg_arg_index_view(f->k_starts), tg_arg_int(tgi_heads(f)), TGI_SCORING_ARGS(f->rule),
+                tg_arg_const(scales_first), TGI_DROPOUT_ARGS(f->dropout)));
 }

@@ -3,13 +3,15 @@
 #define TILEGYM_OPS_FMHA_CALL_H
 
 #include "attention/fmha/attention.h"
+#include "attention/fmha/dropout/dropout.h"
 
 /* The optional inputs that fmha and fmha_backward end with. */
 // clang-format off
 #define TGI_FMHA_OPTIONS \
     {"mask", "[B, Hq, Sq, Sk]", TG_TYPE(TG_F32) | TG_TYPE(TG_BOOL), "q", .optional = true, .broadcast = true}, \
     {"sinks", "[Hq]", TG_TYPE(TG_F32), "q", .optional = true}, \
-    {"kv_lens", "[B]", TG_INDICES, .optional = true, .fill = tgi_fill_kv_lens}
+    {"kv_lens", "[B]", TG_INDICES, .optional = true, .fill = tgi_fill_kv_lens}, \
+    TGI_DROPOUT_OFFSET
 // clang-format on
 
 void tgi_fill_kv_lens(const tg_problem *p, const tg_tensor *kv_lens, uint64_t seed);
@@ -27,6 +29,7 @@ typedef struct tgi_fmha {
     const tg_tensor *sinks, *kv_lens, *q_starts, *k_starts;
     int64_t longest; /* the most keys that a sequence is expected to have */
     tgi_scoring rule;
+    tgi_dropout dropout;
 } tgi_fmha;
 
 /* Splits the head axis of a [B, H, rows, cols] or [B, H, rows] tensor in this way. It may be NULL. */
@@ -41,6 +44,8 @@ int tgi_head_tile(const tg_tensor *tensor);
 bool tgi_has_readable_rows(const tg_tensor *grouped);
 
 static inline int64_t tgi_heads(const tgi_fmha *f) { return f->q.shape[1] * f->q.shape[2]; }
+/* Whether a kernel needs registers for a mask's value, or for random bits, beside each score. */
+static inline bool tgi_has_more_per_score(const tgi_fmha *f) { return f->mask.dtype || f->dropout.is_on; }
 static inline const tg_tensor *tgi_present(const tg_tensor *tensor) { return tensor->dtype ? tensor : NULL; }
 
 /* Runs of kernel arguments: `View bias, IndexView allowed`, and what band_of() and scored() take. */

@@ -1,4 +1,5 @@
-/* With weights w = exp(score - lse) and delta = grad.o, a score's gradient is w * (grad.v - delta). */
+/* With weights w = exp(score - lse) and delta = grad.o, a score's gradient is w * (grad.v - delta).
+ * Dropout acts on grad.v, and on the weights that make dv. */
 #include "attention/fmha/backward.h"
 
 #include <math.h>
@@ -13,7 +14,8 @@ typedef struct query {
     int64_t keys;               /* as tgi_key_count gives it */
     tgi_range seen;
     tg_tensor q, grad;
-    double delta, top, total; /* from weigh(): a weight is exp(score - top) / total */
+    tgi_dropout dropout;      /* from weigh(), as are the rest */
+    double delta, top, total; /* a weight is exp(score - top) / total */
 } query;
 
 static query query_at(const tg_problem *whole, const tgi_scoring *rule, int64_t row) {
@@ -52,6 +54,7 @@ static tg_softmax softmax_of(const query *at) {
 
 static void weigh(query *at) {
     tg_tensor o = tg_line(at->whole->in[TGI_O], at->row);
+    at->dropout = tgi_dropout_of(at->whole);
     at->delta = tg_dot(&at->grad, &o);
     at->top = tg_get(at->whole->in[TGI_LSE], at->row);
     at->total = at->keys < 0 ? NAN : 1;
@@ -69,6 +72,7 @@ static double weight_of(const query *at, double score) {
 typedef struct pair {
     bool is_seen;
     double weight, dot_gradient; /* the latter is that of q.k */
+    double factor;               /* dropout's */
 } pair;
 
 /* A factor of a pair that is seen is 0 only by rounding, so it leaves an infinity as it is. */
@@ -81,8 +85,11 @@ static pair pair_of(const query *at, int64_t key) {
     double score = unmasked_score(at, key), cap = at->rule->soft_cap;
     double masked = tgi_masked(score, at->whole->in[TGI_MASK], at->row, key), weight = weight_of(at, masked);
     double slope = cap > 0 ? 1 - score / cap * score / cap : 1;
-    return (pair){masked != -INFINITY, weight,
-                  weighted(weight * slope, tg_dot(&at->grad, &v) - at->delta) * at->rule->scale};
+    double factor =
+        tgi_dropout_factor_at(&at->dropout, at->whole->in[TGI_Q], at->whole->in[TGI_K], at->row, key);
+    double along = factor == 0 ? 0 : factor * tg_dot(&at->grad, &v);
+    return (pair){masked != -INFINITY, weight, weighted(weight * slope, along - at->delta) * at->rule->scale,
+                  factor};
 }
 
 static void add_line(double *sum, double factor, const tg_tensor *line) {
@@ -128,8 +135,8 @@ static void reference_dk_dv(const tg_problem *p, const tgi_scoring *rule, int64_
             pair both = pair_of(&at, key);
             if (both.is_seen) {
                 add_line(dk[key - first], both.dot_gradient, &at.q);
-                for (int64_t i = 0; i < at.grad.shape[0]; i++)
-                    dv[key - first][i] += weighted(both.weight, tg_get(&at.grad, i));
+                for (int64_t i = 0; both.factor != 0 && i < at.grad.shape[0]; i++)
+                    dv[key - first][i] += weighted(both.weight * both.factor, tg_get(&at.grad, i));
             }
         }
     }
@@ -226,9 +233,9 @@ TG_OP(fmha_backward,
                   {"dk", "[B, Hkv, Sk, D]", .like = "grad"},
                   {"dv", "[B, Hkv, Sk, Dv]", .like = "grad"},
                   {"dsinks", "[Hq]", TG_TYPE(TG_F32), "sinks", .optional = true}},
-      .attrs = {TGI_FMHA_ATTRS, TGI_DETERMINISTIC_ATTR}, .check = check, .reference = reference,
-      .splits = "B Hq,Hkv", .independent = "B Hq Sq Hkv Sk", .error = error, .flops = flops,
-      .nondeterministic = true,
+      .attrs = {TGI_FMHA_ATTRS, TGI_DETERMINISTIC_ATTR, TGI_DROPOUT_ATTRS}, .check = check,
+      .reference = reference, .splits = "B Hq,Hkv", .independent = "B Hq Sq Hkv Sk", .error = error,
+      .flops = flops, .nondeterministic = true,
       .cases = TG_LINES(
           "B=2 Hq=2 Hkv=1 Sq=8 Sk=16 D=40 Dv=32 causal=1 sinks=1 kv_lens=1 dsinks=1",
           "B=1 Hq=3 Hkv=3 Sq=9 Sk=17 D=13 Dv=7 mask=1 sinks=1 kv_lens=1 dsinks=1",
@@ -240,7 +247,9 @@ TG_OP(fmha_backward,
           "dtype=bf16 B=5 Hq=2 Hkv=1 Sq=150 Sk=210 D=192 Dv=128 causal=1 window=70 kv_lens=1",
           "dtype=bf16 B=1 Hq=1 Hkv=1 Sq=70 Sk=80 D=256 Dv=256 scale=-0.05 mask.dtype=bool",
           "dtype=f32 B=1 Hq=1 Hkv=1 Sq=5 Sk=70 D=256 Dv=256 grad.data=nan",
-          "dtype=bf16 B=3 Hq=30 Hkv=30 Sq=140 Sk=140 D=128 Dv=128 causal=1"),
+          "dtype=bf16 B=3 Hq=30 Hkv=30 Sq=140 Sk=140 D=128 Dv=128 causal=1",
+          "dtype=bf16 B=2 Hq=2 Hkv=1 Sq=70 Sk=150 D=128 Dv=128 causal=1 dropout=0.3 seed=-12345678901 "
+          "offset=1"),
       .large_cases = TG_LINES("dtype=bf16 B=2 Hq=71280 Hkv=71280 Sq=3 Sk=3 D=64 Dv=64"));
 
 static tg_status plan_hopper(tg_planner *planner, const tg_problem *p) {

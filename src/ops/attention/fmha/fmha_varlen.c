@@ -23,19 +23,22 @@ TG_OP(
                {"v", "[Tk, Hkv, Dv]", .like = "q"},
                {"cu_seqlens_q", "[B+1]", TG_INDICES, .fill = tgi_fill_packed_starts},
                {"cu_seqlens_k", "[B+1]", TG_INDICES, .fill = tgi_fill_packed_starts},
-               {"sinks", "[Hq]", TG_TYPE(TG_F32), "q", .optional = true}},
+               {"sinks", "[Hq]", TG_TYPE(TG_F32), "q", .optional = true},
+               TGI_DROPOUT_OFFSET},
     .outputs = {{"o", "[Tq, Hq, Dv]", .like = "q"}, {"lse", "[Hq, Tq]", TG_TYPE(TG_F32), .optional = true}},
     .attrs = {TGI_FMHA_ATTRS,
               {"max_seqlen_q", TG_ATTR_INT, .max = 0x1p40,
                .doc = "The most queries in a sequence; 0 if unknown. It guides the order of the work, and "
-                      "never changes the result."}},
+                      "never changes the result."},
+              TGI_DROPOUT_ATTRS},
     .check = tgi_check_fmha, .reference = reference, .backward = "fmha_varlen_backward", .splits = "Hq,Hkv",
     .independent = "Tq Hq", .error = error, .flops = tgi_packed_flops,
     .cases = TG_LINES("B=3 Tq=40 Tk=56 Hq=2 Hkv=1 D=40 Dv=32 causal=1 sinks=1 lse=1",
                       "B=3 Tq=40 Tk=56 Hq=2 Hkv=1 D=40 Dv=32 causal=1 sinks=1 lse=1 align=top_left scale=0.3",
                       "dtype=bf16 B=4,7 Tq=900 Tk=1300 Hq=4 Hkv=2 D=128 Dv=128 causal=0,1 max_seqlen_q=400",
                       ("dtype=f16 B=30 Tq=3000 Tk=2500 Hq=6 Hkv=6 D=64 Dv=64 causal=1 window=70 soft_cap=2 "
-                       "cu_seqlens_k.dtype=i64")),
+                       "cu_seqlens_k.dtype=i64"),
+                      "dtype=bf16 B=3 Tq=200 Tk=230 Hq=2 Hkv=1 D=64 Dv=64 dropout=0.3 seed=5 offset=1"),
     .large_cases = TG_LINES("dtype=bf16 B=4096 Tq=131080 Tk=8192 Hq=128 Hkv=1 D=128 Dv=128"));
 
 static tgi_fmha describe(const tg_problem *p) {

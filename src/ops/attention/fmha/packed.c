@@ -1,5 +1,6 @@
 #include "attention/fmha/packed.h"
 
+#include "attention/fmha/dropout/dropout.h"
 #include "common/offsets.h"
 
 #include <math.h>
@@ -14,19 +15,18 @@ static tgi_range rows_of(const tg_tensor *starts, int64_t sequence) {
     return (tgi_range){(int64_t)tg_get(starts, sequence), (int64_t)tg_get(starts, sequence + 1)};
 }
 
-/* The rows of k and v that a row of q sees. */
-static tgi_range keys_of(const tg_problem *whole, int64_t query) {
-    tgi_scoring rule = tgi_scoring_of(whole);
+typedef struct sequence_rows {
+    tgi_range queries, keys;
+} sequence_rows;
+
+/* Of the sequence that has this row of q. A row in none has no keys. */
+static sequence_rows sequence_at(const tg_problem *whole, int64_t query) {
     for (int64_t sequence = 0; sequence + 1 < whole->in[Q_STARTS]->shape[0]; sequence++) {
         tgi_range queries = rows_of(whole->in[Q_STARTS], sequence);
-        if (query < queries.first || query >= queries.end)
-            continue;
-        tgi_range keys = rows_of(whole->in[K_STARTS], sequence);
-        tgi_range seen = tgi_visible_keys(&rule, query - queries.first, queries.end - queries.first,
-                                          keys.end - keys.first);
-        return (tgi_range){keys.first + seen.first, keys.first + seen.end};
+        if (query >= queries.first && query < queries.end)
+            return (sequence_rows){queries, rows_of(whole->in[K_STARTS], sequence)};
     }
-    return (tgi_range){0, 0};
+    return (sequence_rows){.queries = {query, query + 1}};
 }
 
 /* Returns lse. */
@@ -34,10 +34,16 @@ static double attend(const tg_problem *whole, const tgi_packed_parts *parts, int
                      const tg_tensor *o) {
     const tg_tensor *const *in = whole->in;
     int64_t heads = in[Q]->shape[1], kv_heads = in[K]->shape[1], kv_head = head / (heads / kv_heads);
-    tgi_range seen = keys_of(whole, query);
+    sequence_rows own = sequence_at(whole, query);
+    int64_t queries = own.queries.end - own.queries.first, keys = own.keys.end - own.keys.first;
+    tgi_scoring rule = tgi_scoring_of(whole);
+    tgi_range seen = tgi_visible_keys(&rule, query - own.queries.first, queries, keys);
+    tgi_dropout dropout = tgi_dropout_of(whole);
+    tgi_weight_matrix weights = {
+        tgi_weights_before(whole, own.queries.first) + (uint64_t)(head * queries * keys), (uint64_t)keys};
     tg_tensor q = tg_line(in[Q], query * heads + head);
     tg_softmax row = tgi_row_start(parts->sinks, head, 0);
-    for (int64_t key = seen.first; key < seen.end; key++) {
+    for (int64_t key = own.keys.first + seen.first; key < own.keys.first + seen.end; key++) {
         tg_tensor k = tg_line(in[K], key * kv_heads + kv_head), v = tg_line(in[V], key * kv_heads + kv_head);
         double dot = tg_dot(&q, &k);
         if (parts->q_tail) {
@@ -45,7 +51,9 @@ static double attend(const tg_problem *whole, const tgi_packed_parts *parts, int
                       k_tail = tg_line(parts->k_tail, key);
             dot += tg_dot(&q_tail, &k_tail);
         }
-        tg_softmax_add(&row, tgi_score(&parts->rule, dot), &v);
+        tgi_softmax_add_scaled(
+            &row, tgi_score(&parts->rule, dot), &v,
+            tgi_dropout_factor(&dropout, weights, query - own.queries.first, key - own.keys.first));
     }
     return tg_softmax_finish(&row, o);
 }

@@ -1,6 +1,7 @@
 // The tensor cores multiply what is hidden by zero, which does not hide NaN or inf. So if any gradient came
 // out not finite, these kernels find such rows and compute them again, with the hidden pairs left out. A
 // block takes one row at a time, against N rows of the other side. That is some hundred times slower.
+#include "attention/fmha/dropout/dropout_tile.h"
 #include "attention/fmha/notes_tile.h"
 #include "attention/fmha/sequence_tile.h"
 using namespace attention;
@@ -51,7 +52,8 @@ TILE_FN void fmha_repair_dq(View q, View grad, View k, View v, View lse, View de
                             View dq, View sinks, View bias, IndexView allowed, IndexView kv_lens,
                             IndexView q_starts, IndexView k_starts, View trouble, Index blocks, Index heads,
                             float limit, Index causality, Index window, float scale, float soft_cap,
-                            Const capping) {
+                            Const capping, IndexView offset, Index seed, Index threshold, float gain,
+                            Const drops) {
     Index batch = unsigned(bid(1)) / unsigned(heads);
     if (is_bad_length(kv_lens, batch, k.rows)) {
         for (Index row = bid(); row < q.rows; row += blocks) {
@@ -65,10 +67,11 @@ TILE_FN void fmha_repair_dq(View q, View grad, View k, View v, View lse, View de
     Band band = band_of(q.rows, key_count(kv_lens, batch, k.rows), causality, window);
     float unit = capping ? soft_cap : scale, sink = sinks ? element(sinks, 0, bid(1) - batch * heads) : -inf;
     for (Index row = bid(); row < q.rows; row += blocks) {
+        Rows queries = {0, q.rows}, keys = {0, k.rows};
         if (q_starts) {
             Index number = sequence_of(q_starts, row, q.rows);
-            Rows queries = query_rows(q_starts, number, q.rows),
-                 keys = rows_opposite(k_starts, number, k.rows);
+            queries = query_rows(q_starts, number, q.rows);
+            keys = rows_opposite(k_starts, number, k.rows);
             band = band_at(row, band_of(queries.count, keys.count, causality, window), queries, keys);
         }
         Steps steps = steps_through<N>(band, row, row + 1);
@@ -92,15 +95,18 @@ TILE_FN void fmha_repair_dq(View q, View grad, View k, View v, View lse, View de
         }
         if (any(is_not_finite(load<1, D>(dq, row, 0)))) {
             auto grad_row = load<1, D>(grad, row, 0);
+            Draws draws = draws_of(offset, seed, threshold, heads, bid(1), queries, keys.count, k.rows);
             auto sum = zeros<1, D>();
             for (Index j = steps.first; j < steps.end && any(!isnan(sum)); ++j) {
                 auto k_rows = load<N, D>(k, j, 0);
                 auto x = dots_of(q_row, k_rows, scale, soft_cap, capping);
                 auto scores = scores_of<N>(x, unit, query, row_indices<N>(j), q.rows, band, bias, allowed);
                 auto weights = exp2((scores - top) * LOG2_E - log_total);
+                auto dropped = dropped_by_key<N, 1>(drops, draws, j * N - keys.first, row - queries.first);
                 auto gradients =
                     weighted(capping ? weights * (1.0f - x * x) : weights,
-                             row_sum(grad_row * load<N, D>(v, j, 0)) - load<1, 1>(delta, row, 0));
+                             rises_of(drops, dropped, gain, row_sum(grad_row * load<N, D>(v, j, 0)),
+                                      load<1, 1>(delta, row, 0)));
                 sum = sum + sum_of_seen(scores, gradients * k_rows);
             }
             store(dq, row, 0, sum * scale);
@@ -113,7 +119,8 @@ template <int N, int D>
 TILE_FN void fmha_repair_dk_dv(View k, View v, View q, View grad, View delta, View tops, View logs, View dk,
                                View dv, View bias, IndexView allowed, IndexView kv_lens, IndexView q_starts,
                                IndexView k_starts, View trouble, Index blocks, Index kv_heads, Index group,
-                               Index causality, Index window, float scale, float soft_cap, Const capping) {
+                               Index causality, Index window, float scale, float soft_cap, Const capping,
+                               IndexView offset, Index seed, Index threshold, float gain, Const drops) {
     Index batch = unsigned(bid(1)) / unsigned(kv_heads);
     if (is_bad_length(kv_lens, batch, k.rows)) {
         for (Index row = bid(); row < k.rows; row += blocks) {
@@ -128,10 +135,11 @@ TILE_FN void fmha_repair_dk_dv(View k, View v, View q, View grad, View delta, Vi
     for (Index row = bid(); row < k.rows; row += blocks) {
         if (any(is_not_finite(load<1, D>(dk, row, 0) + load<1, D>(dv, row, 0)))) {
             Band seen_by = turned(band, row < band.cols ? q.rows : 0);
+            Rows queries = {0, q.rows}, keys = {0, k.rows};
             if (k_starts) {
                 Index number = sequence_of(k_starts, row, k.rows);
-                Rows keys = query_rows(k_starts, number, k.rows),
-                     queries = rows_opposite(q_starts, number, q.rows);
+                keys = query_rows(k_starts, number, k.rows);
+                queries = rows_opposite(q_starts, number, q.rows);
                 seen_by =
                     band_at(row, turned(band_of(queries.count, keys.count, causality, window), queries.count),
                             keys, queries);
@@ -142,6 +150,8 @@ TILE_FN void fmha_repair_dk_dv(View k, View v, View q, View grad, View delta, Vi
             auto dk_sum = zeros<1, D>();
             auto dv_sum = zeros<1, D>();
             for (Index head = bid(1) * group; head < (bid(1) + 1) * group; ++head) {
+                Draws draws =
+                    draws_of(offset, seed, threshold, kv_heads * group, head, queries, keys.count, k.rows);
                 for (Index j = steps.first; j < steps.end && any(!(isnan(dk_sum) & isnan(dv_sum))); ++j) {
                     auto q_rows = load<N, D>(slice(q, head), j, 0);
                     auto grad_rows = load<N, D>(slice(grad, head), j, 0);
@@ -151,15 +161,17 @@ TILE_FN void fmha_repair_dk_dv(View k, View v, View q, View grad, View delta, Vi
                                                slice(bias, head), slice(allowed, head));
                     auto weights = exp2((scores - load<N, 1>(slice(tops, head), j, 0)) * LOG2_E -
                                         load<N, 1>(slice(logs, head), j, 0));
-                    auto gradients =
-                        weighted(capping ? weights * (1.0f - x * x) : weights,
-                                 row_sum(grad_rows * v_row) - load<N, 1>(slice(delta, head), j, 0));
+                    auto dropped =
+                        dropped_by_query<N, 1>(drops, draws, j * N - queries.first, row - keys.first);
+                    auto gradients = weighted(capping ? weights * (1.0f - x * x) : weights,
+                                              rises_of(drops, dropped, gain, row_sum(grad_rows * v_row),
+                                                       load<N, 1>(slice(delta, head), j, 0)));
                     dk_sum = dk_sum + sum_of_seen(scores, gradients * q_rows);
-                    dv_sum = dv_sum + sum_of_seen(scores, weighted(weights, grad_rows));
+                    dv_sum = dv_sum + sum_of_seen(scores, kept(drops, dropped, weighted(weights, grad_rows)));
                 }
             }
             store(dk, row, 0, dk_sum * scale);
-            store(dv, row, 0, dv_sum);
+            store(dv, row, 0, drops ? dv_sum * gain : dv_sum);
         }
     }
 }

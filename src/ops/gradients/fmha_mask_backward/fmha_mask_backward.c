@@ -24,12 +24,15 @@ static void set_row(const tg_problem *p, const tgi_scoring *rule, int64_t row) {
 
     tg_tensor grad = tg_line(p->in[GRAD], row), o = tg_line(p->in[O], row);
     double delta = tg_dot(&grad, &o), hidden = keys < 0 ? NAN : 0;
+    tgi_dropout dropout = tgi_dropout_of(p);
+    int64_t whole_row = tgi_whole_row(p, "Hq", "Sq", row);
     for (int64_t key = 0; key < capacity; key++) {
         double score = key >= seen.first && key < seen.end ? score_of(p, rule, row, key_row, key) : -INFINITY;
         tg_tensor v = tg_line(p->in[V], key_row + key);
+        double factor = tgi_dropout_factor_at(&dropout, p->in[Q], p->in[K], whole_row, key);
+        double along = factor == 0 ? 0 : factor * tg_dot(&grad, &v);
         tg_set_at(p->out[0], row, key,
-                  score == -INFINITY ? hidden
-                                     : exp(score - sum.top) / sum.total * (tg_dot(&grad, &v) - delta));
+                  score == -INFINITY ? hidden : exp(score - sum.top) / sum.total * (along - delta));
     }
 }
 
@@ -66,12 +69,14 @@ TG_OP(fmha_mask_backward,
                  {"o", "[B, Hq, Sq, Dv]", .like = "grad"},
                  {"mask", "[B, Hq, Sq, Sk]", TG_TYPE(TG_F32), "q", .broadcast = true},
                  {"sinks", "[Hq]", TG_TYPE(TG_F32), "q", .optional = true},
-                 {"kv_lens", "[B]", TG_INDICES, .optional = true, .fill = tgi_fill_kv_lens}},
-      .outputs = {{"dmask", "[B, Hq, Sq, Sk]", TG_TYPE(TG_F32)}}, .attrs = {TGI_FMHA_ATTRS},
-      .check = tgi_check_fmha, .reference = reference, .splits = "B Hq,Hkv", .independent = "B",
-      .error = error, .flops = flops,
+                 {"kv_lens", "[B]", TG_INDICES, .optional = true, .fill = tgi_fill_kv_lens},
+                 TGI_DROPOUT_OFFSET},
+      .outputs = {{"dmask", "[B, Hq, Sq, Sk]", TG_TYPE(TG_F32)}},
+      .attrs = {TGI_FMHA_ATTRS, TGI_DROPOUT_ATTRS}, .check = tgi_check_fmha, .reference = reference,
+      .splits = "B Hq,Hkv", .independent = "B", .error = error, .flops = flops,
       .cases = TG_LINES("B=2 Hq=2 Hkv=1 Sq=8 Sk=16 D=40 Dv=32 causal=1 sinks=1 kv_lens=1",
-                        "dtype=bf16 B=1 Hq=2 Hkv=2 Sq=70 Sk=90 D=64 Dv=64 soft_cap=2 mask.shape=70x90"));
+                        "dtype=bf16 B=1 Hq=2 Hkv=2 Sq=70 Sk=90 D=64 Dv=64 soft_cap=2 mask.shape=70x90",
+                        "dtype=bf16 B=2 Hq=2 Hkv=1 Sq=20 Sk=70 D=64 Dv=64 dropout=0.3 seed=5 offset=1"));
 
 TG_TILE_KERNEL(fmha_dmask);
 
@@ -88,7 +93,7 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
                              tg_arg_staged(&f.k, n, d), tg_arg_staged(&f.v, n, dv), tg_arg_view(&f.o),
                              tg_arg_view(&mask), tg_arg_view(&dmask), tg_arg_view(p->in[SINKS]),
                              tg_arg_index_view(p->in[KV_LENS]), tg_arg_int(tgi_heads(&f)),
-                             TGI_SCORING_ARGS(f.rule)));
+                             TGI_SCORING_ARGS(f.rule), TGI_DROPOUT_ARGS(f.dropout)));
 }
 
 TG_TILE_IMPL(fmha_mask_backward, .plan = plan);

@@ -1,12 +1,14 @@
 // A block takes M queries of one head, and meets their keys twice, N at a time: for the softmax's totals, and
 // for the gradients. lse would not do for the totals, since a large mask rounds them away.
+#include "attention/fmha/dropout/dropout_tile.h"
 #include "attention/fmha/steps_tile.h"
 using namespace attention;
 
 template <int M, int N, int D, int DV>
 TILE_FN void fmha_dmask(View q, View grad, View all_k, View all_v, View o, View mask, View dmask, View sinks,
                         IndexView kv_lens, Index heads, Index causality, Index window, float scale,
-                        float soft_cap, Const capping) {
+                        float soft_cap, Const capping, IndexView offset, Index seed, Index threshold,
+                        float gain, Const drops) {
     constexpr int WIDTH = 16;
     Index i = bid(), batch = unsigned(bid(1)) / unsigned(heads), keys = key_count(kv_lens, batch, all_k.rows);
     Band band = band_of(q.rows, keys, causality, window);
@@ -28,10 +30,13 @@ TILE_FN void fmha_dmask(View q, View grad, View all_k, View all_v, View o, View 
         absorb(scores_of(j, k_tile), top, total, no_sum);
     });
     float hidden = is_bad_length(kv_lens, batch, all_k.rows) ? nan_value : 0.0f;
+    Draws draws = draws_of(offset, seed, threshold, bid(1), q.rows, all_k.rows);
     staged(0, tiles<N>(all_k.rows), down<N, D>(all_k, 0), down<N, DV>(all_v, 0),
-           [&, dmask, scores_of](Index j, const auto &k_tile, const auto &v_tile) {
+           [&, dmask, scores_of, draws](Index j, const auto &k_tile, const auto &v_tile) {
                auto x = scores_of(j, k_tile);
-               auto rises = mma(grad_tile, transpose(v_tile), zeros<M, N>()) - deltas;
+               auto along = mma(grad_tile, transpose(v_tile), zeros<M, N>());
+               auto rises =
+                   rises_of(drops, dropped_by_query<M, N>(drops, draws, i * M, j * N), gain, along, deltas);
                store(dmask, i, j, select(x == -inf, hidden, exp(x - top) / total * rises));
            });
 }

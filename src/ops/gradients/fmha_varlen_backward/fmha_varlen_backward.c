@@ -7,7 +7,7 @@
 
 extern const tg_op tgop_fmha_varlen, tgop_fmha_backward;
 
-enum { FORWARD_Q_STARTS = 3, SCORING_ATTRS = 5 };
+enum { FORWARD_Q_STARTS = 3, ATTRS = 8 /* the same as fmha_backward's */ };
 
 static tgi_range rows_of(const tg_problem *p, int starts, int64_t sequence) {
     return (tgi_range){(int64_t)tg_get(p->in[starts], sequence),
@@ -28,7 +28,7 @@ static bool bind_rows(const tg_problem *p, tgi_range queries, tgi_range keys, tg
     }
     if (tg_problem_bind(tgop_fmha_backward.name, &call, bound) != TG_OK)
         return false;
-    for (int attr = 0; attr < SCORING_ATTRS; attr++)
+    for (int attr = 0; attr < ATTRS; attr++)
         bound->problem.attr[attr] = p->attr[attr];
     for (int output = 0; output < TGI_DSINKS; output++) /* only now, since they may be f64 */
         bound->out[output] = part_of(p->out[output], output == TGI_DQ ? queries : keys);
@@ -52,9 +52,16 @@ static void reference(const tg_problem *p) {
     for (int output = 0; output < TGI_DSINKS; output++)
         for (int64_t i = 0; i < tg_element_count(p->out[output]); i++)
             tg_set(p->out[output], i, 0);
+    tgi_dropout dropout = tgi_dropout_of(p);
     tg_bound_problem one;
-    for (int64_t sequence = 0; sequence < tg_dim(p, "B") && bind_sequence(p, sequence, &one); sequence++)
-        tgop_fmha_backward.reference(&one.problem);
+    for (int64_t sequence = 0; sequence < tg_dim(p, "B") && bind_sequence(p, sequence, &one); sequence++) {
+        uint64_t counter =
+            tgi_first_counter(&dropout) + tgi_weights_before(p, rows_of(p, TGI_Q_STARTS, sequence).first);
+        tg_tensor offset = {&counter, TG_I64, TG_HOST, .rank = 0};
+        tg_problem own = one.problem;
+        own.in[TGI_OFFSET] = &offset;
+        tgop_fmha_backward.reference(&own);
+    }
     for (int64_t head = 0; p->out[TGI_DSINKS] && head < tg_dim(p, "Hq"); head++) {
         double sum = 0;
         for (int64_t sequence = 0; sequence < tg_dim(p, "B") && bind_sequence(p, sequence, &one); sequence++)
@@ -109,18 +116,20 @@ TG_OP(fmha_varlen_backward,
                  {"lse", "[Hq, Tq]", TG_TYPE(TG_F32), .fill = fill_lse},
                  {"cu_seqlens_q", "[B+1]", TG_INDICES, .fill = fill_starts},
                  {"cu_seqlens_k", "[B+1]", TG_INDICES, .fill = fill_starts},
-                 {"sinks", "[Hq]", TG_TYPE(TG_F32), "q", .optional = true}},
+                 {"sinks", "[Hq]", TG_TYPE(TG_F32), "q", .optional = true},
+                 TGI_DROPOUT_OFFSET},
       .outputs = {{"dq", "[Tq, Hq, D]", .like = "grad"},
                   {"dk", "[Tk, Hkv, D]", .like = "grad"},
                   {"dv", "[Tk, Hkv, Dv]", .like = "grad"},
                   {"dsinks", "[Hq]", TG_TYPE(TG_F32), "sinks", .optional = true}},
-      .attrs = {TGI_FMHA_ATTRS, TGI_DETERMINISTIC_ATTR}, .check = check, .reference = reference,
-      .splits = "Hq,Hkv", .error = error, .flops = flops, .nondeterministic = true,
+      .attrs = {TGI_FMHA_ATTRS, TGI_DETERMINISTIC_ATTR, TGI_DROPOUT_ATTRS}, .check = check,
+      .reference = reference, .splits = "Hq,Hkv", .error = error, .flops = flops, .nondeterministic = true,
       .cases = TG_LINES("B=3 Tq=20 Tk=28 Hq=2 Hkv=1 D=40 Dv=32 causal=1 sinks=1 dsinks=1",
                         "dtype=bf16 B=4 Tq=420 Tk=390 Hq=2 Hkv=1 D=64 Dv=64 causal=1 window=90 soft_cap=2",
                         "dtype=bf16 B=5 Tq=500 Tk=500 Hq=4 Hkv=2 D=128 Dv=128 causal=0,1",
                         "dtype=bf16 B=4 Tq=420 Tk=390 Hq=2 Hkv=1 D=64 Dv=64 causal=1 window=90",
-                        "dtype=f16 B=3 Tq=200 Tk=290 Hq=2 Hkv=2 D=256 Dv=192 deterministic=0,1"));
+                        "dtype=f16 B=3 Tq=200 Tk=290 Hq=2 Hkv=2 D=256 Dv=192 deterministic=0,1",
+                        "dtype=bf16 B=3 Tq=150 Tk=170 Hq=2 Hkv=1 D=64 Dv=64 dropout=0.3 seed=5 offset=1"));
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
     return tgi_plan_varlen_backward(planner, p, false);

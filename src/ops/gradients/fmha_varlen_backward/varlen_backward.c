@@ -31,7 +31,9 @@ static tg_status plan_dq(tg_planner *planner, const packed *all) {
     const tgi_fmha *f = &all->f;
     tg_tensor grad = tgi_grouped(p, &all->in[TGI_GRAD]), dq = tgi_grouped(p, &all->out[TGI_DQ]);
     tg_launch launch = tgi_fmha_tile_launch(planner, &varlen_dq_kernel, f, true,
-                                            tg_cols(&f->q) > 128 ? step_for_wide_heads(planner) : 64);
+                                            tg_cols(&f->q) > 128 ? step_for_wide_heads(planner)
+                                            : f->dropout.is_on   ? 32
+                                                                 : 64);
     int m = launch.tile[0], n = launch.tile[1], d = launch.tile[2], dv = launch.tile[3];
     launch.slices = tgi_heads(f);
     launch.blocks = launch.slices ? tgi_packed_tiles(tg_dim(p, "Tq"), m, p->in[TGI_Q_STARTS]) : 0;
@@ -40,7 +42,8 @@ static tg_status plan_dq(tg_planner *planner, const packed *all) {
                              tg_arg_staged(&f->k, n, d), tg_arg_staged(&f->v, n, dv),
                              by_head(&all->exponents), by_head(&all->notes.delta), tg_arg_view(&dq),
                              tg_arg_view(&all->notes.trouble), tg_arg_index_view(p->in[TGI_Q_STARTS]),
-                             tg_arg_index_view(p->in[TGI_K_STARTS]), TGI_SCORING_ARGS(f->rule)));
+                             tg_arg_index_view(p->in[TGI_K_STARTS]), TGI_SCORING_ARGS(f->rule),
+                             tg_arg_int(tgi_heads(f)), TGI_DROPOUT_ARGS(f->dropout)));
 }
 
 /* Either output may be NULL. */
@@ -51,9 +54,9 @@ static tg_status plan_dk_dv(tg_planner *planner, const packed *all, const tg_ten
     bool is_narrow = tg_cols(&f->q) <= 64 && tg_cols(&f->v) <= 64;
     bool keeps_scores = f->rule.soft_cap != 0; /* for the cap's slope */
     tg_launch launch = tgi_fmha_tile_launch(planner, &varlen_dk_dv_kernel, f, true,
-                                            !is_narrow     ? step_for_wide_heads(planner)
-                                            : keeps_scores ? 32
-                                                           : 64);
+                                            !is_narrow                         ? step_for_wide_heads(planner)
+                                            : keeps_scores || f->dropout.is_on ? 32
+                                                                               : 64);
     int m = launch.tile[0], n = launch.tile[1], d = launch.tile[2], width = launch.tile[3];
     launch.slices = tg_dim(p, "Hkv");
     launch.blocks = launch.slices ? tgi_packed_tiles(tg_dim(p, "Tk"), m, p->in[TGI_K_STARTS]) : 0;
@@ -66,7 +69,8 @@ static tg_status plan_dk_dv(tg_planner *planner, const packed *all, const tg_ten
                              by_head(&all->exponents), by_head(&all->notes.delta), tg_arg_view(dk),
                              tg_arg_view(dv), tg_arg_view(&all->notes.trouble),
                              tg_arg_index_view(p->in[TGI_Q_STARTS]), tg_arg_index_view(p->in[TGI_K_STARTS]),
-                             tg_arg_int(f->q.shape[2]), TGI_SCORING_ARGS(f->rule)));
+                             tg_arg_int(f->q.shape[2]), TGI_SCORING_ARGS(f->rule), tg_arg_int(tgi_heads(f)),
+                             TGI_DROPOUT_ARGS(f->dropout)));
 }
 
 static tg_status plan_passes(tg_planner *planner, const tg_problem *batch, packed *all) {

@@ -19,6 +19,8 @@ static tg_status accepts(tg_planner *planner, const tg_problem *p, const tgi_fmh
         return tg_decline(planner, "adds to dq in no fixed order");
     if (f->mask.dtype)
         return tg_decline(planner, "takes no mask");
+    if (f->dropout.is_on)
+        return tg_decline(planner, "has no dropout");
     if (!tgi_has_readable_rows(grad))
         return tg_decline(planner, "needs grad with rows that are contiguous and 16-byte aligned");
     return TG_OK;
