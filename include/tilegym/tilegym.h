@@ -140,8 +140,9 @@ TG_API void tg_free(tg_tensor *tensor);
 TG_API tg_status tg_copy(const tg_tensor *to, const tg_tensor *from, tg_stream stream);
 
 /* One element of a host tensor of any type and strides, by its row-major position, which is not checked.
- * tg_set rounds to nearest even. An integer or 8-bit type saturates, and one with no NaN takes it as 0. e8m0
- * takes the nearest power of two, and the greater in a tie. A pair counts as its byte, 0 to 255. */
+ * tg_set rounds to nearest even. An integer or 8-bit type saturates, and one with no NaN takes it as 0. An
+ * infinity stays one in e5m2, and is NaN in e4m3. e8m0 takes the nearest power of two, and the greater in a
+ * tie. A pair counts as its byte, 0 to 255. */
 TG_API double tg_get(const tg_tensor *tensor, int64_t index);
 TG_API void tg_set(const tg_tensor *tensor, int64_t index, double value);
 

@@ -69,7 +69,8 @@ Test(elements, overflow_gives_infinity_but_fp8_saturates) {
     cr_expect(stored(TG_F16, nextafter(65520, 0)) == 65504 && stored(TG_F16, 65520) == INFINITY);
     cr_expect(stored(TG_BF16, -FLT_MAX) == -INFINITY && stored(TG_BF16, DBL_MAX) == INFINITY);
     cr_expect(stored(TG_F8E5M2, 61440) == 57344 && stored(TG_F8E5M2, -INFINITY) == -INFINITY);
-    cr_expect(stored(TG_F8E4M3, 465) == 448 && stored(TG_F8E4M3, -INFINITY) == -448);
+    cr_expect(stored(TG_F8E4M3, 465) == 448 && stored(TG_F8E4M3, -DBL_MAX) == -448);
+    cr_expect(isnan(stored(TG_F8E4M3, INFINITY)) && isnan(stored(TG_F8E4M3, -INFINITY)));
     cr_expect(stored(TG_F32, 1e300) == INFINITY && stored(TG_F32, 0x1p-149) == 0x1p-149);
 }
 

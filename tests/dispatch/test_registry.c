@@ -104,7 +104,7 @@ Test(registry, an_attribute_that_would_not_work_as_declared_is_refused) {
     REFUSED_WITH(rate->max = NAN, "attribute rate has min 0 and max nan");
     REFUSED_WITH((rate->min = 1, rate->max = 2), "by default, attribute rate is 0; expected 1 to 2");
     REFUSED_WITH(rate->fallback.f = NAN, "by default, attribute rate is NaN");
-    REFUSED_WITH((rate->optional = true, rate->runtime = true), "attribute rate is optional; expected");
+    REFUSED_WITH((rate->optional = true, rate->required = true), "attribute rate is optional; expected");
     REFUSED_WITH((rate->optional = true, rate->fallback.f = 1), "attribute rate is optional; expected");
     REFUSED_WITH(op.attrs[0].fallback.i = 2, "by default, attribute flip is 2");
     REFUSED_WITH((*rate = (tg_attr_spec){"mode", TG_ATTR_STR, .fallback.s = "up", .choices = "down up"}),

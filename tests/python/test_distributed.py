@@ -86,6 +86,7 @@ def check_ops(mesh):
     check_op(mesh, "matmul", [((4, 4), same), ((4, 4), cols)], cols)
     check_op(mesh, "matmul", [((4, 4), same), ((4, 4), rows)], cols, trans_b=True)
     check_op(mesh, "fmha", [((1, 4, 3, 8), cols), *[((1, 2, 3, 8), cols)] * 2], cols, causal=True)
+    check_op(mesh, "fmha", [((1, 2, 3, 8), cols)] * 3, same, dropout=0.5, seed=3)
     check_op(mesh, "fmha", [((1, 6, 3, 8), cols), *[((1, 3, 3, 8), cols)] * 2], None, causal=True)
     check_op(
         mesh, "linear_cross_entropy", [((4, 8), rows), ((6, 8), same), (torch.arange(4), rows)], Partial()

@@ -41,7 +41,7 @@ def run(request: pytest.FixtureRequest, torch: Any) -> Any:
     def compare(op: str, expected: list[Any], inputs: dict[str, Any], **options: Any) -> None:
         keywords = {name: move(name, value) for name, value in options.items()}
         outputs = dispatch(op, *(move(*each) for each in inputs.items()), backend=backend, **keywords)
-        for got, want in zip(outputs, expected, strict=True):
+        for got, want in zip(outputs if len(expected) > 1 else [outputs], expected, strict=True):
             allowed = tolerance * want[want.isfinite()].abs().max().item()
             torch.testing.assert_close(got.cpu().double(), want.detach(), rtol=0, atol=allowed)
 
@@ -79,7 +79,7 @@ def attention(torch: Any, q: Any, k: Any, v: Any, **options: Any) -> list[Any]:
         seen = seen & (key <= own) & (key > own - options.get("window", math.inf))
     sinks = options.get("sinks", torch.tensor(-math.inf)).reshape(-1, 1, 1).expand(*q.shape[:3], 1)
     logits = torch.cat([scores.masked_fill(~seen, -math.inf), sinks], -1)
-    return [logits.softmax(-1)[..., :-1] @ v, logits.logsumexp(-1)]
+    return [logits.softmax(-1)[..., :-1] * options.get("factors", 1) @ v, logits.logsumexp(-1)]
 
 
 @pytest.fixture
@@ -133,6 +133,67 @@ def test_packed_sequences(torch: Any, run: Any, qkv: Any) -> None:
     packed = {name: each[0].transpose(0, 1) for name, each in qkv.items()}
     starts = {"cu_seqlens_q": torch.tensor(q_starts), "cu_seqlens_k": torch.tensor(k_starts)}
     run("fmha_varlen", [o.transpose(0, 1), lse], packed | starts, want=("lse",), **options)
+
+
+def kept_weights(torch: Any, shape: tuple[int, ...], offset: int, **dropout: Any) -> Any:
+    """With the identity for v, o is the weights themselves."""
+    *heads, queries, keys = shape
+    q, k, v = torch.zeros(*heads, queries, 1), torch.zeros(*heads, keys, 1), torch.eye(keys)
+    return dispatch("fmha", q, k, v.expand(*heads, -1, -1), offset=torch.tensor(offset), **dropout) != 0
+
+
+def test_dropout_keeps_its_share_and_each_weight_by_itself(torch: Any) -> None:
+    shape, chance = (2, 2, 256, 256), 0.3
+    count = math.prod(shape)
+
+    def is_near(events: Any, expected: float) -> bool:
+        deviation = math.sqrt(expected * (1 - expected) / events.numel())
+        return bool(abs(events.double().mean() - expected) < 5 * deviation)
+
+    kept = kept_weights(torch, shape, 0, dropout=chance, seed=1)
+    assert is_near(kept, 1 - chance)
+    assert torch.equal(kept_weights(torch, shape, 0, dropout=chance, seed=1), kept)
+    others = [kept.roll(1, axis) for axis in range(4)]
+    others += [kept.roll(8, axes) for axes in (2, 3)] + [kept.roll((8, 8), (2, 3))]  # these share a draw
+    others += [kept_weights(torch, shape, at, dropout=chance, seed=seed) for at, seed in ((count, 1), (0, 2))]
+    assert [is_near(kept != other, 2 * chance * (1 - chance)) for other in others] == [True] * len(others)
+
+
+@pytest.mark.parametrize("variant", ["window", "additive_mask", "sinks_and_lengths"])
+def test_dropout(torch: Any, run: Any, qkv: Any, variant: str) -> None:
+    options, dropout = make_options(torch, variant), {"dropout": 0.25, "seed": 11}
+    factors = kept_weights(torch, (B, HQ, SQ, SK), 77, **dropout) / torch.tensor(0.75).double()
+    if "mask" in options:
+        options["mask"] = options["mask"].expand(B, HQ, SQ, SK).clone().requires_grad_()
+    o, lse = attention(torch, **qkv, **options, factors=factors)
+    options |= dropout | {"offset": torch.tensor(77)}
+    run("fmha", [o, lse], qkv, want=("lse",), **options)
+
+    grad, sinks = normal(torch, *o.shape), [options["sinks"]] if "sinks" in options else []
+    gradients = torch.autograd.grad(o, [*qkv.values(), *sinks], grad, retain_graph=True)
+    inputs = {"grad": grad, **qkv, "o": o}
+    run("fmha_backward", gradients, inputs | {"lse": lse}, want=("dsinks",) if sinks else (), **options)
+    if "mask" in options:
+        run("fmha_mask_backward", torch.autograd.grad(o, options["mask"], grad), inputs, **options)
+
+
+def test_a_packed_sequence_drops_as_a_call_of_its_own(torch: Any, run: Any, qkv: Any) -> None:
+    q_starts, k_starts, dropout = [0, 21, SQ], [0, 53, SK], {"dropout": 0.25, "seed": 11}
+    q, k, v = (each[:1] for each in qkv.values())
+    parts = []
+    for (first, end), keys in zip(pairwise(q_starts), pairwise(k_starts), strict=True):
+        own = q[:, :, first:end], k[:, :, slice(*keys)], v[:, :, slice(*keys)]
+        kept = kept_weights(torch, (1, HQ, end - first, keys[1] - keys[0]), HQ * SK * first, **dropout)
+        parts.append(attention(torch, *own, factors=kept.double() / 0.75))
+    o, lse = (torch.cat(outputs, 2)[0] for outputs in zip(*parts, strict=True))
+    o, packed = o.transpose(0, 1), {name: each[0].transpose(0, 1) for name, each in qkv.items()}
+    starts = {"cu_seqlens_q": torch.tensor(q_starts), "cu_seqlens_k": torch.tensor(k_starts)}
+    run("fmha_varlen", [o, lse], packed | starts, want=("lse",), **dropout)
+
+    grad = normal(torch, *o.shape)
+    gradients = [each[0].transpose(0, 1) for each in torch.autograd.grad(o, [*qkv.values()], grad)]
+    inputs = {"grad": grad, **packed, "o": o, "lse": lse, **starts}
+    run("fmha_varlen_backward", gradients, inputs, **dropout)
 
 
 def test_deterministic_gradients_repeat(torch: Any, device: str) -> None:

@@ -57,6 +57,8 @@ CASES = [
     ("embedding", [ROWS, torch.tensor([[2, 0], [2, 2]])], {}),
     ("fmha", [*HEADS, (2, 1, 4), (2,), torch.tensor([4, 3])], {"causal": True, "window": 2, "soft_cap": 2.0}),
     ("fmha_varlen", [(5, 2, 4), (6, 1, 4), (6, 1, 2), *STARTS, (2,)], {"causal": True, "soft_cap": 2.0}),
+    ("fmha", [*HEADS, (2, 1, 4), (2,), None, torch.tensor(5)], {"dropout": 0.4, "seed": 7}),
+    ("fmha_varlen", [(5, 2, 4), (6, 1, 4), (6, 1, 2), *STARTS], {"dropout": 0.4, "seed": 7}),
     ("scale", [ROWS, TARGET[:, None] / 64], {}),
     ("matmul", [(3, 4), (5, 4), (5,)], {"trans_b": True}),
     ("matmul", [(4, 3), (4, 2), (2,), *SCALES], {"trans_a": True, "activation": "silu"}),

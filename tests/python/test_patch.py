@@ -145,6 +145,24 @@ def test_gradient_checkpointing(is_reentrant):
     assert_same(results(ours, make_batch("packed")), results(theirs, make_batch("packed")))
 
 
+@pytest.mark.parametrize("kind", ["right", "packed"])
+def test_attention_dropout_follows_the_generator_and_survives_checkpointing(kind, device):
+    ours, theirs = (model.train() for model in pair(device=device, attention_dropout=0.5))
+    batch = make_batch(kind, device)
+
+    def seeded(seed):
+        torch.manual_seed(seed)
+        return results(ours, batch)
+
+    with Calls() as calls:
+        first = seeded(1)
+    assert ("fmha_varlen_backward" if kind == "packed" else "fmha_backward") in calls.ops
+    assert not torch.allclose(seeded(2)["logits"], first["logits"])
+    ours.gradient_checkpointing_enable()
+    assert_same(seeded(1), first)
+    assert_same(results(ours.eval(), batch), results(theirs.eval(), batch))
+
+
 @pytest.mark.parametrize("targets", [["q_proj", "gate_proj"], ["v_proj", "lm_head"]])
 def test_lora_before_or_after_the_patch(targets):
     import peft
@@ -246,13 +264,13 @@ def test_tokens_that_see_later_ones_get_a_dense_mask():
 
 
 def test_the_report_says_what_is_left_and_why():
-    model = make_model(hidden_act="relu", attention_dropout=0.1)
+    model = make_model(hidden_act="relu", head_dim=264)
     model.model.norm.__class__ = type("OwnNorm", (type(model.model.norm),), {"forward": lambda _, x: x})
     assert str(patch(model, leave="rope")).splitlines() == [
         "replaced loss in 1 LlamaForCausalLM",
         "replaced norm in 4 LlamaRMSNorm",
         "left rope in 2 LlamaAttention: it was asked to be left",
-        "left attention in 2 LlamaAttention: it has dropout",
+        "left attention in 2 LlamaAttention: its heads are wider than 256",
         "left activation in 2 LlamaMLP: no op gates by ReLU here",
         "left norm in 1 OwnNorm: tilegym does not know its code",
     ]

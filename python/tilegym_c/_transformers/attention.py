@@ -40,7 +40,7 @@ def _by_lengths(q: Tensor, k: Tensor, v: Tensor, visible: Visible, **scoring: An
         return o.unflatten(0, (q.shape[0], q.shape[2]))
     if visible.lengths is not None:
         return _padded(q, k, v, visible, visible.lengths, **scoring)
-    if q.shape[2] <= _MAX_DECODED and not torch.is_grad_enabled():
+    if q.shape[2] <= _MAX_DECODED and not torch.is_grad_enabled() and "dropout" not in scoring:
         return tg.fmha_decode(q, k, v, **scoring).transpose(1, 2)
     return tg.fmha(q, k, v, causal=True, **scoring).transpose(1, 2)
 
@@ -61,6 +61,13 @@ def _by_their_code(layer: Module, q: Tensor, k: Tensor, v: Tensor, mask: Any, **
     return sys.modules[type(layer).forward.__module__].eager_attention_forward(layer, q, k, v, mask, **kwargs)
 
 
+def _dropout(q: Tensor, chance: float | None) -> dict[str, Any]:
+    """From PyTorch's generator, which checkpointing rewinds, and which a replayed graph advances."""
+    if not chance:
+        return {}
+    return {"dropout": chance, "seed": 0, "offset": torch.randint(2**62, (), device=q.device)}
+
+
 def attend(layer: Module, q: Tensor, k: Tensor, v: Tensor, attention_mask: Any, **kwargs: Any) -> Any:
     mask = attention_mask
     if mask is None:  # the caller has passed the layers' masks itself
@@ -68,11 +75,12 @@ def attend(layer: Module, q: Tensor, k: Tensor, v: Tensor, attention_mask: Any, 
         mask = q.new_ones(shape, dtype=torch.bool).tril(
             k.shape[2] - q.shape[2] if layer.is_causal else k.shape[2]
         )
-    is_computed = is_taken(q) and max(q.shape[3], v.shape[3]) <= MAX_HEAD_SIZE and not kwargs.get("dropout")
+    is_computed = is_taken(q) and max(q.shape[3], v.shape[3]) <= MAX_HEAD_SIZE
     wants_weights = kwargs.get("output_attentions", layer.config.output_attentions)
     if not is_computed or wants_weights:
         return _by_their_code(layer, q, k, v, mask, **kwargs)
     sinks = kwargs.get("s_aux")
     sinks = sinks if sinks is None or sinks.dtype == q.dtype else sinks.float()
     method = _by_lengths if isinstance(mask, Visible) else _by_dense_mask
-    return method(q, k, v, mask, scale=kwargs["scaling"], sinks=sinks), None
+    dropout = _dropout(q, kwargs.get("dropout"))
+    return method(q, k, v, mask, scale=kwargs["scaling"], sinks=sinks, **dropout), None

@@ -75,8 +75,6 @@ def _attention(layer: Module, has_images: bool) -> Finding:
         reason = f"{present} has its own rules for masks; load the model with sdpa or eager"
     elif has_images:
         reason = "the model has images, whose tokens see each other"
-    elif layer.attention_dropout:
-        reason = "it has dropout"
     elif (getattr(layer, "qk_head_dim", 0) or layer.head_dim) > attention.MAX_HEAD_SIZE:
         reason = f"its heads are wider than {attention.MAX_HEAD_SIZE}"
     return Finding("attention", setting="_attn_implementation", reason=reason)

@@ -64,7 +64,8 @@ def register(schema: Schema, operator: Any) -> None:
     def rules(*inputs: Any, **attrs: Attrs) -> list[Any]:
         want = str(attrs.pop("want", "")).split()
         names, mesh = extents_of(schema, inputs, attrs), next(iter(schema.given(inputs).values())).mesh
-        cuts: list[Cut] = [[], *_cuts(schema, names, mesh)]
+        draws = attrs.get("seed") is not None  # the parts would all draw the same numbers
+        cuts: list[Cut] = [[]] if draws else [[], *_cuts(schema, names, mesh)]
         return [rule for cut in cuts if (rule := _placements(schema, inputs, want, names, cut))]
 
     register_sharding(operator)(rules)

@@ -86,8 +86,8 @@ static inline uint32_t narrow(narrow_float format, double value) {
     uint64_t just_under_half = (UINT64_C(1) << (dropped - 1)) - 1, odd = significand >> dropped & 1;
     uint32_t rounded = (uint32_t)((significand + just_under_half + odd) >> dropped);
     uint32_t magnitude = ((uint32_t)(exponent - 1) << format.fraction_bits) + rounded;
-    /* fp8 and fp4 saturate, except that e5m2 keeps an infinity. */
-    bool saturates = format.bits <= 8 && (format.overflow == format.nan || !isinf(value));
+    /* fp8 and fp4 saturate, except that an infinity stays one in e5m2, and is NaN in e4m3. */
+    bool saturates = format.bits < 8 || (format.bits == 8 && !isinf(value));
     return sign | (magnitude < format.overflow ? magnitude : format.overflow - saturates);
 }
 

@@ -67,7 +67,8 @@ def test_it_reads_the_same_weights_in_act_order(packers):
     assert torch.equal(theirs.float()(torch.eye(COLS)), weights.T)
 
     order = theirs.g_idx.argsort(stable=True)
-    w, zero_points = dispatch("repack_gptq", theirs.qweight, theirs.qzeros, order)
+    checkpoint = theirs.qweight, theirs.qzeros, order, theirs.scales.half()
+    w, zero_points, scales = dispatch("repack_gptq", *checkpoint, want=("w_scales",))
     x, y = torch.eye(COLS).half()[:, order], torch.empty(COLS, COLS)
     dispatch("int4_matmul", x, w, scales, zero_points, group=GROUP, out=y)
     assert torch.equal(y, weights.T.half().float())

@@ -1,5 +1,6 @@
 #include <float.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 #include <tilegym/test.h>
 
@@ -111,6 +112,48 @@ Test(fmha, scores_that_keep_rising) {
 Test(fmha, more_heads_than_a_grid_is_high) {
     TG_EXPECT("fmha dtype=f16 B=1 Hq=71280 Hkv=1 Sq=3 Sk=3 D=8 Dv=8",
               .in = {TG_VALUES(0), [V] = TG_VALUES(ROW(1), ROW(2), ROW(6))}, .out = {TG_VALUES(3)});
+}
+
+/* Philox 2x32-10 turns counter 0 and key 0 into 0xff1dae59 and 0x6cd10df2. So with keys 0 and 8, query 0
+ * draws 0.68 and 0.997 of the range, and query 8 draws 0.05 and 0.43. The mask hides all other pairs. */
+static void expect_dropout(const char *chance, double first_value, double first_o, double last_o) {
+    static const double mask[81] = {[0] = 1, [8] = 1, [72] = 1, [80] = 1};
+    const double v[9] = {first_value, [8] = 10}, o[9] = {first_o, [8] = last_o}, none = -INFINITY;
+    char line[128];
+    snprintf(line, sizeof line,
+             "fmha dtype=f32 B=1 Hq=1 Hkv=1 Sq=9 Sk=9 D=1 Dv=1 mask.dtype=bool lse=1 seed=0 dropout=%s",
+             chance);
+    TG_EXPECT(line, .in = {TG_VALUES(0), TG_VALUES(0), {v, 9}, {mask, 81}},
+              .out = {{o, 9}, TG_VALUES(log(2), none, none, none, none, none, none, none, log(2))},
+              .tolerance = 1e-5);
+}
+
+Test(fmha, dropout_follows_philox_and_leaves_lse) {
+    expect_dropout("0.25", 2, 8, 20.0 / 3);
+    expect_dropout("0.5", 2, 12, 0);
+    expect_dropout("0.75", 2, 20, 0);
+    expect_dropout("1", 2, 0, 0);
+}
+
+Test(fmha, a_dropped_weight_passes_on_no_nan) { expect_dropout("0.25", NAN, NAN, 20.0 / 3); }
+
+Test(fmha, a_plan_for_dropout_takes_any_seed_but_needs_one) {
+    float zeros[8] = {0}, values[8] = {1, 2, 4, 8, 16, 32, 64, 128}, result = 0;
+    tg_tensor q = tg_view(zeros, TG_F32, TG_HOST, 4, (int64_t[]){1, 1, 1, 1}), o = q;
+    tg_tensor k = tg_view(zeros, TG_F32, TG_HOST, 4, (int64_t[]){1, 1, 8, 1}), v = k;
+    v.data = values, o.data = &result;
+    tg_call call = {.in = {&q, &k, &v}, .out = {&o}, .attrs = {tg_float("dropout", 0.5), tg_int("seed", 1)}};
+    tg_plan *plan;
+    cr_assert_eq(tg_plan_create("fmha", &call, &plan), TG_OK);
+    cr_expect_eq(tg_dispatch("fmha", &call), TG_OK);
+    float first = result;
+    cr_expect(tg_plan_run(plan, &call) == TG_OK && result == first);
+    call.attrs[1] = tg_int("seed", 2);
+    cr_expect(tg_plan_run(plan, &call) == TG_OK && result != first);
+    call.attrs[1] = (tg_attr){0};
+    cr_expect(tg_plan_run(plan, &call) == TG_ERR_ARGUMENT && strstr(tg_last_error(), "seed is left out"));
+    cr_expect(tg_dispatch("fmha", &call) == TG_ERR_ARGUMENT && strstr(tg_last_error(), "needs a seed"));
+    tg_plan_destroy(plan);
 }
 
 static const char *refusal(int64_t heads, int64_t head_size, tg_attr attr) {

@@ -124,3 +124,26 @@ Test(fmha_backward, huge_scores_keep_the_count_of_their_keys) {
     TG_EXPECT(ONE_HEAD "Sq=1 Sk=2 scale=0.3 mask.dtype=f32", .in = {one, huge, huge, one, one, lse, zero},
               .out = {zero, zero, TG_VALUES(0.5)}, .tolerance = 1e-6);
 }
+
+/* The query sees keys 0 and 8, with equal scores. They draw 0.68 and 0.997, as in fmha's test, so the first
+ * is dropped. o is 20, grad.v becomes 0 and 40, and the scores' gradients are -10 and 10. */
+static void expect_dropout(double key, double dropped_value) {
+    const double mask[9] = {1, [8] = 1}, v[9] = {dropped_value, [8] = 10}, dk[9] = {-10, [8] = 10},
+                 dv[9] = {[8] = 2};
+    TG_EXPECT("fmha_backward dtype=f32 B=1 Hq=1 Hkv=1 Sq=1 Sk=9 D=1 Dv=1 mask.dtype=bool dropout=0.75 seed=0",
+              .in = {TG_VALUES(1),
+                     TG_VALUES(1),
+                     TG_VALUES(key),
+                     {v, 9},
+                     TG_VALUES(20),
+                     TG_VALUES(key + log(2)),
+                     {mask, 9}},
+              .out = {[1] = {dk, 9}, {dv, 9}}, .tolerance = 1e-5);
+}
+
+Test(fmha_backward, a_dropped_weight_has_a_gradient_but_its_value_has_none) {
+    expect_dropout(0, 2);
+    expect_dropout(0, NAN);
+}
+
+Test(fmha_backward, the_repair_of_huge_scores_drops_the_same_weights) { expect_dropout(0x1p26, NAN); }

@@ -11,7 +11,7 @@ Test(copy, rounds_to_nearest_even) {
 Test(copy, fp8_saturates) {
     const tg_values large = TG_VALUES(465, -1000, 61440, -3e38, INFINITY, -INFINITY, NAN);
     TG_EXPECT("copy dtype=f32 shape=7,56 y.dtype=e4m3", .in = {large},
-              .out = {TG_VALUES(448, -448, 448, -448, 448, -448, NAN)});
+              .out = {TG_VALUES(448, -448, 448, -448, NAN, NAN, NAN)});
     TG_EXPECT("copy dtype=f32 shape=7,56 y.dtype=e5m2", .in = {large},
               .out = {TG_VALUES(448, -1024, 57344, -57344, INFINITY, -INFINITY, NAN)});
 }

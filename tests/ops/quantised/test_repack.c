@@ -1,3 +1,4 @@
+#include <math.h>
 #include <tilegym/test.h>
 
 TG_TEST_OP(repack_gptq);
@@ -17,4 +18,16 @@ Test(repack_awq, known_order) {
     TG_EXPECT("repack_awq P=1 W=1 G=1", .in = {TG_VALUES(0x75316420, 0x11111111), TG_VALUES(0x75316420)},
               .out = {TG_VALUES(0x10, 0x11, 0x12, 0x13, 0x14, 0x15, 0x16, 0x17),
                       TG_VALUES(0, 1, 2, 3, 4, 5, 6, 7)});
+}
+
+Test(repack_gptq, an_index_out_of_range_spoils_the_scales) {
+    const char *line = "repack_gptq R=1 W=1 G=2 order=1 scales.dtype=f16 w_scales=1";
+    const tg_values word = TG_VALUES(0x76543210),
+                    scales = TG_VALUES(1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 2, 2, 2, 2, 2, 2);
+    TG_EXPECT(line, .in = {word, word, TG_VALUES(7, 6, 5, 4, 3, 2, 1, 0), scales},
+              .out = {TG_VALUES(0x67, 0x45, 0x23, 0x01), [2] = TG_VALUES(1, 2)});
+    TG_EXPECT(line, .in = {word, word, TG_VALUES(8, 6, 5, 4, 3, 2, 1, 0), scales},
+              .out = {[2] = TG_VALUES(NAN)});
+    TG_EXPECT(line, .in = {word, word, TG_VALUES(7, 6, 5, 4, 3, 2, 1, -1), scales},
+              .out = {[2] = TG_VALUES(NAN)});
 }

@@ -130,6 +130,9 @@ template <class T> TILE_FN unsigned char round_to_fp8(float x) {
 #endif
 }
 
+// e4m3 has no infinity, and its greatest value would hide one.
+TILE_FN float nan_if_infinite(float x) { return fmaf(x, 0.0f, x); }
+
 TILE_FN unsigned char round_to_e8m0(float x) {
     int bits = smaller(__float_as_int(x), 0x7f000000);
     return x != x ? 0xff : bits < 0x600000 ? 0 : (bits + 0x400000) >> 23;
@@ -139,7 +142,7 @@ template <class T, class Value> TILE_FN T narrow(Value x) {
     if constexpr (same<T, f16> || same<T, bf16>)
         return {(unsigned short)pack_pair<T>(float(x), 0.0f)};
     else if constexpr (same<T, e4m3>)
-        return {round_to_fp8<T>(float(x))};
+        return {round_to_fp8<T>(nan_if_infinite(float(x)))};
     else if constexpr (same<T, e5m2>) // Its infinity is the code after the greatest.
         return {(unsigned char)(round_to_fp8<T>(float(x)) + (fabsf(float(x)) == inf))};
     else if constexpr (same<T, b8>)
@@ -198,7 +201,9 @@ requires(is_fp8<T> &&COUNT > 1) struct alignas(COUNT) Packet<T, COUNT> {
         TILE_UNROLL for (int index = 0; index < COUNT; index += 2) {
             auto low = float(values[index]), high = float(values[index + 1]);
             if constexpr (same<T, e4m3>)
-                asm("cvt.rn.satfinite.e4m3x2.f32 %0, %2, %1;" : "=h"(pair[index / 2]) : "f"(low), "f"(high));
+                asm("cvt.rn.satfinite.e4m3x2.f32 %0, %2, %1;"
+                    : "=h"(pair[index / 2])
+                    : "f"(nan_if_infinite(low)), "f"(nan_if_infinite(high)));
             else
                 pair[index / 2] = narrow<T>(low).bits | narrow<T>(high).bits << 8;
         }

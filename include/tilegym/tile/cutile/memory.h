@@ -175,7 +175,7 @@ template <class V, class Values> TILE_FN auto narrow(Values values) {
         return round_to_byte<typename V::Element>(cast<float>(values),
                                                   same<typename V::Format, i8> ? -128 : 0);
     else if constexpr (ct::same_as<typename V::Element, e4m3>)
-        return round_to_fp8<e4m3>(cast<float>(values), 0x7e); // 448, for want of an infinity
+        return round_to_fp8<e4m3>(cast<float>(values), 0x7f); // NaN, for want of an infinity
     else if constexpr (ct::same_as<typename V::Element, e5m2>)
         return round_to_fp8<e5m2>(cast<float>(values), 0x7c);
     else

@@ -42,7 +42,7 @@ INLINE bits narrow(small_format format, floats value) {
     bits normal = drop_low_bits(rebiased, 23 - format.fraction_bits);
     bits code = pick_bits(magnitude < power_of_two((ints){0} + (1 - format.bias)), subnormal, normal);
     code = pick_bits((ints)code > format.largest, (bits)((ints){0} + format.overflow), code);
-    if (format.has_infinity && format.overflow == format.largest)
+    if (format.overflow == format.largest) /* the next code is e5m2's infinity, and e4m3's NaN */
         code = pick_bits(magnitude == INFINITY, code + 1, code);
     code = pick_bits(is_nan(value), (bits){0} + nan_code(format), code);
     return code | sign_of(value) >> (32 - format.width);

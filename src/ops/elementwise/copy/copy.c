@@ -55,20 +55,22 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
     return plan_between(planner, p->in[0], p->out[0]);
 }
 
-TG_OP(copy,
-      .doc =
-          "y = x, between any types and strides. A float becomes an i32 or i64 by dropping its fraction; it "
-          "saturates, and NaN gives 0. An i64 saturates in an i32 too, and becomes a float by way of f32. "
-          "Whatever is not zero becomes true. A value too large for fp8 becomes its greatest; only e5m2 "
-          "keeps an infinity. i8, u8 and e8m0 take their nearest value. Pairs go only to their own type.",
-      .inputs = {{"x", "[...]", ANY_TYPE}}, .outputs = {{"y", "[...]", ANY_TYPE, "x", .in_place = "x"}},
-      .check = check, .reference = reference, .backward = "copy grad=x dx=y", .splits = "...",
-      .independent = "...", .error = tgi_no_error,
-      .cases = TG_LINES("shape=7,72x136", "dtype=f32,i64 shape=33x72 y.dtype=f16,bf16,e4m3,e5m2,i32,bool",
-                        "dtype=bf16 shape=33x72 y.dtype=f32,i64 data=wide,inf,nan",
-                        "dtype=bf16 shape=33x72 y.dtype=i8,u8,e8m0 data=wide,nan",
-                        "dtype=i8,u8,e8m0 shape=33x72 y.dtype=f32"),
-      .large_cases = TGI_LARGE_ELEMENTWISE_CASES);
+TG_OP(
+    copy,
+    .doc =
+        "y = x, between any types and strides. A float becomes an i32 or i64 by dropping its fraction; it "
+        "saturates, and NaN gives 0. An i64 saturates in an i32 too, and becomes a float by way of f32. "
+        "Whatever is not zero becomes true. A value too large for fp8 becomes its greatest, but an infinity "
+        "stays one in e5m2 and is NaN in e4m3. i8, u8 and e8m0 take their nearest value. Pairs go only to "
+        "their own type.",
+    .inputs = {{"x", "[...]", ANY_TYPE}}, .outputs = {{"y", "[...]", ANY_TYPE, "x", .in_place = "x"}},
+    .check = check, .reference = reference, .backward = "copy grad=x dx=y", .splits = "...",
+    .independent = "...", .error = tgi_no_error,
+    .cases = TG_LINES("shape=7,72x136", "dtype=f32,i64 shape=33x72 y.dtype=f16,bf16,e4m3,e5m2,i32,bool",
+                      "dtype=bf16 shape=33x72 y.dtype=f32,i64 data=wide,inf,nan",
+                      "dtype=bf16 shape=33x72 y.dtype=i8,u8,e8m0 data=wide,nan",
+                      "dtype=i8,u8,e8m0 shape=33x72 y.dtype=f32"),
+    .large_cases = TGI_LARGE_ELEMENTWISE_CASES);
 TG_TILE_IMPL(copy, .plan = plan);
 
 static void transpose_reference(const tg_problem *p) {

@@ -25,7 +25,7 @@ TILE_FN auto store_scale(auto scales, Index i, Index j, auto bits, float most, i
     float outer = whole_scale ? element(whole_scale, 0, 0) : 1.0f;
     if (whole_scale)
         exact = divided(exact, full<1, 1>(outer));
-    auto scale = round_to(scales, kind == TGI_E4M3_SCALE ? max(exact, 0x1p-9f) : exact);
+    auto scale = round_to(scales, kind == TGI_E4M3_SCALE ? select(exact < 0x1p-9f, 0x1p-9f, exact) : exact);
     scale = select((bits < 0x7f800000) & (outer > 0 && outer < inf), scale, nan_value);
     store(scales, i, j, scale);
     return scale * outer;

@@ -1,5 +1,5 @@
 // Each block makes one tile of y, whose rows are output channels and whose elements are pairs of codes.
-#include <tilegym/tile/tile.h>
+#include "common/offsets_tile.h"
 using namespace tile;
 
 // A word holds one channel's codes for eight inputs.
@@ -29,3 +29,15 @@ TILE_FN void repack_channels(View y, IndexView words, Index evens_first, Index a
     store(y, i, j, cast<float>(code_at(first) | code_at(first + 1) << 4));
 }
 TILE_EXPORT(repack_channels, 16, 64);
+
+// One block reads all of the order, and has nothing more to do unless an index is out of range.
+template <int COLS> TILE_FN void check_order(IndexView order, View scales) {
+    auto is_bad = full<1, COLS>(false);
+    for (Index j = 0; j < tiles<COLS>(order.cols); ++j) {
+        auto from = load<1, COLS>(order, 0, j);
+        is_bad = is_bad | (from < 0) | (from >= order.cols);
+    }
+    if (any(is_bad))
+        row_offsets::fill_with_nan<COLS>(scales);
+}
+TILE_EXPORT(check_order, 512);

@@ -75,29 +75,38 @@ TG_OP(sort,
       .error = tgi_no_error, .cases = TG_LINES("batch=5 N=72", "dtype=bf16 batch=2x1 N=4099 descending=1"));
 TG_TILE_IMPL(sort, .plan = tgi_plan_ordering);
 
+static bool has_bad_index(const tg_tensor *indices, int64_t row, int64_t length) {
+    for (int64_t col = 0; col < tg_cols(indices); col++)
+        if (tg_get_at(indices, row, col) < 0 || tg_get_at(indices, row, col) >= (double)length)
+            return true;
+    return false;
+}
+
 static void backward_reference(const tg_problem *p) {
     const tg_tensor *grad = p->in[0], *dx = p->out[0];
-    for (int64_t i = 0, count = tg_element_count(dx); i < count; i++)
-        tg_set(dx, i, 0);
-    for (int64_t i = 0, count = tg_element_count(grad); i < count; i++) {
-        double index = tg_get(p->in[1], i);
-        if (index >= 0 && index < (double)tg_cols(dx))
-            tg_set_at(dx, i / tg_cols(grad), (int64_t)index, tg_get(grad, i));
+    for (int64_t row = 0; row < tg_rows(dx); row++) {
+        bool is_bad = has_bad_index(p->in[1], row, tg_cols(dx));
+        for (int64_t col = 0; col < tg_cols(dx); col++)
+            tg_set_at(dx, row, col, is_bad ? NAN : 0);
+        for (int64_t col = 0; !is_bad && col < tg_cols(grad); col++)
+            tg_set_at(dx, row, (int64_t)tg_get_at(p->in[1], row, col), tg_get_at(grad, row, col));
     }
 }
 
-/* None comes twice in a row, and some are out of range. */
+/* None comes twice in a row. The second row has one out of range, as have all if they are too short. */
 static void fill_indices(const tg_problem *p, const tg_tensor *indices, uint64_t seed) {
-    (void)p;
-    for (int64_t i = 0, count = tg_element_count(indices), cols = tg_cols(indices); i < count; i++)
-        tg_set(indices, i, (double)((i + i / cols + (int64_t)(seed % 7)) % cols * 3 - 1));
+    int64_t cols = tg_cols(indices), length = tg_attr_int(p, "length");
+    for (int64_t i = 0, count = tg_element_count(indices); i < count; i++) {
+        int64_t rank = (i + i / cols + (int64_t)(seed % 7)) % cols;
+        tg_set(indices, i, (double)(i == cols ? -1 : length > cols ? rank * (length / cols) : rank));
+    }
 }
 
 TG_OP(
     top_k_backward,
     .doc =
         "The gradient of the input of top_k or sort: grad at the indices, and zeros elsewhere. An index out "
-        "of range is dropped. Of one that comes twice in a row, either element may be kept.",
+        "of range makes its row NaN. Of one that comes twice in a row, either element may be kept.",
     .inputs = {{"grad", "[..., K]", TG_FLOATS}, {"indices", "[..., K]", TG_INDICES, .fill = fill_indices}},
     .outputs = {{"dx", "[..., length]", .like = "grad"}},
     .attrs = {{"length", TG_ATTR_INT, .max = 0x1p48, .required = true,
@@ -108,11 +117,19 @@ TG_OP(
 TG_TILE_KERNEL(fill_with_zeros);
 TG_TILE_KERNEL(scatter_along_rows);
 
+static tg_status plan_scatter(tg_planner *planner, const tg_problem *p, bool scatters, bool spoils) {
+    return tg_plan_gathering_tiles(planner, &scatter_along_rows_kernel,
+                                   TG_ARGS(tg_arg_view(p->in[0]), tg_arg_index_view(p->in[1]),
+                                           tg_arg_view(p->out[0]), tg_arg_const(scatters),
+                                           tg_arg_const(spoils)));
+}
+
 static tg_status plan_backward(tg_planner *planner, const tg_problem *p) {
+    enum { NARROWEST_TILE = 64 };
     TG_TRY(tg_plan_elementwise(planner, &fill_with_zeros_kernel, TG_ARGS(tg_arg_view(p->out[0]))));
-    return tg_plan_gathering_tiles(
-        planner, &scatter_along_rows_kernel,
-        TG_ARGS(tg_arg_view(p->in[0]), tg_arg_index_view(p->in[1]), tg_arg_view(p->out[0])));
+    bool shares_rows = tg_dim(p, "K") > NARROWEST_TILE; /* then one block could write over another's NaN */
+    TG_TRY(plan_scatter(planner, p, true, !shares_rows));
+    return shares_rows ? plan_scatter(planner, p, false, true) : TG_OK;
 }
 
 TG_TILE_IMPL(top_k_backward, .plan = plan_backward);

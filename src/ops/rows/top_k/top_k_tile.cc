@@ -49,10 +49,26 @@ TILE_FN void merge_runs(View x, IndexView sources, View values, IndexView indice
 }
 TILE_EXPORT(merge_runs, 1, 256);
 
-// Each block takes one tile. An earlier launch has zeroed dx.
-template <int ROWS, int COLS> TILE_FN void scatter_along_rows(View grad, IndexView indices, View dx) {
+// Each block takes one tile. An earlier launch has zeroed dx. It `scatters` the tile, or `spoils` the rows
+// that have an index out of range, or both.
+template <int ROWS, int COLS>
+TILE_FN void scatter_along_rows(View grad, IndexView indices, View dx, Const scatters, Const spoils) {
     auto [i, j] = place<ROWS, COLS>(grad);
-    scatter(dx, row_indices<ROWS>(i), load<ROWS, COLS>(indices, i, j, -1), load<ROWS, COLS>(grad, i, j));
+    auto rows = row_indices<ROWS>(i);
+    auto to = load<ROWS, COLS>(indices, i, j, -1);
+    auto values = load<ROWS, COLS>(grad, i, j);
+    if (spoils) {
+        auto is_bad = (rows < grad.rows) & cols_within<COLS>(grad, j) & ((to < 0) | (to >= dx.cols));
+        if (any(is_bad)) {
+            auto is_spoilt = row_max(cast<int>(is_bad)) != 0;
+            for (Index n = 0; n < tiles<COLS>(dx.cols); ++n)
+                scatter(dx, select(is_spoilt, rows, Index(-1)), col_indices<COLS>(n),
+                        full<ROWS, COLS>(nan_value));
+            rows = select(is_spoilt, Index(-1), rows);
+        }
+    }
+    if (scatters)
+        scatter(dx, rows, to, values);
 }
 TILE_EXPORT(scatter_along_rows, 1, 256);
 

@@ -55,8 +55,9 @@ TILE_FN auto dropped_among(Draws draws, Index first_query, const auto &queries, 
     auto query = cast<unsigned>(queries) + query_lead;
     auto key = cast<unsigned>(keys) + key_lead;
     Index corner = (first_query - query_lead) * draws.keys + (first_key - key_lead);
-    auto counter =
-        (cast<Index>(query & ~APART) * draws.keys + corner + draws.first_counter) + cast<Index>(key & ~APART);
+    // The compiler finds the equal counters if the bit is subtracted, but not all if it is masked off.
+    auto counter = (cast<Index>(query - (query & APART)) * draws.keys + corner + draws.first_counter) +
+                   cast<Index>(key - (key & APART));
     auto words = random_words(counter, (query & APART) != 0u, draws.seed);
     return select((key & APART) != 0u, words >> 16u, words & 0xffffu) < draws.threshold;
 }
