@@ -16,6 +16,7 @@ typedef struct tg_attention_hints {
     int64_t keys;          /* that a query is expected to see, if that is far fewer than k has rows */
     bool loads_scores; /* the kernel loads a value for each score, as from a mask, which takes registers */
     bool has_tails;    /* q and k are joined() with the fifth and sixth views */
+    bool drops;        /* it draws random bits for each weight, which takes more registers than any load */
     int64_t key_run;   /* if k and v are reordered(): each so many keys, from the first, are rows in order */
     uint64_t reserved[3];
 } tg_attention_hints;

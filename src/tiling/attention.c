@@ -125,7 +125,7 @@ static tg_launch gpu_launch(tg_planner *planner, const tg_kernel *kernel, tgi_ti
     const tg_tensor *q = tiling->views[0], *k = tiling->views[1], *v = tiling->views[2];
     bool own_threads = tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC;
     attention_size size = {.element_bytes = (int)tg_dtype_size(q->dtype),
-                           .loads_scores = hints->loads_scores,
+                           .loads_scores = hints->loads_scores || hints->drops,
                            .is_reordered = hints->key_run != 0};
     bool has_runs = hints->key_run % LEAST_RUN == 0;
     int tail = hints->has_tails ? PANEL : 0;
@@ -136,7 +136,7 @@ static tg_launch gpu_launch(tg_planner *planner, const tg_kernel *kernel, tgi_ti
     size.stores_itself = !tgi_goes_in_pieces(tiling->views[3]);
     size.d = width_of(q, size.is_chained) + tail;
     size.dv = width_of(v, size.is_chained);
-    size.loads_lightly = loads_lightly(tiling, &size);
+    size.loads_lightly = !hints->drops && loads_lightly(tiling, &size);
     bool is_packed = hints->blocks_beyond > 0; /* finding its sequence takes a block some registers */
     size.has_tall_warps = own_threads && tg_planner_target(planner)->arch != 90 && size.element_bytes == 2 &&
                           !size.loads_scores && !size.is_reordered && !is_packed && !size.stores_itself &&

@@ -125,7 +125,8 @@ static tg_arg ungrouped(const tg_tensor *grouped, bool is_shared) {
 tg_status tgi_plan_fmha(tg_planner *planner, const tgi_fmha *f) {
     tg_attention_hints hints = {.blocks_beyond = f->q_starts ? f->q_starts->shape[0] + 1 : 0,
                                 .keys = f->longest,
-                                .loads_scores = tgi_has_more_per_score(f)};
+                                .loads_scores = f->mask.dtype,
+                                .drops = f->dropout.is_on};
     double unit = f->rule.capping ? f->rule.soft_cap : f->rule.scale;
     bool scales_first = (f->mask.dtype && f->mask.dtype != TG_BOOL) || unit < 1e-20 || unit > 1e20;
     return tg_plan_attention(
