@@ -79,6 +79,8 @@ bool tgi_accepts(tg_dtype dtype, double got, double want, double allowed) {
         return true;
     if (!tgi_is_rounded(dtype))
         return false;
+    if (isnan(got)) /* as e4m3 stores an infinity */
+        return isnan(tgi_round(dtype, want));
     if (!isfinite(want))
         allowed = 0;
     if (fabs(got - want) <= allowed || got == tgi_round(dtype, want))

@@ -26,6 +26,8 @@ Test(verify, an_answer_too_large_for_its_type_overflows) {
     cr_expect_not(tgi_accepts(TG_F16, 65504, 70000, 1));
     cr_expect_not(tgi_accepts(TG_F8E4M3, NAN, 1000, 1));
     cr_expect(tgi_accepts(TG_F8E4M3, 448, 1000, 1));
+    cr_expect(tgi_accepts(TG_F8E4M3, NAN, INFINITY, 1));
+    cr_expect_not(tgi_accepts(TG_F8E4M3, 448, INFINITY, 1));
 }
 
 Test(verify, copies_are_apart_and_a_reset_poisons_again) {
