@@ -10,15 +10,18 @@ extern "C" {
 
 /* ---- The plan ---- */
 
+#define TG_MASK_BLOCK 128 /* the queries, and the keys, in a block of a block mask */
+
 typedef struct tg_attention_hints {
     int64_t blocks_beyond; /* in each slice, beyond one for each whole tile of queries; 0 means one for the
                               rest */
     int64_t keys;          /* that a query is expected to see, if that is far fewer than k has rows */
     bool loads_scores; /* the kernel loads a value for each score, as from a mask, which takes registers */
     bool has_tails;    /* q and k are joined() with the fifth and sixth views */
-    bool drops;        /* it draws random bits for each weight, which takes more registers than any load */
     int64_t key_run;   /* if k and v are reordered(): each so many keys, from the first, are rows in order */
-    uint64_t reserved[3];
+    uint64_t has_block_mask; /* the kernel calls attend_blocks(), which needs no `key_run` */
+    uint64_t drops; /* it draws random bits for each weight, which takes more registers than a load */
+    uint64_t reserved[1];
 } tg_attention_hints;
 
 /* For `template <int M, int N, int D, int DV>` that calls attend() or chain(), and whose first views are
