@@ -59,7 +59,9 @@ typedef struct tg_operand_spec {
     /* An output of which the op writes only a part, as of a cache. It must be the one input in `in_place`. A
      * check may still give the reference separate ones, so that copies the input first. */
     bool in_place_only;
-    uint64_t reserved[8];
+    /* With `broadcast`: so many of its last axes do not, as a matrix's must not in a product. */
+    uint64_t exact_axes;
+    uint64_t reserved[7];
 } tg_operand_spec;
 
 /* The type that `like` stands for. It is bf16 in place of fp8, unless `types` has fp8, and in place of an

@@ -88,6 +88,7 @@ Test(registry, a_bad_schema_is_refused) {
     REFUSED_WITH(op.outputs[0].in_place = "a z", "output c: its in_place names \"z\"");
     REFUSED_WITH(op.inputs[1].in_place = "a", "only an output");
     REFUSED_WITH(op.outputs[0].broadcast = true, "only an input");
+    REFUSED_WITH(op.inputs[0].exact_axes = 1, "need broadcast");
     REFUSED_WITH(op.inputs[0].transposed_by = "rate", "\"rate\", which is no plan-time bool");
     REFUSED_WITH(op.outputs[0].transposed_by = "flip", "fewer than two axes");
     REFUSED_WITH(op.attrs[1].name = "flip", "two attributes are named flip");

@@ -61,6 +61,12 @@ CASES = [
     ("matmul", [(3, 4), (5, 4), (5,)], {"trans_b": True}),
     ("matmul", [(4, 3), (4, 2), (2,), *SCALES], {"trans_a": True, "activation": "silu"}),
     ("bmm", [(2, 4, 3), (2, 4, 2)], {"trans_a": True}),
+    (
+        "matmul",
+        [(3, 2), (2, 2), None, None, None, (3, 1)],
+        {"activation": "silu", "alpha": 0.3, "beta": -0.5},
+    ),
+    ("bmm", [(1, 3, 2), (2, 2, 2), torch.tensor([1, 3])], {}),
     ("group_gemm", [(5, 3), (3, 2, 3), torch.tensor([2, 2, 4])], {}),
     ("moe", [(3, 2), (2, 4, 2), (2, 2, 2), (3, 2), torch.tensor([[0, 1], [1, -1], [1, 1]])], {}),
     ("linear_cross_entropy", [(3, 2), (5, 2), TARGET, (5,)], TERMS),

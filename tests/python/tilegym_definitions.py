@@ -567,7 +567,12 @@ DEFINITIONS: dict[str, tuple[Any, ...]] = {
         -2.0,
         lambda a, b, c, alpha, beta: torch.addmm(c, a, b.T, alpha=alpha, beta=beta),
     ),
-    "flashinfer.masked_bmm": (COS, SIN.mT, torch.tensor([6, 6]), lambda a, b, _: a @ b),
+    "flashinfer.masked_bmm": (
+        COS,
+        SIN.mT,
+        torch.tensor([6, 2]),
+        lambda a, b, counts: a @ b * (torch.arange(6) < counts[:, None])[..., None],
+    ),
     "flashinfer.ragged_bmm": (
         X,
         EXPERTS,

@@ -105,6 +105,8 @@ static void print_operand_row(FILE *to, const tg_op *op, const tg_operand_spec *
         fprintf(to, "%s%s", types == spec->types ? "" : ", ", tg_dtype_name(tgh_first_type(types)));
     fprintf(to, " | %s%s%s", spec->optional ? "optional " : "", is_input ? "input" : "output",
             spec->broadcast ? "; broadcasts" : "");
+    if (spec->exact_axes)
+        fprintf(to, ", except in its last %d axes", (int)spec->exact_axes);
     if (spec->when_given.input)
         fprintf(to, "; `%s` with `%s`", spec->when_given.shape, spec->when_given.input);
     if (spec->transposed_by)
@@ -211,6 +213,8 @@ static void add_operand(cJSON *list, const tg_operand_spec *spec) {
     add_text_or_null(entry, "like", spec->like);
     cJSON_AddBoolToObject(entry, "optional", spec->optional);
     cJSON_AddBoolToObject(entry, "broadcast", spec->broadcast);
+    if (spec->exact_axes)
+        cJSON_AddNumberToObject(entry, "exact_axes", (double)spec->exact_axes);
     add_text_or_null(entry, "transposed_by", spec->transposed_by);
     if (spec->when_given.input) {
         cJSON *other = cJSON_AddObjectToObject(entry, "when_given");

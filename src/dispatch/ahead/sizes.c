@@ -39,7 +39,7 @@ static void set_shape(const tgi_operand_schema *operand, uint32_t inputs, const 
         operand->transposed_by >= 0 && problem->attr[operand->transposed_by].i && tensor->rank >= 2;
     for (int back = 1; back <= tensor->rank; back++) {
         int64_t *length = &tensor->shape[tensor->rank - (is_transposed && back <= 2 ? 3 - back : back)];
-        if (operand->spec->broadcast && *length == 1)
+        if (operand->spec->broadcast && back > (int)operand->spec->exact_axes && *length == 1)
             continue;
         *length = back <= pattern->rank
                       ? tgi_extent_value(schema, problem, pattern->axis[pattern->rank - back])

@@ -48,6 +48,8 @@ static tg_status parse_shape(tgi_schema *schema, int slot) {
         return REFUSE("its shape \"%s\" %s", spec->shape ? spec->shape : "", tg_last_error());
     if (spec->broadcast && tgi_is_output(slot))
         return REFUSE("only an input can broadcast");
+    if (spec->exact_axes > (uint64_t)(spec->broadcast ? operand->pattern.rank : 0))
+        return REFUSE("its exact_axes need broadcast, and as many named axes");
 
     operand->transposed_by = tgi_attr_index(schema->op, spec->transposed_by);
     if (!spec->transposed_by)

@@ -70,8 +70,9 @@ static tg_status mismatch(const tgi_shapes *shapes, int slot, const tg_tensor *t
         tgi_write(&writer, "%s, which %s makes ", tgi_shape_phrase(&given).text,
                   operand->spec->transposed_by);
     }
+    bool all_broadcast = operand->spec->broadcast && !operand->spec->exact_axes;
     tgi_write(&writer, "%s; expected %s%s", tgi_shape_phrase(tensor).text,
-              operand->spec->broadcast ? "one that broadcasts to " : "", pattern_of(shapes, slot)->text);
+              all_broadcast ? "one that broadcasts to " : "", pattern_of(shapes, slot)->text);
     if (fault && is_known(shapes, *fault))
         write_names(&writer, shapes, *fault);
     if (fault && fault->index == TG_FORMULA)
@@ -119,6 +120,12 @@ tg_status tgi_shapes_match(tgi_shapes *shapes, int slot, const tg_tensor *tensor
     return TG_OK;
 }
 
+/* Whether this length, of an axis of the pattern, broadcasts. */
+static bool may_repeat(const tgi_shapes *shapes, int slot, int axis, int64_t length) {
+    const tg_operand_spec *spec = shapes->schema->operands[slot].spec;
+    return length == 1 && spec->broadcast && axis < pattern_of(shapes, slot)->rank - (int)spec->exact_axes;
+}
+
 tg_status tgi_shapes_check_formulas(const tgi_shapes *shapes, int slot, const tg_tensor *tensor) {
     const tg_pattern *pattern = pattern_of(shapes, slot);
     int leading = tensor->rank - pattern->rank;
@@ -127,7 +134,7 @@ tg_status tgi_shapes_check_formulas(const tgi_shapes *shapes, int slot, const tg
         if (pattern->axis[axis].index != TG_FORMULA)
             continue;
         TG_TRY(axis_length(shapes, slot, pattern->axis[axis], &length));
-        if (given != length && !(given == 1 && shapes->schema->operands[slot].spec->broadcast))
+        if (given != length && !may_repeat(shapes, slot, axis, given))
             return mismatch(shapes, slot, tensor, &pattern->axis[axis]);
     }
     return TG_OK;
@@ -160,12 +167,15 @@ static bool broadcast_batch(tgi_shapes *shapes, int slot, int rank, const int64_
 tg_status tgi_shapes_match_broadcast(tgi_shapes *shapes, int slot, const tg_tensor *tensor) {
     const tg_pattern *pattern = pattern_of(shapes, slot);
     int leading = tensor->rank - pattern->rank;
+    int exact = (int)shapes->schema->operands[slot].spec->exact_axes;
+    if (tensor->rank < exact)
+        return mismatch(shapes, slot, tensor, NULL);
     if (pattern->has_batch ? !broadcast_batch(shapes, slot, leading > 0 ? leading : 0, tensor->shape)
                            : leading > 0)
         return mismatch(shapes, slot, tensor, NULL);
     for (int axis = leading < 0 ? -leading : 0; axis < pattern->rank; axis++) {
         int64_t value = tensor->shape[leading + axis];
-        if (value != 1 && !match_extent(shapes, slot, pattern->axis[axis], value))
+        if (!may_repeat(shapes, slot, axis, value) && !match_extent(shapes, slot, pattern->axis[axis], value))
             return mismatch(shapes, slot, tensor, &pattern->axis[axis]);
     }
     return TG_OK;

@@ -1,3 +1,4 @@
+#include <math.h>
 #include <tilegym/test.h>
 
 TG_TEST_OP(matmul);
@@ -60,4 +61,15 @@ Test(matmul, fp8_sums_in_f32) {
     TG_EXPECT("matmul dtype=e4m3 M=136 N=136 K=32768 trans_b=1 c.dtype=f32",
               .in = {TG_VALUES(1.125), TG_VALUES(1.125)}, .out = {TG_VALUES(41472)},
               .tolerance = 41472 * 0x1p-9);
+}
+
+Test(matmul, alpha_and_beta_come_before_the_activation) {
+    TG_EXPECT("matmul dtype=f32,bf16 M=1 N=2 K=1 alpha=3 beta=-2 bias=1 c0=1 activation=relu",
+              .in = {TG_VALUES(2), TG_VALUES(1, 2), TG_VALUES(1), [5] = TG_VALUES(4, 5)},
+              .out = {TG_VALUES(0, 3)});
+}
+
+Test(matmul, a_beta_of_zero_leaves_c0_unread) {
+    TG_EXPECT("matmul dtype=f32 M=1 N=2 K=1 beta=0 c0=1",
+              .in = {TG_VALUES(2), TG_VALUES(1, 2), [5] = TG_VALUES(NAN)}, .out = {TG_VALUES(2, 4)});
 }

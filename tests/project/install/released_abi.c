@@ -51,7 +51,7 @@ SIZE(tg_operand_spec, 152); AT(tg_operand_spec, name, 0); AT(tg_operand_spec, sh
     AT(tg_operand_spec, types, 16); AT(tg_operand_spec, like, 24); AT(tg_operand_spec, optional, 32);
     AT(tg_operand_spec, broadcast, 33); AT(tg_operand_spec, transposed_by, 40);
     AT(tg_operand_spec, in_place, 48); AT(tg_operand_spec, fill, 56); AT(tg_operand_spec, when_given, 64);
-    AT(tg_operand_spec, in_place_only, 80);
+    AT(tg_operand_spec, in_place_only, 80); AT(tg_operand_spec, exact_axes, 88);
 SIZE(tg_attr_spec, 96); AT(tg_attr_spec, name, 0); AT(tg_attr_spec, type, 8); AT(tg_attr_spec, fallback, 16);
     AT(tg_attr_spec, choices, 24); AT(tg_attr_spec, min, 32); AT(tg_attr_spec, max, 40);
     AT(tg_attr_spec, required, 48); AT(tg_attr_spec, runtime, 49); AT(tg_attr_spec, doc, 56);

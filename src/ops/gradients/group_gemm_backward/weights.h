@@ -7,17 +7,23 @@
 TG_TILE_KERNEL(group_gemm_db);
 TG_TILE_KERNEL(group_sums);
 
-static inline tg_status tgi_plan_group_weights(tg_planner *planner, const tg_tensor *grad, const tg_tensor *a,
-                                               const tg_tensor *ends, const tg_tensor *db) {
-    tg_launch launch =
-        tg_mma_launch(planner, &group_gemm_db_kernel,
-                      db->dtype == TG_F32 ? TG_SIZES({{64, 64, 16}}) : TG_SIZES({{128, 128, 64}}));
+/* For a kernel that makes each slice of db from some rows of grad and of a, which `bounds` choose. */
+static inline tg_status tgi_plan_row_products(tg_planner *planner, const tg_kernel *kernel,
+                                              const tg_tensor *grad, const tg_tensor *a, const tg_tensor *db,
+                                              const tg_tensor *bounds) {
+    tg_launch launch = tg_mma_launch(
+        planner, kernel, db->dtype == TG_F32 ? TG_SIZES({{64, 64, 16}}) : TG_SIZES({{128, 128, 64}}));
     int m = launch.tile[0], n = launch.tile[1], k = launch.tile[2];
     launch.slices = db->shape[0];
     launch.blocks = launch.slices ? tg_ceil_div(db->shape[1], m) * tg_ceil_div(db->shape[2], n) : 0;
-    return tg_record(
-        planner, &launch,
-        TG_ARGS(tg_arg_staged(grad, k, m), tg_arg_staged(a, k, n), tg_arg_view(db), tg_arg_index_view(ends)));
+    return tg_record(planner, &launch,
+                     TG_ARGS(tg_arg_staged(grad, k, m), tg_arg_staged(a, k, n), tg_arg_view(db),
+                             tg_arg_index_view(bounds)));
+}
+
+static inline tg_status tgi_plan_group_weights(tg_planner *planner, const tg_tensor *grad, const tg_tensor *a,
+                                               const tg_tensor *ends, const tg_tensor *db) {
+    return tgi_plan_row_products(planner, &group_gemm_db_kernel, grad, a, db, ends);
 }
 
 /* That of its bias: dbias[E, N]. Each row counts times its value in weights[T], unless that is NULL. */

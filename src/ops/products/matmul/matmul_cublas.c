@@ -8,6 +8,8 @@ static bool is_one_number(const tg_tensor *scale) {
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
     unsigned activation = (unsigned)tg_attr_int(p, "activation");
+    if (p->in[5] || tg_attr_float(p, "alpha") != 1)
+        return tg_decline(planner, "takes neither alpha nor c0");
     if (activation == TGI_GELU || activation == TGI_SILU)
         return tg_decline(planner, "cuBLASLt fuses only relu and gelu_tanh");
     if (activation == TGI_GELU_TANH && p->out[0]->dtype == TG_F32 && !tg_attr_int(p, "tf32"))

@@ -4,26 +4,34 @@
 #include "products/matmul/product.h"
 
 TG_TILE_KERNEL(matmul);
+TG_TILE_KERNEL(weighted_matmul);
 TG_TILE_KERNEL(copy);
 
 enum { LINE_BYTES = 128, PANEL_STEP = 256, MAX_PANEL_BYTES = 30 << 20 };
+enum { PLAIN_ARGS = 7 }; /* those of the kernel without alpha, beta and c0 */
 
 static int64_t extent(const tg_tensor *t, int axis) { return t->shape[t->rank + axis]; }
-static int64_t slices(const tg_tensor *t) { return t->rank == 3 ? t->shape[0] : 1; }
-
-static tg_arg operand_arg(const tgi_product *p, const tg_tensor *operand) {
-    tg_arg arg = tg_arg_view(operand);
-    arg.tf32 = p->tf32;
-    return arg;
-}
+/* Slices that are broadcast count as one. */
+static int64_t slices(const tg_tensor *t) { return t->rank == 3 && t->stride[0] != 0 ? t->shape[0] : 1; }
 
 static tg_status record(tg_planner *planner, const tgi_product *p) {
     bool is_slow = p->activation != TGI_IDENTITY && p->activation != TGI_RELU;
-    return (is_slow ? tg_plan_multiply_with_slow_finish : tg_plan_multiply)(
-        planner, &matmul_kernel,
-        TG_ARGS(operand_arg(p, &p->a), operand_arg(p, &p->b), tg_arg_view(&p->c),
-                tg_arg_column(tgi_if_present(&p->scale_a)), tg_arg_view(tgi_if_present(&p->scale_b)),
-                tg_arg_view(tgi_if_present(&p->bias)), tg_arg_const(p->activation)));
+    tg_arg args[] = {tgi_factor_arg(p, &p->a),
+                     tgi_factor_arg(p, &p->b),
+                     tg_arg_view(&p->c),
+                     tg_arg_column(tgi_if_present(&p->scale_a)),
+                     tg_arg_view(tgi_if_present(&p->scale_b)),
+                     tg_arg_view(tgi_if_present(&p->bias)),
+                     tg_arg_const(p->activation),
+                     tg_arg_view(tgi_if_present(&p->c0)),
+                     tg_arg_float(p->alpha),
+                     tg_arg_float(p->beta),
+                     {0}};
+    bool is_plain = p->alpha == 1 && !p->c0.dtype;
+    if (is_plain)
+        args[PLAIN_ARGS].kind = TG_ARG_END;
+    return (is_slow ? tg_plan_multiply_with_slow_finish
+                    : tg_plan_multiply)(planner, is_plain ? &matmul_kernel : &weighted_matmul_kernel, args);
 }
 
 /* An operand, read in panels of whole rows of a, or whole columns of b. */
@@ -36,7 +44,7 @@ typedef struct panels {
 
 static panels cut(tg_planner *planner, const tgi_product *p, const tg_tensor *whole, int axis, int k_axis) {
     panels made = {whole, axis, .length = extent(whole, axis)};
-    tg_arg arg = operand_arg(p, whole);
+    tg_arg arg = tgi_factor_arg(p, whole);
     if (!tg_multiply_wants_copy(planner, &arg, k_axis))
         return made;
     int64_t size = (int64_t)tg_dtype_size(whole->dtype), per_line = LINE_BYTES / size,
@@ -61,26 +69,33 @@ static tg_tensor part(const tg_tensor *t, int axis, int64_t start, int64_t lengt
 }
 
 static tg_status fetch(tg_planner *planner, const panels *from, int64_t start, tg_tensor *panel) {
-    tg_tensor source = part(from->whole, from->axis, start, from->length);
-    *panel =
-        from->scratch.dtype ? tg_narrow(&from->scratch, from->axis, 0, extent(&source, from->axis)) : source;
-    return from->scratch.dtype
-               ? tg_plan_elementwise(planner, &copy_kernel, TG_ARGS(tg_arg_view(&source), tg_arg_view(panel)))
-               : TG_OK;
+    tg_tensor source = *panel = part(from->whole, from->axis, start, from->length);
+    if (!from->scratch.dtype)
+        return TG_OK;
+    tg_tensor copied = *panel = tg_narrow(&from->scratch, from->axis, 0, extent(&source, from->axis));
+    if (source.shape[0] != copied.shape[0]) {
+        panel->shape[0] = source.shape[0];
+        panel->stride[0] = 0;
+        source.shape[0] = 1;
+    }
+    return tg_plan_elementwise(planner, &copy_kernel, TG_ARGS(tg_arg_view(&source), tg_arg_view(&copied)));
 }
 
-tg_status tgi_plan_product(tg_planner *planner, const tg_problem *problem) {
-    tgi_product p = tgi_product_of(problem), piece = p;
+tg_status tgi_plan_product(tg_planner *planner, const tgi_product *whole) {
+    if (tg_element_count(&whole->c) == 0)
+        return TG_OK;
+    tgi_product p = *whole, piece = p;
     panels a = cut(planner, &p, &p.a, -2, -1), b = cut(planner, &p, &p.b, -1, -2);
     tg_status status = TG_OK;
     for (int64_t row = 0; status == TG_OK && row < extent(&p.c, -2); row += a.length) {
         status = fetch(planner, &a, row, &piece.a);
-        tg_tensor rows = part(&p.c, -2, row, a.length);
+        tg_tensor rows = part(&p.c, -2, row, a.length), rows_of_c0 = part(&p.c0, -2, row, a.length);
         piece.scale_a = part(&p.scale_a, -1, row, a.length);
         for (int64_t col = 0; status == TG_OK && col < extent(&p.c, -1); col += b.length) {
             if (row == 0 || b.length < extent(&p.c, -1))
                 status = fetch(planner, &b, col, &piece.b);
             piece.c = part(&rows, -1, col, b.length);
+            piece.c0 = part(&rows_of_c0, -1, col, b.length);
             piece.scale_b = part(&p.scale_b, -1, col, b.length);
             piece.bias = part(&p.bias, -1, col, b.length);
             status = status == TG_OK ? record(planner, &piece) : status;

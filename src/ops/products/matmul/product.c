@@ -1,16 +1,13 @@
 #include "products/matmul/product.h"
 
-static tg_tensor or_none(const tg_tensor *tensor) { return tensor ? *tensor : (tg_tensor){0}; }
+tgi_product tgi_plain_product(const tg_problem *p, const tg_tensor *a, const tg_tensor *b,
+                              const tg_tensor *c) {
+    return (tgi_product){
+        .a = *a, .b = *b, .c = *c, .alpha = 1, .tf32 = a->dtype == TG_F32 && tg_attr_int(p, "tf32")};
+}
 
-tgi_product tgi_product_of(const tg_problem *p) {
-    return (tgi_product){.a = *p->in[0],
-                         .b = *p->in[1],
-                         .c = *p->out[0],
-                         .bias = or_none(p->in[2]),
-                         .scale_a = or_none(p->in[3]),
-                         .scale_b = or_none(p->in[4]),
-                         .activation = (int)tg_attr_int(p, "activation"),
-                         .tf32 = p->in[0]->dtype == TG_F32 && tg_attr_int(p, "tf32")};
+const tg_tensor *tgi_addend(const tg_problem *p, int input) {
+    return tg_attr_float(p, "beta") != 0 ? p->in[input] : NULL;
 }
 
 tg_tolerance tgi_product_error(const tg_problem *p, int output) {
