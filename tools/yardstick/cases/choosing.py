@@ -6,7 +6,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from cases.case import BF16, F32, Case, Function, Inputs, eager_and_compiled, randn
+from cases.case import BF16, F32, Case, Function, Inputs, randn
 from cases.moe import grouped_moe, looped_moe
 from cases.trained import both_passes, liger_function, ours, with_gradients
 
@@ -118,26 +118,25 @@ def hyper_cases(t: int = 8192, n: int = 4, d: int = 4096) -> Iterator[Case]:
         mixed = sum(matrix[:, :, j, None] * x[:, None, j] for j in range(n))
         return (post[..., None] * branch[:, None] + mixed).to(x.dtype)
 
-    yield Case(
+    yield from both_passes(
         f"hyper_weights/{t}x{n}x{d}",
         lambda: (randn(t, n * d), randn(n * d, n * (n + 2)) / (n * d) ** 0.5, randn(n * (n + 2), dtype=F32)),
-        eager_and_compiled(weights),
-        "hyper_weights",
-        {"streams": n},
-        oracle=weights,
+        3,
+        weights,
+        {"torch": weights, "tilegym": lambda x, w, bias: ours("hyper_weights")(x, w, bias, streams=n)},
     )
-    yield Case(
+    yield from both_passes(
         f"sinkhorn/{t}x{n}",
         lambda: (randn(t, n, n, dtype=F32),),
-        {"torch": sinkhorn},
-        "sinkhorn",
-        oracle=sinkhorn,
+        1,
+        sinkhorn,
+        {"torch": sinkhorn, "tilegym": ours("sinkhorn")},
     )
     fused = liger_function("mhc", "LigerMHCPostResFunction")
-    yield Case(
+    yield from both_passes(
         f"hyper_mix/{t}x{n}x{d}",
         lambda: (randn(t, n, d), randn(t, n, n, dtype=F32), randn(t, d), randn(t, n, dtype=F32)),
-        {"liger": lambda x, m, branch, post: fused(x, branch, post, m), "torch.compile": torch.compile(mix)},
-        "hyper_mix",
-        oracle=mix,
+        4,
+        mix,
+        {"liger": lambda x, m, branch, post: fused(x, branch, post, m), "tilegym": ours("hyper_mix")},
     )

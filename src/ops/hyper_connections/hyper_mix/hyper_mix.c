@@ -1,18 +1,20 @@
 #include "common/family.h"
-
-#include <tilegym/tiling.h>
+#include "hyper_connections/hyper_mix/mixing.h"
 
 enum { X, MIX, BRANCH, POST };
-enum { MOST_STREAMS = 32, THREADS = 128 };
+enum { THREADS = 128 };
 
-static tg_status check(const tg_problem *p) {
+tg_status tgi_check_mixing(const tg_problem *p, const tg_tensor *branch, const tg_tensor *post) {
     long long streams = tg_dim(p, "N");
-    if (streams > MOST_STREAMS)
-        return tg_fail(TG_ERR_SHAPE, "x has N = %lld streams; expected at most %d", streams, MOST_STREAMS);
-    if (!p->in[BRANCH] != !p->in[POST])
+    if (streams > TGI_MOST_STREAMS)
+        return tg_fail(TG_ERR_SHAPE, "x has N = %lld streams; expected at most %d", streams,
+                       TGI_MOST_STREAMS);
+    if (!branch != !post)
         return tg_fail(TG_ERR_ARGUMENT, "the inputs branch and post go together, and only one is given");
     return TG_OK;
 }
+
+static tg_status check(const tg_problem *p) { return tgi_check_mixing(p, p->in[BRANCH], p->in[POST]); }
 
 static void reference(const tg_problem *p) {
     const tg_tensor *y = p->out[0];
@@ -43,7 +45,7 @@ TG_OP(hyper_mix,
                  {"branch", "[..., C]", .like = "x", .optional = true},
                  {"post", "[..., M]", TG_TYPE(TG_F32), "x", .optional = true}},
       .outputs = {{"y", "[..., M, C]", .like = "x"}}, .check = check, .reference = reference,
-      .splits = "... M C", .independent = "... M C", .error = error,
+      .backward = "hyper_mix_backward", .splits = "... M C", .independent = "... M C", .error = error,
       .cases = TG_LINES("batch=5 N=4 C=72 M=4 branch=1 post=1",
                         "dtype=bf16 batch=2x3 N=3 C=1031 M=1,5 mix.dtype=f32"),
       .large_cases = TG_LINES("dtype=bf16 batch=131073 N=4 C=4096 M=4 branch=1 post=1"));
@@ -51,28 +53,28 @@ TG_OP(hyper_mix,
 TG_TILE_KERNEL(hyper_mix);
 
 /* All threads stand side by side, so that each element of x is loaded once. */
-static tg_status plan(tg_planner *planner, const tg_problem *p) {
-    tg_tensor x = *p->in[X], y = *p->out[0], branch = {0};
-    if (p->in[BRANCH]) {
-        tg_tensor column = tg_arg_column(p->in[BRANCH]).tensor;
-        branch = tg_swap_axes(&column, -1, -2);
-    }
-    int run = tg_run_length((tg_tensor *[]){&x, &y}, 2);
+tg_status tgi_plan_mixing(tg_planner *planner, const tg_tensor *x, const tg_tensor *mix,
+                          const tg_tensor *branch, const tg_tensor *post, const tg_tensor *y) {
+    tg_tensor from = *x, to = *y;
+    int64_t made = y->shape[y->rank - 2];
+    int run = tg_run_length((tg_tensor *[]){&from, &to}, 2);
     tg_launch launch = {&hyper_mix_kernel,
-                        {tg_dim(p, "M") > 1 ? 4 : 1, THREADS * tg_max(run, 4)},
+                        {made > 1 ? 4 : 1, THREADS * tg_max(run, 4)},
                         .map = TG_MAP_ROWS,
                         .threads = THREADS,
                         .run = run};
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST)
         launch = tg_host_launch(&hyper_mix_kernel);
-    launch.slices = tg_slice_count(&y);
+    launch.slices = tg_slice_count(y);
     launch.blocks =
-        launch.slices ? tg_ceil_div(tg_dim(p, "M"), launch.tile[0]) * tg_ceil_div(tg_cols(&y), launch.tile[1])
-                      : 0;
+        launch.slices ? tg_ceil_div(made, launch.tile[0]) * tg_ceil_div(tg_cols(y), launch.tile[1]) : 0;
     return tg_record(planner, &launch,
-                     TG_ARGS(tg_arg_view(&y), tg_arg_view(&x), tg_arg_view(p->in[MIX]),
-                             tg_arg_view(p->in[BRANCH] ? &branch : NULL), tg_arg_column(p->in[POST]),
-                             tg_arg_const((int32_t)tg_dim(p, "N"))));
+                     TG_ARGS(tg_arg_view(y), tg_arg_view(x), tg_arg_view(mix), tgi_arg_row(branch),
+                             tg_arg_column(post), tg_arg_const((int32_t)tg_cols(mix))));
+}
+
+static tg_status plan(tg_planner *planner, const tg_problem *p) {
+    return tgi_plan_mixing(planner, p->in[X], p->in[MIX], p->in[BRANCH], p->in[POST], p->out[0]);
 }
 
 TG_TILE_IMPL(hyper_mix, .plan = plan);

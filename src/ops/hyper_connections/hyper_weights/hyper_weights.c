@@ -1,13 +1,13 @@
 #include "common/family.h"
+#include "hyper_connections/hyper_weights/columns.h"
 
 #include <tilegym/tiling.h>
 
 enum { PART_LENGTH = 2048 };
 
 static void reference(const tg_problem *p) {
-    static const char *const scales[] = {"pre_scale", "post_scale", "mix_scale"};
     const tg_tensor *x = p->in[0], *y = p->out[0];
-    int64_t depth = tg_cols(x), streams = tg_attr_int(p, "streams");
+    int64_t depth = tg_cols(x);
     for (int64_t row = 0; row < tg_dim(p, "T"); row++) {
         double squares = 0;
         for (int64_t k = 0; k < depth; k++)
@@ -16,12 +16,11 @@ static void reference(const tg_problem *p) {
         if (p->out[1])
             tg_set(p->out[1], row, rms);
         for (int64_t col = 0; col < tg_cols(y); col++) {
-            int64_t kind = col < 2 * streams ? col / streams : 2;
-            double sum = 0;
+            double sum = 0, height = tgi_gate_height(p, col);
             for (int64_t k = 0; k < depth; k++)
                 sum += tg_get_at(x, row, k) * tg_get_at(p->in[1], k, col);
-            double linear = sum / rms * tg_attr_float(p, scales[kind]) + tg_get(p->in[2], col);
-            tg_set_at(y, row, col, kind == 2 ? linear : (double)(kind + 1) / (1 + exp(-linear)));
+            double linear = sum / rms * tgi_column_scale(p, col) + tg_get(p->in[2], col);
+            tg_set_at(y, row, col, height == 0 ? linear : height / (1 + exp(-linear)));
         }
     }
 }
@@ -39,9 +38,6 @@ static tg_tolerance error(const tg_problem *p, int output) {
     return (tg_tolerance){.relative = tg_mma_error((double)tg_dim(p, "K"))};
 }
 
-#define SCALE(name, of)                                                                                      \
-    { name, TG_ATTR_FLOAT, .fallback.f = 1, .runtime = true, .doc = "Multiplies " of "." }
-
 TG_OP(hyper_weights,
       .doc =
           "The weights of a hyper-connection, from each token's n streams side by side in x. With u = x "
@@ -53,13 +49,8 @@ TG_OP(hyper_weights,
                  {"bias", "[streams*(streams+2)]", TG_TYPE(TG_F32), "x"}},
       .outputs = {{"y", "[T, streams*(streams+2)]", TG_TYPE(TG_F32)},
                   {"rms", "[T]", TG_TYPE(TG_F32), .optional = true}},
-      .attrs = {{"streams", TG_ATTR_INT, .min = 1, .max = 32, .required = true,
-                 .doc = "How many streams a token has: n above."},
-                SCALE("pre_scale", "the first n columns"),
-                SCALE("post_scale", "the next n"),
-                SCALE("mix_scale", "the rest"),
-                TGI_EPS_ATTR(1e-6, "the mean square")},
-      .reference = reference, .splits = "T", .independent = "T", .error = error,
+      .attrs = {TGI_COLUMN_ATTRS, TGI_EPS_ATTR(1e-6, "the mean square")}, .reference = reference,
+      .backward = "hyper_weights_backward", .splits = "T", .independent = "T", .error = error,
       .cases = TG_LINES("T=19 K=72 streams=4 rms=1 pre_scale=0.5 post_scale=-1 mix_scale=2 eps=0.01",
                         "dtype=bf16 T=3 K=2051 streams=8 bias.dtype=f32"),
       .large_cases = TG_LINES("dtype=bf16 T=131073 K=16384 streams=4"));
