@@ -74,6 +74,7 @@ CASES = [
         [(2, 6), (6, 3), (3,)],
         {"streams": 1, "pre_scale": 0.5, "mix_scale": -0.25, "eps": 0.25},
     ),
+    ("conv2d", [(1, 3, 4, 2), (2, 2, 2, 2), (2,)], {"stride": 2, "padding": 1}),
     ("group_gemm", [(5, 3), (3, 2, 3), torch.tensor([2, 2, 4])], {}),
     ("moe", [(3, 2), (2, 4, 2), (2, 2, 2), (3, 2), torch.tensor([[0, 1], [1, -1], [1, 1]])], {}),
     ("linear_cross_entropy", [(3, 2), (5, 2), TARGET, (5,)], TERMS),

@@ -1,6 +1,5 @@
 #include "common/stacked.h"
-
-enum { MOST = 1 << 29 }; /* the kernel counts pixels and steps in 32 bits */
+#include "products/conv2d/convolution.h"
 
 static double convolved(const tg_problem *p, int64_t image, int64_t out_row, int64_t out_col,
                         int64_t filter) {
@@ -34,16 +33,19 @@ static double terms(const tg_problem *p) {
     return (double)(tg_dim(p, "R") * tg_dim(p, "S") * tg_dim(p, "C"));
 }
 
-static tg_status check(const tg_problem *p) {
-    if (tg_dim(p, "R") == 0 || tg_dim(p, "S") == 0)
+tg_status tgi_check_convolution(const tg_tensor *x, const tg_tensor *w, const tg_tensor *y) {
+    if (w->shape[1] == 0 || w->shape[2] == 0)
         return tg_fail(TG_ERR_SHAPE, "a filter needs at least one tap");
-    if (p->out[0]->shape[1] == 0 || p->out[0]->shape[2] == 0)
+    if (y->shape[1] == 0 || y->shape[2] == 0)
         return tg_fail(TG_ERR_SHAPE, "the filter, with its dilation, is larger than the padded image");
-    if (tg_rows(p->in[0]) > MOST || tg_rows(p->out[0]) > MOST || tg_rows(p->in[1]) > MOST || terms(p) > MOST)
+    if (tg_rows(x) > TGI_MOST_PIXELS || tg_rows(y) > TGI_MOST_PIXELS || tg_rows(w) > TGI_MOST_PIXELS ||
+        w->shape[1] * w->shape[2] * w->shape[3] > TGI_MOST_PIXELS)
         return tg_fail(TG_ERR_SHAPE,
                        "x and y may each have 2^29 pixels, w as many taps, and a filter as many weights");
     return TG_OK;
 }
+
+static tg_status check(const tg_problem *p) { return tgi_check_convolution(p->in[0], p->in[1], p->out[0]); }
 
 static tg_tolerance error(const tg_problem *p, int output) {
     (void)output;
@@ -61,15 +63,9 @@ TG_OP(conv2d,
       .inputs = {{"x", "[B, H, W, C]", TG_FLOATS},
                  {"w", "[F, R, S, C]", .like = "x"},
                  {"bias", "[F]", TG_TYPE(TG_F32), "x", .optional = true}},
-      .outputs = {{"y",
-                   "[B, (H+2*padding-dilation*(R-1)-1)/stride+1, (W+2*padding-dilation*(S-1)-1)/stride+1, F]",
-                   .like = "x"}},
-      .attrs = {{"stride", TG_ATTR_INT, .fallback.i = 1, .min = 1, .max = MOST,
-                 .doc = "Pixels from one place of a filter to the next."},
-                {"padding", TG_ATTR_INT, .max = MOST, .doc = "Pixels of zeros on every side of an image."},
-                {"dilation", TG_ATTR_INT, .fallback.i = 1, .min = 1, .max = MOST,
-                 .doc = "Pixels from one tap to the next."}},
-      .check = check, .reference = reference, .independent = "B F", .error = error, .flops = flops,
+      .outputs = {{"y", TGI_CONVOLVED_SHAPE, .like = "x"}}, .attrs = {TGI_CONVOLUTION_ATTRS}, .check = check,
+      .reference = reference, .backward = "conv2d_backward", .independent = "B F", .error = error,
+      .flops = flops,
       .cases = TG_LINES("B=2 H=9 W=8 C=24 F=24 R=3 S=3 padding=1 bias=1",
                         "dtype=bf16 B=3 H=7 W=7 C=72 F=136 R=3 S=3 padding=1",
                         "dtype=f16 B=1 H=13 W=11 C=3 F=7 R=5 S=2 stride=2 padding=3 dilation=1,2"),
@@ -77,20 +73,32 @@ TG_OP(conv2d,
 
 TG_TILE_KERNEL(conv2d);
 
+tg_status tgi_plan_convolution(tg_planner *planner, const tgi_convolution *c) {
+    return tg_plan_multiply_rows(
+        planner, &conv2d_kernel,
+        TG_ARGS(tg_arg_view(&c->x), tg_arg_view(&c->w), tg_arg_view(&c->y), tg_arg_view(c->bias),
+                tg_arg_int(c->x_sides[0]), tg_arg_int(c->x_sides[1]), tg_arg_int(c->y_sides[0]),
+                tg_arg_int(c->y_sides[1]), tg_arg_int(c->stride), tg_arg_int(c->padding),
+                tg_arg_int(c->dilation), tg_arg_const((int)c->taps[0]), tg_arg_const((int)c->taps[1])));
+}
+
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
-    const int64_t *in = p->in[0]->shape, *taps = p->in[1]->shape, *out = p->out[0]->shape;
-    tg_tensor x, w, y = tgi_stacked(planner, p->out[0]);
-    TG_TRY(tgi_stack(planner, p->in[0], &x));
+    tgi_convolution c = {.y = tgi_stacked(planner, p->out[0]),
+                         .bias = p->in[2],
+                         .x_sides = p->in[0]->shape + 1,
+                         .y_sides = p->out[0]->shape + 1,
+                         .taps = p->in[1]->shape + 1,
+                         .stride = tg_attr_int(p, "stride"),
+                         .padding = tg_attr_int(p, "padding"),
+                         .dilation = tg_attr_int(p, "dilation")};
+    tg_tensor w;
+    TG_TRY(tgi_stack(planner, p->in[0], &c.x));
     TG_TRY(tgi_stack(planner, p->in[1], &w));
-    int64_t count = taps[1] * taps[2], step = w.stride[0];
-    w = (tg_tensor){w.data, w.dtype, w.device, 3, {count, taps[0], taps[3]}, {step, count * step, 1}};
-    TG_TRY(tg_plan_multiply_rows(planner, &conv2d_kernel,
-                                 TG_ARGS(tg_arg_view(&x), tg_arg_view(&w), tg_arg_view(&y),
-                                         tg_arg_view(p->in[2]), tg_arg_int(in[1]), tg_arg_int(in[2]),
-                                         tg_arg_int(out[1]), tg_arg_int(out[2]), tg_arg_attr("stride"),
-                                         tg_arg_attr("padding"), tg_arg_attr("dilation"),
-                                         tg_arg_const((int)taps[1]), tg_arg_const((int)taps[2]))));
-    return tgi_unstack(planner, &y, p->out[0]);
+    int64_t count = c.taps[0] * c.taps[1], step = w.stride[0];
+    c.w = (tg_tensor){
+        w.data, w.dtype, w.device, 3, {count, tg_dim(p, "F"), tg_dim(p, "C")}, {step, count * step, 1}};
+    TG_TRY(tgi_plan_convolution(planner, &c));
+    return tgi_unstack(planner, &c.y, p->out[0]);
 }
 
 TG_TILE_IMPL(conv2d, .plan = plan);

@@ -1,0 +1,14 @@
+#ifndef TILEGYM_OPS_CONV2D_BACKWARD_H
+#define TILEGYM_OPS_CONV2D_BACKWARD_H
+
+#include <tilegym/op.h>
+
+enum { GRAD, X, W };
+enum { DX, DW, DBIAS };
+
+/* `grad` is that input with a row for each pixel. */
+tg_status tgi_plan_conv2d_dx(tg_planner *planner, const tg_problem *p, const tg_tensor *grad);
+tg_status tgi_plan_conv2d_dw(tg_planner *planner, const tg_problem *p, const tg_tensor *grad);
+tg_status tgi_plan_conv2d_dbias(tg_planner *planner, const tg_problem *p, const tg_tensor *grad);
+
+#endif
