@@ -32,54 +32,40 @@ static int64_t greatest_common_divisor(int64_t a, int64_t b) {
     return a;
 }
 
-/* Copies phases[down, across, B, rows, cols, C] to their places. Along each axis, the first phases have one
- * more pixel than the rest, which makes four rectangles of them. */
-static tg_status plan_interleaving(tg_planner *planner, const tg_tensor *phases, const tg_tensor *dx,
+/* Copies lines[phases down, B, rows, W or more, C] to their places. */
+static tg_status plan_interleaving(tg_planner *planner, const tg_tensor *lines, const tg_tensor *dx,
                                    int64_t stride) {
-    for (int rectangle = 0; rectangle < 4; rectangle++) {
-        tg_tensor from = *phases, corner = *dx;
-        tg_tensor to = {.dtype = dx->dtype,
-                        .device = dx->device,
-                        .rank = phases->rank,
-                        .stride = {[2] = dx->stride[0], [5] = dx->stride[3]}};
-        for (int axis = 0; axis < 2; axis++) {
-            bool is_short = rectangle >> axis & 1;
-            int64_t most = phases->shape[3 + axis], pixels = most - is_short;
-            int64_t long_ones = dx->shape[1 + axis] - (most - 1) * stride;
-            int64_t first = is_short ? long_ones : 0,
-                    count = is_short ? phases->shape[axis] - long_ones : long_ones;
-            from = tg_narrow(&from, axis, first, count);
-            from = tg_narrow(&from, 3 + axis, 0, pixels);
-            corner = tg_narrow(&corner, 1 + axis, first, count);
-            to.stride[axis] = dx->stride[1 + axis];
-            to.stride[3 + axis] = pixels > 1 ? stride * dx->stride[1 + axis] : 0;
-        }
-        to.data = corner.data;
-        memcpy(to.shape, from.shape, sizeof to.shape);
-        if (tg_element_count(&from) > 0)
-            TG_TRY(tg_plan_elementwise(planner, &copy_kernel, TG_ARGS(tg_arg_view(&from), tg_arg_view(&to))));
+    for (int64_t phase = 0; phase < lines->shape[0]; phase++) {
+        int64_t rows = tg_ceil_div(dx->shape[1] - phase, stride);
+        tg_tensor to = tg_narrow(dx, 1, phase, rows), from = to;
+        to.stride[1] *= rows > 1 ? stride : 1;
+        from.data = tg_narrow(lines, 0, phase, 1).data;
+        memcpy(from.stride, lines->stride + 1, (size_t)from.rank * sizeof *from.stride);
+        TG_TRY(tg_plan_elementwise(planner, &copy_kernel, TG_ARGS(tg_arg_view(&from), tg_arg_view(&to))));
     }
     return TG_OK;
 }
 
+/* In the scratch, the phases of a line are interleaved already, so that the copy moves whole lines. */
 static tg_status plan_phases(tg_planner *planner, const tg_problem *p, const tg_tensor *grad,
                              const tg_tensor *w) {
     const tg_tensor *dx = p->out[DX];
     int64_t stride = tg_attr_int(p, "stride"), height = dx->shape[1], width = dx->shape[2];
     int64_t down = stride < height ? stride : height, across = stride < width ? stride : width;
     int64_t rows = tg_ceil_div(height, stride), cols = tg_ceil_div(width, stride);
-    tg_tensor phases =
-        tg_scratch(planner, dx->dtype, 6, (int64_t[]){down, across, dx->shape[0], rows, cols, dx->shape[3]});
-    tg_tensor stacked = tg_view(phases.data, dx->dtype, dx->device, 3,
-                                (int64_t[]){down * across, dx->shape[0] * rows * cols, dx->shape[3]});
+    tg_tensor lines =
+        tg_scratch(planner, dx->dtype, 5, (int64_t[]){down, dx->shape[0], rows, cols * across, dx->shape[3]});
+    tg_tensor phases = tg_view(lines.data, dx->dtype, dx->device, 4,
+                               (int64_t[]){down, dx->shape[0] * rows * cols, across, dx->shape[3]});
+    phases = tg_swap_axes(&phases, 1, 2);
     int64_t period = stride / greatest_common_divisor(stride, tg_attr_int(p, "dilation"));
     TG_TRY(tg_plan_multiply_rows(
         planner, &conv2d_phases_kernel,
-        TG_ARGS(tg_arg_view(grad), tg_arg_view(w), tg_arg_view(&stacked), tg_arg_int(p->in[GRAD]->shape[1]),
+        TG_ARGS(tg_arg_view(grad), tg_arg_view(w), tg_arg_view(&phases), tg_arg_int(p->in[GRAD]->shape[1]),
                 tg_arg_int(p->in[GRAD]->shape[2]), tg_arg_int(rows), tg_arg_int(cols), tg_arg_int(across),
                 tg_arg_attr("stride"), tg_arg_attr("padding"), tg_arg_attr("dilation"), tg_arg_int(period),
                 tg_arg_int(tg_dim(p, "R")), tg_arg_int(tg_dim(p, "S")))));
-    return plan_interleaving(planner, &phases, dx, stride);
+    return plan_interleaving(planner, &lines, dx, stride);
 }
 
 tg_status tgi_plan_conv2d_dx(tg_planner *planner, const tg_problem *p, const tg_tensor *grad) {

@@ -3,7 +3,7 @@
 
 enum { GRAD, X, MIX, BRANCH, POST };
 enum { DX, DMIX, DBRANCH, DPOST };
-enum { WARP = 32, MOST_HELD_ROWS = 8 };
+enum { WARP = 32, MOST_HELD_ROWS = 8, MOST_HELD_ELEMENTS = 32 /* of grad, in a thread */ };
 
 static tg_status check(const tg_problem *p) {
     long long made = tg_dim(p, "M");
@@ -80,8 +80,8 @@ static tg_launch launch_of(const tg_planner *planner, const tg_problem *p) {
         return tg_host_launch(&hyper_mix_backward_kernel);
     tg_tensor grad = *p->in[GRAD], x = *p->in[X];
     int64_t made = tg_dim(p, "M");
-    int run = tg_run_length((tg_tensor *[]){&grad, &x}, 2);
     int rows = made <= 1 ? 1 : made <= MOST_HELD_ROWS / 2 ? MOST_HELD_ROWS / 2 : MOST_HELD_ROWS;
+    int run = tg_min(tg_run_length((tg_tensor *[]){&grad, &x}, 2), MOST_HELD_ELEMENTS / rows);
     return (tg_launch){&hyper_mix_backward_kernel, {rows, WARP * tg_max(run, 4), TGI_MOST_STREAMS},
                        .map = TG_MAP_ROWS,         .threads = WARP,
                        .threads_per_row = WARP,    .run = run};
