@@ -13,9 +13,9 @@ TILE_FN Taps taps_of_phase(int phase, int taps, int stride, int padding, int dil
     int first = 0, end = taps < period ? taps : period;
     while (first < end && (phase + padding - first * dilation) % stride != 0)
         ++first;
-    if (first == end)
-        return {0, 0, 0};
-    return {first, (taps - first + period - 1) / period, (phase + padding - first * dilation) / stride};
+    int count = first < end ? (taps - first + period - 1) / period : 0;
+    int start = first < end ? (phase + padding - first * dilation) / stride : 0;
+    return {first, count, start};
 }
 
 template <int M, int N, int K>
