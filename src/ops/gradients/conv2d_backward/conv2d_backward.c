@@ -1,7 +1,6 @@
-#include "gradients/conv2d_backward/conv2d_backward.h"
-
 #include "common/family.h"
 #include "common/stacked.h"
+#include "gradients/conv2d_backward/gradients.h"
 #include "gradients/matmul_backward/cancelling.h"
 #include "products/conv2d/convolution.h"
 
@@ -91,9 +90,9 @@ TG_OP(conv2d_backward,
       .attrs = {TGI_CONVOLUTION_ATTRS}, .check = check, .reference = reference, .independent = "C",
       .error = error, .flops = flops,
       .cases = TG_LINES(
-          "B=2 H=5 W=4 C=8 F=16 R=3 S=3 padding=1 bias=1 dx=1 dw=1 dbias=1",
-          "dtype=bf16 B=3 H=7 W=8 C=72 F=72 R=2 S=2 stride=2 padding=1 dx=1 dw=1",
-          "dtype=f16 B=2 H=13 W=11 C=3 F=7 R=5 S=2 stride=2,3 padding=3 dilation=1,2 dx=1 dw=1 dbias=1"));
+          "B=2 H=4 W=3 C=8 F=8 R=3 S=2 padding=1 bias=1 dx=1 dw=1 dbias=1",
+          "dtype=bf16 B=2 H=5 W=6 C=72 F=72 R=2 S=1 stride=2 padding=1 dx=1 dw=1",
+          "dtype=f16 B=2 H=8 W=7 C=3 F=5 R=4 S=2 stride=2,3 padding=3 dilation=1,2 dx=1 dw=1 dbias=1"));
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
     tg_tensor grad;

@@ -4,7 +4,7 @@
  * by the stride are a phase, and share those taps. So each phase is a small convolution, and no step is
  * wasted. */
 #include "common/stacked.h"
-#include "gradients/conv2d_backward/conv2d_backward.h"
+#include "gradients/conv2d_backward/gradients.h"
 #include "products/conv2d/convolution.h"
 
 #include <string.h>

@@ -2,7 +2,7 @@
 #include "common/column_sums.h"
 #include "common/stacked.h"
 #include "gradients/common/parts.h"
-#include "gradients/conv2d_backward/conv2d_backward.h"
+#include "gradients/conv2d_backward/gradients.h"
 
 enum { PANELS = 3, NARROW = 64, LIGHT_BLOCKS_PER_SM = 4 };
 

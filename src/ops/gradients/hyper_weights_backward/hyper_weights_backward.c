@@ -1,5 +1,5 @@
-#include "gradients/hyper_weights_backward/hyper_weights_backward.h"
 #include "common/family.h"
+#include "gradients/hyper_weights_backward/plan.h"
 #include "gradients/matmul_backward/cancelling.h"
 #include "hyper_connections/hyper_weights/columns.h"
 

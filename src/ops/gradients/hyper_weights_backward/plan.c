@@ -1,8 +1,8 @@
 /* A small launch finds `dsums`, the gradient of x weight, and each row's `factor`. Then dx is dsums times the
  * transposed weight plus factor * x, and dweight is the transposed x times dsums. */
+#include "gradients/hyper_weights_backward/plan.h"
 #include "common/column_sums.h"
 #include "gradients/common/parts.h"
-#include "gradients/hyper_weights_backward/hyper_weights_backward.h"
 #include "products/matmul/product.h"
 
 enum { ALIGNED_COLS = 8 };

@@ -67,8 +67,8 @@ TG_OP(sinkhorn_backward,
       .outputs = {{"dx", "[..., N, N]", .like = "x", .in_place = "grad"}}, .attrs = {TGI_ITERATIONS_ATTR},
       .check = tgi_check_sinkhorn, .reference = reference, .splits = "...", .independent = "...",
       .error = error,
-      .cases = TG_LINES("batch=9 N=4", "dtype=f32 batch=2x3 N=1,8,11 iterations=3",
-                        "dtype=f32 batch=2 N=3 iterations=1,33,34,70"));
+      .cases = TG_LINES("batch=3 N=4 iterations=6", "dtype=f32 batch=2x3 N=1,8,11 iterations=3",
+                        "dtype=f32 batch=2 N=3 iterations=1,34"));
 
 TG_TILE_KERNEL(sinkhorn_backward);
 

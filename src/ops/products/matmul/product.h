@@ -23,7 +23,7 @@ tgi_product tgi_plain_product(const tg_problem *p, const tg_tensor *a, const tg_
 /* The problem's input of this place, which is its c0. As in BLAS, that is not read if beta is 0. */
 const tg_tensor *tgi_addend(const tg_problem *p, int input);
 tg_tolerance tgi_product_error(const tg_problem *p, int output);
-tg_status tgi_plan_product(tg_planner *planner, const tgi_product *p);
+tg_status tgi_plan_product(tg_planner *planner, const tgi_product *whole);
 
 /* a or b, as a kernel's argument. */
 static inline tg_arg tgi_factor_arg(const tgi_product *p, const tg_tensor *factor) {
