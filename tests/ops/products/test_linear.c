@@ -15,6 +15,6 @@ Test(linear, rows_of_any_size_are_normalised) {
     static const double sizes[] = {1, 0x1p80, 0x1p-80};
     for (const double *size = sizes; size < sizes + 3; size++) {
         tg_values x = TG_VALUES(*size, 7 * *size), w = TG_VALUES(5, 0), y = TG_VALUES(64);
-        TG_EXPECT("linear dtype=bf16 M=2 K=128 N=8 normalise=1 eps=0", .in = {x, w}, .out = {y});
+        TG_EXPECT("linear dtype=bf16 M=1,2 K=128 N=8 normalise=1 eps=0", .in = {x, w}, .out = {y});
     }
 }
