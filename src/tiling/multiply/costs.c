@@ -21,6 +21,7 @@ static const double STORES_PER_CYCLE = 12, TURNED_STORES_PER_CYCLE = 10.5, ROUND
                     PUT_ASIDE_PER_CYCLE = 38;
 static const double GIVEN_SUMS_PER_CYCLE = 7.5, GIVING_CYCLES = 1660;
 static const double ADDED_SUMS_PER_SM_CYCLE = 2.8, ADDING_CYCLES = 1670;
+static const double LONG_BLOCK_BYTES = 400e3;
 static const double TILE_CYCLES = 1200, CLUSTER_CYCLES = 260, SPLIT_CYCLES = 860, LAUNCH_CYCLES = 2880,
                     SLOW_FINISH = 2;
 
@@ -113,10 +114,10 @@ static void share_last_wave(tgi_waves *waves, const tgi_hopper_tiling *t, double
     }
 }
 
-static void fit_ring(tgi_waves *waves, const tgi_hopper_tiling *t, int lines, bool is_thin,
+static void fit_ring(tgi_waves *waves, const tgi_hopper_tiling *t, int lines, bool keeps_its_sm,
                      const tg_target *target) {
     /* A narrow tile leaves room for a second block, of this kernel or the next, to keep the memory busy. */
-    waves->blocks_per_sm = t->n <= TGI_NARROW_PRODUCT && !is_thin ? 2 : 1;
+    waves->blocks_per_sm = t->n <= TGI_NARROW_PRODUCT && !keeps_its_sm ? 2 : 1;
     int stage = (t->m + t->n) * lines * LINE_BYTES,
         outbox = tgi_consumers(t) * t->slots * SLOT_BYTES_PER_THREAD;
     int room =
@@ -135,15 +136,17 @@ tgi_waves tgi_waves_of(const tgi_hopper_tiling *t, const tgi_product_size *size,
     int lines =
             t->m == 64 && !(size->is_invariant && size->sums_in_pieces && !size->has_block_scales) ? 2 : 1,
         cluster = tgi_cluster_size(t);
-    /* Clusters stay within a GPC, whose 16 or so SMs seldom divide evenly into larger ones. */
-    int usable = cluster > 2 ? target->sm_count * 10 / 11 : target->sm_count;
+    int usable = tgi_sms_for_clusters(target, cluster);
     tgi_waves waves = {
         .tiles = (int64_t)(tiles_down(t, size) * (double)size->slices) *
                  tg_ceil_div(size->n, (int64_t)t->n * t->across),
         .clusters = usable > cluster ? usable / cluster : 1,
         .k_step = lines * LINE_BYTES / size->element_bytes,
     };
-    fit_ring(&waves, t, lines, !t->turned && size->n > t->n, target);
+    /* Early launch would put two blocks on some SMs and none on others, which a long block cannot afford. */
+    bool is_long = (double)t->m * (double)size->k * size->element_bytes >= LONG_BLOCK_BYTES * t->split;
+    bool keeps_its_sm = (is_long && waves.tiles <= waves.clusters) || (!t->turned && size->n > t->n);
+    fit_ring(&waves, t, lines, keeps_its_sm, target);
     int64_t count = tg_ceil_div(waves.tiles, waves.clusters);
     double steps = ceil((double)size->k / waves.k_step / t->split);
     double step =
