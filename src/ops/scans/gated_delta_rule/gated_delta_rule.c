@@ -1,12 +1,6 @@
-#include <math.h>
-#include <tilegym/scan.h>
+#include "scans/gated_delta_rule/schema.h"
+
 #include <tilegym/tiling.h>
-
-enum { Q, K, V, G, BETA };
-
-static double scale_of(const tg_problem *p) {
-    return tg_attr_given(p, "scale") ? tg_attr_float(p, "scale") : 1 / sqrt(fmax(1, (double)tg_dim(p, "D")));
-}
 
 static double step(const tg_scan_token *token, double v, double *state) {
     const tg_problem *p = token->problem;
@@ -25,30 +19,11 @@ static double step(const tg_scan_token *token, double v, double *state) {
 
 static void reference(const tg_problem *p) { tg_scan_reference(p, step); }
 
-/* Rows of length 1. Those of the first head are nearly alike, which is hardest for the triangular solve, and
- * each further head's are less so. */
-static void fill_directions(const tg_problem *p, const tg_tensor *x, uint64_t seed) {
-    (void)seed;
-    for (int64_t row = 0, rows = tg_rows(x); row < rows; row++) {
-        double common = (double[]){4, 0, 1}[row % tg_dim(p, "H") % 3], length = 0;
-        for (int64_t d = 0; d < tg_cols(x); d++)
-            length = hypot(length, tg_get_at(x, row, d) + common);
-        for (int64_t d = 0; d < tg_cols(x) && length != 0; d++)
-            tg_set_at(x, row, d, (tg_get_at(x, row, d) + common) / length);
-    }
-}
-
-/* Heads that remember for hundreds of tokens, for tens and for a few. */
-static void fill_gates(const tg_problem *p, const tg_tensor *g, uint64_t seed) {
-    (void)seed;
-    for (int64_t i = 0, count = tg_element_count(g); i < count; i++)
-        tg_set(g, i, -fabs(tg_get(g, i)) * (double[]){0.004, 0.04, 0.4}[i % tg_dim(p, "H") % 3]);
-}
-
-static void fill_strengths(const tg_problem *p, const tg_tensor *beta, uint64_t seed) {
-    (void)p, (void)seed;
-    for (int64_t i = 0, count = tg_element_count(beta); i < count; i++)
-        tg_set(beta, i, 1 / (1 + exp(-2 * tg_get(beta, i))));
+/* In f32, each token rounds the state twice, and reads it by a sum over D. */
+static tg_tolerance error(const tg_problem *p, int output) {
+    if (p->in[Q]->dtype != TG_F32)
+        return tg_scan_error(p, output);
+    return (tg_tolerance){.relative = tg_sum_error((double)(2 * tg_dim(p, "T") + tg_dim(p, "D")))};
 }
 
 /* Those of the recurrence itself: three products with the state. */
@@ -62,15 +37,10 @@ TG_OP(gated_delta_rule,
           "scale q S. Keys should have length 1, and g be at most 0. With cu_seqlens, sequence b has tokens "
           "cu_seqlens[b] to cu_seqlens[b+1]. Unless those rise from 0 to T, all results are NaN. D is at "
           "most 256.",
-      .inputs = {{TG_PER_TOKEN("q", "H, D"), .types = TG_SCAN_TYPES, .fill = fill_directions},
-                 {TG_PER_TOKEN("k", "H, D"), .like = "q", .fill = fill_directions},
-                 {TG_PER_TOKEN("v", "H, Dv"), .like = "q"},
-                 {TG_PER_TOKEN("g", "H"), .types = TG_TYPE(TG_F32), .like = "q", .fill = fill_gates},
-                 {TG_PER_TOKEN("beta", "H"), .types = TG_TYPE(TG_F32), .like = "q", .fill = fill_strengths},
-                 TG_SCAN_INPUTS},
+      .inputs = {DELTA_RULE_INPUTS, TG_SCAN_INPUTS},
       .outputs = {TG_SCAN_OUTPUTS},
-      .attrs = {{"scale", TG_ATTR_FLOAT, .optional = true, .doc = "By default 1 / sqrt(D)."}},
-      .check = tg_scan_check, .reference = reference, .independent = "H Dv", .error = tg_scan_error,
+      .attrs = {DELTA_RULE_SCALE},
+      .check = tg_scan_check, .reference = reference, .independent = "H Dv", .error = error, .backward = "gated_delta_rule_backward",
       .flops = flops,
       .cases = TG_LINES("B=2 T=70 H=2 D=40 Dv=24 initial_state=1 final_state=1",
                         "B=4 T=150 H=1 D=17 Dv=35 cu_seqlens=1 initial_state=1 final_state=1 scale=0.5",
@@ -81,16 +51,17 @@ TG_OP(gated_delta_rule,
 
 TG_TILE_KERNEL(delta_rule_chunks);
 TG_TILE_KERNEL(delta_rule_scan);
-TG_TILE_KERNEL(delta_rule_repair);
+TG_TILE_KERNEL(delta_rule_by_tokens);
 
 static tg_arg by_column(const tg_arg *by_token) {
     tg_tensor turned = tg_swap_axes(&by_token->tensor, -1, -2);
     return tg_arg_view(&turned);
 }
 
-static tg_status plan_repair(const tg_scan *s, const tg_tensor *spoilt) {
+/* For the columns that `spoilt` marks, or for all if it is NULL. */
+static tg_status plan_by_tokens(const tg_scan *s, const tg_tensor *spoilt) {
     const tg_problem *p = s->problem;
-    tg_launch launch = tg_host_launch(&delta_rule_repair_kernel);
+    tg_launch launch = tg_host_launch(&delta_rule_by_tokens_kernel);
     if (tg_planner_toolchain(s->planner) != TG_TOOLCHAIN_HOST)
         launch = (tg_launch){launch.kernel,
                              {launch.tile[0], s->depth},
@@ -107,6 +78,8 @@ static tg_status plan_repair(const tg_scan *s, const tg_tensor *spoilt) {
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
     tg_scan s = tg_scan_of(planner, p, &delta_rule_scan_kernel);
+    if (p->in[Q]->dtype == TG_F32) /* chunks pay only on the tensor cores */
+        return plan_by_tokens(&s, NULL);
     tg_tensor to_state = tg_chunk_scratch(&s, p->in[Q]->dtype, s.chunk, s.depth);
     tg_tensor to_o = tg_chunk_scratch(&s, p->in[Q]->dtype, s.chunk, s.chunk);
     tg_tensor fades = tg_chunk_scratch(&s, TG_F32, 1, s.chunk);
@@ -119,7 +92,7 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
     TG_TRY(tg_plan_scan(&s, TG_ARGS(s.q, s.k, s.v, tg_arg_view(&to_state), tg_arg_view(&to_o),
                                     tg_arg_view(&fades), s.o, s.initial_state, s.final_state,
                                     tg_arg_column(&spoilt), s.offsets, tg_arg_float(scale_of(p)))));
-    return plan_repair(&s, &spoilt);
+    return plan_by_tokens(&s, &spoilt);
 }
 
 /* Not cutile, whose compiler is very slow over the first kernel for sm_100. */

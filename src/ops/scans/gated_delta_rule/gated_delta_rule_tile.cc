@@ -4,8 +4,8 @@
 //     o = fades q S scale + to_o lack
 //     the next S = fades[last] S + transpose(to_state) lack
 // One kernel works out fades, to_o and to_state for all chunks at once. The other takes the chunks in turn.
-#include <tilegym/tile/scan.h>
-using namespace tile;
+#include "scans/gated_delta_rule/chunk_tile.h"
+using namespace delta_rule;
 
 // A block takes one chunk of one head. The gates only scale the rows and columns of the system, and so those
 // of its inverse: they can wait until the end.
@@ -20,22 +20,18 @@ TILE_FN void delta_rule_chunks(View q, View k, View to_state, View to_o, View fa
     auto k_tile = hold<C, D>(rows_of(k, own), 0, 0);
     auto q_tile = hold<C, D>(rows_of(q, own), 0, 0);
     auto inverse = invert_unit_lower(mma(k_tile, transpose(k_tile), zeros<C, C>()) * strength);
-    // Where keys are alike, the sums below cancel nearly all their terms. So factors go in two rounded parts.
     auto high = as_staged(k, inverse);
     auto low = as_staged(k, inverse - round_to(k, inverse));
 
-    auto down_to = summed_gates(gates);
-    auto across_to = transpose(down_to);
-    store(fades, bid(), 0, exp(across_to));
+    auto sums = sums_of<C>(gates);
+    store(fades, bid(), 0, fades_across(sums));
     auto keys = mma(transpose(low), k_tile, mma(transpose(high), k_tile, zeros<C, D>()));
-    store(to_state, bid(), 0, keys * (exp(subtile<1, 1>(across_to, 0, C - 1) - down_to) * strength));
+    store(to_state, bid(), 0, keys * (fades_to_end(sums) * strength));
 
     auto factors = transpose(strength * scale);
-    auto is_seen = cast<int>(iota_cols<C>()) <= cast<int>(iota_rows<C>());
-    auto dots = select(is_seen, mma(q_tile, transpose(k_tile), zeros<C, C>()), 0.0f);
-    auto weights = mma(dots, low, mma(dots - round_to(k, dots), high, zeros<C, C>()));
-    weights = mma(dots, high, weights) * factors;
-    store(to_o, bid(), 0, select(is_seen, weights * exp(down_to - across_to), 0.0f));
+    auto dots = select(is_seen<C>(), mma(q_tile, transpose(k_tile), zeros<C, C>()), 0.0f);
+    auto weights = times_inverse<C>(k, dots, high, low) * factors;
+    store(to_o, bid(), 0, select(is_seen<C>(), weights * fades_between(sums), 0.0f));
 }
 TILE_EXPORT(delta_rule_chunks, 64, 256);
 
@@ -63,23 +59,26 @@ TILE_FN void delta_rule_scan(View q, View k, View v, View to_state, View to_o, V
            down<C, C>(slots_of<C>(to_o, own), 0), down<1, C>(slots_of<1>(fades, own), 0), step);
     bool is_spoilt = any(isnan(row_sum(state * 0.0f)));
     store(spoilt, part, 0, full<M, 1>(is_spoilt ? 1.0f : 0.0f));
-    if (final_state && !is_spoilt) // it may be the initial state, which the repair needs
+    if (final_state && !is_spoilt) // it may be the initial state, which the next kernel needs
         store(final_state, part, 0, state);
 }
 TILE_EXPORT(delta_rule_scan, 64, 64, 256);
 
 // A chunk's products multiply later tokens by zero, which does not hide NaN or inf. So columns whose state
-// came out not finite are done again, token by token. A block takes M of them; v and o come transposed.
+// came out not finite are done again, token by token. Without `spoilt` all columns are. A block takes
+// M of them; v and o come transposed.
 template <int M, int D>
-TILE_FN void delta_rule_repair(View q, View k, View v, View g, View beta, View o, View initial_state,
+TILE_FN void delta_rule_by_tokens(View q, View k, View v, View g, View beta, View o, View initial_state,
                                View final_state, View spoilt, IndexView offsets, float scale) {
-    if (element(spoilt, bid() * M, 0) == 0.0f)
+    if (spoilt && element(spoilt, bid() * M, 0) == 0.0f)
         return;
     Tokens own = sequence_of<1>(offsets, k.rows);
     auto state = first_state<M, D>(initial_state, offsets, k.rows);
     for (Index token = own.first; token < own.first + own.count; ++token) {
         auto key = load<1, D>(k, token, 0);
-        state = state * exp(load<1, 1>(g, token, 0));
+        auto gate = load<1, 1>(g, token, 0);
+        // A GPU's exp may err the same way each time, which would add up over a long memory.
+        state = state * select(gate > -0.5f, 1.0f + expm1(gate), exp(gate));
         auto update = (load<M, 1>(v, bid(), token) - row_sum(state * key)) * load<1, 1>(beta, token, 0);
         state = select(cols_within<D>(k, 0), state + update * key, 0.0f);
         store(o, bid(), token, row_sum(state * load<1, D>(q, token, 0)) * scale);
@@ -87,4 +86,4 @@ TILE_FN void delta_rule_repair(View q, View k, View v, View g, View beta, View o
     if (final_state)
         store(final_state, bid(), 0, state);
 }
-TILE_EXPORT(delta_rule_repair, 32, 256);
+TILE_EXPORT(delta_rule_by_tokens, 32, 256);
