@@ -31,6 +31,7 @@ CASES = [
     ("rope", [(2, 2, 2, 8), (2, 1, 2, 8), ANGLES.cos(), ANGLES.sin()], {"interleaved": True}),
     ("mrope", [(1, 2, 2, 4), (1, 1, 2, 4), TABLES.cos(), TABLES.sin(), torch.tensor([0, 1, 1, 0])], {}),
     ("causal_conv1d", [(2, 3, 2), (2, 3), (2,)], {"activation": "silu"}),
+    ("gated_delta_rule", [*[(1, 2, 1, 2)] * 3, (1, 2, 1), (1, 2, 1), (1, 1, 2, 2)], {"want": "final_state"}),
     ("top_k", [(2, 3)], {"k": 2}),
     *(
         ("moe_router", [(2, 4)], {"k": 2, "scores": scores, "renormalize": renormalize, "scale": 2.0})

@@ -23,7 +23,7 @@ static void reference(const tg_problem *p) { tg_scan_reference(p, step); }
 static tg_tolerance error(const tg_problem *p, int output) {
     if (p->in[Q]->dtype != TG_F32)
         return tg_scan_error(p, output);
-    return (tg_tolerance){.relative = tg_sum_error((double)(2 * tg_dim(p, "T") + tg_dim(p, "D")))};
+    return tolerance_for(p->out[output], tg_sum_error((double)(2 * tg_dim(p, "T") + tg_dim(p, "D"))));
 }
 
 /* Those of the recurrence itself: three products with the state. */

@@ -37,6 +37,18 @@ static inline void fill_strengths(const tg_problem *p, const tg_tensor *beta, ui
         tg_set(beta, i, 1 / (1 + exp(-2 * tg_get(beta, i))));
 }
 
+/* A whole row can be one dot product times a vector. That may cancel, so the error also has a part that goes
+ * by the size of all the answers. */
+static inline tg_tolerance tolerance_for(const tg_tensor *answers, double relative) {
+    double squares = 0, count = 0;
+    for (int64_t i = 0, all = tg_element_count(answers); i < all; i++) {
+        double value = tg_get(answers, i);
+        squares += isfinite(value) ? value * value : 0;
+        count += isfinite(value) != 0;
+    }
+    return (tg_tolerance){relative, relative * sqrt(squares / fmax(count, 1))};
+}
+
 // clang-format off
 #define DELTA_RULE_INPUTS                                                                                    \
     {TG_PER_TOKEN("q", "H, D"), .types = TG_FLOATS, .fill = fill_directions},                                \

@@ -1,12 +1,6 @@
 #include "scans/gated_delta_rule_backward/operands.h"
 #include "scans/gated_delta_rule_backward/reference.h"
 
-static tg_tolerance error(const tg_problem *p, int output) {
-    if (p->in[Q]->dtype != TG_F32)
-        return tg_scan_error(p, output);
-    return (tg_tolerance){.relative = 8 * 0x1p-22};
-}
-
 /* Twice those of the forward recurrence. */
 static double flops(const tg_problem *p) {
     return 12.0 * (double)tg_element_count(p->in[V]) * (double)tg_dim(p, "D");
@@ -27,7 +21,7 @@ TG_OP(gated_delta_rule_backward,
                   {TG_PER_TOKEN("dbeta", "H"), .like = "beta"},
                   {"dinitial_state", "[B, H, D, Dv]", TG_TYPE(TG_F32), .optional = true}},
       .attrs = {DELTA_RULE_SCALE}, .check = tg_scan_check, .reference = tgi_delta_rule_gradients,
-      .independent = "H", .error = error, .flops = flops,
+      .independent = "H", .error = tgi_delta_rule_gradients_error, .flops = flops,
       .cases = TG_LINES("B=2 T=70 H=2 D=40 Dv=24 initial_state=1 grad_final_state=1 dinitial_state=1",
                         "B=4 T=150 H=1 D=17 Dv=35 cu_seqlens=1 initial_state=1 grad_final_state=1 "
                         "dinitial_state=1 scale=0.5",

@@ -7,7 +7,7 @@ TG_TILE_KERNEL(delta_rule_states);
 TG_TILE_KERNEL(delta_rule_state_gradients);
 TG_TILE_KERNEL(delta_rule_pair_gradients);
 TG_TILE_KERNEL(delta_rule_token_gradients);
-TG_TILE_KERNEL(delta_rule_spoil);
+TG_TILE_KERNEL(delta_rule_overwrite);
 
 enum { GROUP_ROWS = 64, SLAB = 64, LEAST_CHUNK = 16, NOTES = 3 };
 
@@ -35,15 +35,17 @@ static tg_scan scan_of(tg_planner *planner, const tg_problem *p) {
 static room room_for(const tg_scan *s) {
     const tg_problem *p = s->problem;
     tg_dtype type = p->in[Q]->dtype;
+    /* The host's one tile size is the deepest, but it spends no time past a view's edge. */
+    int depth = is_on_host(s->planner) ? tg_max((int)tg_dim(p, "D"), 1) : s->depth;
     room r = {.height = (int)tg_ceil_div(tg_dim(p, "Dv"), s->columns) * s->columns};
-    r.to_state = tg_chunk_scratch(s, type, s->chunk, s->depth);
-    r.readers = tg_chunk_scratch(s, type, s->chunk, s->depth);
+    r.to_state = tg_chunk_scratch(s, type, s->chunk, depth);
+    r.readers = tg_chunk_scratch(s, type, s->chunk, depth);
     r.to_o = tg_chunk_scratch(s, type, s->chunk, s->chunk);
     r.to_miss = tg_chunk_scratch(s, type, s->chunk, s->chunk);
     r.fades = tg_chunk_scratch(s, TG_F32, 1, s->chunk);
     r.strengths = tg_chunk_scratch(s, TG_F32, 1, s->chunk);
-    r.states = tg_chunk_scratch(s, type, r.height, s->depth);
-    r.dstates = tg_chunk_scratch(s, type, r.height, s->depth);
+    r.states = tg_chunk_scratch(s, type, r.height, depth);
+    r.dstates = tg_chunk_scratch(s, type, r.height, depth);
     r.misses = tg_chunk_scratch(s, type, r.height, s->chunk);
     r.pulls = tg_chunk_scratch(s, type, r.height, s->chunk);
     r.ddots = r.to_o; /* the scans have then ended */
@@ -128,9 +130,9 @@ static tg_status plan_token_gradients(const tg_scan *s, const room *r) {
                              tg_arg_float(scale_of(s->problem))));
 }
 
-static tg_status plan_spoil(const tg_scan *s, const room *r) {
+static tg_status plan_overwrite(const tg_scan *s, const tg_tensor *flaws) {
     const tg_problem *p = s->problem;
-    tg_launch launch = tg_host_launch(&delta_rule_spoil_kernel);
+    tg_launch launch = tg_host_launch(&delta_rule_overwrite_kernel);
     if (!is_on_host(s->planner)) {
         launch.map = TG_MAP_ROWS;
         launch.threads = 256;
@@ -140,20 +142,22 @@ static tg_status plan_spoil(const tg_scan *s, const room *r) {
     launch.slices = tg_dim(p, "B") * tg_dim(p, "H");
     return tg_record(s->planner, &launch,
                      TG_ARGS(output(s, DQ), output(s, DK), output(s, DV), output(s, DG), output(s, DBETA),
-                             tg_arg_view(p->out[DINITIAL_STATE]), tg_arg_view(&r->flaws), s->offsets));
+                             tg_arg_view(p->out[DINITIAL_STATE]), tg_arg_view(flaws), s->offsets));
 }
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
     if (tg_dim(p, "B") == 0 || tg_dim(p, "H") == 0)
         return TG_OK;
     tg_scan s = scan_of(planner, p);
+    if (tg_dim(p, "Dv") == 0) /* the forward pass has no results */
+        return plan_overwrite(&s, NULL);
     room r = room_for(&s);
     TG_TRY(plan_chunks(&s, &r));
     TG_TRY(plan_states(&s, &r));
     TG_TRY(plan_state_gradients(&s, &r));
     TG_TRY(plan_pair_gradients(&s, &r));
     TG_TRY(plan_token_gradients(&s, &r));
-    return plan_spoil(&s, &r);
+    return plan_overwrite(&s, &r.flaws);
 }
 
 /* Not cutile, for the forward pass's reason. */

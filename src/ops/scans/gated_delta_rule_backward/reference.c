@@ -145,9 +145,18 @@ static bool has_good_offsets(const tg_problem *p) {
     return tg_get(offsets, 0) == 0 && tg_get(offsets, sequences) == (double)tg_dim(p, "T");
 }
 
-/* What has no gradients keeps the NaN that it starts with. */
+static void fill_with_zeros(const tg_problem *p) {
+    for (int output = DQ; output <= DBETA; output++)
+        for (int64_t i = 0; i < tg_element_count(p->out[output]); i++)
+            tg_set(p->out[output], i, 0);
+}
+
 void tgi_delta_rule_gradients(const tg_problem *p) {
-    tgi_fill_with_nan(p);
+    if (tg_dim(p, "Dv") == 0) { /* the forward pass has no results */
+        fill_with_zeros(p);
+        return;
+    }
+    tgi_fill_with_nan(p); /* which stays where offsets or values are bad */
     head h = {p, .heads = tg_dim(p, "H"), .depth = tg_dim(p, "D"), .columns = tg_dim(p, "Dv")};
     if (h.depth > MOST_DEPTH || (p->in[OFFSETS] && !has_good_offsets(p)))
         return;

@@ -109,29 +109,33 @@ TILE_FN void delta_rule_token_gradients(View q, View k, View grad, View misses, 
 }
 TILE_EXPORT(delta_rule_token_gradients, 64, 64);
 
-template <int R, int W> TILE_FN void fill_with_nan(const auto &view) {
+template <int R, int W> TILE_FN void fill(const auto &view, float value) {
     for (Index i = 0; i < tiles<R>(view.rows); ++i)
         for (Index j = 0; j < tiles<W>(view.cols); ++j)
-            store(view, i, j, full<R, W>(nan_value));
+            store(view, i, j, full<R, W>(value));
 }
 
 // A chunk's products spread NaN to some tokens that do not depend on it, and not to others. So where a scan
-// has met a flaw, all that sequence's gradients for that head become NaN. A block takes one of those.
+// has met a flaw, all that sequence's gradients for that head become NaN. Without `flaws`, they all become
+// zero. A block takes one sequence and head.
 template <int R, int W>
-TILE_FN void delta_rule_spoil(View dq, View dk, View dv, View dg, View dbeta, View dinitial_state, View flaws,
-                              IndexView offsets) {
-    auto found = zeros<R, W>();
-    for (Index j = 0; j < tiles<W>(flaws.cols); ++j)
-        found += load<R, W>(flaws, 0, j);
-    if (!any(isnan(found)))
-        return;
+TILE_FN void delta_rule_overwrite(View dq, View dk, View dv, View dg, View dbeta, View dinitial_state,
+                                  View flaws, IndexView offsets) {
+    if (flaws) {
+        auto found = zeros<R, W>();
+        for (Index j = 0; j < tiles<W>(flaws.cols); ++j)
+            found += load<R, W>(flaws, 0, j);
+        if (!any(isnan(found)))
+            return;
+    }
+    float value = flaws ? nan_value : 0.0f;
     Tokens own = sequence_of<1>(offsets, dq.rows);
-    fill_with_nan<R, W>(rows_of(dq, own));
-    fill_with_nan<R, W>(rows_of(dk, own));
-    fill_with_nan<R, W>(rows_of(dv, own));
-    fill_with_nan<R, 1>(rows_of(dg, own));
-    fill_with_nan<R, 1>(rows_of(dbeta, own));
+    fill<R, W>(rows_of(dq, own), value);
+    fill<R, W>(rows_of(dk, own), value);
+    fill<R, W>(rows_of(dv, own), value);
+    fill<R, 1>(rows_of(dg, own), value);
+    fill<R, 1>(rows_of(dbeta, own), value);
     if (dinitial_state)
-        fill_with_nan<R, W>(dinitial_state);
+        fill<R, W>(dinitial_state, value);
 }
-TILE_EXPORT(delta_rule_spoil, 8, 32);
+TILE_EXPORT(delta_rule_overwrite, 8, 32);
