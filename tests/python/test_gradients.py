@@ -17,6 +17,7 @@ STARTS = torch.tensor([0, 3, 4]), torch.tensor([1, 4, 6])
 SCALES = torch.tensor([0.5, -0.25, 0.125]), torch.tensor(0.5)
 CHANCES = torch.linspace(-1, 1, 30).reshape(ROWS).softmax(-1)
 DIVERGENCES = "kl", "jensen_shannon", "total_variation"
+TOKENS, STATE, GATES = (1, 4, 1, 2), (1, 1, 2, 2), torch.linspace(-1, -0.5, 4).view(1, 4, 1)
 TERMS = {"soft_cap": 3.0, "logit_scale": 0.7, "label_smoothing": 0.1, "z_loss": 0.01}
 
 # A tuple is the shape of an input to differentiate. Any other input is a constant.
@@ -31,7 +32,8 @@ CASES = [
     ("rope", [(2, 2, 2, 8), (2, 1, 2, 8), ANGLES.cos(), ANGLES.sin()], {"interleaved": True}),
     ("mrope", [(1, 2, 2, 4), (1, 1, 2, 4), TABLES.cos(), TABLES.sin(), torch.tensor([0, 1, 1, 0])], {}),
     ("causal_conv1d", [(2, 3, 2), (2, 3), (2,)], {"activation": "silu"}),
-    ("gated_delta_rule", [*[(1, 2, 1, 2)] * 3, (1, 2, 1), (1, 2, 1), (1, 1, 2, 2)], {"want": "final_state"}),
+    ("gated_delta_rule", [TOKENS, TOKENS, TOKENS, GATES, -GATES / 4, STATE], {"want": "final_state"}),
+    ("gated_delta_rule", [TOKENS, ANGLES.view(TOKENS), TOKENS, TOKENS[:3], TOKENS[:3]], {"scale": 0.25}),
     ("top_k", [(2, 3)], {"k": 2}),
     *(
         ("moe_router", [(2, 4)], {"k": 2, "scores": scores, "renormalize": renormalize, "scale": 2.0})

@@ -303,11 +303,11 @@ COS, SIN = randn(2, 6, 8), randn(2, 6, 8)
 SINKS = K.transpose(1, 2), V.transpose(1, 2), randn(4), 0.3, 3
 MLP = X, randn(5, 8), randn(5, 8), randn(8, 5)
 LATENT = randn(2, 3, 512), randn(2, 3, 64), randn(2, 5, 512), randn(2, 5, 64), 0.04
-UNIT_KEYS = F.normalize(randn(1, 5, 2, 16), dim=-1).half()
+UNIT_KEYS = F.normalize(randn(1, 5, 2, 16), dim=-1)
 DELTA = (
     UNIT_KEYS.flip(1),
     UNIT_KEYS,
-    randn(1, 5, 2, 16).half(),
+    randn(1, 5, 2, 16),
     -randn(1, 5, 2).abs(),
     randn(1, 5, 2).sigmoid(),
 )
@@ -395,7 +395,12 @@ DEFINITIONS: dict[str, tuple[Any, ...]] = {
         lambda parts, lse: (parts * F.normalize(lse.exp2(), p=1, dim=-1)[..., None]).sum(2),
     ),
     "chunk_gated_delta_rule": (*DELTA, randn(1, 2, 16, 16), delta_rule),
-    "recurrent_gated_delta_rule": (*DELTA, randn(1, 2, 16, 16), delta_rule),
+    "recurrent_gated_delta_rule": (
+        *(x.half() for x in DELTA[:3]),
+        *DELTA[3:],
+        randn(1, 2, 16, 16),
+        delta_rule,
+    ),
     "nvfp4_quantize": (WIDE, 4.0, to_nvfp4),
     "mhc_gemm_rms_scale": (X, HEAD, 2, 0.5, -1.0, 2.0, B, mhc_weights),
     "mhc_sinkhorn": (Y, 2, sinkhorn),
@@ -646,7 +651,9 @@ DEFINITIONS: dict[str, tuple[Any, ...]] = {
         DELTA[1] / 4,
         *DELTA[2:],
         randn(1, 2, 16, 16),
-        lambda q, k, *rest: delta_rule(*(F.normalize(x.float(), dim=-1).half() for x in (q, k)), *rest),
+        lambda q, k, *rest: delta_rule(
+            *(x * (x.square().sum(-1, True) + 1e-6).rsqrt() for x in (q, k)), *rest
+        ),
     ),
     "liger.cross_entropy return_z_loss=True": (
         X,

@@ -28,16 +28,17 @@ Test(gated_delta_rule, a_gate_of_minus_infinity_clears_the_state) {
 /* Any exp(g) that a float can hold would leave a trace of this state. */
 Test(gated_delta_rule, nothing_is_left_after_such_a_gate) {
     TG_EXPECT("gated_delta_rule dtype=bf16,f32 B=1 T=2 H=1 D=1 Dv=1 initial_state=1 final_state=1",
-              .in = {TG_VALUES(1), TG_VALUES(1), TG_VALUES(0x1p100, 0), TG_VALUES(0, -INFINITY), TG_VALUES(0.5),
-                     TG_VALUES(0x1p100)},
+              .in = {TG_VALUES(1), TG_VALUES(1), TG_VALUES(0x1p100, 0), TG_VALUES(0, -INFINITY),
+                     TG_VALUES(0.5), TG_VALUES(0x1p100)},
               .out = {TG_VALUES(0x1p100, 0), TG_VALUES(0)});
 }
 
 /* 2^60 exp(-40) is 4.898016. */
 Test(gated_delta_rule, a_strong_gate_leaves_its_exact_share) {
-    TG_EXPECT("gated_delta_rule dtype=bf16,f32 B=1 T=1 H=1 D=1 Dv=1 initial_state=1 final_state=1",
-              .in = {TG_VALUES(1), TG_VALUES(1), TG_VALUES(0), TG_VALUES(-40), TG_VALUES(0), TG_VALUES(0x1p60)},
-              .out = {TG_VALUES(4.898016), TG_VALUES(4.898016)}, .tolerance = 1e-4);
+    TG_EXPECT(
+        "gated_delta_rule dtype=bf16,f32 B=1 T=1 H=1 D=1 Dv=1 initial_state=1 final_state=1",
+        .in = {TG_VALUES(1), TG_VALUES(1), TG_VALUES(0), TG_VALUES(-40), TG_VALUES(0), TG_VALUES(0x1p60)},
+        .out = {TG_VALUES(4.898016), TG_VALUES(4.898016)}, .tolerance = 1e-4);
 }
 
 Test(gated_delta_rule, nan_does_not_reach_earlier_tokens) {

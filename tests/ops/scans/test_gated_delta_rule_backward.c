@@ -1,30 +1,22 @@
 #include <math.h>
-#include <stdlib.h>
 #include <tilegym/test.h>
 
-Test(gated_delta_rule_backward, host) { TG_REPORT(tg_test_op("gated_delta_rule_backward", TG_TEST_HOST)); }
-Test(gated_delta_rule_backward, gpu) { TG_REPORT(tg_test_op("gated_delta_rule_backward", TG_TEST_GPU)); }
-
-/* Six kernels for two GPUs take half a minute. */
-Test(gated_delta_rule_backward, compile) {
-    const char *all = getenv("TILEGYM_TEST_ALL");
-    if (!all || *all != '1')
-        cr_skip_test("only with --all");
-    TG_REPORT(tg_test_op("gated_delta_rule_backward", TG_TEST_COMPILE));
-}
+TG_TEST_OP(gated_delta_rule_backward);
 
 #define SCALARS "gated_delta_rule_backward H=1 D=1 Dv=1 "
 #define STATES " initial_state=1 grad_final_state=1 dinitial_state=1"
-#define NO_OFFSETS {0}
+#define NO_OFFSETS                                                                                           \
+    { 0 }
 
 /* The state fades from 8 to 4, misses v by 2, and becomes 5. Its gradient is 2 x 3 x 1 + 10 = 16, and that of
  * the faded state is half of that. */
 Test(gated_delta_rule_backward, known_answer) {
-    TG_EXPECT(SCALARS "B=1 T=1 scale=2 g.dtype=f32" STATES,
-              .in = {TG_VALUES(3), TG_VALUES(1), TG_VALUES(6), TG_VALUES(-0.6931471806), TG_VALUES(0.5),
-                     TG_VALUES(1), TG_VALUES(8), NO_OFFSETS, TG_VALUES(10)},
-              .out = {TG_VALUES(10), TG_VALUES(-16), TG_VALUES(8), TG_VALUES(32), TG_VALUES(32), TG_VALUES(4)},
-              .tolerance = 1e-4);
+    TG_EXPECT(
+        SCALARS "B=1 T=1 scale=2 g.dtype=f32" STATES,
+        .in = {TG_VALUES(3), TG_VALUES(1), TG_VALUES(6), TG_VALUES(-0.6931471806), TG_VALUES(0.5),
+               TG_VALUES(1), TG_VALUES(8), NO_OFFSETS, TG_VALUES(10)},
+        .out = {TG_VALUES(10), TG_VALUES(-16), TG_VALUES(8), TG_VALUES(32), TG_VALUES(32), TG_VALUES(4)},
+        .tolerance = 1e-4);
 }
 
 /* The state stays 4, and its gradient grows by 1 with each token back from the end. */
@@ -42,8 +34,8 @@ Test(gated_delta_rule_backward, no_gradient_passes_a_gate_of_minus_infinity) {
     TG_EXPECT(SCALARS "B=1 T=150" STATES,
               .in = {TG_VALUES(1), TG_VALUES(1), TG_VALUES(8), TG_VALUES(-INFINITY, 0, 0), TG_VALUES(0.5),
                      TG_VALUES(1), TG_VALUES(1000), NO_OFFSETS, TG_VALUES(0)},
-              .out = {TG_VALUES(4, 6, 7), TG_VALUES(7, 0, -2), TG_VALUES(0.875, 0.75, 0.5), TG_VALUES(0, 3, 3),
-                      TG_VALUES(14, 6, 2), TG_VALUES(0)});
+              .out = {TG_VALUES(4, 6, 7), TG_VALUES(7, 0, -2), TG_VALUES(0.875, 0.75, 0.5),
+                      TG_VALUES(0, 3, 3), TG_VALUES(14, 6, 2), TG_VALUES(0)});
 }
 
 /* Three sequences, of one token, none and one. */
@@ -52,8 +44,15 @@ enum { Q, K, V, G, BETA, GRAD, INITIAL_STATE, OFFSETS, GRAD_FINAL_STATE };
 
 static tg_known_answer packed(void) {
     static const double one = 1, zero = 0, half = 0.5, v = 6, state = 4, offsets[] = {0, 1, 1, 2}, last = 3;
-    return (tg_known_answer){PACKED, .in = {{&one, 1}, {&one, 1}, {&v, 1}, {&zero, 1}, {&half, 1}, {&one, 1},
-                                            {&state, 1}, {offsets, 4}, {&last, 1}}};
+    return (tg_known_answer){PACKED, .in = {{&one, 1},
+                                            {&one, 1},
+                                            {&v, 1},
+                                            {&zero, 1},
+                                            {&half, 1},
+                                            {&one, 1},
+                                            {&state, 1},
+                                            {offsets, 4},
+                                            {&last, 1}}};
 }
 
 Test(gated_delta_rule_backward, what_is_not_finite_spoils_only_its_own_sequence) {
@@ -72,7 +71,8 @@ Test(gated_delta_rule_backward, what_is_not_finite_spoils_only_its_own_sequence)
 }
 
 Test(gated_delta_rule_backward, bad_offsets_make_every_result_nan) {
-    static const double bad[][4] = {{1, 1, 1, 2}, {0, 1, 1, 1}, {0, 2, 1, 2}, {0, -1, 1e9, 2}}, not_a_number = NAN;
+    static const double bad[][4] = {{1, 1, 1, 2}, {0, 1, 1, 1}, {0, 2, 1, 2}, {0, -1, 1e9, 2}},
+                        not_a_number = NAN;
     for (size_t n = 0; n < sizeof bad / sizeof *bad; n++) {
         tg_known_answer answer = packed();
         answer.in[OFFSETS] = (tg_values){bad[n], 4};

@@ -69,7 +69,7 @@ TILE_EXPORT(delta_rule_scan, 64, 64, 256);
 // M of them; v and o come transposed.
 template <int M, int D>
 TILE_FN void delta_rule_by_tokens(View q, View k, View v, View g, View beta, View o, View initial_state,
-                               View final_state, View spoilt, IndexView offsets, float scale) {
+                                  View final_state, View spoilt, IndexView offsets, float scale) {
     if (spoilt && element(spoilt, bid() * M, 0) == 0.0f)
         return;
     Tokens own = sequence_of<1>(offsets, k.rows);

@@ -7,9 +7,10 @@ static double flops(const tg_problem *p) {
 }
 
 TG_OP(gated_delta_rule_backward,
-      .doc = "The gradients of gated_delta_rule, from those of o and of the final state. It computes the states "
-             "again. If any input of a sequence and head is not finite, other than a gate of -inf, all its "
-             "gradients are NaN. So are all results, unless cu_seqlens rises from 0 to T. D is at most 256.",
+      .doc =
+          "The gradients of gated_delta_rule, from those of o and of the final state. It computes the states "
+          "again. If any input of a sequence and head is not finite, other than a gate of -inf, all its "
+          "gradients are NaN. So are all results, unless cu_seqlens rises from 0 to T. D is at most 256.",
       .inputs = {DELTA_RULE_INPUTS,
                  {TG_PER_TOKEN("grad", "H, Dv"), .like = "q"},
                  TG_SCAN_INPUTS,

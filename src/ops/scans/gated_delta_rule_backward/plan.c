@@ -9,7 +9,7 @@ TG_TILE_KERNEL(delta_rule_pair_gradients);
 TG_TILE_KERNEL(delta_rule_token_gradients);
 TG_TILE_KERNEL(delta_rule_overwrite);
 
-enum { GROUP_ROWS = 64, SLAB = 64, LEAST_CHUNK = 16, NOTES = 3 };
+enum { GROUP_ROWS = 64, LEAST_CHUNK = 16, NOTES = 3 };
 
 /* The scratch tensors, which the kernels' files explain. */
 typedef struct room {
@@ -85,25 +85,26 @@ static tg_status plan_chunks(const tg_scan *s, const room *r) {
 
 static tg_status plan_states(const tg_scan *s, const room *r) {
     return tg_plan_scan(s, TG_ARGS(s->k, s->v, tg_arg_view(&r->to_state), tg_arg_view(&r->to_miss),
-                                   tg_arg_view(&r->fades), tg_arg_view(&r->strengths), tg_arg_result(&r->states),
-                                   tg_arg_result(&r->misses), s->initial_state, flaws_of_scan(r, 0), s->offsets));
+                                   tg_arg_view(&r->fades), tg_arg_view(&r->strengths),
+                                   tg_arg_result(&r->states), tg_arg_result(&r->misses), s->initial_state,
+                                   flaws_of_scan(r, 0), s->offsets));
 }
 
 static tg_status plan_state_gradients(const tg_scan *s, const room *r) {
     const tg_problem *p = s->problem;
     tg_scan back = *s;
     back.kernel = &delta_rule_state_gradients_kernel;
-    return tg_plan_scan(&back, TG_ARGS(s->k, input(s, GRAD), tg_arg_view(&r->readers), tg_arg_view(&r->to_state),
-                                       tg_arg_view(&r->to_o), tg_arg_view(&r->fades), tg_arg_view(&r->strengths),
-                                       tg_arg_result(&r->dstates), tg_arg_result(&r->pulls),
-                                       turned(p->in[GRAD_FINAL_STATE]), turned(p->out[DINITIAL_STATE]),
-                                       flaws_of_scan(r, 1), s->offsets));
+    return tg_plan_scan(
+        &back, TG_ARGS(s->k, input(s, GRAD), tg_arg_view(&r->readers), tg_arg_view(&r->to_state),
+                       tg_arg_view(&r->to_o), tg_arg_view(&r->fades), tg_arg_view(&r->strengths),
+                       tg_arg_result(&r->dstates), tg_arg_result(&r->pulls), turned(p->in[GRAD_FINAL_STATE]),
+                       turned(p->out[DINITIAL_STATE]), flaws_of_scan(r, 1), s->offsets));
 }
 
 /* The blocks of tg_plan_chunks, for a kernel that takes D a slab at a time. */
 static tg_launch slab_launch(const tg_scan *s, const room *r, const tg_kernel *kernel, int blocks_per_sm) {
     const tg_problem *p = s->problem;
-    tg_launch launch = tg_mma_launch(s->planner, kernel, TG_SIZES({{s->chunk, SLAB}}));
+    tg_launch launch = tg_mma_launch(s->planner, kernel, TG_SIZES({{s->chunk, s->chunk}}));
     launch.blocks = tg_dim(p, "T") ? r->ddots.shape[2] / s->chunk : 0;
     launch.slices = p->in[Q]->shape[0] * tg_dim(p, "H");
     launch.section = tg_dim(p, "H");

@@ -19,7 +19,8 @@ typedef struct head {
 
 typedef struct token {
     double q[MOST_DEPTH], k[MOST_DEPTH], decay, beta;
-    double faded[MOST_DEPTH], miss; /* of the column in hand: the state after the gate, and v less k times it */
+    double faded[MOST_DEPTH],
+        miss; /* of the column in hand: the state after the gate, and v less k times it */
     double dq[MOST_DEPTH], dk[MOST_DEPTH], dg, dbeta;
 } token;
 

@@ -25,8 +25,8 @@ TILE_FN void delta_rule_pair_gradients(View q, View k, View grad, View misses, V
     auto gates = load<C, 1>(rows_of(g, own), 0, 0);
     auto strength = load<C, 1>(rows_of(beta, own), 0, 0);
     auto by_query = zeros<C, C>(), by_key = zeros<C, C>();
-    staged(0, tiles<C>(grad.cols), tiles_of_chunk<C, C>(misses, height, 0), tiles_of_chunk<C, C>(pulls, height, 0),
-           across<C, C>(rows_of(grad, own), 0),
+    staged(0, tiles<C>(grad.cols), tiles_of_chunk<C, C>(misses, height, 0),
+           tiles_of_chunk<C, C>(pulls, height, 0), across<C, C>(rows_of(grad, own), 0),
            [&](Index part, const auto &miss, const auto &pull, const auto &grad_tile) {
                by_query = mma(grad_tile, miss, by_query);
                by_key = mma(transpose(pull), miss, by_key);
@@ -60,8 +60,9 @@ TILE_EXPORT(delta_rule_pair_gradients, 64, 64);
 // The second adds what passes through S and dS.
 template <int C, int W>
 TILE_FN void delta_rule_token_gradients(View q, View k, View grad, View misses, View pulls, View states,
-                                        View dstates, View ddots, View dlikeness, View notes, View dq, View dk,
-                                        View dg, View beta, IndexView offsets, Index height, float scale) {
+                                        View dstates, View ddots, View dlikeness, View notes, View dq,
+                                        View dk, View dg, View beta, IndexView offsets, Index height,
+                                        float scale) {
     Tokens own = chunk_of<C>(offsets, k.rows);
     if (own.count == 0)
         return;
