@@ -1,4 +1,4 @@
-"""The gated delta rule, against a loop in PyTorch, and its gradients against autograd through transformers'."""
+"""The gated delta rule, against a loop in PyTorch, and its gradients against those of transformers."""
 
 import pytest
 import torch

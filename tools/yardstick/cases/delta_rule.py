@@ -24,7 +24,7 @@ def recurrent_delta_rule(q: Tensor, k: Tensor, v: Tensor, g: Tensor, beta: Tenso
 
 
 def chunked_delta_rule(q: Tensor, k: Tensor, v: Tensor, g: Tensor, beta: Tensor, chunk: int = 64) -> Tensor:
-    """In float32. Autograd keeps a state for each chunk, where the recurrence would need one for each token."""
+    """In float32. Autograd keeps a state for each chunk, and not for each token."""
     dtype, scale = q.dtype, q.shape[-1] ** -0.5
     q, k, v, g, beta = (
         x.float().transpose(1, 2).unflatten(2, (-1, chunk)) for x in (q, k, v, g[..., None], beta[..., None])
@@ -57,8 +57,8 @@ def without_gates(function: Function) -> Function:
 
 
 def training_cases(b: int, t: int, h: int, d: int) -> Iterator[Case]:
-    """Under some releases of Triton, FLA refuses its gated backward pass. So the rule is timed with gates of 0
-    too, against FLA's kernels that have none."""
+    """Under some releases of Triton, FLA refuses its gated backward pass. So the rule is also timed with
+    gates of 0, against FLA's kernels that have none."""
 
     def gated_inputs() -> Inputs:
         return *operands(b, t, h, d), randn(b, t, h, d)

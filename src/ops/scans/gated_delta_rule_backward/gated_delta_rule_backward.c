@@ -6,6 +6,8 @@ static double flops(const tg_problem *p) {
     return 12.0 * (double)tg_element_count(p->in[V]) * (double)tg_dim(p, "D");
 }
 
+#define WITH_STATES " initial_state=1 grad_final_state=1 dinitial_state=1"
+
 TG_OP(gated_delta_rule_backward,
       .doc =
           "The gradients of gated_delta_rule, from those of o and of the final state. It computes the states "
@@ -23,9 +25,8 @@ TG_OP(gated_delta_rule_backward,
                   {"dinitial_state", "[B, H, D, Dv]", TG_TYPE(TG_F32), .optional = true}},
       .attrs = {DELTA_RULE_SCALE}, .check = tg_scan_check, .reference = tgi_delta_rule_gradients,
       .independent = "H", .error = tgi_delta_rule_gradients_error, .flops = flops,
-      .cases = TG_LINES("B=2 T=70 H=2 D=16 Dv=8 initial_state=1 grad_final_state=1 dinitial_state=1",
-                        "B=4 T=150 H=1 D=17 Dv=35 cu_seqlens=1 initial_state=1 grad_final_state=1 "
-                        "dinitial_state=1 scale=0.5",
+      .cases = TG_LINES("B=2 T=70 H=2 D=16 Dv=8" WITH_STATES,
+                        "B=4 T=150 H=1 D=17 Dv=35 cu_seqlens=1 scale=0.5" WITH_STATES,
                         "dtype=bf16 B=1 T=200 H=3 D=128 Dv=128 g.dtype=f32",
                         "dtype=bf16 B=23 T=150 H=3 D=128 Dv=128 cu_seqlens.dtype=i64",
                         "dtype=f16 B=1 T=100 H=1 D=256 Dv=72 beta.dtype=f32"),

@@ -9,11 +9,11 @@ TG_TILE_KERNEL(delta_rule_pair_gradients);
 TG_TILE_KERNEL(delta_rule_token_gradients);
 TG_TILE_KERNEL(delta_rule_overwrite);
 
-enum { GROUP_ROWS = 64, LEAST_CHUNK = 16, NOTES = 3 };
+enum { GROUP_ROWS = 64, LEAST_CHUNK = 16, NARROW_SLAB = 32, NOTES = 3 };
 
 /* The scratch tensors, which the kernels' files explain. */
 typedef struct room {
-    tg_tensor to_state, readers, to_o, to_miss, fades, strengths;
+    tg_tensor to_state, readers, to_o, to_miss, factors;
     tg_tensor states, dstates, misses, pulls;
     tg_tensor ddots, dlikeness, notes;
     tg_tensor flaws; /* a row for each scan */
@@ -22,10 +22,14 @@ typedef struct room {
 
 static bool is_on_host(tg_planner *planner) { return tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST; }
 
-/* tg_scan_of counts on 16 bits. Tiles of f32 take twice the shared memory, and more registers. */
+/* Without it the threads copy the tiles, and the addresses take many of their registers. */
+static bool has_copy_engine(tg_planner *planner) { return tg_planner_target(planner)->arch == 90; }
+
+/* tg_scan_of's chunks are too long for f32, and for a deep state beside those addresses. */
 static tg_scan scan_of(tg_planner *planner, const tg_problem *p) {
     tg_scan s = tg_scan_of(planner, p, &delta_rule_states_kernel);
-    if (p->in[Q]->dtype == TG_F32 && !is_on_host(planner)) {
+    bool is_tight = p->in[Q]->dtype == TG_F32 || (s.depth > 128 && !has_copy_engine(planner));
+    if (is_tight && !is_on_host(planner)) {
         s.columns = GROUP_ROWS;
         s.chunk = tg_max(s.chunk / 2, LEAST_CHUNK);
     }
@@ -42,8 +46,7 @@ static room room_for(const tg_scan *s) {
     r.readers = tg_chunk_scratch(s, type, s->chunk, depth);
     r.to_o = tg_chunk_scratch(s, type, s->chunk, s->chunk);
     r.to_miss = tg_chunk_scratch(s, type, s->chunk, s->chunk);
-    r.fades = tg_chunk_scratch(s, TG_F32, 1, s->chunk);
-    r.strengths = tg_chunk_scratch(s, TG_F32, 1, s->chunk);
+    r.factors = tg_chunk_scratch(s, TG_F32, 1, 2 * s->chunk);
     r.states = tg_chunk_scratch(s, type, r.height, depth);
     r.dstates = tg_chunk_scratch(s, type, r.height, depth);
     r.misses = tg_chunk_scratch(s, type, r.height, s->chunk);
@@ -78,33 +81,35 @@ static tg_arg result(const tg_scan *s, int place) {
 static tg_status plan_chunks(const tg_scan *s, const room *r) {
     return tg_plan_chunks(s, &delta_rule_backward_chunks_kernel,
                           TG_ARGS(s->q, s->k, tg_arg_result(&r->to_state), tg_arg_result(&r->readers),
-                                  tg_arg_result(&r->to_o), tg_arg_result(&r->to_miss), tg_arg_view(&r->fades),
-                                  tg_arg_view(&r->strengths), input(s, G), input(s, BETA), s->offsets,
+                                  tg_arg_result(&r->to_o), tg_arg_result(&r->to_miss),
+                                  tg_arg_view(&r->factors), input(s, G), input(s, BETA), s->offsets,
                                   tg_arg_float(scale_of(s->problem))));
 }
 
 static tg_status plan_states(const tg_scan *s, const room *r) {
     return tg_plan_scan(s, TG_ARGS(s->k, s->v, tg_arg_view(&r->to_state), tg_arg_view(&r->to_miss),
-                                   tg_arg_view(&r->fades), tg_arg_view(&r->strengths),
-                                   tg_arg_result(&r->states), tg_arg_result(&r->misses), s->initial_state,
-                                   flaws_of_scan(r, 0), s->offsets));
+                                   tg_arg_view(&r->factors), tg_arg_result(&r->states),
+                                   tg_arg_result(&r->misses), s->initial_state, flaws_of_scan(r, 0),
+                                   s->offsets, tg_arg_int(r->height / s->columns)));
 }
 
 static tg_status plan_state_gradients(const tg_scan *s, const room *r) {
     const tg_problem *p = s->problem;
     tg_scan back = *s;
     back.kernel = &delta_rule_state_gradients_kernel;
-    return tg_plan_scan(
-        &back, TG_ARGS(s->k, input(s, GRAD), tg_arg_view(&r->readers), tg_arg_view(&r->to_state),
-                       tg_arg_view(&r->to_o), tg_arg_view(&r->fades), tg_arg_view(&r->strengths),
-                       tg_arg_result(&r->dstates), tg_arg_result(&r->pulls), turned(p->in[GRAD_FINAL_STATE]),
-                       turned(p->out[DINITIAL_STATE]), flaws_of_scan(r, 1), s->offsets));
+    return tg_plan_scan(&back,
+                        TG_ARGS(s->k, input(s, GRAD), tg_arg_view(&r->readers), tg_arg_view(&r->to_state),
+                                tg_arg_view(&r->to_o), tg_arg_view(&r->factors), tg_arg_result(&r->dstates),
+                                tg_arg_result(&r->pulls), turned(p->in[GRAD_FINAL_STATE]),
+                                turned(p->out[DINITIAL_STATE]), flaws_of_scan(r, 1), s->offsets,
+                                tg_arg_int(r->height / s->columns)));
 }
 
 /* The blocks of tg_plan_chunks, for a kernel that takes D a slab at a time. */
 static tg_launch slab_launch(const tg_scan *s, const room *r, const tg_kernel *kernel, int blocks_per_sm) {
     const tg_problem *p = s->problem;
-    tg_launch launch = tg_mma_launch(s->planner, kernel, TG_SIZES({{s->chunk, s->chunk}}));
+    int slab = has_copy_engine(s->planner) ? s->chunk : tg_min(s->chunk, NARROW_SLAB);
+    tg_launch launch = tg_mma_launch(s->planner, kernel, TG_SIZES({{s->chunk, slab}}));
     launch.blocks = tg_dim(p, "T") ? r->ddots.shape[2] / s->chunk : 0;
     launch.slices = p->in[Q]->shape[0] * tg_dim(p, "H");
     launch.section = tg_dim(p, "H");
