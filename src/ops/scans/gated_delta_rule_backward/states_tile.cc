@@ -102,7 +102,9 @@ TILE_FN void delta_rule_state_gradients(View k, View grad, View readers, View to
             store(pulls, now.slot * parts + part, 0, mma(transpose(grad_tile), to_o_tile, from_later));
             dstate = mma(transpose(grad_tile), readers_tile, dstate);
         };
-        staged(0, 1, down<C, D>(rows_of(k, now), 0), down<C, M>(rows_of(grad, now), part),
+        // Both are 1. On sm_80 a deep state spills if the compiler knows that, and a shallow one if not.
+        Index steps = D > 128 ? tiles<C>(now.count) : 1;
+        staged(0, steps, down<C, D>(rows_of(k, now), 0), down<C, M>(rows_of(grad, now), part),
                down<C, D>(slots_of<C>(readers, now), 0), down<C, D>(slots_of<C>(to_state, now), 0),
                down<C, C>(slots_of<C>(to_o, now), 0), down<1, 2 * C>(slots_of<1>(factors, now), 0), step);
     }
