@@ -129,6 +129,7 @@ static tg_status plan_groups(tg_planner *planner, const tg_problem *p, format f,
     tg_launch launch =
         tg_tile_launch(planner, &quantise_slices_kernel, TG_SIZES({{is_usual ? 128 : 32, 128}}), args);
     launch.threads = tg_min(launch.threads, 256); /* so that several blocks share an SM */
+    launch.blocks_per_sm = is_usual && tg_dtype_size(g->values.dtype) == 2 ? 3 : 0;
     launch.blocks = 1;
     launch.slices = tg_slice_count(&g->values);
     args[6] = tg_arg_const(g->rows <= launch.tile[0] && g->cols <= launch.tile[1]);
