@@ -8,9 +8,7 @@ TILE_FN void alibi_documents(View q, View k, View v, View o, View slopes, IndexV
     float slope = element(slopes, 0, unsigned(bid(1)) % unsigned(slopes.cols)) / scale;
     auto score = [=](auto dots, auto at) { return dots + slope * distances(at); };
     auto sees = [=](auto at) {
-        auto query = cast<int>(row_indices(at));
-        auto key = cast<int>(col_indices(at));
-        return (key <= query) & (key >= query - cast<int>(load_column(positions, at)));
+        return (distances(at) <= 0.0f) & (distances(at) >= -cast<float>(load_column(positions, at)));
     };
     attend_blocks<M, N, D, DV>(q, k, v, o, listed(whole_counts, whole_blocks),
                                listed(partial_counts, partial_blocks), scale, score, sees);

@@ -34,9 +34,6 @@ TILE_FN auto softmax_end(const auto &top, const auto &total, auto &sum, const au
 
 namespace inner {
 
-// Every key, where they fill whole tiles. That spares the registers of the band's edges.
-struct UncutBand : Band {};
-
 struct KeepAll {
     TILE_FN auto operator()(const auto &tile, auto) const { return tile; }
 };
@@ -135,9 +132,9 @@ TILE_FN auto attend_key_by_key(auto own_q, auto k, auto v, auto own_o, Index fir
 // positive is slow here, and belongs in the function. `sink` is one more score, which has no value.
 // `value_scale` multiplies the values. keep(tile, patch) gives the tile with zeros for weights that are to
 // count only in the denominator, as in dropout.
-template <int M, int N, int D, int DV, class Keep = inner::KeepAll, class AnyBand = Band>
-TILE_FN Tile<float, M, 1> attend(auto q, auto k, auto v, auto o, Rows own, AnyBand band, float scale,
-                                 auto score, float sink = -inf, float value_scale = 1, Keep keep = {}) {
+template <int M, int N, int D, int DV, class Keep = inner::KeepAll>
+TILE_FN Tile<float, M, 1> attend(auto q, auto k, auto v, auto o, Rows own, Band band, float scale, auto score,
+                                 float sink = -inf, float value_scale = 1, Keep keep = {}) {
     Index first = inner::narrowed(inner::view_of(q), own.first),
           count = inner::narrowed(inner::view_of(q), own.count);
     Band near = inner::band_from_row<M>(band, first, inner::view_of(k));
@@ -150,7 +147,7 @@ TILE_FN Tile<float, M, 1> attend(auto q, auto k, auto v, auto o, Rows own, AnyBa
     auto weigh = [&, near, inside, score, keep, values = inner::view_of(v)](Index j, const auto &dots,
                                                                             auto fade) {
         Tile<float, M, N> x = score(dots, Patch<M, N>{first, j});
-        if (!same<AnyBand, inner::UncutBand> && is_cut(inside, j))
+        if (is_cut(inside, j))
             x = hide_outside<M, N>(x, near, 0, j);
         auto weights = inner::softmax_step(x, scale * 1.44269504f, top, total, fade, values, is_first,
                                            [=](const auto &all) {

@@ -74,7 +74,7 @@ TILE_FN Tile<float, M, 1> attend_blocks(auto q, auto k, auto v, auto o, auto who
     };
     Index keys = int(is_bad ? 1 : whole_count + partial_count) * MASK_BLOCK;
     return attend<M, N, D, DV>(q, reordered(k, keys, key_at), reordered(v, keys, key_at), o, own,
-                               inner::UncutBand{every_key(q.rows, keys)}, scale, masked_score);
+                               every_key(q.rows, keys), scale, masked_score);
 }
 
 } // namespace tile
