@@ -20,6 +20,7 @@ from cases.case import Case, Function, Inputs, in_float32, relative_error
 from cases.choosing import grouped_router_cases, hyper_cases, moe_training_cases, order_cases
 from cases.convolution import conv_cases
 from cases.delta_rule import delta_cases
+from cases.gradients import attention_cases, product_cases
 from cases.layers import activation_cases, norm_cases, rope_cases, scan_cases
 from cases.losses import distillation_cases, logit_loss_cases
 from cases.masked_attention import flex_cases
@@ -59,6 +60,8 @@ GROUPS: dict[str, Callable[[], Iterator[Case]]] = {
     "grouped-router": grouped_router_cases,
     "moe-training": moe_training_cases,
     "hyper": hyper_cases,
+    "products": product_cases,
+    "attention": attention_cases,
 }
 
 

@@ -25,7 +25,7 @@ def norm_cases(t: int = 16384, d: int = 4096, images: int = 32, pixels: int = 40
         lambda: (randn(t, d), randn(3), randn(1)),
         3,
         poly_norm,
-        {"liger": lambda x, w, b: poly(x, w, b, 1e-6, False), "tilegym": ours("poly_norm")},
+        {"liger": lambda x, w, b: poly(x, w, b[0], 1e-6, False), "tilegym": ours("poly_norm")},
         (2 * size, 5 * size),
     )
     yield from both_passes(
