@@ -216,6 +216,22 @@ TG_API bool tg_fits_tma(const tg_tensor *tensor);
  * gathered rows of its first two views. Each block takes the tile of the third at place(). */
 TG_API tg_status tg_plan_multiply_rows(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args);
 
+#define TG_MOST_PIXELS (1 << 29) /* convolve() counts pixels and steps in 32 bits */
+
+/* Where a convolution's filters lie on its images. Pairs are down, then across. Along each, tap t of the
+ * result's pixel p reads the image's pixel p * stride - padding + t * dilation, or zero if it has none. */
+typedef struct tg_windows {
+    int64_t sides[2], out_sides[2], taps[2];
+    int64_t stride, padding, dilation; /* the last two may be negative */
+    uint64_t reserved[7];
+} tg_windows;
+
+/* For `template <int M, int N, int K>` that calls convolve() of <tilegym/tile/convolve.h> once, and does
+ * nothing else. Its first arguments are x[pixels, C], w[taps, F, C] and y[pixels, F]. After `args` it gets
+ * the nine members of a tile::Windows: seven as Index, and the taps as Const. */
+TG_API tg_status tg_plan_convolve(tg_planner *planner, const tg_kernel *kernel, const tg_windows *windows,
+                                  const tg_arg *args);
+
 /* ---- Steps that are host code: a library call, or plain C ---- */
 
 typedef struct tg_callback {

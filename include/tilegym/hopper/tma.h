@@ -72,6 +72,25 @@ TILE_FN void load_box(void *to, const V &view, int along, int line, Barrier &don
 #undef TILE_LOAD_BOX
 }
 
+// The top left pixel of a convolution's window. It may lie in the padding.
+struct Corner {
+    int image, row, col;
+};
+
+// For a view InWindows: one line of channels from each of BOX windows, beginning with that at `corner`. Each
+// gives its pixel so far `below` and `beside` its corner. The windows run on through lines and images.
+template <class V>
+TILE_FN void load_pixels(void *to, const V &view, int channel, Corner corner, int below, int beside,
+                         Barrier &done) {
+    asm volatile("cp.async.bulk.tensor.4d.shared::cluster.global.im2col.mbarrier::complete_tx::bytes"
+                 " [%0], [%1, {%2, %3, %4, %5}], [%6], {%7, %8};"
+                 :
+                 : "r"(shared_address(to)), "l"(view.map), "r"(channel), "r"(corner.col), "r"(corner.row),
+                   "r"(corner.image), "r"(shared_address(&done)), "h"((unsigned short)beside),
+                   "h"((unsigned short)below)
+                 : "memory");
+}
+
 // With ADDS, the box is added to what the view holds, atomically.
 template <bool ADDS = false, class V>
 TILE_FN void store_box(const V &view, int along, int line, const void *from) {

@@ -123,13 +123,16 @@ static tg_status load(prepared_launch *made, const tgi_entry *entry, const tgi_s
                                &needs);
 }
 
-static tg_status encode_maps(prepared_launch *made, const tgi_entry *entry) {
+static tg_status encode_maps(prepared_launch *made, const tgi_entry *entry, const tgi_step *step) {
     for (int i = 0; i < entry->map_count; i++) {
         const tgi_mapped_arg *map = &entry->maps[i];
         int lines =
             map->box_lines ? map->box_lines : made->arrangement.layout.rings[TILE_STREAM_RING(map->view)].box;
         made->map_words[i] = (int16_t)(lines ? map->word : UNUSED_MAP);
-        if (lines)
+        const tgi_walk *walks = tgi_walks_of(step, map->arg);
+        if (walks)
+            TG_TRY(tgi_window_map_encode(&map->arg->tensor, walks, lines, &made->maps[i]));
+        else if (lines)
             TG_TRY(tgi_tensor_map_encode(map->arg, lines, &made->maps[i]));
     }
     return TG_OK;
@@ -144,7 +147,7 @@ static tg_status fill(prepared_launch *made, const tgi_entry *entry, const tgi_s
     made->partials = step->sharing.partials;
     TG_TRY(load(made, entry, step, target));
     configure(made, step, target);
-    return encode_maps(made, entry);
+    return encode_maps(made, entry, step);
 }
 
 static tg_status prepare(const tgi_step *step, tg_device device, const tg_target *target, void **prepared) {

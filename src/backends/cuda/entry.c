@@ -84,8 +84,9 @@ static void write_matrix(writer *w, const tg_arg *arg, bool mapped) {
     const tg_tensor *t = &arg->tensor;
     bool staged = arg->staged_tile[0] > 0;
     int box_lines = arg->is_result ? PIECE_LINES : tgi_box_lines(arg);
+    bool in_windows = tgi_walks_of(w->step, arg) != NULL;
     if (mapped)
-        tgi_write(w->call, "tile::with_map<%d>(", box_lines);
+        tgi_write(w->call, "%stile::with_map<%d>(", in_windows ? "tile::in_windows(" : "", box_lines);
     bool partitioned = staged && takes_partitions(w, t);
     bool in_runs = is_only_in_runs(w->step, t);
     tgi_write(w->call, "%s", partitioned ? "tile::with_partitions(" : in_runs ? "tile::in_runs(" : "");
@@ -111,7 +112,7 @@ static void write_matrix(writer *w, const tg_arg *arg, bool mapped) {
         add_map(w, arg, address, box_lines);
         if (arg->ragged && staged)
             add_map(w, arg, address, tgi_edge_lines(arg));
-        tgi_write(w->call, ")");
+        tgi_write(w->call, "%s", in_windows ? "))" : ")");
     }
 }
 

@@ -15,6 +15,10 @@ bool tgi_has_pipeline(const tgi_step *step);
 bool tgi_is_replayed(const tgi_step *step, const tg_target *target);
 /* Whether a view brings a tensor map. */
 bool tgi_is_mapped(const tgi_step *step, const tg_target *target, const tg_arg *arg);
+/* NULL, or the two walks of that map. */
+static inline const tgi_walk *tgi_walks_of(const tgi_step *step, const tg_arg *arg) {
+    return arg == step->args && step->sharing.walks[0].stride ? step->sharing.walks : NULL;
+}
 
 /* The depth of a loop whose tiles the block's own threads copy. */
 static inline int tgi_copied_stages(const tgi_step *step) {

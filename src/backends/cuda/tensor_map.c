@@ -54,3 +54,24 @@ tg_status tgi_tensor_map_encode(const tg_arg *arg, int box_lines, CUtensorMap *m
                                  CU_TENSOR_MAP_SWIZZLE_128B, promotion, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
         "encode a tensor map");
 }
+
+tg_status tgi_window_map_encode(const tg_tensor *images, const tgi_walk walks[2], int box_lines,
+                                CUtensorMap *map) {
+    enum { RANK = 4, ELEMENT_BYTES = 2 };
+    /* Every list begins with the innermost axis: the corners too, though the driver's manual names H first. */
+    const tgi_walk down = walks[0], across = walks[1];
+    cuuint64_t height = (cuuint64_t)down.pixels, width = (cuuint64_t)across.pixels;
+    cuuint64_t pixel_bytes = (cuuint64_t)images->stride[0] * ELEMENT_BYTES;
+    const cuuint64_t extents[RANK] = {(cuuint64_t)images->shape[1], width, height,
+                                      (cuuint64_t)images->shape[0] / (height * width)};
+    const cuuint64_t strides[RANK - 1] = {pixel_bytes, width * pixel_bytes, height * width * pixel_bytes};
+    const int first[] = {across.first, down.first}, last[] = {across.last, down.last};
+    const cuuint32_t steps[RANK] = {1, (cuuint32_t)across.stride, (cuuint32_t)down.stride, 1};
+    void *any_aligned_address = map;
+    return tgi_check_driver(
+        tgi_cu.encode_window_map(map, CU_TENSOR_MAP_DATA_TYPE_UINT16, RANK, any_aligned_address, extents,
+                                 strides, first, last, LINE_BYTES / ELEMENT_BYTES, (cuuint32_t)box_lines,
+                                 steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+                                 CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
+        "encode a tensor map");
+}

@@ -8,7 +8,13 @@
 
 #include <tilegym/inspect.h>
 
-/* How tg_plan_multiply has a Hopper's thread blocks share the tiles. All is zero for any other launch. */
+/* How the corner of a convolution's window moves along an axis of so many pixels. It goes from `first` pixels
+ * after the axis's start to `last` pixels after its end. */
+typedef struct tgi_walk {
+    int pixels, stride, first, last;
+} tgi_walk;
+
+/* How a product's tiling has a Hopper's thread blocks share the tiles. All is zero for any other launch. */
 typedef struct tgi_sharing {
     int down, across; /* the parts of a tile; any further thread blocks of the cluster divide K */
     int64_t clusters; /* that stay resident */
@@ -19,6 +25,7 @@ typedef struct tgi_sharing {
     bool turned;                           /* a tile is computed as its own transpose */
     bool sums_in_doubles;                  /* set alone: exact f32 goes to the tensor cores for doubles */
     bool has_no_producer; /* tg_plan_multiply_rows sets only this: the block's own threads start every copy */
+    tgi_walk walks[2]; /* down and across, if the copy engine fetches the first argument in windows */
 } tgi_sharing;
 
 /* One recorded launch, already validated: `blocks` and `slices` are 1 to 2^31 - 1, `cluster` is at least 1,

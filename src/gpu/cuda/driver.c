@@ -22,6 +22,7 @@ const char *tgi_driver_load(void) {
         {"cuFuncSetAttribute", &tgi_cu.set_function_attribute},
         {"cuLaunchKernelEx", &tgi_cu.launch},
         {"cuTensorMapEncodeTiled", &tgi_cu.encode_tensor_map},
+        {"cuTensorMapEncodeIm2col", &tgi_cu.encode_window_map},
         {"cuTensorMapReplaceAddress", &tgi_cu.move_tensor_map},
         {"cuStreamGetCaptureInfo", &tgi_cu.capture_info},
     };

@@ -17,6 +17,7 @@ typedef struct tgi_driver {
     __typeof__(cuFuncSetAttribute) *set_function_attribute;
     __typeof__(cuLaunchKernelEx) *launch;
     __typeof__(cuTensorMapEncodeTiled) *encode_tensor_map;
+    __typeof__(cuTensorMapEncodeIm2col) *encode_window_map;
     __typeof__(cuTensorMapReplaceAddress) *move_tensor_map;
     CUresult (*capture_info)(CUstream, CUstreamCaptureStatus *, cuuint64_t *id, CUgraph *,
                              const CUgraphNode **, size_t *);

@@ -49,6 +49,14 @@ static CUresult encode_map(CUtensorMap *map, CUtensorMapDataType type, cuuint32_
     return CUDA_SUCCESS;
 }
 
+static CUresult encode_windows(CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank, void *address,
+                               const cuuint64_t *shape, const cuuint64_t *strides, const int *first,
+                               const int *last, cuuint32_t channels, cuuint32_t pixels, const cuuint32_t *steps,
+                               CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                               CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
+    return CUDA_SUCCESS;
+}
+
 __attribute__((constructor)) static void install(void) {
     tg_describe_target("sm_90a", &info.target);
     tgi_cu = (tgi_driver){.load_module = load_module,
@@ -56,6 +64,7 @@ __attribute__((constructor)) static void install(void) {
                           .set_function_attribute = set_attribute,
                           .launch = launch,
                           .encode_tensor_map = encode_map,
+                          .encode_window_map = encode_windows,
                           .move_tensor_map = move_map,
                           .capture_info = capture_info};
 }

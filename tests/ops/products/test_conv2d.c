@@ -1,4 +1,5 @@
 #include <string.h>
+#include <tilegym/inspect.h>
 #include <tilegym/test.h>
 
 TG_TEST_OP(conv2d);
@@ -43,4 +44,32 @@ Test(conv2d, bad_sizes_are_refused) {
     expect_refusal(2, 1, tg_int("stride", 0), "stride");
     expect_refusal(2, 1, tg_int("padding", -1), "padding");
     expect_refusal(2, 1, tg_int("padding", 1 << 20), "2^29 pixels");
+}
+
+/* A launch whose threads gather the pixels sets the depth of its loop. A producer's is left to the backend. */
+static bool has_producer(int64_t channels, int64_t side, tg_attr attr) {
+    tg_tensor x = tg_view(NULL, TG_BF16, TG_HOST, 4, (int64_t[]){2, side, side, channels});
+    tg_tensor w = tg_view(NULL, TG_BF16, TG_HOST, 4, (int64_t[]){8, 2, 2, channels}), y = {0};
+    tg_call call = {.in = {&x, &w}, .out = {&y}, .attrs = {attr}};
+    tg_target hopper;
+    tg_plan *plan;
+    cr_assert_eq(tg_describe_target("sm_90a", &hopper), TG_OK);
+    cr_assert_eq(tg_infer("conv2d", &call), TG_OK, "%s", tg_last_error());
+    tg_status status = tg_plan_describe("conv2d", &call, &hopper, &plan);
+    if (status == TG_ERR_UNSUPPORTED)
+        cr_skip_test("%s", tg_last_error());
+    cr_assert_eq(status, TG_OK, "%s", tg_last_error());
+    bool has = tg_plan_launch(plan, 0)->stages == 0;
+    tg_plan_destroy(plan);
+    return has;
+}
+
+Test(conv2d, the_copy_engine_takes_only_what_it_can_count) {
+    cr_expect(has_producer(8, 20, tg_int("stride", 8)));
+    cr_expect_not(has_producer(8, 20, tg_int("stride", 9)));
+    cr_expect(has_producer(8, 20, tg_int("padding", 127)));
+    cr_expect_not(has_producer(8, 20, tg_int("padding", 128)));
+    cr_expect(has_producer(8, 200, tg_int("dilation", 127)));
+    cr_expect_not(has_producer(8, 200, tg_int("dilation", 128)));
+    cr_expect_not(has_producer(4, 20, tg_int("stride", 1)));
 }

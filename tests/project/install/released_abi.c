@@ -298,6 +298,9 @@ FUNCTION(tg_tensor, tg_chunk_scratch, const tg_scan *, tg_dtype, int, int);
 FUNCTION(tg_status, tg_plan_chunks, const tg_scan *, const tg_kernel *, const tg_arg *);
 FUNCTION(tg_status, tg_plan_scan, const tg_scan *, const tg_arg *);
 FUNCTION(tg_status, tg_plan_gathering_tiles, tg_planner *, const tg_kernel *, const tg_arg *);
+SIZE(tg_windows, 128); AT(tg_windows, out_sides, 16); AT(tg_windows, taps, 32); AT(tg_windows, stride, 48);
+    AT(tg_windows, padding, 56); AT(tg_windows, dilation, 64);
+FUNCTION(tg_status, tg_plan_convolve, tg_planner *, const tg_kernel *, const tg_windows *, const tg_arg *);
 FUNCTION(tg_status, tg_plan_for_cpu, const char *, const tg_call *, const tg_target *, tg_plan **);
 FUNCTION(tg_status, tg_plan_cublas, tg_planner *, const tg_problem *, const tg_cublas_product *);
 // clang-format on

@@ -87,6 +87,10 @@ TILE_FN Ragged<Mapped<V, BOX>> with_map(V view, const TensorMap &map, const Tens
     return {{view, &map}, &edge_map};
 }
 
+// A view whose rows are pixels, and whose map walks a convolution's windows. Only load_pixels() can use that.
+template <class V> struct InWindows : V { static constexpr bool IN_WINDOWS = true, MAPPED = false; };
+template <class V> TILE_FN InWindows<V> in_windows(V view) { return {view}; }
+
 // Some rows of a view. The copy engine sees the whole view, so it must be told where they begin, and it does
 // not stop where they end.
 template <class V> struct Ranged : V {

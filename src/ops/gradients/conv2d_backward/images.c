@@ -5,10 +5,10 @@
  * wasted. */
 #include "common/stacked.h"
 #include "gradients/conv2d_backward/gradients.h"
-#include "products/conv2d/convolution.h"
 
 #include <string.h>
 
+TG_TILE_KERNEL(conv2d);
 TG_TILE_KERNEL(conv2d_phases);
 TG_TILE_KERNEL(copy);
 
@@ -74,15 +74,14 @@ tg_status tgi_plan_conv2d_dx(tg_planner *planner, const tg_problem *p, const tg_
     if (tg_attr_int(p, "stride") > 1)
         return plan_phases(planner, p, grad, &w);
     /* The taps run backwards. */
-    tgi_convolution c = {.x = *grad,
-                         .y = tgi_stacked(planner, p->out[DX]),
-                         .w = w,
-                         .x_sides = p->in[GRAD]->shape + 1,
-                         .y_sides = p->out[DX]->shape + 1,
-                         .taps = p->in[W]->shape + 1,
-                         .stride = 1,
-                         .padding = -tg_attr_int(p, "padding"),
-                         .dilation = -tg_attr_int(p, "dilation")};
-    TG_TRY(tgi_plan_convolution(planner, &c));
-    return tgi_unstack(planner, &c.y, p->out[DX]);
+    tg_windows windows = {.sides = {p->in[GRAD]->shape[1], p->in[GRAD]->shape[2]},
+                          .out_sides = {tg_dim(p, "H"), tg_dim(p, "W")},
+                          .taps = {tg_dim(p, "R"), tg_dim(p, "S")},
+                          .stride = 1,
+                          .padding = -tg_attr_int(p, "padding"),
+                          .dilation = -tg_attr_int(p, "dilation")};
+    tg_tensor dx = tgi_stacked(planner, p->out[DX]);
+    TG_TRY(tg_plan_convolve(planner, &conv2d_kernel, &windows,
+                            TG_ARGS(tg_arg_view(grad), tg_arg_view(&w), tg_arg_view(&dx), tg_arg_view(NULL))));
+    return tgi_unstack(planner, &dx, p->out[DX]);
 }

@@ -38,8 +38,8 @@ tg_status tgi_check_convolution(const tg_tensor *x, const tg_tensor *w, const tg
         return tg_fail(TG_ERR_SHAPE, "a filter needs at least one tap");
     if (y->shape[1] == 0 || y->shape[2] == 0)
         return tg_fail(TG_ERR_SHAPE, "the filter, with its dilation, is larger than the padded image");
-    if (tg_rows(x) > TGI_MOST_PIXELS || tg_rows(y) > TGI_MOST_PIXELS || tg_rows(w) > TGI_MOST_PIXELS ||
-        w->shape[1] * w->shape[2] * w->shape[3] > TGI_MOST_PIXELS)
+    if (tg_rows(x) > TG_MOST_PIXELS || tg_rows(y) > TG_MOST_PIXELS || tg_rows(w) > TG_MOST_PIXELS ||
+        w->shape[1] * w->shape[2] * w->shape[3] > TG_MOST_PIXELS)
         return tg_fail(TG_ERR_SHAPE,
                        "x and y may each have 2^29 pixels, w as many taps, and a filter as many weights");
     return TG_OK;
@@ -68,37 +68,28 @@ TG_OP(conv2d,
       .flops = flops,
       .cases = TG_LINES("B=2 H=9 W=8 C=24 F=24 R=3 S=3 padding=1 bias=1",
                         "dtype=bf16 B=3 H=7 W=7 C=72 F=136 R=3 S=3 padding=1",
+                        "dtype=bf16 B=9 H=12 W=9 C=16 F=8 R=2 S=3 stride=2 padding=3 dilation=2 bias=1",
                         "dtype=f16 B=1 H=13 W=11 C=3 F=7 R=5 S=2 stride=2 padding=3 dilation=1,2"),
       .large_cases = TG_LINES("dtype=bf16 B=32800 H=32 W=32 C=64 F=64 R=1 S=1"));
 
 TG_TILE_KERNEL(conv2d);
 
-tg_status tgi_plan_convolution(tg_planner *planner, const tgi_convolution *c) {
-    return tg_plan_multiply_rows(
-        planner, &conv2d_kernel,
-        TG_ARGS(tg_arg_view(&c->x), tg_arg_view(&c->w), tg_arg_view(&c->y), tg_arg_view(c->bias),
-                tg_arg_int(c->x_sides[0]), tg_arg_int(c->x_sides[1]), tg_arg_int(c->y_sides[0]),
-                tg_arg_int(c->y_sides[1]), tg_arg_int(c->stride), tg_arg_int(c->padding),
-                tg_arg_int(c->dilation), tg_arg_const((int)c->taps[0]), tg_arg_const((int)c->taps[1])));
-}
-
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
-    tgi_convolution c = {.y = tgi_stacked(planner, p->out[0]),
-                         .bias = p->in[2],
-                         .x_sides = p->in[0]->shape + 1,
-                         .y_sides = p->out[0]->shape + 1,
-                         .taps = p->in[1]->shape + 1,
-                         .stride = tg_attr_int(p, "stride"),
-                         .padding = tg_attr_int(p, "padding"),
-                         .dilation = tg_attr_int(p, "dilation")};
-    tg_tensor w;
-    TG_TRY(tgi_stack(planner, p->in[0], &c.x));
+    tg_windows windows = {.sides = {tg_dim(p, "H"), tg_dim(p, "W")},
+                          .out_sides = {p->out[0]->shape[1], p->out[0]->shape[2]},
+                          .taps = {tg_dim(p, "R"), tg_dim(p, "S")},
+                          .stride = tg_attr_int(p, "stride"),
+                          .padding = tg_attr_int(p, "padding"),
+                          .dilation = tg_attr_int(p, "dilation")};
+    tg_tensor x, w, y = tgi_stacked(planner, p->out[0]);
+    TG_TRY(tgi_stack(planner, p->in[0], &x));
     TG_TRY(tgi_stack(planner, p->in[1], &w));
-    int64_t count = c.taps[0] * c.taps[1], step = w.stride[0];
-    c.w = (tg_tensor){
+    int64_t count = windows.taps[0] * windows.taps[1], step = w.stride[0];
+    tg_tensor by_tap = {
         w.data, w.dtype, w.device, 3, {count, tg_dim(p, "F"), tg_dim(p, "C")}, {step, count * step, 1}};
-    TG_TRY(tgi_plan_convolution(planner, &c));
-    return tgi_unstack(planner, &c.y, p->out[0]);
+    TG_TRY(tg_plan_convolve(planner, &conv2d_kernel, &windows,
+                            TG_ARGS(tg_arg_view(&x), tg_arg_view(&by_tap), tg_arg_view(&y), tg_arg_view(p->in[2]))));
+    return tgi_unstack(planner, &y, p->out[0]);
 }
 
 TG_TILE_IMPL(conv2d, .plan = plan);

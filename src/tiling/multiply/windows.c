@@ -1,0 +1,144 @@
+/* Plans kernels that are one call of convolve(). Where Hopper's copy engine cannot walk the windows, that is
+ * a product of gathered rows. */
+#include "base/error.h"
+#include "base/text.h"
+#include "dispatch/plan/plan.h"
+#include "tiling/multiply/costs.h"
+#include "tiling/tiling.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { LINE_ELEMENTS = 64, MOST_TILES = 1 << 26, WINDOW_ARGS = 9 };
+enum { MOST_STRIDE = 8, MOST_OVERHANG = 127, MOST_REACH = 255 }; /* that the copy engine can count */
+static const int64_t MOST_IMAGE_ELEMENTS = INT64_C(1) << 39;
+
+/* Clusters gain 2% at most here. */
+static const tgi_hopper_tiling TILINGS[] = {
+    {256, 128, 1, 1, 1, .slots = 2}, {192, 128, 1, 1, 1, .slots = 2}, {128, 128, 1, 1, 1, .slots = 2},
+    {256, 64, 1, 1, 1, .slots = 2},  {128, 64, 1, 1, 1, .slots = 2},
+};
+
+static bool can_walk(const tg_windows *windows, int axis, tgi_walk *walk) {
+    int64_t reach = (windows->taps[axis] - 1) * windows->dilation;
+    int64_t first = -windows->padding + (reach < 0 ? reach : 0);
+    int64_t last = first + (windows->out_sides[axis] - 1) * windows->stride - (windows->sides[axis] - 1);
+    *walk = (tgi_walk){(int)windows->sides[axis], (int)windows->stride, (int)first, (int)last};
+    return windows->stride <= MOST_STRIDE && llabs(reach) <= MOST_REACH && llabs(first) <= MOST_OVERHANG &&
+           llabs(last) <= MOST_OVERHANG;
+}
+
+static bool suits_hopper(const tg_planner *planner, const tgi_tiling *tiling, const tg_windows *windows) {
+    const tg_tensor *x = tiling->views[0], *w = tiling->views[1], *y = tiling->views[2];
+    return tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC && tg_planner_target(planner)->arch == 90 &&
+           (x->dtype == TG_F16 || x->dtype == TG_BF16) &&
+           w->dtype == x->dtype && x->shape[0] > 1 && tgi_fetches_rows(x) && tgi_fetches_rows(w) &&
+           x->stride[0] < MOST_IMAGE_ELEMENTS / (windows->sides[0] * windows->sides[1]) &&
+           tg_ceil_div(y->shape[0], 64) * tg_ceil_div(y->shape[1], 64) < MOST_TILES;
+}
+
+static tgi_product_size size_of(const tgi_tiling *tiling) {
+    const tg_tensor *w = tiling->views[1], *y = tiling->views[2];
+    tg_tensor filters = tg_swap_axes(w, -1, -2);
+    tgi_product_size size = tgi_product_size_of(tiling->views[0], &filters);
+    size.m = y->shape[0];
+    size.k = tg_ceil_div(size.k, LINE_ELEMENTS) * LINE_ELEMENTS * w->shape[0];
+    size.slices = 1;
+    size.slow_finish = !tgi_goes_in_pieces(y);
+    return size;
+}
+
+/* Offers them all, the cheapest first. */
+static tgi_hopper_tiling tiling_for(tg_planner *planner, const tgi_product_size *size) {
+    enum { COUNT = TGI_COUNT(TILINGS) };
+    int cheapest = 0;
+    for (int i = 1; i < COUNT; i++)
+        if (tgi_waves_of(&TILINGS[i], size, tg_planner_target(planner)).cycles <
+            tgi_waves_of(&TILINGS[cheapest], size, tg_planner_target(planner)).cycles)
+            cheapest = i;
+    tg_config configs[COUNT];
+    for (int i = 0; i < COUNT; i++) {
+        const tgi_hopper_tiling *t = &TILINGS[(cheapest + i) % COUNT];
+        tgi_format(configs[i].name, sizeof configs[i].name, "%dx%d", t->m, t->n);
+    }
+    return TILINGS[(cheapest + tg_choose_config(planner, configs, COUNT)) % COUNT];
+}
+
+static tg_status record_on_hopper(tg_planner *planner, const tg_kernel *kernel, tgi_tiling *tiling,
+                                  tgi_sharing *sharing) {
+    tgi_product_size size = size_of(tiling);
+    tgi_hopper_tiling t = tiling_for(planner, &size);
+    tgi_waves waves = tgi_waves_of(&t, &size, tg_planner_target(planner));
+    tg_launch launch = {.kernel = kernel,
+                        .tile = {t.m, t.n, LINE_ELEMENTS},
+                        .blocks = waves.tiles,
+                        .map = TG_MAP_MMA,
+                        .threads = tgi_consumers(&t),
+                        .blocks_per_sm = 1};
+    sharing->down = sharing->across = 1;
+    /* As many waves, with fewer SMs drawing power. */
+    sharing->clusters = tg_ceil_div(waves.tiles, tg_ceil_div(waves.tiles, waves.clusters));
+    tgi_stage(tgi_arg_of(tiling, 0), t.m, LINE_ELEMENTS);
+    tgi_stage(tgi_arg_of(tiling, 1), t.n, LINE_ELEMENTS);
+    for (tg_arg *arg = tiling->args; arg->kind != TG_ARG_END; arg++)
+        arg->is_result = 0;
+    tgi_arg_of(tiling, 0)->ragged = false;
+    tgi_arg_of(tiling, 1)->ragged = true;
+    tgi_arg_of(tiling, 2)->is_result = true;
+    return tgi_record_shared(planner, &launch, sharing, tiling->args);
+}
+
+static bool are_in_range(const tg_windows *windows) {
+    const int64_t most = TG_MOST_PIXELS;
+    for (int axis = 0; axis < 2; axis++)
+        if (windows->sides[axis] < 0 || windows->sides[axis] > most || windows->out_sides[axis] < 1 ||
+            windows->out_sides[axis] > most || windows->taps[axis] < 1 || windows->taps[axis] > most)
+            return false;
+    return windows->stride >= 1 && windows->stride <= most && windows->padding >= -most &&
+           windows->padding <= most && windows->dilation >= -most && windows->dilation <= most;
+}
+
+static bool are_views_of(const tg_windows *windows, const tgi_tiling *tiling) {
+    const tg_tensor *x = tiling->views[0], *w = tiling->views[1], *y = tiling->views[2];
+    int64_t places = windows->out_sides[0] * windows->out_sides[1], images = y->shape[0] / places;
+    return x == &tiling->args[0].tensor && x->rank == 2 && w->rank == 3 && y->rank == 2 &&
+           x->shape[0] <= TG_MOST_PIXELS && y->shape[0] <= TG_MOST_PIXELS && y->shape[0] % places == 0 &&
+           w->shape[0] == windows->taps[0] * windows->taps[1] && w->shape[1] == y->shape[1] &&
+           w->shape[2] == x->shape[1] &&
+           (double)x->shape[0] == (double)images * (double)(windows->sides[0] * windows->sides[1]);
+}
+
+static tg_status append_windows(const tg_windows *w, tg_arg *args) {
+    const tg_arg numbers[WINDOW_ARGS + 1] = {
+        tg_arg_int(w->sides[0]),     tg_arg_int(w->sides[1]),       tg_arg_int(w->out_sides[0]),
+        tg_arg_int(w->out_sides[1]), tg_arg_int(w->stride),         tg_arg_int(w->padding),
+        tg_arg_int(w->dilation),     tg_arg_const((int)w->taps[0]), tg_arg_const((int)w->taps[1])};
+    int count = 0;
+    while (args[count].kind != TG_ARG_END)
+        count++;
+    if (count + WINDOW_ARGS > TG_MAX_ARGS)
+        return tg_fail(TG_ERR_ARGUMENT, "tg_plan_convolve takes %d arguments at most",
+                       TG_MAX_ARGS - WINDOW_ARGS);
+    memcpy(args + count, numbers, sizeof numbers);
+    return TG_OK;
+}
+
+tg_status tg_plan_convolve(tg_planner *planner, const tg_kernel *kernel, const tg_windows *windows,
+                           const tg_arg *args) {
+    tgi_tiling tiling;
+    TG_TRY(tgi_tiling_start(&tiling, kernel, args, 3));
+    if (tg_element_count(tiling.views[2]) == 0)
+        return TG_OK;
+    if (!windows || !TGI_RESERVED_IS_ZERO(windows) || !are_in_range(windows) ||
+        !are_views_of(windows, &tiling))
+        return tg_fail(TG_ERR_ARGUMENT,
+                       "kernel %s: a convolution needs windows that fit its first three arguments, with "
+                       "`reserved` zero",
+                       kernel->name);
+    TG_TRY(append_windows(windows, tiling.args));
+    tgi_sharing sharing = {0};
+    if (suits_hopper(planner, &tiling, windows) && can_walk(windows, 0, &sharing.walks[0]) &&
+        can_walk(windows, 1, &sharing.walks[1]))
+        return record_on_hopper(planner, kernel, &tiling, &sharing);
+    return tg_plan_multiply_rows(planner, kernel, tiling.args);
+}
