@@ -58,7 +58,8 @@ tg_status tgi_tensor_map_encode(const tg_arg *arg, int box_lines, CUtensorMap *m
 tg_status tgi_window_map_encode(const tg_tensor *images, const tgi_walk walks[2], int box_lines,
                                 CUtensorMap *map) {
     enum { RANK = 4, ELEMENT_BYTES = 2 };
-    /* Every list begins with the innermost axis: the corners too, though the driver's manual names H first. */
+    /* Every list begins with the innermost axis: the corners too, though the driver's manual names H first.
+     */
     const tgi_walk down = walks[0], across = walks[1];
     cuuint64_t height = (cuuint64_t)down.pixels, width = (cuuint64_t)across.pixels;
     cuuint64_t pixel_bytes = (cuuint64_t)images->stride[0] * ELEMENT_BYTES;

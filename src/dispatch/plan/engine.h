@@ -25,7 +25,7 @@ typedef struct tgi_sharing {
     bool turned;                           /* a tile is computed as its own transpose */
     bool sums_in_doubles;                  /* set alone: exact f32 goes to the tensor cores for doubles */
     bool has_no_producer; /* tg_plan_multiply_rows sets only this: the block's own threads start every copy */
-    tgi_walk walks[2]; /* down and across, if the copy engine fetches the first argument in windows */
+    tgi_walk walks[2];    /* down and across, if the copy engine fetches the first argument in windows */
 } tgi_sharing;
 
 /* One recorded launch, already validated: `blocks` and `slices` are 1 to 2^31 - 1, `cluster` is at least 1,

@@ -13,11 +13,13 @@ enum { LINE_ELEMENTS = 64, MOST_TILES = 1 << 26, WINDOW_ARGS = 9 };
 enum { MOST_STRIDE = 8, MOST_OVERHANG = 127, MOST_REACH = 255 }; /* that the copy engine can count */
 static const int64_t MOST_IMAGE_ELEMENTS = INT64_C(1) << 39;
 
-/* Clusters gain 2% at most here. */
+/* Clusters gain 2% at most here. The last is for few filters, where shared memory is the limit: the tensor
+ * cores read less of it for a turned tile, and a second block multiplies while the first stores. */
 static const tgi_hopper_tiling TILINGS[] = {
     {256, 128, 1, 1, 1, .slots = 2}, {192, 128, 1, 1, 1, .slots = 2}, {128, 128, 1, 1, 1, .slots = 2},
-    {256, 64, 1, 1, 1, .slots = 2},  {128, 64, 1, 1, 1, .slots = 2},
+    {256, 64, 1, 1, 1, .slots = 2},  {128, 64, 1, 1, 1, .slots = 2},  {64, 192, 1, 1, 1, .turned = true},
 };
+enum { TURNED = TGI_COUNT(TILINGS) - 1, TURNED_BLOCKS_PER_SM = 2 };
 
 static bool can_walk(const tg_windows *windows, int axis, tgi_walk *walk) {
     int64_t reach = (windows->taps[axis] - 1) * windows->dilation;
@@ -31,8 +33,8 @@ static bool can_walk(const tg_windows *windows, int axis, tgi_walk *walk) {
 static bool suits_hopper(const tg_planner *planner, const tgi_tiling *tiling, const tg_windows *windows) {
     const tg_tensor *x = tiling->views[0], *w = tiling->views[1], *y = tiling->views[2];
     return tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC && tg_planner_target(planner)->arch == 90 &&
-           (x->dtype == TG_F16 || x->dtype == TG_BF16) &&
-           w->dtype == x->dtype && x->shape[0] > 1 && tgi_fetches_rows(x) && tgi_fetches_rows(w) &&
+           (x->dtype == TG_F16 || x->dtype == TG_BF16) && w->dtype == x->dtype && x->shape[0] > 1 &&
+           tgi_fetches_rows(x) && tgi_fetches_rows(w) &&
            x->stride[0] < MOST_IMAGE_ELEMENTS / (windows->sides[0] * windows->sides[1]) &&
            tg_ceil_div(y->shape[0], 64) * tg_ceil_div(y->shape[1], 64) < MOST_TILES;
 }
@@ -44,42 +46,52 @@ static tgi_product_size size_of(const tgi_tiling *tiling) {
     size.m = y->shape[0];
     size.k = tg_ceil_div(size.k, LINE_ELEMENTS) * LINE_ELEMENTS * w->shape[0];
     size.slices = 1;
-    size.slow_finish = !tgi_goes_in_pieces(y);
+    size.may_turn = tgi_goes_in_pieces(y) && y->dtype != TG_F32;
+    size.slow_finish = !size.may_turn;
     return size;
 }
 
-/* Offers them all, the cheapest first. */
+static int cheapest(const tgi_product_size *size, const tg_target *target) {
+    if (size->may_turn && size->n <= TILINGS[TURNED].m &&
+        size->m >= (int64_t)TILINGS[TURNED].n * TURNED_BLOCKS_PER_SM * target->sm_count)
+        return TURNED;
+    int best = 0;
+    for (int i = 1; i < TURNED; i++)
+        if (tgi_waves_of(&TILINGS[i], size, target).cycles <
+            tgi_waves_of(&TILINGS[best], size, target).cycles)
+            best = i;
+    return best;
+}
+
 static tgi_hopper_tiling tiling_for(tg_planner *planner, const tgi_product_size *size) {
-    enum { COUNT = TGI_COUNT(TILINGS) };
-    int cheapest = 0;
-    for (int i = 1; i < COUNT; i++)
-        if (tgi_waves_of(&TILINGS[i], size, tg_planner_target(planner)).cycles <
-            tgi_waves_of(&TILINGS[cheapest], size, tg_planner_target(planner)).cycles)
-            cheapest = i;
-    tg_config configs[COUNT];
-    for (int i = 0; i < COUNT; i++) {
-        const tgi_hopper_tiling *t = &TILINGS[(cheapest + i) % COUNT];
-        tgi_format(configs[i].name, sizeof configs[i].name, "%dx%d", t->m, t->n);
+    int first = cheapest(size, tg_planner_target(planner)), count = TURNED + size->may_turn;
+    tg_config configs[TGI_COUNT(TILINGS)];
+    for (int i = 0; i < count; i++) {
+        const tgi_hopper_tiling *t = &TILINGS[(first + i) % count];
+        tgi_format(configs[i].name, sizeof configs[i].name, "%dx%d%s", t->m, t->n,
+                   t->turned ? " turned" : "");
     }
-    return TILINGS[(cheapest + tg_choose_config(planner, configs, COUNT)) % COUNT];
+    return TILINGS[(first + tg_choose_config(planner, configs, count)) % count];
 }
 
 static tg_status record_on_hopper(tg_planner *planner, const tg_kernel *kernel, tgi_tiling *tiling,
                                   tgi_sharing *sharing) {
     tgi_product_size size = size_of(tiling);
     tgi_hopper_tiling t = tiling_for(planner, &size);
-    tgi_waves waves = tgi_waves_of(&t, &size, tg_planner_target(planner));
+    int pixels = t.turned ? t.n : t.m, filters = t.turned ? t.m : t.n;
     tg_launch launch = {.kernel = kernel,
-                        .tile = {t.m, t.n, LINE_ELEMENTS},
-                        .blocks = waves.tiles,
+                        .tile = {pixels, filters, LINE_ELEMENTS},
+                        .blocks = tg_ceil_div(size.m, pixels) * tg_ceil_div(size.n, filters),
                         .map = TG_MAP_MMA,
                         .threads = tgi_consumers(&t),
-                        .blocks_per_sm = 1};
+                        .blocks_per_sm = t.turned ? TURNED_BLOCKS_PER_SM : 1};
+    int64_t waves =
+        tg_ceil_div(launch.blocks, (int64_t)tg_planner_target(planner)->sm_count * launch.blocks_per_sm);
+    sharing->clusters = tg_ceil_div(launch.blocks, waves); /* as many waves, with fewer SMs drawing power */
     sharing->down = sharing->across = 1;
-    /* As many waves, with fewer SMs drawing power. */
-    sharing->clusters = tg_ceil_div(waves.tiles, tg_ceil_div(waves.tiles, waves.clusters));
-    tgi_stage(tgi_arg_of(tiling, 0), t.m, LINE_ELEMENTS);
-    tgi_stage(tgi_arg_of(tiling, 1), t.n, LINE_ELEMENTS);
+    sharing->turned = t.turned;
+    tgi_stage(tgi_arg_of(tiling, 0), pixels, LINE_ELEMENTS);
+    tgi_stage(tgi_arg_of(tiling, 1), filters, LINE_ELEMENTS);
     for (tg_arg *arg = tiling->args; arg->kind != TG_ARG_END; arg++)
         arg->is_result = 0;
     tgi_arg_of(tiling, 0)->ragged = false;

@@ -51,9 +51,10 @@ static CUresult encode_map(CUtensorMap *map, CUtensorMapDataType type, cuuint32_
 
 static CUresult encode_windows(CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank, void *address,
                                const cuuint64_t *shape, const cuuint64_t *strides, const int *first,
-                               const int *last, cuuint32_t channels, cuuint32_t pixels, const cuuint32_t *steps,
-                               CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
-                               CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
+                               const int *last, cuuint32_t channels, cuuint32_t pixels,
+                               const cuuint32_t *steps, CUtensorMapInterleave interleave,
+                               CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion,
+                               CUtensorMapFloatOOBfill fill) {
     return CUDA_SUCCESS;
 }
 

@@ -46,7 +46,8 @@ Test(conv2d, bad_sizes_are_refused) {
     expect_refusal(2, 1, tg_int("padding", 1 << 20), "2^29 pixels");
 }
 
-/* A launch whose threads gather the pixels sets the depth of its loop. A producer's is left to the backend. */
+/* A launch whose threads gather the pixels sets the depth of its loop. A producer's is left to the backend.
+ */
 static bool has_producer(int64_t channels, int64_t side, tg_attr attr) {
     tg_tensor x = tg_view(NULL, TG_BF16, TG_HOST, 4, (int64_t[]){2, side, side, channels});
     tg_tensor w = tg_view(NULL, TG_BF16, TG_HOST, 4, (int64_t[]){8, 2, 2, channels}), y = {0};

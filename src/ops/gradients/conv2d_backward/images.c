@@ -81,7 +81,8 @@ tg_status tgi_plan_conv2d_dx(tg_planner *planner, const tg_problem *p, const tg_
                           .padding = -tg_attr_int(p, "padding"),
                           .dilation = -tg_attr_int(p, "dilation")};
     tg_tensor dx = tgi_stacked(planner, p->out[DX]);
-    TG_TRY(tg_plan_convolve(planner, &conv2d_kernel, &windows,
-                            TG_ARGS(tg_arg_view(grad), tg_arg_view(&w), tg_arg_view(&dx), tg_arg_view(NULL))));
+    TG_TRY(
+        tg_plan_convolve(planner, &conv2d_kernel, &windows,
+                         TG_ARGS(tg_arg_view(grad), tg_arg_view(&w), tg_arg_view(&dx), tg_arg_view(NULL))));
     return tgi_unstack(planner, &dx, p->out[DX]);
 }

@@ -87,8 +87,9 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
     int64_t count = windows.taps[0] * windows.taps[1], step = w.stride[0];
     tg_tensor by_tap = {
         w.data, w.dtype, w.device, 3, {count, tg_dim(p, "F"), tg_dim(p, "C")}, {step, count * step, 1}};
-    TG_TRY(tg_plan_convolve(planner, &conv2d_kernel, &windows,
-                            TG_ARGS(tg_arg_view(&x), tg_arg_view(&by_tap), tg_arg_view(&y), tg_arg_view(p->in[2]))));
+    TG_TRY(tg_plan_convolve(
+        planner, &conv2d_kernel, &windows,
+        TG_ARGS(tg_arg_view(&x), tg_arg_view(&by_tap), tg_arg_view(&y), tg_arg_view(p->in[2]))));
     return tgi_unstack(planner, &y, p->out[0]);
 }
 

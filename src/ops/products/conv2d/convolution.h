@@ -8,16 +8,12 @@
     "[B, (H+2*padding-dilation*(R-1)-1)/stride+1, (W+2*padding-dilation*(S-1)-1)/stride+1, F]"
 
 #define TGI_CONVOLUTION_ATTRS                                                                                \
-    {"stride",                                                                                               \
-     TG_ATTR_INT,                                                                                            \
-     .fallback.i = 1,                                                                                        \
-     .min = 1,                                                                                               \
-     .max = TG_MOST_PIXELS,                                                                                 \
-     .doc = "Pixels from one place of a filter to the next."},                                               \
-        {"padding", TG_ATTR_INT, .max = TG_MOST_PIXELS,                                                     \
+    {"stride", TG_ATTR_INT,           .fallback.i = 1,                                                       \
+     .min = 1, .max = TG_MOST_PIXELS, .doc = "Pixels from one place of a filter to the next."},              \
+        {"padding", TG_ATTR_INT, .max = TG_MOST_PIXELS,                                                      \
          .doc = "Pixels of zeros on every side of an image."},                                               \
     {                                                                                                        \
-        "dilation", TG_ATTR_INT, .fallback.i = 1, .min = 1, .max = TG_MOST_PIXELS,                          \
+        "dilation", TG_ATTR_INT, .fallback.i = 1, .min = 1, .max = TG_MOST_PIXELS,                           \
                                  .doc = "Pixels from one tap to the next."                                   \
     }
 

@@ -154,4 +154,22 @@ template <int ROWS, int COLS, int SPARE, class C, class Finish> struct Unfinishe
     }
 };
 
+// For a turned tile, which keeps no backlog. From the FIRST of c's rows on, which are the columns of `sum`.
+template <int FIRST, int COLS, int ROWS, class C>
+TILE_FN void store_turned(const Tile<float, COLS, ROWS> &sum, const C &c, Place at, auto &finish) {
+    constexpr int HEIGHT = smaller(ROWS - FIRST, 64);
+    Tile<float, COLS, HEIGHT> part;
+    for_held<COLS, HEIGHT>([&](int r, int n) { part.held[r][n] = sum.held[r][FIRST / 4 + n]; });
+    Index top = at.row * ROWS + FIRST;
+    part = finish(apart(part), TurnedPatch<HEIGHT, COLS>{top, at.col});
+    if constexpr (GoesByOutbox<C, COLS, COLS>) {
+        need_outbox();
+        c.pipeline->outbox.send_turned(c, int(top), int(at.col) * COLS, part);
+    } else {
+        store(swapped(c, top), at.col, 0, part);
+    }
+    if constexpr (FIRST + HEIGHT < ROWS)
+        store_turned<FIRST + HEIGHT>(sum, c, at, finish);
+}
+
 } // namespace tile::inner

@@ -217,25 +217,6 @@ template <int M, int N, int K, class A, class Factors> class Product {
             return finish(hopper::columns<C_COLS>(sum, 0), hopper::columns<C_COLS>(sum, 1),
                           Patch<ROWS, C_COLS>{at.row * ROWS, at.col});
     }
-
-    // From the FIRST of c's rows on, which are the columns of `sum`.
-    template <int FIRST, class C>
-    static TILE_FN void store_turned(const Tile<float, C_COLS, ROWS> &sum, const C &c, Place at,
-                                     auto &finish) {
-        constexpr int HEIGHT = smaller(ROWS - FIRST, 64);
-        Tile<float, C_COLS, HEIGHT> part;
-        for_held<C_COLS, HEIGHT>([&](int r, int n) { part.held[r][n] = sum.held[r][FIRST / 4 + n]; });
-        Index top = at.row * ROWS + FIRST;
-        part = finish(apart(part), TurnedPatch<HEIGHT, C_COLS>{top, at.col});
-        if constexpr (GoesByOutbox<C, C_COLS, C_COLS>) {
-            need_outbox();
-            c.pipeline->outbox.send_turned(c, int(top), int(at.col) * C_COLS, part);
-        } else {
-            store(swapped(c, top), at.col, 0, part);
-        }
-        if constexpr (FIRST + HEIGHT < ROWS)
-            store_turned<FIRST + HEIGHT>(sum, c, at, finish);
-    }
 };
 
 } // namespace tile::inner

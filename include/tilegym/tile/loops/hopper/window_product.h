@@ -7,7 +7,8 @@
 namespace tile::inner {
 
 template <int M, int N, int K, class X, class W> class WindowProduct {
-    static_assert(requires { X::IN_WINDOWS; }, "a kernel that calls convolve() needs tg_plan_convolve");
+    static_assert(
+        requires { X::IN_WINDOWS; }, "a kernel that calls convolve() needs tg_plan_convolve");
     static constexpr int SPARE = (THREADS > 256 ? 128 : 192) - M * N / THREADS; // registers
     using Pixels = StageOf<X, M, K>;
     using Filters = StageOf<W, N, K>;
@@ -20,13 +21,20 @@ template <int M, int N, int K, class X, class W> class WindowProduct {
         TILE_FN Pixels left() const { return pixels(); }
         TILE_FN auto right() const { return filters().transposed(); }
     };
+    struct TurnedStage : Stage {
+        TILE_FN Filters left() const { return this->filters(); }
+        TILE_FN auto right() const { return this->pixels().transposed(); }
+    };
 
   public:
-    template <class Y> static TILE_FN void run(const X &x, const W &w, const Y &y, Windows windows, auto finish) {
+    template <class Y>
+    static TILE_FN void run(const X &x, const W &w, const Y &y, Windows windows, auto finish) {
         need<TILE_NEEDS_STREAM, TILE_PRODUCT_RING, Pixels::BYTES + Filters::BYTES>();
         int steps = int(tiles<K>(x.cols) * windows.taps_down * windows.taps_across);
         if constexpr (X::FOR_PRODUCER)
             produce(x, w, y, windows, steps);
+        else if constexpr (TILE_TURNS_PRODUCT)
+            consume_turned(y, steps, finish);
         else
             consume(y, steps, finish);
     }
@@ -89,6 +97,15 @@ template <int M, int N, int K, class X, class W> class WindowProduct {
         finish(zeros<1, 1>(), EarlyPatch<M, N, decltype(ahead)>{at.row, at.col, ahead});
         multiplier.await(sum);
         backlog.take(sum, at, ahead);
+    }
+
+    static TILE_FN void consume_turned(const auto &y, int steps, auto &finish) {
+        Multiplier<TurnedStage, false> multiplier(*y.pipeline);
+        Tile<float, N, M> sum;
+        multiplier.start(sum, steps, [=](int) { return steps; });
+        Place at = own_place(y);
+        multiplier.await(sum);
+        store_turned<0>(sum, y, at, finish);
     }
 };
 
