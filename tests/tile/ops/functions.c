@@ -8,7 +8,8 @@ typedef union word {
 } word;
 
 static double on_scalars(float s) {
-    double whole = fmaxf(floorf(s) + ceilf(s) + truncf(s) + rintf(s), 1) + 6 + ((word){s}.bits & 7);
+    double whole = fmaxf(floorf(s) + ceilf(s) + truncf(s) + rintf(s), 1) + 6;
+    whole += fmin(whole, 9) * fmax(whole, 10) + ((word){s}.bits & 7);
     return fmaf(fminf(fmaxf(s, -1), fabsf(s) / 2), 2, (float)whole);
 }
 

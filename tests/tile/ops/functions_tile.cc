@@ -6,6 +6,7 @@ using namespace tile;
 TILE_FN float on_scalars(float s) {
     float rounded = floor(s) + ceil(s) + trunc(s) + rint(s), bounded = min(max(s, -1.0f), abs(s) * 0.5f);
     Index whole = max(cast<Index>(rounded), 1) + min(Index(2), 3) + abs(Index(-4));
+    whole += min(whole, Index(9)) * max(int(whole), 10); // CUDA has functions of its own for these types
     return select(isnan(s), 0.0f, fma(bounded, 2.0f, cast<float>(whole + (bitcast<int>(s) & 7))));
 }
 

@@ -23,6 +23,18 @@
 #include <tilegym/tile/cutile/product.h>
 #include <tilegym/tile/cutile/triangle.h>
 
+// For two scalars of one type, C++ would choose CUDA's own max or min, which stops a tile kernel that calls
+// it.
+namespace tile {
+template <class... X> TILE_FN auto tile_max(X... x) { return max(x...); }
+template <class... X> TILE_FN auto tile_min(X... x) { return min(x...); }
+} // namespace tile
+namespace cuda::tiles {
+using ::tile::tile_max, ::tile::tile_min;
+}
+#define max(...) tile_max(__VA_ARGS__)
+#define min(...) tile_min(__VA_ARGS__)
+
 #define View auto
 #define IndexView auto
 #define Const auto
