@@ -45,6 +45,19 @@ template <int COLS, class V> TILE_FN auto cols_within(V view, Index tile_col) {
     return cast<int>(iota_cols<COLS>()) < int(left < COLS ? left : COLS);
 }
 
+// The tile that begins at column `first` of tile row i. Columns from `end` on are padding.
+template <int ROWS, int COLS, class V, class T>
+TILE_FN auto load_span(V view, Index i, Index first, Index end, T padding) {
+#ifdef TILE_TARGET_CUDA
+    Matrix<typename V::Element, V::ORDER, false, 0, V::PRESENT> span = {
+        view.at(0, first), view.rows, scalar::min(end, view.cols) - first, view.row_stride, view.col_stride};
+    return load<ROWS, COLS>(span, i, 0, padding);
+#else
+    auto cols = iota_cols<COLS>() + first;
+    return gather(view, row_indices<ROWS>(i), select(cols < end, cols, Index(-1)), padding);
+#endif
+}
+
 // Columns 0 and 1 change places, as do 2 and 3, and so on.
 template <class X> TILE_FN X swap_neighbours(const X &tile) {
     static_assert(Shape<X>::COLS % 2 == 0, "swap_neighbours needs an even number of columns");

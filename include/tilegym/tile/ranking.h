@@ -45,6 +45,55 @@ template <int GAP, class Keys, class Places> TILE_FN void merge(Keys &keys, Plac
     }
 }
 
+// The same for keys alone.
+template <int GAP, class Keys> TILE_FN Keys merged(Keys keys, int size) {
+    if constexpr (GAP > 0) {
+        if (GAP < size) {
+            auto cols = cast<int>(iota_cols<Shape<Keys>::COLS>());
+            auto others = detail::partners<GAP>(keys);
+            auto falls = (cols & (size & (Shape<Keys>::COLS - 1))) == 0;
+            keys = select((keys > others) == (((cols & GAP) == 0) == falls), keys, others);
+        }
+        return merged<GAP / 2>(keys, size);
+    } else {
+        return keys;
+    }
+}
+
+template <int GAP, class Keys> TILE_FN Keys mirrored(const Keys &keys) {
+    if constexpr (GAP > 0)
+        return mirrored<GAP / 2>(detail::partners<GAP>(keys));
+    else
+        return keys;
+}
+
+// The greater of each element and its mirror image in the other row are the best, and fall and then rise.
+template <class Keys> TILE_FN Keys best_of(const Keys &left, const Keys &right) {
+    constexpr int COLS = Shape<Keys>::COLS;
+#ifdef TILE_TARGET_CUDA
+    if constexpr (merges_in_warp<COLS>)
+        return merge_in_warp(left, right);
+    else
+#endif
+        return merged<COLS / 2>(max(left, mirrored<COLS / 2>(right)), COLS);
+}
+
+template <class Keys> TILE_FN Keys sorted(Keys keys) {
+    constexpr int ROWS = Shape<Keys>::ROWS, COLS = Shape<Keys>::COLS;
+    if constexpr (COLS & (COLS - 1)) {
+        auto wider = join_cols(keys, full<ROWS, (COLS & -COLS)>(LOWEST<ElementOf<Keys>>));
+        return subtile<ROWS, COLS>(sorted(wider), 0, 0);
+#ifdef TILE_TARGET_CUDA
+    } else if constexpr (sorts_in_block<ElementOf<Keys>, ROWS, COLS>) {
+        return sort_in_block(keys);
+#endif
+    } else {
+        for (int size = 2; size <= COLS; size *= 2)
+            keys = merged<COLS / 2>(keys, size);
+        return keys;
+    }
+}
+
 // A few are picked one by one. For more, the row is padded to a power of two and sorted.
 template <int COUNT, class T, class Keys> TILE_FN auto top(Keys keys) {
     using Key = ElementOf<Keys>;
@@ -108,6 +157,46 @@ Ranked<Key, ROWS, COUNT> top(const Tile<Key, ROWS, COLS> &keys) {
     return out;
 }
 
+// Writes the first `count` elements of two merged runs, which have that many between them.
+template <class Key>
+void merge_runs(const Key *left, int left_count, const Key *right, int right_count, Key *to, int count) {
+    int from_left = 0, from_right = 0, n = 0;
+    for (; n < count && from_left < left_count && from_right < right_count; ++n) {
+        const bool takes_left = left[from_left] > right[from_right];
+        to[n] = takes_left ? left[from_left] : right[from_right];
+        from_left += takes_left;
+        from_right += !takes_left;
+    }
+    for (; n < count; ++n)
+        to[n] = from_left < left_count ? left[from_left++] : right[from_right++];
+}
+
+template <class Key, int ROWS, int COLS>
+Tile<Key, ROWS, COLS> best_of(const Tile<Key, ROWS, COLS> &left, const Tile<Key, ROWS, COLS> &right) {
+    Tile<Key, ROWS, COLS> out;
+    left.widen(COLS);
+    right.widen(COLS);
+    out.set_live(max(left.height(), right.height()), COLS);
+    for (int row = 0; row < out.height(); ++row)
+        merge_runs(left.row(row), COLS, right.row(row), COLS, out.cells + Index(row) * COLS, COLS);
+    return out;
+}
+
+template <class Key, int ROWS, int COLS> Tile<Key, ROWS, COLS> sorted(const Tile<Key, ROWS, COLS> &keys) {
+    Tile<Key, ROWS, COLS> out = keys;
+    out.widen(COLS);
+    for (int row = 0; row < out.height(); ++row)
+        for (int half = 1; half < COLS; half *= 2) {
+            Key runs[COLS], *cells = out.cells + Index(row) * COLS;
+            __builtin_memcpy(runs, cells, sizeof runs);
+            for (int first = 0; first + half < COLS; first += 2 * half) {
+                const int count = min(2 * half, COLS - first);
+                merge_runs(runs + first, half, runs + first + half, count - half, cells + first, count);
+            }
+        }
+    return out;
+}
+
 #endif
 
 } // namespace ranking
@@ -120,5 +209,15 @@ template <int COUNT, class X> TILE_FN auto row_top(const X &x) {
 }
 template <class X> TILE_FN auto row_sort(const X &x) { return row_top<Shape<X>::COLS>(x); }
 template <class X> TILE_FN auto row_argmax(const X &x) { return row_top<1>(x).indices; }
+
+template <class X> TILE_FN X row_sorted(const X &x) {
+    return ranking::values_of<ElementOf<X>>(ranking::sorted(ranking::keys_of(x)));
+}
+template <class X> TILE_FN X row_merged(const X &left, const X &right) {
+    static_assert((Shape<X>::COLS & (Shape<X>::COLS - 1)) == 0,
+                  "row_merged needs a width that is a power of two");
+    return ranking::values_of<ElementOf<X>>(
+        ranking::best_of(ranking::keys_of(left), ranking::keys_of(right)));
+}
 
 } // namespace tile

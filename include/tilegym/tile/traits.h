@@ -1,6 +1,7 @@
 // Questions about types, which a kernel cannot ask of the standard library.
 #pragma once
 
+#define TILE_RUNS_DIVIDE_A_ROW "the length of a run is a power of two that divides the width of the tile"
 #define TILE_IS_NO_CONDITION                                                                                 \
     "a tile is no condition: use select, & and |, or branch on any(mask) or item(tile)"
 

@@ -52,6 +52,13 @@ static double folded(const sample *s, bool along_row, int64_t row, int64_t col) 
     return so_far;
 }
 
+static int count_of(const sample *s, int64_t row, double value) {
+    int count = 0;
+    for (int64_t col = 0; col < s->cols; col++)
+        count += at(s, row, col) == value;
+    return count;
+}
+
 /* The columns of a row, from the largest element down. */
 static void rank_row(const sample *s, int64_t row, int64_t *order) {
     double keys[s->cols];
@@ -80,6 +87,9 @@ static double expected(const sample *s, const int64_t *order, int64_t row, int64
     WHEN(col_max, 1, cols, folded(s, false, rows - 1, col) - 20);
     WHEN(col_min, 1, cols, folded(s, false, rows - 1, col) + 20);
     WHEN(any, 1, 1, 2);
+    WHEN(gather_runs, rows, cols, at(s, row, col ^ 2));
+    WHEN(load_span, rows, cols, col + 3 < cols - 2 ? at(s, row, col + 3) : 1);
+    WHEN(row_histogram, rows, 8, count_of(s, row, (double)col) + count_of(s, row, (double)col - 3));
     WHEN(transpose, cols, rows, at(s, col, row));
     WHEN(row_cumsum, rows, cols, folded(s, true, row, col));
     WHEN(col_cumsum, rows, cols, folded(s, false, row, col));
@@ -102,6 +112,10 @@ static double expected(const sample *s, const int64_t *order, int64_t row, int64
     WHEN(row_top, rows, 4, at(s, row, order[col]));
     WHEN(row_sort, rows, cols, at(s, row, order[col]));
     WHEN(row_sort_indices, rows, cols, order[col]);
+    WHEN(row_sorted, rows, cols, at(s, row, order[col]));
+    const int64_t width = cols & (cols - 1) ? 64 : cols;
+    WHEN(row_sorted_indices, rows, width, width - 10 - col);
+    WHEN(row_merged, rows, width, row - (col < 5 ? col : (col + 5) / 2));
 #undef WHEN
     return NAN;
 }

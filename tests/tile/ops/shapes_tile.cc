@@ -23,6 +23,9 @@ TILE_FN void run_shapes(auto in, auto out, auto group, Index which, Index i, Ind
     WHEN(col_min, col_min(cast<int>(x) + 20));
     WHEN(any, (full<1, 1>(2 * any(iota_rows<ROWS>() == ROWS - 1) +
                           any(x + cast<float>(iota_rows<ROWS>() / ROWS) * 99.0f > 9.0f))));
+    WHEN(gather_runs, gather_runs<2>(in, iota_rows<ROWS>(), iota_cols<COLS>() ^ Index(2), 1.0f));
+    WHEN(load_span, (load_span<ROWS, COLS>(in, 0, 3, COLS - 2, 1.0f)));
+    WHEN(row_histogram, row_histogram<8>(2, [=](Index step) { return cast<int>(x) + 3 * int(step); }));
     WHEN(transpose, transpose(x));
     WHEN(row_cumsum, row_cumsum(x));
     WHEN(col_cumsum, col_cumsum(cast<int>(x)));
@@ -40,6 +43,12 @@ TILE_FN void run_shapes(auto in, auto out, auto group, Index which, Index i, Ind
     WHEN(row_argmax, row_argmax(x));
     WHEN(row_top, row_top<4>(x).values);
     WHEN(row_top_indices, row_top<4>(cast<int>(x) << 31).indices); // the least int, and zero
+    WHEN(row_sorted, row_sorted(x));
+    constexpr int WIDTH = COLS & (COLS - 1) ? 64 : COLS;
+    auto shuffled = (iota_cols<WIDTH>() * 37 + iota_rows<ROWS>()) % Index(WIDTH) - 9;
+    WHEN(row_sorted_indices, row_sorted(shuffled << Index(31)) >> Index(31));
+    auto falling = iota_rows<ROWS>() - iota_cols<WIDTH>();
+    WHEN(row_merged, row_merged(falling, falling - 5));
 #undef WHEN
     if (group == GROUP_OF(IS_row_sort) && which >= IS_row_sort) {
         auto [sorted, order] = row_sort(x);

@@ -15,10 +15,12 @@
 #include <tilegym/tile/cuda/atomics.h>
 #include <tilegym/tile/cuda/debug.h>
 #include <tilegym/tile/cuda/grid.h>
+#include <tilegym/tile/cuda/histogram.h>
 #include <tilegym/tile/cuda/memory.h>
 #include <tilegym/tile/cuda/pairs.h>
 #include <tilegym/tile/cuda/reduce.h>
 #include <tilegym/tile/cuda/scan.h>
+#include <tilegym/tile/cuda/sort.h>
 #include <tilegym/tile/cuda/top.h>
 #include <tilegym/tile/cuda/triangle.h>
 #if TILE_MAP == TILE_MAP_MMA

@@ -92,6 +92,10 @@ template <int ROWS, int COLS, class V> TILE_FN auto load_fragments(const V &view
     return result;
 }
 
+template <class T> TILE_FN bool survives_rounding(Wide<T> padding) {
+    return same<T, i64> || (padding == 0 && !same<T, e8m0>) || (sizeof(T) > 1 && float(padding) == -inf);
+}
+
 template <int ROWS, int COLS, AnyView V, class Value = Wide<typename V::Element>>
 TILE_FN Tile<Value, ROWS, COLS> load(const V &view, Index i, Index j, Wide<typename V::Element> padding = 0) {
     if constexpr (!V::PRESENT) {
@@ -115,11 +119,10 @@ TILE_FN Tile<Value, ROWS, COLS> load(const V &view, Index i, Index j, Wide<typen
             if (window.has(r, c))
                 parts[r][c / WIDTH] = window.at(r, c);
         });
-        bool survives_rounding = (padding == 0 && !same<typename V::Element, e8m0>) ||
-                                 (sizeof(typename V::Element) > 1 && float(padding) == -inf);
         Result result;
         for_held<ROWS, COLS>([&](int r, int c) {
-            bool is_padding = !survives_rounding && !window.has(r, c - c % WIDTH);
+            bool is_padding =
+                !survives_rounding<typename V::Element>(padding) && !window.has(r, c - c % WIDTH);
             result.held[r][c] = is_padding ? padding : parts[r][c / WIDTH].get(c % WIDTH);
         });
         return result;
@@ -244,6 +247,36 @@ TILE_FN auto gather(const V &view, const Rows &rows, const Cols &cols,
         return contains(view, row, col) ? widen(raw) : padding;
     };
     return each(convert, each(fetch, rows, cols), rows, cols);
+}
+
+// Only the first indices of a thread's part of a run are read, so the others are never worked out.
+template <int LENGTH, AnyView V, class Rows, class Cols>
+TILE_FN auto gather_runs(const V &view, const Rows &rows, const Cols &cols,
+                         Wide<typename V::Element> padding = 0) {
+    using T = typename V::Element;
+    constexpr int ROWS = largest(Shape<Rows>::ROWS, Shape<Cols>::ROWS), COLS = Shape<Cols>::COLS;
+    static_assert((LENGTH & (LENGTH - 1)) == 0 && COLS % LENGTH == 0, TILE_RUNS_DIVIDE_A_ROW);
+    constexpr int STEP = smaller(RUN, LENGTH);
+    constexpr int WIDTH = V::ORDER == Order::rows && V::ALIGNED ? smaller(STEP, 16 / sizeof(T)) : 1;
+    Tile<Wide<T>, ROWS, COLS> result;
+    Wide<T> paddings[WIDTH];
+    TILE_UNROLL for (int n = 0; n < WIDTH; ++n) paddings[n] = padding;
+    auto row_of = [&](int r, int c) { return Index(pick(rows, r, c - c % STEP)); };
+    auto col_of = [&](int r, int c) { return Index(pick(cols, r, c - c % STEP)) + c % STEP / WIDTH * WIDTH; };
+    auto is_inside = [&](int r, int c) {
+        return has_row<ROWS>(r) && has_col<COLS>(c - c % STEP) && contains(view, row_of(r, c), col_of(r, c));
+    };
+    Packet<T, WIDTH> parts[result.HELD_ROWS][result.HELD_COLS / WIDTH];
+    for_held<ROWS, COLS, WIDTH>([&](int r, int c) {
+        parts[r][c / WIDTH].set(paddings);
+        if (is_inside(r, c))
+            parts[r][c / WIDTH] = *reinterpret_cast<Packet<T, WIDTH> *>(view.at(row_of(r, c), col_of(r, c)));
+    });
+    for_held<ROWS, COLS>([&](int r, int c) {
+        bool is_padding = !survives_rounding<T>(padding) && !is_inside(r, c);
+        result.held[r][c] = is_padding ? padding : parts[r][c / WIDTH].get(c % WIDTH);
+    });
+    return result;
 }
 
 // Calls write(address, value) once for each element whose indices are in range.

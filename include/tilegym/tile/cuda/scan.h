@@ -44,7 +44,24 @@ TILE_FN Tile<T, ROWS, COLS> row_scan(Tile<T, ROWS, COLS> tile, F combine) {
             }
             prepend(n, n % REPEATS > 0 || own > 0, earlier);
         };
-        if constexpr (ROW_WARPS > 1) {
+        // The same with a lane for each warp. It groups the terms otherwise, which would change a float's
+        // bits.
+        auto carry_on_in_lanes = [&](int n, const T *warps) {
+            int own = thread_col() / ROW_LANES;
+            T earlier = carry;
+            TILE_UNROLL for (int first = 0; first < ROW_WARPS; first += 32) {
+                T so_far = scan_lanes<1, 32>(warps[smaller(first + lane(), ROW_WARPS - 1)], combine);
+                so_far = first > 0 || n % REPEATS > 0 ? T(combine(carry, so_far)) : so_far;
+                T before = __shfl_sync(ALL_LANES, so_far, (own - 1) & 31);
+                earlier = unsigned(own - 1 - first) < 32 ? before : earlier;
+                carry = __shfl_sync(ALL_LANES, so_far, smaller(31, ROW_WARPS - 1 - first));
+            }
+            prepend(n, n % REPEATS > 0 || own > 0, earlier);
+        };
+        if constexpr (COLS <= RUN * ROW_LANES) { // the first warp has the whole row
+        } else if constexpr (ROW_WARPS > 8 && !same<T, float>) {
+            share_along_rows<T, COUNT>([&](int n) { return totals[n]; }, carry_on_in_lanes);
+        } else if constexpr (ROW_WARPS > 1) {
             share_along_rows<T, COUNT>([&](int n) { return totals[n]; }, carry_on);
         } else {
             TILE_UNROLL for (int n = 0; n < COUNT; ++n) carry_on(n, &totals[n]);

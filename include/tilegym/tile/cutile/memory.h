@@ -193,6 +193,11 @@ TILE_FN auto gather(V view, Rows rows, Cols cols, typename V::Value padding = 0)
                : select(detail::inside(view, rows, cols), values, padding);
 }
 
+template <int LENGTH, class V, class Rows, class Cols>
+TILE_FN auto gather_runs(V view, Rows rows, Cols cols, typename V::Value padding = 0) {
+    return gather(view, rows, cols, padding);
+}
+
 template <class V, class Rows, class Cols, class T>
 TILE_FN void scatter(V view, Rows rows, Cols cols, T tile) {
     auto pointers = detail::addresses(view, rows, cols);

@@ -64,4 +64,16 @@ TILE_FN auto col_scan(auto tile, auto combine) { return transpose(row_scan(trans
 TILE_FN auto row_cumsum(auto tile) { return ct::partial_sum<1>(tile); }
 TILE_FN auto col_cumsum(auto tile) { return ct::partial_sum<0>(tile); }
 
+// CUDA Tile has no shared memory to count in, so each bin takes a sum.
+template <int BINS, class F> TILE_FN auto row_histogram(Index steps, F bins_at) {
+    auto counts = full<Shape<decltype(bins_at(steps))>::ROWS, BINS>(0u);
+    for (Index j = 0; j < steps; ++j) {
+        auto bins = cast<unsigned>(bins_at(j));
+        for (unsigned bin = 0; bin < BINS; ++bin)
+            counts =
+                counts + select(iota_cols<BINS>() == Index(bin), row_sum(cast<unsigned>(bins == bin)), 0u);
+    }
+    return counts;
+}
+
 } // namespace tile

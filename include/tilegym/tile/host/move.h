@@ -94,6 +94,36 @@ template <int ROWS, int COLS, class T, int R, int C> Tile<T, ROWS, COLS> reshape
     return out;
 }
 
+template <int BINS, class F> auto row_histogram(Index steps, F bins_at) {
+    using Bins = Shape<decltype(bins_at(steps))>;
+    Tile<unsigned, Bins::ROWS, BINS> counts;
+    host::fill(counts, [](int, int) { return 0; });
+    for (Index j = 0; j < steps; ++j) {
+        const auto bins = bins_at(j);
+        for (int row = 0; row < Bins::ROWS; ++row)
+            for (int col = 0; col < Bins::COLS; ++col)
+                if (const auto bin = unsigned(bins.at(row, col)); bin < BINS)
+                    ++counts.cells[row * BINS + int(bin)];
+    }
+    return counts;
+}
+
+// A GPU trusts the runs, so they are checked here.
+template <int LENGTH, class V, class Rows, int ROWS, int COLS>
+auto gather_runs(const V &view, const Rows &rows, const Tile<Index, ROWS, COLS> &cols,
+                 typename V::Element padding = 0, const char *file = __builtin_FILE(),
+                 int line = __builtin_LINE()) {
+    static_assert((LENGTH & (LENGTH - 1)) == 0 && COLS % LENGTH == 0, TILE_RUNS_DIVIDE_A_ROW);
+    static_assert(Shape<Rows>::COLS == 1, "gather_runs takes one row of the view for each row of the tile");
+    cols.widen(COLS);
+    Index strays = 0;
+    for (int first = 0; first < cols.height() * COLS; first += LENGTH)
+        for (int n = 0; n < LENGTH; ++n)
+            strays |= cols.cells[first + n] ^ ((cols.cells[first] & -LENGTH) | n);
+    assert_that(strays == 0, "each run counts up from a multiple of its length", file, line);
+    return gather(view, rows, cols, padding);
+}
+
 namespace detail {
 
 // Column c takes the element of column c ^ GAP.
