@@ -30,18 +30,42 @@ Test(sample, top_p_cuts_at_a_high_temperature_too) {
               .out = {TG_VALUES(2)});
 }
 
+Test(sample, long_rows_without_a_candidate_or_with_nan) {
+    TG_EXPECT("sample batch=2 N=5000", .in = {TG_VALUES(-INFINITY, NAN)}, .out = {TG_VALUES(-1)});
+    TG_EXPECT("sample batch=2 N=5000 temperature=0", .in = {TG_VALUES(-INFINITY)}, .out = {TG_VALUES(0)});
+    TG_EXPECT("sample batch=2 N=5000 temperature=0", .in = {TG_VALUES(INFINITY, NAN)}, .out = {TG_VALUES(1)});
+}
+
+static void draw_from(float *values, int64_t cols, int64_t draws, int64_t *drawn, const tg_attr *setting) {
+    tg_tensor logits = tg_view(values, TG_F32, TG_HOST, 2, (int64_t[]){draws, cols});
+    tg_tensor y = tg_view(drawn, TG_I64, TG_HOST, 1, logits.shape);
+    logits.stride[0] = 0;
+    tg_call call = {.in = {&logits}, .out = {&y}, .attrs = {setting[0], setting[1], tg_int("seed", 0)}};
+    cr_assert_eq(tg_dispatch("sample", &call), TG_OK, "%s", tg_last_error());
+}
+
+/* The first logits are a little ahead, and all the others are equal. */
+Test(sample, top_k_keeps_or_cuts_a_long_row_of_ties_together) {
+    enum { DRAWS = 16, COLS = 5000, AHEAD = 64 };
+    static float values[COLS];
+    int64_t drawn[DRAWS];
+    for (int col = 0; col < AHEAD; col++)
+        values[col] = 0x1p-20F;
+    for (int k = AHEAD; k <= AHEAD + 1; k++) {
+        draw_from(values, COLS, DRAWS, drawn, (tg_attr[]){tg_int("top_k", k), tg_float("top_p", 1)});
+        int ties = 0;
+        for (int i = 0; i < DRAWS; i++)
+            ties += drawn[i] >= AHEAD;
+        cr_expect(k == AHEAD ? ties == 0 : ties >= DRAWS - 3, "%d ties were drawn with top_k=%d", ties, k);
+    }
+}
+
 static void expect_shares(double temperature, double top_p, const double expected[4]) {
     enum { DRAWS = 4000 };
     static int64_t drawn[DRAWS];
     float values[] = {logf(0.1F), logf(0.4F), logf(0.2F), logf(0.3F)};
-    tg_tensor logits = tg_view(values, TG_F32, TG_HOST, 2, (int64_t[]){DRAWS, 4});
-    tg_tensor y = tg_view(drawn, TG_I64, TG_HOST, 1, logits.shape);
-    logits.stride[0] = 0;
-    tg_call call = {
-        .in = {&logits},
-        .out = {&y},
-        .attrs = {tg_float("temperature", temperature), tg_float("top_p", top_p), tg_int("seed", 0)}};
-    cr_assert_eq(tg_dispatch("sample", &call), TG_OK, "%s", tg_last_error());
+    draw_from(values, 4, DRAWS, drawn,
+              (tg_attr[]){tg_float("temperature", temperature), tg_float("top_p", top_p)});
     for (int index = 0; index < 4; index++) {
         double count = 0, p = expected[index];
         for (int i = 0; i < DRAWS; i++)

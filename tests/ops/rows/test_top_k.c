@@ -18,6 +18,30 @@ Test(top_k, of_equal_elements_the_first_are_taken) {
               .out = {TG_VALUES(1), TG_VALUES(1, 3, 5)});
 }
 
+/* The second length has so many groups that they are grouped in turn. */
+Test(top_k, a_long_row_of_ties_gives_its_first) {
+    TG_EXPECT("top_k dtype=bf16 N=9001,1100001 k=3", .in = {TG_VALUES(-INFINITY)},
+              .out = {TG_VALUES(-INFINITY), TG_VALUES(0, 1, 2)});
+    TG_EXPECT("top_k dtype=bf16 N=9001 k=3 descending=0", .in = {TG_VALUES(NAN)},
+              .out = {TG_VALUES(NAN), TG_VALUES(0, 1, 2)});
+}
+
+/* Their keys are equal, so the values must come from the input. */
+Test(sort, zeros_keep_their_signs) {
+    enum { COUNT = 600 };
+    float given[COUNT], sorted[COUNT];
+    int64_t places[COUNT];
+    for (int n = 0; n < COUNT; n++)
+        given[n] = n % 3 ? 0.0F : -0.0F;
+    tg_tensor x = tg_view(given, TG_F32, TG_HOST, 1, (int64_t[]){COUNT});
+    tg_tensor values = tg_view(sorted, TG_F32, TG_HOST, 1, x.shape);
+    tg_tensor indices = tg_view(places, TG_I64, TG_HOST, 1, x.shape);
+    cr_assert_eq(tg_dispatch("sort", &(tg_call){.in = {&x}, .out = {&values, &indices}}), TG_OK, "%s",
+                 tg_last_error());
+    for (int n = 0; n < COUNT; n++)
+        cr_assert(places[n] == n && !signbit(sorted[n]) == !signbit(given[n]), "element %d", n);
+}
+
 Test(top_k_backward, an_index_out_of_range_spoils_only_its_row) {
     TG_EXPECT("top_k_backward batch=4 K=2 length=3 indices.dtype=i64",
               .in = {TG_VALUES(5, 7), TG_VALUES(0, 3, 2, 0, -1, 1, 1, 0x1p32)},

@@ -2,8 +2,6 @@
 #include "common/random.h"
 #include "rows/sample/settings.h"
 
-#include <tilegym/tiling.h>
-
 static tg_status check(const tg_problem *p) {
     long long rows = tg_rows(p->in[0]);
     if (rows > 0 && tg_cols(p->in[0]) == 0)
@@ -34,6 +32,9 @@ FILL_SETTING(penalties, 1.371, 0.613, 0)
 
 #define PER_ROW(name, types)                                                                                 \
     { #name, "[...]", types, .optional = true, .broadcast = true, .fill = fill_##name }
+
+#define EVERY_SETTING(keys)                                                                                  \
+    ("dtype=bf16 batch=23 temperatures=1 top_ps=1 top_ks=1 min_ps=1 penalties=1 seen=1 row_offsets=1 " keys)
 
 TG_OP(
     sample,
@@ -68,67 +69,12 @@ TG_OP(
               {"repetition_penalty", TG_ATTR_FLOAT, .fallback.f = 1, .min = 1e-6, .max = 1e6,
                .doc = "Divides a seen logit that is positive, and multiplies any other."}},
     .check = check, .reference = tgi_sample_reference,
-    .cases = TG_LINES(
-        "batch=37 N=8,255 offset=1 top_p=0.6", "dtype=bf16 batch=2x3 N=255 row_offsets=1",
-        "dtype=f32 batch=2x3 N=255 temperature=0,0.3 top_p=0,1 seed=-12345678901",
-        "dtype=f32 batch=1 N=151936 top_p=0.9",
-        "dtype=bf16 batch=9 N=255 data=nan,masked temperature=0,1 top_p=0.8",
-        "dtype=bf16 batch=23 N=72 temperatures=1 top_ps=1 top_ks=1 min_ps=1 penalties=1 seen=1 row_offsets=1",
-        "dtype=f32 batch=2 N=4099 top_k=50 min_p=0.3 repetition_penalty=1.3 seen=1 data=normal,nan"));
-
-TG_TILE_KERNEL(sample);
-TG_TILE_KERNEL(sample_by_row);
-
-/* Each element takes so much code that the usual row tiles spill, so rows stream through a small one. */
-static tg_launch launch_for(const tg_planner *planner, const tg_kernel *kernel, int64_t cols) {
-    enum { HELD = 8, SHORT_ROW = 2048, TILE_IR_COLS = 1024 };
-    if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST)
-        return tg_host_launch(kernel);
-    if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_TILE_IR)
-        return (tg_launch){.kernel = kernel, .tile = {1, TILE_IR_COLS}};
-    bool is_long = cols > SHORT_ROW;
-    int across = is_long ? 512 : 32, rows = is_long ? 1 : 4;
-    int cluster = is_long && tg_planner_target(planner)->arch >= 90 ? 8 : 1;
-    return (tg_launch){.kernel = kernel,
-                       .tile = {rows, cluster * across * HELD},
-                       .map = TG_MAP_ROWS,
-                       .threads = rows * across,
-                       .threads_per_row = across,
-                       .run = 1,
-                       .cluster = cluster};
-}
-
-static bool needs_every_setting(const tg_problem *p) {
-    for (int input = TGI_TEMPERATURES; input <= TGI_SEEN; input++)
-        if (p->in[input])
-            return true;
-    return tg_attr_given(p, "top_k") || tg_attr_float(p, "min_p") > 0;
-}
-
-static tg_status record(tg_planner *planner, const tg_kernel *kernel, tg_arg *args) {
-    tg_stack_rows(args);
-    const tg_tensor *logits = &args[0].tensor;
-    tg_launch launch = launch_for(planner, kernel, tg_cols(logits));
-    launch.blocks = tg_ceil_div(logits->shape[logits->rank - 2], launch.tile[0]);
-    launch.slices = tg_slice_count(logits);
-    return tg_record(planner, &launch, args);
-}
-
-static tg_status plan(tg_planner *planner, const tg_problem *p) {
-    tg_arg logits = tg_arg_view(p->in[TGI_LOGITS]), y = tg_arg_column(p->out[0]), end = {.kind = TG_ARG_END};
-    tg_arg offset = tg_arg_index_view(p->in[TGI_OFFSET]),
-           by_row = p->in[TGI_ROW_OFFSETS] ? tg_arg_column(p->in[TGI_ROW_OFFSETS]) : tg_arg_index_view(NULL),
-           seed = tg_arg_attr("seed");
-    tg_arg temperature = tg_arg_attr("temperature"), top_p = tg_arg_attr("top_p");
-    if (!needs_every_setting(p))
-        return record(planner, &sample_kernel,
-                      (tg_arg[]){logits, y, offset, by_row, temperature, top_p, seed, end});
-    return record(planner, &sample_by_row_kernel,
-                  (tg_arg[]){logits, y, offset, by_row, tg_arg_column(p->in[TGI_TEMPERATURES]),
-                             tg_arg_column(p->in[TGI_TOP_PS]), tg_arg_column(p->in[TGI_TOP_KS]),
-                             tg_arg_column(p->in[TGI_MIN_PS]), tg_arg_column(p->in[TGI_PENALTIES]),
-                             tg_arg_index_view(p->in[TGI_SEEN]), temperature, top_p, tg_arg_int(tgi_top_k(p)),
-                             tg_arg_attr("min_p"), tg_arg_attr("repetition_penalty"), seed, end});
-}
-
-TG_TILE_IMPL(sample, .plan = plan);
+    .cases =
+        TG_LINES("batch=37 N=8,255 offset=1 top_p=0.6", "dtype=bf16 batch=2x3 N=255 row_offsets=1",
+                 "dtype=f32 batch=2x3 N=255 temperature=0,0.3 top_p=0,1 seed=-12345678901",
+                 "dtype=f32 batch=1 N=151936 top_p=0.9",
+                 "dtype=bf16 batch=9 N=255 data=nan,masked temperature=0,1 top_p=0.8", EVERY_SETTING("N=72"),
+                 "dtype=f32 batch=2 N=4099 top_k=50 min_p=0.3 repetition_penalty=1.3 seen=1 data=normal,nan",
+                 EVERY_SETTING("N=2064 data=offset,nan"),
+                 "dtype=bf16 batch=3 N=17001 top_k=50,9000 top_p=0.2 data=offset,masked"));
+TG_TILE_IMPL(sample, .plan = tgi_plan_sample);

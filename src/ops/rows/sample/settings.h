@@ -21,5 +21,6 @@ static inline int64_t tgi_top_k(const tg_problem *p) {
 }
 
 void tgi_sample_reference(const tg_problem *p);
+tg_status tgi_plan_sample(tg_planner *planner, const tg_problem *p);
 
 #endif

@@ -1,6 +1,6 @@
 /* top_k, sort, and the backward of both. */
 #include "common/family.h"
-#include "rows/top_k/runs.h"
+#include "rows/top_k/ordering.h"
 
 #include <stdlib.h>
 #include <tilegym/tiling.h>
@@ -63,7 +63,8 @@ TG_OP(top_k,
       .check = check, .reference = reference, .backward = "top_k_backward N=length", .splits = "...",
       .independent = "...", .error = tgi_no_error,
       .cases = TG_LINES("batch=5 N=264 k=6", "dtype=f32 batch=2x3 N=1 k=0,1",
-                        "dtype=bf16 batch=2 N=4099 k=50,700"),
+                        "dtype=bf16 batch=2 N=4099 k=9,700,1100",
+                        "dtype=bf16 batch=2 N=9001 k=50 descending=0,1 data=offset,masked,nan"),
       .large_cases = TGI_LARGE_ROW_CASES("k=2"));
 TG_TILE_IMPL(top_k, .plan = tgi_plan_ordering);
 

@@ -1,17 +1,12 @@
-// A row is cut into runs, each of which is put in order, and keeps its first `kept` elements. Further
-// launches do the same to what is left, or merge the runs in pairs. Equal elements never pass each other.
-#include "rows/common/order_tile.h"
+// Picks a few elements of each short row, and finds the gradient.
+#include "rows/top_k/directed_tile.h"
 using namespace tile;
 
-TILE_FN auto directed_keys(const auto &x, bool descending) {
-    auto keys = order_keys(x);
-    return descending ? keys : 0 - keys;
-}
-
-// Each block takes one run of ROWS rows. `sources` says where in the input each element came from.
+// Each block takes one run of ROWS rows, and keeps its first `kept` elements. Equal ones never pass each
+// other. `sources` says where in the input each element came from.
 template <int ROWS, int COLS, int TOP>
-TILE_FN void order_runs(View x, IndexView sources, View values, IndexView indices, Index kept,
-                        Const descending) {
+TILE_FN void pick_from_runs(View x, IndexView sources, View values, IndexView indices, Index kept,
+                            Const descending) {
     auto [i, j] = place<ROWS, COLS>(x);
     auto keys =
         select(cols_within<COLS>(x, j), directed_keys(load<ROWS, COLS>(x, i, j), descending), LAST_KEY);
@@ -23,31 +18,7 @@ TILE_FN void order_runs(View x, IndexView sources, View values, IndexView indice
         from = gather(sources, rows, from);
     scatter(indices, rows, to, from);
 }
-TILE_EXPORT(order_runs, 1, 256, 256);
-
-// Each block takes one tile. An element's place in a merged pair of runs is its place in its own, plus how
-// many of the other's go before it, which it finds by bisection. A run has 2^bits elements, but for the last.
-template <int ROWS, int COLS>
-TILE_FN void merge_runs(View x, IndexView sources, View values, IndexView indices, Index bits, Index kept,
-                        Const descending) {
-    auto [i, j] = place<ROWS, COLS>(x);
-    auto rows = row_indices<ROWS>(i);
-    auto cols = col_indices<COLS>(j), run = cols >> bits, other = (run ^ Index(1)) << bits;
-    auto part = load<ROWS, COLS>(x, i, j);
-    auto beaten_from = directed_keys(part, descending) - cast<int>(run & Index(1)); // a tie goes to the left
-    auto before = full<ROWS, COLS>(Index(0));
-    for (Index halving = 0; halving <= bits; ++halving) {
-        Index step = halving < bits ? Index(1) << (bits - 1 - halving) : 1;
-        auto last = other + before + (step - 1);
-        auto goes_before = (last < x.cols) & (directed_keys(gather(x, rows, last), descending) > beaten_from);
-        before = select(goes_before, before + step, before);
-    }
-    auto rank = cols - (run << bits) + before;
-    auto to = select((cols < x.cols) & (rank < kept), (run >> 1) * kept + rank, Index(-1));
-    scatter(values, rows, to, part);
-    scatter(indices, rows, to, load<ROWS, COLS>(sources, i, j));
-}
-TILE_EXPORT(merge_runs, 1, 256);
+TILE_EXPORT(pick_from_runs, 1, 512, 32);
 
 // Each block takes one tile. An earlier launch has zeroed dx. It `scatters` the tile, or `spoils` the rows
 // that have an index out of range, or both.

@@ -1,5 +1,5 @@
-#ifndef TILEGYM_OPS_TOP_K_RUNS_H
-#define TILEGYM_OPS_TOP_K_RUNS_H
+#ifndef TILEGYM_OPS_TOP_K_ORDERING_H
+#define TILEGYM_OPS_TOP_K_ORDERING_H
 
 #include <tilegym/op.h>
 
