@@ -186,7 +186,8 @@ TG_API tg_status tg_plan_tiles(tg_planner *planner, const tg_kernel *kernel, con
  * Views of rank 2 or more agree on all but their last axis. */
 TG_API tg_status tg_plan_rows(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args);
 /* The same, told how many operands' rows the kernel holds from one pass to the next; 0 if it makes one pass.
- * tg_plan_rows takes that to be all but one of the views of the full width, and at least one. */
+ * tg_plan_rows takes that to be all but one of the views of the full width, and at least one. Told 3 or
+ * more, it limits a GPU's registers. */
 TG_API tg_status tg_plan_rows_holding(tg_planner *planner, const tg_kernel *kernel, int held_rows,
                                       const tg_arg *args);
 /* For `template <int M, int N, int K>`, whose first views are a[..., M, K], b[..., K, N] and c[..., M, N],

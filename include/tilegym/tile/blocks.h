@@ -51,6 +51,25 @@ template <class X> TILE_FN X swap_neighbours(const X &tile) {
     return detail::partners<1>(tile);
 }
 
+// Says that tile (i, j) will soon be loaded. It changes no result, and the tile may lie past the view's edge.
+template <int ROWS, int COLS, class V>
+TILE_FN void prefetch([[maybe_unused]] const V &view, [[maybe_unused]] Index i, [[maybe_unused]] Index j) {
+#if defined(TILE_TARGET_CUDA) && !defined(TILE_PORTABLE)
+    if constexpr (V::ALIGNED && V::ORDER == Order::rows)
+        inner::prefetch<inner::Cache::l2, ROWS, COLS>(view, i, j);
+#endif
+}
+
+// The same view, for a load or store of elements that this launch will not touch again. The caches then give
+// them up first.
+template <class V> TILE_FN auto last_use(const V &view) {
+#if defined(TILE_TARGET_CUDA) && !defined(TILE_PORTABLE)
+    return LastUse<V>{view};
+#else
+    return view;
+#endif
+}
+
 template <int ROWS, int COLS, class V> struct Sweep {
     V view;
     float padding;

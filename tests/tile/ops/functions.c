@@ -26,6 +26,8 @@ static double answer(int64_t which, float x, float row, int64_t col, float scala
         [IS_log1p] = log1p(wide),
         [IS_expm1] = expm1(wide),
         [IS_log2] = log2(wide),
+        [IS_quick_log2] = log2(fabs(wide) + 2),
+        [IS_tanh_of_small] = tanh(wide / 4),
         [IS_pow] = pow(fabs(wide), row) + wide * wide + exp2((double)row),
         [IS_scalar_functions] = functions_on_scalars(scalar),
         [IS_floor] = floor(wide),

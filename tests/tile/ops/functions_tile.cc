@@ -30,6 +30,10 @@ template <int SIDE> TILE_FN void tile_functions(View in, View row_in, View out, 
         y = expm1(x);
     if (which == IS_log2)
         y = log2(x);
+    if (which == IS_quick_log2)
+        y = quick_log2(abs(x) + 2.0f);
+    if (which == IS_tanh_of_small)
+        y = tanh_of_small(x * 0.25f); // some threads have only small elements
     if (which == IS_pow)
         y = pow(abs(x), row) + pow(x, 2.0f) + pow(2.0f, row);
     if (which == IS_scalar_functions)

@@ -32,6 +32,7 @@ static double step(int64_t which, double so_far, double next) {
     switch (which) {
     case IS_row_max:
     case IS_col_max:
+    case IS_join_maxima:
         return fmax(so_far, next);
     case IS_row_min:
     case IS_col_min:
@@ -80,8 +81,12 @@ static double expected(const sample *s, const int64_t *order, int64_t row, int64
     WHEN(col_max, 1, cols, folded(s, false, rows - 1, col) - 20);
     WHEN(col_min, 1, cols, folded(s, false, rows - 1, col) + 20);
     WHEN(any, 1, 1, 2);
+    WHEN(join_sums, rows, 1, 3 * folded(s, true, row, cols - 1) + (double)cols);
+    WHEN(join_maxima, rows, 1, folded(s, true, row, cols - 1) - 20);
     WHEN(transpose, cols, rows, at(s, col, row));
     WHEN(row_cumsum, rows, cols, folded(s, true, row, col));
+    WHEN(row_cumsum_from_end, rows, cols,
+         folded(s, true, row, cols - 1) - folded(s, true, row, col) + at(s, row, col));
     WHEN(col_cumsum, rows, cols, folded(s, false, row, col));
     WHEN(row_scan, rows, cols, folded(s, true, row, col));
     WHEN(col_scan, rows, cols, folded(s, false, row, col));

@@ -2,12 +2,24 @@
 // result goes to the corner of an output that an earlier launch has filled, so a write past a tile's edge
 // shows.
 #include "named_tile.h"
-#include <tilegym/tile/tile.h>
+#include <tilegym/tile/loops/row_parts.h>
 using namespace tile;
+
+TILE_FN auto two_joined_sums(const auto &x) {
+    auto first = part_sum(x + 1.0f), second = part_sum(x) * 2.0f;
+    join_sums(first, second);
+    return first + second;
+}
+TILE_FN auto joined_maxima(const auto &x) {
+    auto top = part_max(x - 20.0f);
+    join_maxima(top);
+    return top;
+}
 
 // A subtile is R x C. Its position comes at run time.
 template <int ROWS, int COLS, int R, int C>
 TILE_FN void run_shapes(auto in, auto out, auto group, Index which, Index i, Index j) {
+    prefetch<ROWS, COLS>(in, i - 1, j); // mostly past the edge
     auto x = load<ROWS, COLS>(in, 0, 0, 1.0f);
     auto piece = load<R, C>(in, 0, 1, 1.0f) + 100.0f;
     auto last_nonzero = [](auto a, auto b) { return select(b != 0, b, a); };
@@ -23,8 +35,11 @@ TILE_FN void run_shapes(auto in, auto out, auto group, Index which, Index i, Ind
     WHEN(col_min, col_min(cast<int>(x) + 20));
     WHEN(any, (full<1, 1>(2 * any(iota_rows<ROWS>() == ROWS - 1) +
                           any(x + cast<float>(iota_rows<ROWS>() / ROWS) * 99.0f > 9.0f))));
+    WHEN(join_sums, two_joined_sums(x));
+    WHEN(join_maxima, joined_maxima(x));
     WHEN(transpose, transpose(x));
     WHEN(row_cumsum, row_cumsum(x));
+    WHEN(row_cumsum_from_end, row_cumsum_from_end(x));
     WHEN(col_cumsum, col_cumsum(cast<int>(x)));
     WHEN(row_scan, row_scan(cast<Index>(x), last_nonzero));
     WHEN(col_scan, col_scan(x, last_nonzero));

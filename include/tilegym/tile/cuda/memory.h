@@ -5,6 +5,13 @@
 
 namespace tile {
 
+// Hides where an address came from. The compiler would otherwise work it all out again for each row.
+template <class T> TILE_FN T *opaque(T *place) {
+    auto address = __cvta_generic_to_global(place);
+    asm("" : "+l"(address));
+    return static_cast<T *>(__cvta_global_to_generic(address));
+}
+
 // This thread's part of tile (i, j) of a view. What is left of the view fits an int, so a mask costs one
 // comparison with a constant.
 template <int ROWS, int COLS, class V> struct Window {
@@ -21,6 +28,8 @@ template <int ROWS, int COLS, class V> struct Window {
     TILE_FN Window(const V &view, Index i, Index j)
         : row_stride(view.row_stride), col_stride(view.col_stride) {
         first = view.at(i * ROWS + first_row<ROWS>(), j * COLS + first_col<COLS>());
+        if constexpr (!FRAGMENTS && ROWS > MAP_ROWS && COLS > 1 && COLS <= MAP_COLS) // one access to a row
+            first = opaque(first);
         rows_left = tile_extent(view.rows, i * ROWS, ROWS) - first_row<ROWS>();
         cols_left = tile_extent(view.cols, j * COLS, COLS) - first_col<COLS>();
     }
@@ -31,6 +40,8 @@ template <int ROWS, int COLS, class V> struct Window {
         return *reinterpret_cast<Part *>(first + row_step(r) * row_stride + col_step(c) * col_stride);
     }
 };
+
+template <class V, class Part> constexpr bool is_streamed = sizeof(Part) == 16 && requires { V::LAST_USE; };
 
 // A column-major view is read along its columns and turned in shared memory, if the tile allows.
 template <int ROWS, int COLS, class V>
@@ -112,8 +123,13 @@ TILE_FN Tile<Value, ROWS, COLS> load(const V &view, Index i, Index j, Wide<typen
         Part parts[Result::HELD_ROWS][Result::HELD_COLS / WIDTH];
         for_held<ROWS, COLS, WIDTH>([&](int r, int c) {
             parts[r][c / WIDTH].set(paddings);
-            if (window.has(r, c))
+            if constexpr (is_streamed<V, Part>) {
+                if (window.has(r, c))
+                    parts[r][c / WIDTH] =
+                        __builtin_bit_cast(Part, __ldcs(reinterpret_cast<uint4 *>(&window.at(r, c))));
+            } else if (window.has(r, c)) {
                 parts[r][c / WIDTH] = window.at(r, c);
+            }
         });
         bool survives_rounding = (padding == 0 && !same<typename V::Element, e8m0>) ||
                                  (sizeof(typename V::Element) > 1 && float(padding) == -inf);
@@ -174,6 +190,12 @@ template <class Part> TILE_FN void write_packet(Part *place, const Part &part) {
         asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(__cvta_generic_to_global(place)),
                      "r"(word[0]), "r"(word[1]), "r"(word[2]), "r"(word[3])
                      : "memory");
+    } else if constexpr (sizeof(Part) == 8 && !FRAGMENTS) {
+        unsigned word[2];
+        memcpy(word, &part, sizeof word);
+        asm volatile("st.global.v2.b32 [%0], {%1, %2};" ::"l"(__cvta_generic_to_global(place)), "r"(word[0]),
+                     "r"(word[1])
+                     : "memory");
     } else {
         *place = part;
     }
@@ -196,8 +218,12 @@ TILE_FN void store(const V &view, Index i, Index j, const Tile<T, ROWS, COLS> &t
         for_held<ROWS, COLS, Window<ROWS, COLS, V>::WIDTH>([&](int r, int c) {
             typename Window<ROWS, COLS, V>::Part part;
             part.set(&tile.held[r][c]);
-            if (window.has(r, c))
+            if constexpr (is_streamed<V, decltype(part)>) {
+                if (window.has(r, c))
+                    __stcs(reinterpret_cast<uint4 *>(&window.at(r, c)), __builtin_bit_cast(uint4, part));
+            } else if (window.has(r, c)) {
                 write_packet(&window.at(r, c), part);
+            }
         });
     }
 }

@@ -4,18 +4,30 @@
 
 namespace tile {
 
+// This lane's place among each WIDTH lanes, and the value of the lane `gap` places earlier. With BACKWARDS,
+// the last lane comes first.
+template <int WIDTH, bool BACKWARDS> TILE_FN int place_of_lane() {
+    return BACKWARDS ? WIDTH - 1 - lane() % WIDTH : lane() % WIDTH;
+}
+template <int WIDTH, bool BACKWARDS, class T> TILE_FN T from_earlier_lane(T value, int gap) {
+    return BACKWARDS ? __shfl_down_sync(ALL_LANES, value, gap, WIDTH)
+                     : __shfl_up_sync(ALL_LANES, value, gap, WIDTH);
+}
+
 // Scans over lanes that lie STRIDE apart, within each WIDTH lanes.
-template <int STRIDE, int WIDTH, class T, class F> TILE_FN T scan_lanes(T value, F combine) {
+template <int STRIDE, int WIDTH, bool BACKWARDS = false, class T, class F>
+TILE_FN T scan_lanes(T value, F combine) {
     TILE_UNROLL for (int gap = STRIDE; gap < WIDTH; gap *= 2) {
-        T earlier = __shfl_up_sync(ALL_LANES, value, gap, WIDTH);
-        value = lane() % WIDTH >= gap ? T(combine(earlier, value)) : value;
+        T earlier = from_earlier_lane<WIDTH, BACKWARDS>(value, gap);
+        value = place_of_lane<WIDTH, BACKWARDS>() >= gap ? T(combine(earlier, value)) : value;
     }
     return value;
 }
 
 // Each repeat of the thread map is scanned within the thread and then the warp. The warps' totals carry on.
-template <class T, int ROWS, int COLS, class F>
-TILE_FN Tile<T, ROWS, COLS> row_scan(Tile<T, ROWS, COLS> tile, F combine) {
+// BACKWARDS reverses the order of the threads, but not that of each one's elements.
+template <bool BACKWARDS, class T, int ROWS, int COLS, class F>
+TILE_FN Tile<T, ROWS, COLS> scan_rows(Tile<T, ROWS, COLS> tile, F combine) {
     if constexpr (COLS > 1) {
         if (is_producer())
             return {};
@@ -29,18 +41,20 @@ TILE_FN Tile<T, ROWS, COLS> row_scan(Tile<T, ROWS, COLS> tile, F combine) {
         T totals[COUNT], carry = {};
         TILE_UNROLL for (int n = 0; n < COUNT; ++n) {
             TILE_UNROLL for (int c = 1; c < RUN; ++c) run(n)[c] = combine(run(n)[c - 1], run(n)[c]);
-            T so_far = scan_lanes<1, ROW_LANES>(run(n)[RUN - 1], combine);
-            prepend(n, lane() % ROW_LANES > 0, __shfl_up_sync(ALL_LANES, so_far, 1, ROW_LANES));
-            totals[n] = __shfl_sync(ALL_LANES, so_far, ROW_LANES - 1, ROW_LANES);
+            T so_far = scan_lanes<1, ROW_LANES, BACKWARDS>(run(n)[RUN - 1], combine);
+            prepend(n, place_of_lane<ROW_LANES, BACKWARDS>() > 0,
+                    from_earlier_lane<ROW_LANES, BACKWARDS>(so_far, 1));
+            totals[n] = __shfl_sync(ALL_LANES, so_far, BACKWARDS ? 0 : ROW_LANES - 1, ROW_LANES);
         }
+        auto in_order = [](int warp) { return BACKWARDS ? ROW_WARPS - 1 - warp : warp; };
         auto carry_on = [&](int n, const T *warps) {
-            int own = thread_col() / ROW_LANES;
+            int own = in_order(thread_col() / ROW_LANES);
             T earlier = carry;
-            carry = n % REPEATS == 0 ? warps[0] : T(combine(carry, warps[0]));
+            carry = n % REPEATS == 0 ? warps[in_order(0)] : T(combine(carry, warps[in_order(0)]));
 #pragma unroll 8
             for (int warp = 1; warp < ROW_WARPS; ++warp) {
                 earlier = warp == own ? carry : earlier;
-                carry = combine(carry, warps[warp]);
+                carry = combine(carry, warps[in_order(warp)]);
             }
             prepend(n, n % REPEATS > 0 || own > 0, earlier);
         };
@@ -51,6 +65,10 @@ TILE_FN Tile<T, ROWS, COLS> row_scan(Tile<T, ROWS, COLS> tile, F combine) {
         }
     }
     return tile;
+}
+
+template <class X, class F> TILE_FN X row_scan(const X &tile, F combine) {
+    return scan_rows<false>(tile, combine);
 }
 
 // The same down the columns. In each repeat, a warp holds DEPTH of its threads' rows, which are neighbours.
@@ -91,6 +109,19 @@ TILE_FN Tile<T, ROWS, COLS> col_scan(Tile<T, ROWS, COLS> tile, F combine) {
 }
 
 template <class X> TILE_FN X row_cumsum(const X &tile) { return row_scan(tile, FoldSum()); }
+// As row_cumsum, in the other direction. What threads hold past the tile's edge would count here.
+template <class T, int ROWS, int COLS>
+TILE_FN Tile<T, ROWS, COLS> row_cumsum_from_end(Tile<T, ROWS, COLS> tile) {
+    if constexpr (COLS > 1) {
+        constexpr int LAST = Tile<T, ROWS, COLS>::HELD_COLS - 1;
+        Tile<T, ROWS, COLS> mirrored;
+        for_held<ROWS, COLS>(
+            [&](int r, int c) { mirrored.held[r][LAST - c] = has_col<COLS>(c) ? tile.held[r][c] : T(0); });
+        mirrored = scan_rows<true>(mirrored, FoldSum());
+        for_held<ROWS, COLS>([&](int r, int c) { tile.held[r][c] = mirrored.held[r][LAST - c]; });
+    }
+    return tile;
+}
 template <class X> TILE_FN X col_cumsum(const X &tile) { return col_scan(tile, FoldSum()); }
 
 } // namespace tile

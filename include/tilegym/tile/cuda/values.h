@@ -162,6 +162,24 @@ TILE_FN float sqrt(float x) {
     asm("sqrt.approx.f32 %0, %1;" : "=f"(root) : "f"(x));
     return root;
 }
+TILE_FN float quick_log2(float x) {
+    float logarithm;
+    asm("lg2.approx.ftz.f32 %0, %1;" : "=f"(logarithm) : "f"(x));
+    return logarithm;
+}
+
+// Below this size, 1 - exp(-2x) would cancel. A polynomial, fitted for relative error, takes its place.
+constexpr float SMALL_FOR_TANH = 0.6f;
+TILE_FN float small_tanh(float x) {
+    float s = x * x;
+    float series = fmaf(fmaf(fmaf(0.0156124718f, s, -0.0522117093f), s, 0.133131146f), s, -0.333325982f);
+    return __fmul_rn(x, fmaf(series, s, 1.0f));
+}
+TILE_FN float tanh(float x) {
+    float decay = exp2(fabsf(x) * -2.88539008f), share = reciprocal(1.0f + decay);
+    float far = copysignf(fmaf(-decay, share, share), x);
+    return fabsf(x) < SMALL_FOR_TANH ? small_tanh(x) : far;
+}
 
 } // namespace scalar
 
@@ -209,13 +227,14 @@ TILE_FUNCTION(exp2, (float x), scalar::exp2(x))
 TILE_FUNCTION(expm1, (float x), expm1f(x))
 TILE_FUNCTION(log, (float x), logf(x))
 TILE_FUNCTION(log2, (float x), log2f(x))
+TILE_FUNCTION(quick_log2, (float x), scalar::quick_log2(x))
 TILE_FUNCTION(log1p, (float x), log1pf(x))
 TILE_FUNCTION(pow, (float x, float y), powf(x, y))
 TILE_FUNCTION(sqrt, (float x), scalar::sqrt(x))
 TILE_FUNCTION(rsqrt, (float x), rsqrtf(x))
 TILE_FUNCTION(sin, (float x), sinf(x))
 TILE_FUNCTION(cos, (float x), cosf(x))
-TILE_FUNCTION(tanh, (float x), tanhf(x))
+TILE_FUNCTION(tanh, (float x), scalar::tanh(x))
 TILE_FUNCTION(erf, (float x), erff(x))
 TILE_FUNCTION(floor, (float x), floorf(x))
 TILE_FUNCTION(ceil, (float x), ceilf(x))
@@ -231,6 +250,15 @@ TILE_FUNCTION(isnan, (float x), x != x)
 // 1 / x is common, and one instruction.
 template <int ROWS, int COLS> TILE_FN auto operator/(float a, const Tile<float, ROWS, COLS> &tile) {
     return each([=](float x) { return a == 1.0f ? scalar::reciprocal(x) : scalar::divide(a, x); }, tile);
+}
+
+// The same bits as tanh. A thread whose elements are all small skips the exponentials.
+template <int ROWS, int COLS> TILE_FN auto tanh_of_small(const Tile<float, ROWS, COLS> &tile) {
+    float greatest = 0;
+    for_held<ROWS, COLS>([&](int r, int c) { greatest = fmaxf(greatest, fabsf(tile.held[r][c])); });
+    if (greatest < scalar::SMALL_FOR_TANH)
+        return each([](float x) { return scalar::small_tanh(x); }, tile);
+    return tanh(tile);
 }
 
 template <class To, class X> TILE_FN auto cast(const X &operand) {

@@ -55,6 +55,9 @@ TILE_FN auto make_view(T *data, Index rows, Index cols, Index row_stride, Index 
 template <class V> struct InRuns : V { static constexpr bool IN_RUNS = true; };
 template <class V> TILE_FN InRuns<V> in_runs(V view) { return {view}; }
 
+// See last_use().
+template <class V> struct LastUse : V { static constexpr bool LAST_USE = true; };
+
 template <class T> TILE_FN Matrix<T, Order::rows, true, 0, false> absent_view() { return {}; }
 
 // How much of a tile that begins at `start` lies within an extent.

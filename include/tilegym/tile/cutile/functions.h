@@ -8,6 +8,9 @@ namespace tile {
 
 template <class X> TILE_FN X trunc(X x) { return select(x < 0.0f, ceil(x), floor(x)); }
 
+template <class X> TILE_FN X tanh_of_small(X x) { return tanh(x); }
+template <class X> TILE_FN X quick_log2(X x) { return log2(x); }
+
 // Adding 2^23 leaves no room for a fraction.
 template <class X> TILE_FN X rint(X x) {
     X whole = select(abs(x) < 0x1p23f, abs(x) + 0x1p23f - 0x1p23f, abs(x));

@@ -62,6 +62,7 @@ template <int HALF = 1, class X> TILE_FN X row_scan(X tile, auto combine) {
 TILE_FN auto col_scan(auto tile, auto combine) { return transpose(row_scan(transpose(tile), combine)); }
 
 TILE_FN auto row_cumsum(auto tile) { return ct::partial_sum<1>(tile); }
+TILE_FN auto row_cumsum_from_end(auto tile) { return ct::partial_sum<1, ct::scan_direction::backward>(tile); }
 TILE_FN auto col_cumsum(auto tile) { return ct::partial_sum<0>(tile); }
 
 } // namespace tile

@@ -231,6 +231,8 @@ template <class X> TILE_FN auto log(const X &x) { return host::apply(TG_HOST_LOG
 template <class X> TILE_FN auto sqrt(const X &x) { return host::apply(TG_HOST_SQRT, x); }
 template <class X> TILE_FN auto rsqrt(const X &x) { return host::apply(TG_HOST_RSQRT, x); }
 template <class X> TILE_FN auto tanh(const X &x) { return host::apply(TG_HOST_TANH, x); }
+template <class X> TILE_FN auto tanh_of_small(const X &x) { return tanh(x); }
+template <class X> TILE_FN auto quick_log2(const X &x) { return log(x) * 1.44269504f; }
 template <class X> TILE_FN auto normal_cdf(const X &x) { return host::apply(TG_HOST_NORMAL_CDF, x); }
 
 } // namespace tile

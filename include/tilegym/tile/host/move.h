@@ -45,6 +45,17 @@ Tile<T, ROWS, COLS> col_scan(const Tile<T, ROWS, COLS> &tile, F combine) {
 template <class X> TILE_FN X row_cumsum(const X &tile) {
     return row_scan(tile, [](auto a, auto b) { return host::Add::of(a, b); });
 }
+template <class T, int ROWS, int COLS>
+Tile<T, ROWS, COLS> row_cumsum_from_end(const Tile<T, ROWS, COLS> &tile) {
+    Tile<T, ROWS, COLS> out;
+    out.set_live(ROWS, COLS);
+    for (int row = 0; row < ROWS; ++row) {
+        T so_far = {};
+        for (int col = COLS - 1; col >= 0; --col)
+            out.cells[row * COLS + col] = so_far = T(host::Add::of(so_far, tile.at(row, col)));
+    }
+    return out;
+}
 template <class X> TILE_FN X col_cumsum(const X &tile) {
     return col_scan(tile, [](auto a, auto b) { return host::Add::of(a, b); });
 }
@@ -54,6 +65,8 @@ Tile<T, ROWS, COLS> subtile(const Tile<T, R, C> &tile, Index i, Index j, const c
                             int line = __builtin_LINE()) {
     if (!host::lies_within<ROWS, COLS, R, C>(i, j, file, line))
         i = j = 0;
+    if constexpr (ROWS == R && COLS == C)
+        return tile;
     Tile<T, ROWS, COLS> out;
     host::fill(out, [&](int row, int col) { return tile.at(int(i) * ROWS + row, int(j) * COLS + col); });
     return out;
@@ -62,6 +75,8 @@ Tile<T, ROWS, COLS> subtile(const Tile<T, R, C> &tile, Index i, Index j, const c
 template <class T, int R, int C, int ROWS, int COLS>
 Tile<T, R, C> with_subtile(const Tile<T, R, C> &tile, Index i, Index j, const Tile<T, ROWS, COLS> &piece,
                            const char *file = __builtin_FILE(), int line = __builtin_LINE()) {
+    if constexpr (ROWS == R && COLS == C)
+        return host::lies_within<ROWS, COLS, R, C>(i, j, file, line) ? piece : tile;
     Tile<T, R, C> out;
     host::fill(out, [&](int row, int col) { return tile.at(row, col); });
     if (host::lies_within<ROWS, COLS, R, C>(i, j, file, line))
