@@ -53,6 +53,20 @@ static tg_launch cuda_launch(const tg_kernel *kernel, const tg_target *target, i
                        .rows_fit = fits};
 }
 
+/* A kernel that holds many rows takes all the registers that it may. So it gets a limit, and no warp that
+ * would hold only padding. */
+static void spare_registers(tg_launch *launch, int64_t cols) {
+    enum { WARP = 32 };
+    if (!launch->rows_fit || launch->run == 1 || launch->cluster > 1 ||
+        launch->tile[0] * launch->threads_per_row > launch->threads)
+        return;
+    if (launch->tile[0] == 1) {
+        launch->threads = launch->threads_per_row = (int)tg_ceil_div(cols, WARP * HELD) * WARP;
+        launch->tile[1] = launch->threads * HELD;
+    }
+    launch->blocks_per_sm = MOST_THREADS / launch->threads;
+}
+
 static tg_status plan_rows(tg_planner *planner, const tg_kernel *kernel, int held_rows, const tg_arg *args) {
     tgi_tiling tiling;
     tg_status status = tgi_tiling_start(&tiling, kernel, args, 1);
@@ -61,6 +75,7 @@ static tg_status plan_rows(tg_planner *planner, const tg_kernel *kernel, int hel
     tg_stack_rows(tiling.args);
     tg_tensor *first = tiling.views[0], *wide[TG_MAX_ARGS];
     int wide_count = tgi_wide_views(&tiling, wide);
+    bool holds_many = held_rows > 2;
     if (held_rows == COUNT_VIEWS)
         held_rows = tg_max(1, wide_count - 1);
     int run = tg_row_run_length(tiling.args);
@@ -75,6 +90,8 @@ static tg_status plan_rows(tg_planner *planner, const tg_kernel *kernel, int hel
          * block. */
         bool crowded = wide_count > 3 && launch.tile[1] / launch.cluster / launch.threads > HELD;
         launch.blocks_per_sm = crowded ? MOST_THREADS / launch.threads : tgi_blocks_per_sm(wide, wide_count);
+        if (holds_many && !launch.blocks_per_sm)
+            spare_registers(&launch, tg_cols(first));
     }
     launch.blocks = tg_ceil_div(first->shape[first->rank - 2], launch.tile[0]);
     launch.slices = tg_slice_count(first);

@@ -37,10 +37,17 @@ template <class X> TILE_FN X activate(Const kind, const X &x) {
     return x;
 }
 
-// sigmoid(x) * (1 - sigmoid(x)), in a form that does not cancel.
-template <class X> TILE_FN X sigmoid_slope(const X &x) {
-    X small = exp(-abs(x)), sum = 1.0f + small;
-    return small / (sum * sum);
+// sigmoid(x), and its slope sigmoid(x) * (1 - sigmoid(x)) in a form that does not cancel.
+template <class X> struct Sigmoid { X value, slope; };
+template <class X> TILE_FN Sigmoid<X> sigmoid_with_slope(const X &x) {
+    X decay = exp(-abs(x)), greater = 1.0f / (1.0f + decay), lesser = decay * greater;
+    return {select(x < 0.0f, lesser, greater), lesser * greater};
+}
+
+// On cuda, tanh(x) takes the same exponential and reciprocal, which are then found once.
+template <class X> TILE_FN X tanh_slope(const X &x) {
+    X decay = exp2(abs(x) * (-2 * LOG2_E)), share = 1.0f / (1.0f + decay);
+    return decay * share * share * 4.0f;
 }
 
 // `grad` times the function's slope at x.
@@ -52,12 +59,15 @@ template <class X> TILE_FN X activate_backward(int kind, const X &grad, const X 
     if (kind == TGI_GELU_TANH) {
         // The slope is 0 or 1 long before 100, and an infinite square would make it NaN.
         X square = min(x * x, 1e4f), inner = x * (GELU_SLOPE + GELU_CUBIC * square);
-        return grad * (sigmoid(inner) + x * sigmoid_slope(inner) * (GELU_SLOPE + 3 * GELU_CUBIC * square));
+        auto cdf = sigmoid_with_slope(inner);
+        return grad * (cdf.value + x * cdf.slope * (GELU_SLOPE + 3 * GELU_CUBIC * square));
     }
-    if (kind == TGI_SILU)
-        return grad * (sigmoid(x) + x * sigmoid_slope(x));
+    if (kind == TGI_SILU) {
+        auto gate = sigmoid_with_slope(x);
+        return grad * (gate.value + x * gate.slope);
+    }
     if (kind == TGI_TANH)
-        return grad * (4.0f * sigmoid_slope(x + x));
+        return grad * tanh_slope(x);
     if (kind == TGI_SQUARED_RELU)
         return select(x <= 0.0f, 0.0f, grad * x * 2.0f);
     return grad;

@@ -4,7 +4,7 @@
 
 #include <float.h>
 #include <math.h>
-#include <tilegym/op.h>
+#include <tilegym/tiling.h>
 
 /* Sizes round each tiling's edges. An op adds its own keys, as in TGI_ROW_CASES("weight=1"). */
 #define TGI_ELEMENTWISE_CASES(keys) "shape=1,7,4104 " keys, "shape=3x5,33x264,2x3x5x8 " keys
@@ -24,6 +24,20 @@
 /* For tg_plan_rows_holding: a tile of an f32 weight or bias takes as many registers as a row does. */
 static inline int tgi_held_rows_with(const tg_tensor *weight, const tg_tensor *bias) {
     return (weight && weight->dtype == TG_F32) || (bias && bias->dtype == TG_F32) ? 2 : 1;
+}
+
+/* Whether a GPU can move the rows of this view, of rank 2 or more, 16 bytes at a time. */
+static inline bool tgi_has_aligned_rows(const tg_tensor *view) {
+    tg_layout layout = tg_layout_of(view, false);
+    return layout.order == TG_ORDER_ROWS && layout.aligned;
+}
+/* The same of all the views that are as wide as the first. */
+static inline bool tgi_have_aligned_rows(const tg_arg *args) {
+    for (const tg_arg *arg = args; arg->kind != TG_ARG_END; arg++)
+        if (arg->kind == TG_ARG_VIEW && !arg->absent && tg_cols(&arg->tensor) == tg_cols(&args->tensor) &&
+            !tgi_has_aligned_rows(&arg->tensor))
+            return false;
+    return true;
 }
 
 /* The tolerance of an op that only moves values. */

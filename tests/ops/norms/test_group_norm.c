@@ -16,3 +16,13 @@ Test(group_norm, groups_of_any_size_and_offset) {
         .out = {TG_VALUES(-1.3416408, -0.4472136, 0.4472136, 1.3416408)}, .tolerance = 1e-6);
     TG_EXPECT("group_norm dtype=f32 B=1 C=3 S=7 groups=1", .in = {TG_VALUES(3e38)}, .out = {TG_VALUES(0)});
 }
+
+/* The first sums, about that element, would keep only three digits of the variance. */
+Test(group_norm, the_first_element_may_lie_far_out) {
+    enum { SIZE = 10001 };
+    static double x[SIZE] = {1000.3}, y[SIZE] = {100};
+    for (int n = 1; n < SIZE; n++)
+        y[n] = -0.01;
+    TG_EXPECT("group_norm dtype=f32 B=1 C=1 S=10001 groups=1 eps=0", .in = {{x, SIZE}}, .out = {{y, SIZE}},
+              .tolerance = 2e-4);
+}

@@ -1,4 +1,5 @@
 #include "common/column_sums.h"
+#include "common/costly_tiles.h"
 #include "common/family.h"
 
 static void reference(const tg_problem *p) {
@@ -71,9 +72,9 @@ TG_TILE_KERNEL(dynamic_tanh_backward);
 TG_TILE_KERNEL(sum_rows);
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
-    return tg_plan_tiles(planner, &dynamic_tanh_kernel,
-                         TG_ARGS(tg_arg_view(p->in[0]), tg_arg_view(p->in[1]), tg_arg_view(p->in[2]),
-                                 tg_arg_view(p->in[3]), tg_arg_view(p->out[0])));
+    return tgi_plan_costly_tiles(planner, &dynamic_tanh_kernel, 4, 1,
+                                 TG_ARGS(tg_arg_view(p->in[0]), tg_arg_view(p->in[1]), tg_arg_view(p->in[2]),
+                                         tg_arg_view(p->in[3]), tg_arg_view(p->out[0])));
 }
 
 enum { THREADS = 64, BLOCKS_PER_SM = 8, HOST_BLOCKS = 64 };
@@ -83,7 +84,7 @@ static tg_launch backward_launch(const tg_planner *planner, int run) {
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST)
         return tg_host_launch(&dynamic_tanh_backward_kernel);
     return (tg_launch){.kernel = &dynamic_tanh_backward_kernel,
-                       .tile = {4, THREADS * (run == 1 ? 4 : run)},
+                       .tile = {run > 4 ? 2 : 4, THREADS * (run == 1 ? 4 : run)},
                        .map = TG_MAP_ROWS,
                        .threads = THREADS,
                        .run = run,

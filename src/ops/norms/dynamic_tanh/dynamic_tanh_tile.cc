@@ -19,21 +19,23 @@ TILE_FN void dynamic_tanh_backward(View grad, View in, View alphas, View weight,
                                    View weight_shares, View bias_shares, Index slices) {
     auto [part, j] = place<1, 1>(alpha_shares);
     float alpha = element(alphas, 0, 0);
-    auto gain = load<1, COLS>(weight, 0, j);
+    auto gain = load<1, COLS>(weight, 0, j) * alpha;
     auto of_alpha = zeros<1, COLS>(), of_weight = zeros<1, COLS>(), of_bias = zeros<1, COLS>();
     Index down = tiles<ROWS>(in.rows);
     for (Index turn = part; turn < slices * down; turn += alpha_shares.rows) {
         Index s = turn < down ? 0 : turn / down, i = turn - s * down;
         auto g = load<ROWS, COLS>(slice(grad, s), i, j), x = load<ROWS, COLS>(slice(in, s), i, j);
-        auto inner = activate_backward(TGI_TANH, g, x * alpha) * gain;
+        prefetch<ROWS, COLS>(slice(grad, s), i + alpha_shares.rows, j);
+        prefetch<ROWS, COLS>(slice(in, s), i + alpha_shares.rows, j);
+        auto inner = g * tanh_slope(x * alpha);
         of_alpha += col_sum(inner * x);
         if (weight_shares)
             of_weight += col_sum(g * tanh(x * alpha));
         if (bias_shares)
             of_bias += col_sum(g);
-        store(slice(dx, s), i, j, inner * alpha);
+        store(slice(dx, s), i, j, inner * gain);
     }
-    store(alpha_shares, part, j, row_sum(of_alpha));
+    store(alpha_shares, part, j, row_sum(of_alpha * load<1, COLS>(weight, 0, j)));
     if (weight_shares)
         store(weight_shares, part, j, of_weight);
     if (bias_shares)

@@ -100,7 +100,7 @@ static tg_tolerance backward_error(const tg_problem *p, int output) {
     { "groups", TG_ATTR_INT, .min = 1, .max = 0x1p30, .required = true, .doc = "It divides C." }
 #define CASES(keys)                                                                                          \
     TG_LINES("B=2 C=6 S=72 groups=2" keys, "dtype=bf16 B=1 C=10 S=1,2051 groups=1" keys,                     \
-             "dtype=f32 B=3 C=70 S=5 groups=1,70")
+             "dtype=f32 B=3 C=70 S=5 groups=1,70", "dtype=bf16 B=1 C=40 S=1032 groups=1" keys)
 
 TG_OP(group_norm,
       .doc =

@@ -1,18 +1,9 @@
 // Each block takes one group, which is a slice: its rows are channels. It passes over them twice, and the
 // second time they mostly come from the L2.
 #include "norms/common/rescaling_tile.h"
+#include <tilegym/tile/loops/row_parts.h>
 
 TILE_FN float sum_of(const auto &column) { return item(col_sum(column)); }
-
-// The mean of the first tile, about which the squares cancel only a little. It is found from the maximum, so
-// that it is exact for a constant group, and by halves, which cannot overflow.
-template <int ROWS, int COLS> TILE_FN float pivot_of(auto x) {
-    float count = float((x.rows < ROWS ? x.rows : ROWS) * (x.cols < COLS ? x.cols : COLS));
-    auto halves = load<ROWS, COLS>(x, 0, 0, -inf) * 0.5f;
-    float top = item(col_max(row_max(halves)));
-    float pivot = 2 * (top + sum_of(row_sum(select(halves == -inf, 0.0f, (halves - top) / count))));
-    return abs(pivot) < inf ? pivot : 0.0f;
-}
 
 // Of (x - pivot) * unit.
 struct Moments {
@@ -23,10 +14,11 @@ template <int ROWS, int COLS> TILE_FN Moments moments_of(auto x, float pivot, fl
     for (Index i = 0; i < tiles<ROWS>(x.rows); ++i) {
         for (Index j = 0; j < tiles<COLS>(x.cols); ++j) {
             auto part = load<ROWS, COLS>(x, i, j, pivot) * unit - pivot * unit;
-            sums += row_sum(part);
-            squares += row_sum(part * part);
+            sums += part_sum(part);
+            squares += part_sum(part * part);
         }
     }
+    join_sums(sums, squares);
     float count = float(x.rows * x.cols), mean = sum_of(sums) / count;
     float variance = sum_of(squares) / count - mean * mean;
     return {mean, variance < 0 ? variance * 0 : variance};
@@ -34,13 +26,26 @@ template <int ROWS, int COLS> TILE_FN Moments moments_of(auto x, float pivot, fl
 
 template <int ROWS, int COLS>
 TILE_FN void group_norm(View x, View weight, View bias, View y, View mean, View rstd, float eps) {
-    float pivot = pivot_of<ROWS, COLS>(x);
-    auto moments = moments_of<ROWS, COLS>(x, pivot, 1.0f);
-    // Values about a larger pivot than this cannot differ so little that the squares are lost.
-    float spread = moments.variance + eps + (abs(pivot) < 0x1p-30f ? 0.0f : 1.0f);
-    float unit = item(unit_for<1>(full<1, 1>(spread)));
-    if (unit != 1.0f)
+    // The sums are about a pivot, so that the squares cancel only a little, and a constant group is exact.
+    // The first element nearly always serves. If it lies far out, they are taken again about the mean.
+    float pivot = item(load<1, 1>(x, 0, 0)), unit = 1;
+    pivot = abs(pivot) < inf ? pivot : 0.0f;
+    Moments moments = {0, 0};
+    for (bool has_unit = false, has_pivot = false;;) {
         moments = moments_of<ROWS, COLS>(x, pivot, unit);
+        if (!has_unit) {
+            // Values about a larger pivot than this cannot differ so little that the squares are lost.
+            float spread = moments.variance + eps + (abs(pivot) < 0x1p-30f ? 0.0f : 1.0f);
+            unit = item(unit_for<1>(full<1, 1>(spread)));
+            has_unit = true;
+            if (unit != 1.0f)
+                continue;
+        }
+        if (has_pivot || !(moments.mean * moments.mean > 16 * moments.variance))
+            break;
+        pivot = (pivot * unit + moments.mean) / unit;
+        has_pivot = true;
+    }
     float rstd_unit = moments.variance == 0 ? 1.0f : unit; // a constant group has only eps, which must stay
     float scale = rsqrt(moments.variance + rstd_unit * eps * rstd_unit);
     if (mean)
@@ -53,8 +58,10 @@ TILE_FN void group_norm(View x, View weight, View bias, View y, View mean, View 
             gain = gain * load<ROWS, 1>(weight, i, 0);
         if (bias)
             offset = load<ROWS, 1>(bias, i, 0);
-        for (Index j = 0; j < tiles<COLS>(x.cols); ++j)
-            store(y, i, j, (load<ROWS, COLS>(x, i, j) * unit - pivot * unit - moments.mean) * gain + offset);
+        for (Index j = 0; j < tiles<COLS>(x.cols); ++j) {
+            auto part = load<ROWS, COLS>(last_use(x), i, j) * unit - pivot * unit;
+            store(last_use(y), i, j, (part - moments.mean) * gain + offset);
+        }
     }
 }
 TILE_EXPORT(group_norm, 4, 256);
@@ -72,16 +79,17 @@ TILE_FN void group_norm_backward(View grad, View x, View means, View rstds, View
                                  View weight_shares, View bias_shares) {
     float mean = element(means, 0, 0), rstd = element(rstds, 0, 0);
     auto along = zeros<ROWS, 1>(), level = zeros<ROWS, 1>();
-    auto normal = [=](Index i, Index j) { // by halves, since x - mean may overflow
-        return (load<ROWS, COLS>(x, i, j, mean) * 0.5f - mean * 0.5f) * (2 * rstd);
+    auto normal = [=](const auto &values) { // by halves, since x - mean may overflow
+        return (values * 0.5f - mean * 0.5f) * (2 * rstd);
     };
     for (Index i = 0; i < tiles<ROWS>(x.rows); ++i) {
         auto products = zeros<ROWS, 1>(), sums = zeros<ROWS, 1>();
         for (Index j = 0; j < tiles<COLS>(x.cols); ++j) {
             auto g = load<ROWS, COLS>(grad, i, j);
-            products += row_sum(g * normal(i, j));
-            sums += row_sum(g);
+            products += part_sum(g * normal(load<ROWS, COLS>(x, i, j, mean)));
+            sums += part_sum(g);
         }
+        join_sums(products, sums);
         if (weight_shares)
             store(weight_shares, i, 0, products);
         if (bias_shares)
@@ -93,9 +101,11 @@ TILE_FN void group_norm_backward(View grad, View x, View means, View rstds, View
           mean_level = sum_of(level) / count;
     for (Index i = 0; i < tiles<ROWS>(x.rows); ++i) {
         auto gain = channel_gains<ROWS>(weight, i);
-        for (Index j = 0; j < tiles<COLS>(x.cols); ++j)
-            store(dx, i, j,
-                  (load<ROWS, COLS>(grad, i, j) * gain - mean_level - normal(i, j) * mean_along) * rstd);
+        for (Index j = 0; j < tiles<COLS>(x.cols); ++j) {
+            auto g = load<ROWS, COLS>(last_use(grad), i, j);
+            store(last_use(dx), i, j,
+                  (g * gain - mean_level - normal(load<ROWS, COLS>(last_use(x), i, j)) * mean_along) * rstd);
+        }
     }
 }
 TILE_EXPORT(group_norm_backward, 4, 256);

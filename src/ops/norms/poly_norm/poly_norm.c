@@ -126,11 +126,12 @@ static tg_status add_shares(tg_planner *planner, const tg_tensor *shares, int fi
 static tg_status plan_backward(tg_planner *planner, const tg_problem *p) {
     const tg_tensor *x = p->in[1], *dweight = p->out[1], *dbias = p->out[2];
     tg_tensor shares = tg_scratch(planner, TG_F32, 2, (int64_t[]){POWERS + 1, tg_cols(x) ? tg_rows(x) : 0});
-    /* Holding a longer row takes blocks of 512 threads, which have too few registers for this kernel. */
+    /* It holds grad, x and a power of x. Holding a longer row takes blocks of 512 threads, which
+     * have too few registers for this kernel. */
     int64_t longest_held = tg_planner_target(planner)->arch >= 90 ? 65536 : 8192;
     if (tg_cols(x) > 0)
         TG_TRY(
-            tg_plan_rows_holding(planner, &poly_norm_backward_kernel, tg_cols(x) <= longest_held ? 2 : 0,
+            tg_plan_rows_holding(planner, &poly_norm_backward_kernel, tg_cols(x) <= longest_held ? 3 : 0,
                                  TG_ARGS(tg_arg_view(p->in[0]), tg_arg_view(x), tg_arg_view(p->in[2]),
                                          tg_arg_view(p->out[0]), shares_of(&shares, 0, x, dweight),
                                          shares_of(&shares, 1, x, dweight), shares_of(&shares, 2, x, dweight),
