@@ -103,11 +103,14 @@ static int64_t heads_per_block(const tg_planner *planner, const tg_tensor *x) {
 }
 
 /* A tile's rows are positions or heads, whichever lie closer together in memory. */
+static bool has_rows_of_heads(const tg_tensor *y) {
+    return y->shape[2] < 16 || (y->shape[1] > 1 && llabs(y->stride[1]) < llabs(y->stride[2]));
+}
+
 static tg_status plan_rotation(tg_planner *planner, const tg_problem *p, const tg_tensor *x,
                                const tg_tensor *y) {
     int64_t heads = x->shape[1], half = tg_dim(p, "R") / 2;
-    bool rows_are_heads = x->shape[2] < 16 || (heads > 1 && llabs(y->stride[1]) < llabs(y->stride[2]));
-    bool backward = tgi_is_rope_backward(p);
+    bool rows_are_heads = has_rows_of_heads(y), backward = tgi_is_rope_backward(p);
     tg_tensor operands[OPERANDS] = {*x, *y, for_each_head(p->in[2], heads), for_each_head(p->in[3], heads)};
     int64_t group = rows_are_heads || heads == 0 ? 1 : heads_per_block(planner, x);
     tg_arg args[HALVES + 4] = {
@@ -131,13 +134,15 @@ static tg_status plan_rotation(tg_planner *planner, const tg_problem *p, const t
     return tg_element_count(x) > 0 ? tg_record(planner, &launch, args) : TG_OK;
 }
 
-/* Large plain calls take a launch each for q and k, whose tiles follow their memory. */
+/* A large plain call that does not go by token takes a launch each for q and k. */
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
     int64_t turned = tgi_turned_columns(p), rest = tg_dim(p, "D") - turned;
-    bool together = tgi_is_interleaved(p) || p->in[4] ||
+    bool is_plain = !tgi_is_interleaved(p) && !p->in[4];
+    bool by_token = (!is_plain || has_rows_of_heads(p->out[0])) && tgi_suits_rope_by_token(planner, p);
+    bool together = by_token || !is_plain ||
                     tg_element_count(p->in[0]) + tg_element_count(p->in[1]) <= LAUNCH_BOUND_ELEMENTS;
     if (together)
-        TG_TRY(tgi_plan_rope_together(planner, p));
+        TG_TRY(by_token ? tgi_plan_rope_by_token(planner, p) : tgi_plan_rope_together(planner, p));
     for (int i = 0; i < 2; i++) {
         tg_tensor from = tg_narrow(p->in[i], -1, turned, rest), to = tg_narrow(p->out[i], -1, turned, rest);
         if (!together)
@@ -190,6 +195,7 @@ static void fill_sections(const tg_problem *p, const tg_tensor *sections, uint64
                                "dtype=bf16 B=2 Hq=12 Hkv=9 S=3001 D=16 R=16",                                \
                                "dtype=bf16 B=113 Hq=35 Hkv=32 S=1 D=144 R=144",                              \
                                "dtype=bf16 B=1 Hq=5 Hkv=3 S=19 D=144 R=72,5 interleaved=1",                  \
+                               "dtype=bf16 B=1 Hq=9 Hkv=3 S=2400 D=8 R=4 interleaved=1",                     \
                                "B=1 Hq=2 Hkv=1 S=3 D=128 R=128 cos.dtype=f32 sin.dtype=f32"),                \
              .large_cases = TG_LINES("dtype=bf16 B=5 Hq=32 Hkv=1 S=104860 D=128 R=128"), __VA_ARGS__)
 
@@ -197,6 +203,7 @@ static void fill_sections(const tg_problem *p, const tg_tensor *sections, uint64
     ROTATION(name, q, k, q_out, k_out, .doc = (description),                                                 \
              .inputs = {HEADS(q, k), ANGLES("[M, B, S, R]", q), SECTIONS},                                   \
              .cases = TG_LINES("B=2 Hq=3 Hkv=1 S=9 D=32 R=32 M=3",                                           \
+                               "dtype=bf16 B=2 Hq=9 Hkv=3 S=1200 D=16 R=16 M=3",                             \
                                "dtype=f32 B=3 Hq=2 Hkv=1 S=2 D=15 R=6 M=2 interleaved=0,1"),                 \
              __VA_ARGS__)
 

@@ -18,4 +18,8 @@ static inline int64_t tgi_turned_columns(const tg_problem *p) {
 
 tg_status tgi_plan_rope_together(tg_planner *planner, const tg_problem *p);
 
+/* The quicker way for many tokens of many heads. It leaves out tgi_rope_factor. */
+bool tgi_suits_rope_by_token(const tg_planner *planner, const tg_problem *p);
+tg_status tgi_plan_rope_by_token(tg_planner *planner, const tg_problem *p);
+
 #endif
