@@ -1,29 +1,56 @@
 #include "scans/causal_conv1d/spans.h"
 
 #include "common/column_sums.h"
+#include "common/family.h"
 
 TG_TILE_KERNEL(causal_conv1d);
 TG_TILE_KERNEL(causal_conv1d_backward);
 
-enum { THREADS = 128, CHANNELS_PER_THREAD = 4, FORWARD_SPAN = 32, BACKWARD_SPAN = 64 };
+enum { THREADS = 128, MOST_THREADS = 512, CHANNELS_PER_THREAD = 4 };
+enum { SHORT_STEP = 4, LONG_STEP = 8, FORWARD_SPAN = 32, BACKWARD_SPAN = 64 }; /* in tokens */
 
-/* All threads stand side by side. An empty sequence has a block too, which passes its state on. */
-static tg_launch launch_of(const tg_planner *planner, const tg_kernel *kernel, int span, tg_tensor x,
+/* All threads stand side by side, and take `step` tokens at a time. */
+static tg_launch launch_of(const tg_planner *planner, const tg_kernel *kernel, int step, tg_tensor x,
                            tg_tensor y) {
+    if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST)
+        return tg_host_launch(kernel);
+    int run = tg_min(CHANNELS_PER_THREAD, tg_run_length((tg_tensor *[]){&x, &y}, 2));
+    if (x.shape[1] < SHORT_STEP)
+        step = 1;
+    else if (run == 1) /* each element has an address, which takes registers */
+        step = SHORT_STEP;
     tg_launch launch = {.kernel = kernel,
-                        .tile = {span, THREADS * CHANNELS_PER_THREAD},
+                        .tile = {step, THREADS * CHANNELS_PER_THREAD},
                         .map = TG_MAP_ROWS,
                         .threads = THREADS,
-                        .run = tg_min(CHANNELS_PER_THREAD, tg_run_length((tg_tensor *[]){&x, &y}, 2))};
-    if (tg_planner_toolchain(planner) ==
-        TG_TOOLCHAIN_TILE_IR) /* tileiras 13.5 crashes on wider ones for sm_80 */
-        launch.tile[1] = THREADS;
-    if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST)
-        launch = tg_host_launch(kernel);
-    int64_t spans = x.shape[1] > 0 ? tg_ceil_div(x.shape[1], launch.tile[0]) : 1;
-    launch.slices = x.shape[0];
-    launch.blocks = launch.slices > 0 ? spans * tg_ceil_div(x.shape[2], launch.tile[1]) : 0;
+                        .run = run};
+    if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_TILE_IR) {
+        launch.tile[0] = 1;
+        launch.tile[1] = THREADS; /* tileiras 13.5 crashes on wider ones for sm_80 */
+    }
     return launch;
+}
+
+/* An empty sequence has a block too, which passes its state on. */
+static void count_blocks(tg_launch *launch, const tg_tensor *x, int span) {
+    int64_t spans = x->shape[1] > 0 ? tg_ceil_div(x->shape[1], span) : 1;
+    launch->slices = x->shape[0];
+    launch->blocks = launch->slices > 0 ? spans * tg_ceil_div(x->shape[2], launch->tile[1]) : 0;
+}
+
+/* A large backward takes longer spans, which have fewer shares, and wider blocks, which read longer pieces of
+ * memory. Returns the span. */
+static int enlarge_backward(const tg_planner *planner, tg_launch *launch, const tg_tensor *x) {
+    enum { LONG_SPAN = 2 * BACKWARD_SPAN, LEAST_WAVES = 3 };
+    int64_t wave =
+        (int64_t)tg_planner_target(planner)->sm_count * MOST_THREADS * CHANNELS_PER_THREAD * LONG_SPAN;
+    bool is_large = tg_element_count(x) >= LEAST_WAVES * wave;
+    while (is_large && launch->threads < MOST_THREADS && x->shape[2] % (2 * launch->tile[1]) == 0) {
+        launch->threads *= 2;
+        launch->tile[1] *= 2;
+    }
+    launch->blocks_per_sm = MOST_THREADS / launch->threads;
+    return is_large ? LONG_SPAN : BACKWARD_SPAN;
 }
 
 #define SETTINGS(p) tg_arg_const((int32_t)tg_dim(p, "W")), tg_arg_const(tgi_conv_activation(p))
@@ -31,11 +58,12 @@ static tg_launch launch_of(const tg_planner *planner, const tg_kernel *kernel, i
 tg_status tgi_plan_causal_conv1d(tg_planner *planner, const tg_problem *p) {
     const tg_tensor *x = p->in[TGI_CONV_X];
     tg_tensor taps = tg_swap_axes(p->in[TGI_CONV_WEIGHT], 0, 1);
-    tg_launch launch = launch_of(planner, &causal_conv1d_kernel, FORWARD_SPAN, *x, *p->out[0]);
+    tg_launch launch = launch_of(planner, &causal_conv1d_kernel, LONG_STEP, *x, *p->out[0]);
+    count_blocks(&launch, x, FORWARD_SPAN);
     return tg_record(planner, &launch,
                      TG_ARGS(tg_arg_view(x), tg_arg_view(&taps), tg_arg_view(p->in[TGI_CONV_BIAS]),
                              tg_arg_view(p->in[TGI_CONV_STATE]), tg_arg_view(p->out[0]),
-                             tg_arg_view(p->out[1]), SETTINGS(p)));
+                             tg_arg_view(p->out[1]), SETTINGS(p), tg_arg_int(FORWARD_SPAN)));
 }
 
 /* Adds up shares[B, spans * count, C], in which each span has `count` rows, into sums[count, C]. */
@@ -55,8 +83,12 @@ static tg_status add_shares(tg_planner *planner, const tg_tensor *shares, tg_ten
 tg_status tgi_plan_causal_conv1d_backward(tg_planner *planner, const tg_problem *p) {
     const tg_tensor *const *in = p->in + 1, *x = in[TGI_CONV_X], *dweight = p->out[1], *dbias = p->out[2];
     tg_tensor taps = tg_swap_axes(in[TGI_CONV_WEIGHT], 0, 1), of_taps = {0}, of_bias = {0};
-    tg_launch launch = launch_of(planner, &causal_conv1d_backward_kernel, BACKWARD_SPAN, *x, *p->out[0]);
-    int64_t spans = tg_ceil_div(x->shape[1], launch.tile[0]);
+    tg_launch launch = launch_of(planner, &causal_conv1d_backward_kernel, SHORT_STEP, *x, *p->out[0]);
+    bool is_usual = tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC && tgi_has_aligned_rows(x) &&
+                    tgi_has_aligned_rows(p->in[0]) && tgi_has_aligned_rows(p->out[0]);
+    int span = is_usual ? enlarge_backward(planner, &launch, x) : BACKWARD_SPAN;
+    count_blocks(&launch, x, span);
+    int64_t spans = tg_ceil_div(x->shape[1], span);
     if (dweight)
         of_taps =
             tg_scratch(planner, TG_F32, 3, (int64_t[]){x->shape[0], spans * taps.shape[0], x->shape[2]});
@@ -66,7 +98,7 @@ tg_status tgi_plan_causal_conv1d_backward(tg_planner *planner, const tg_problem 
                      TG_ARGS(tg_arg_view(x), tg_arg_view(&taps), tg_arg_view(in[TGI_CONV_BIAS]),
                              tg_arg_view(in[TGI_CONV_STATE]), tg_arg_view(p->in[0]), tg_arg_view(p->out[0]),
                              tg_arg_view(dweight ? &of_taps : NULL), tg_arg_view(dbias ? &of_bias : NULL),
-                             SETTINGS(p))));
+                             SETTINGS(p), tg_arg_int(span))));
     if (dweight)
         TG_TRY(add_shares(planner, &of_taps, tg_swap_axes(dweight, 0, 1)));
     if (!dbias)

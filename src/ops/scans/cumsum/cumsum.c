@@ -2,9 +2,13 @@
 #include "common/family.h"
 #include "rows/common/costly_rows.h"
 
-static tg_tensor in_order_of_summing(const tg_problem *p, const tg_tensor *tensor) {
+static bool sums_from_end(const tg_problem *p) {
     bool is_backward = p->op->backward == NULL;
-    if (tg_attr_int(p, "reverse") == is_backward || tg_element_count(tensor) == 0)
+    return tg_attr_int(p, "reverse") != is_backward;
+}
+
+static tg_tensor in_order_of_summing(const tg_problem *p, const tg_tensor *tensor) {
+    if (!sums_from_end(p) || tg_element_count(tensor) == 0)
         return *tensor;
     tg_tensor reversed = tg_narrow(tensor, -1, tg_cols(tensor) - 1, 1);
     reversed.shape[tensor->rank - 1] = tg_cols(tensor);
@@ -26,8 +30,8 @@ static void reference(const tg_problem *p) {
 TG_TILE_KERNEL(cumsum);
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
-    tg_tensor x = in_order_of_summing(p, p->in[0]), y = in_order_of_summing(p, p->out[0]);
-    const tg_arg *args = TG_ARGS(tg_arg_view(&x), tg_arg_view(&y));
+    tg_tensor x = *p->in[0], y = *p->out[0];
+    const tg_arg *args = TG_ARGS(tg_arg_view(&x), tg_arg_view(&y), tg_arg_const(sums_from_end(p)));
     bool is_contiguous =
         x.stride[x.rank - 1] == 1 && y.stride[y.rank - 1] == 1; /* or each element has an address */
     return is_contiguous ? tg_plan_rows_holding(planner, &cumsum_kernel, 0, args)
