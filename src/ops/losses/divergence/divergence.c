@@ -1,3 +1,4 @@
+#include "common/costly_tiles.h"
 #include "common/exponentials.h"
 #include "common/family.h"
 #include "losses/common/mask.h"
@@ -137,9 +138,11 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
 
 static tg_status plan_backward(tg_planner *planner, const tg_problem *p) {
     const tg_tensor *const *in = operands_of(p);
-    return tg_plan_tiles(planner, &divergence_backward_kernel,
-                         TG_ARGS(tg_arg_view(in[X]), tg_arg_view(in[TARGET]), tg_arg_column(in[MASK]),
-                                 tg_arg_column(p->in[0]), tg_arg_view(p->out[0]), SETTINGS(p)));
+    const tg_arg *args = TG_ARGS(tg_arg_view(in[X]), tg_arg_view(in[TARGET]), tg_arg_column(in[MASK]),
+                                 tg_arg_column(p->in[0]), tg_arg_view(p->out[0]), SETTINGS(p));
+    return tg_attr_int(p, "kind") == TGI_JENSEN_SHANNON
+               ? tgi_plan_costly_tiles(planner, &divergence_backward_kernel, 1, 4, args)
+               : tg_plan_tiles(planner, &divergence_backward_kernel, args);
 }
 
 TG_TILE_IMPL(divergence, .plan = plan);

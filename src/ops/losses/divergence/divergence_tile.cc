@@ -1,5 +1,6 @@
 #include "losses/common/mask_tile.h"
 #include "losses/divergence/divergences_tile.h"
+#include <tilegym/tile/loops/row_parts.h>
 
 // Each block takes ROWS whole rows, in one pass. The padding is a class that neither side gives a chance.
 template <int ROWS, int COLS>
@@ -11,10 +12,11 @@ TILE_FN void divergence(View x, View target, IndexView mask, View loss, Const lo
     for (Index j = 0; j < steps; ++j) {
         auto q = load<ROWS, COLS>(x, bid(), j, log_x ? -inf : 0.0f);
         auto p = load<ROWS, COLS>(target, bid(), j, log_target ? -inf : 0.0f);
-        total += row_sum(
+        total += part_sum(
             term_of(kind, {target_share, model_share}, chance_of(q, log_x), chance_of(p, log_target), true)
                 .value);
     }
+    join_sums(total);
     store(loss, bid(), 0, select(counts, total, 0.0f));
 }
 TILE_EXPORT(divergence, 8, 128);

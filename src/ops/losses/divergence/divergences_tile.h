@@ -28,6 +28,24 @@ template <class X> TILE_FN X weighted(const X &chance, const X &gap) {
 
 template <class X> struct Term { X value, slope; };
 
+// All is found relative to the greater chance. The mixture then lies between a share and 1, where a quick
+// logarithm is good enough, and no two large logarithms are subtracted after it.
+template <class X>
+TILE_FN Term<X> jensen_shannon(const Shares &shares, const X &log_q, const X &log_p, bool by_log) {
+    constexpr float LN_2 = 0.693147181f, VANISHING = 128; // exp(-VANISHING) is 0
+    X gap = select(log_p == log_q, 0.0f, log_p - log_q), greater = exp(max(log_p, log_q));
+    auto target_leads = gap > 0.0f;
+    X major = select(target_leads, shares.target, shares.model);
+    X minor = select(target_leads, shares.model, shares.target) * exp(-abs(gap));
+    X mixture = major + minor, log_mixture = quick_log2(mixture) * LN_2, distance = min(abs(gap), VANISHING);
+    Term<X> term = {-greater * (mixture * log_mixture + minor * distance), gap};
+    if (by_log)
+        term.slope = -greater * select(target_leads, minor * (distance + log_mixture), major * log_mixture);
+    else
+        term.slope = (max(gap, 0.0f) + log_mixture) * -shares.model;
+    return term;
+}
+
 // The slope is by log q, or else by q.
 template <class X>
 TILE_FN Term<X> term_of(int kind, const Shares &shares, const Chance<X> &q, const Chance<X> &p, bool by_log) {
@@ -41,15 +59,13 @@ TILE_FN Term<X> term_of(int kind, const Shares &shares, const Chance<X> &q, cons
         term.value = weighted(q.value, q.logarithm - p.logarithm);
         term.slope = q.logarithm - p.logarithm + 1.0f;
     } else if (kind == TGI_JENSEN_SHANNON) {
-        X of_p = p.value * shares.target, of_q = q.value * shares.model, log_mixture = log(of_p + of_q);
-        term.value = weighted(of_p, p.logarithm - log_mixture) + weighted(of_q, q.logarithm - log_mixture);
-        term.slope = select(of_p + of_q == 0.0f, 0.0f, (q.logarithm - log_mixture) * shares.model);
+        term = jensen_shannon(shares, q.logarithm, p.logarithm, by_log);
     } else {
         X gap = q.value - p.value;
         term.value = abs(gap) * 0.5f;
         term.slope = select(gap > 0.0f, 0.5f, select(gap < 0.0f, -0.5f, gap));
     }
-    if (by_log && kind != TGI_KL)
+    if (by_log && kind != TGI_KL && kind != TGI_JENSEN_SHANNON)
         term.slope = weighted(q.value, term.slope);
     return term;
 }

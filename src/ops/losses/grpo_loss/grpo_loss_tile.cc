@@ -8,10 +8,11 @@ TILE_FN void grpo_loss(View logits, IndexView tokens, View advantages, View old_
                        float sharpness, float lowest, float highest, float beta) {
     auto counts = counted_rows<ROWS>(mask, bid());
     auto chosen = gather(logits, row_indices<ROWS>(bid()), load<ROWS, 1>(tokens, bid(), 0), nan_value);
-    auto sums = no_exponentials<ROWS>();
+    auto parts = no_exponentials<ROWS>();
     Index steps = !mask || any(counts) ? tiles<COLS>(logits.cols) : 0;
     for (Index j = 0; j < steps; ++j)
-        add_exponentials(sums, scaled(load<ROWS, COLS>(logits, bid(), j, -inf), sharpness));
+        add_exponential_parts(parts, scaled(load<ROWS, COLS>(logits, bid(), j, -inf), sharpness));
+    auto sums = joined_exponentials(parts);
     auto logp = (scaled(chosen, sharpness) - sums.shift) - log(sums.total);
 
     auto advantage = load<ROWS, 1>(advantages, bid(), 0);

@@ -1,5 +1,5 @@
+#include "common/costly_tiles.h"
 #include "common/family.h"
-#include "rows/common/costly_rows.h"
 #include "rows/cross_entropy/terms.h"
 
 #include <stdlib.h>
@@ -169,8 +169,7 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
     const tg_arg *args = TG_ARGS(tg_arg_view(p->in[0]), tg_arg_column(p->in[1]), tg_arg_column(p->out[0]),
                                  tg_arg_column(p->out[1]), tg_arg_attr("ignore_index"),
                                  tg_arg_view(terms.class_weights), weight_sum, TGI_TERM_ARGS(terms));
-    TG_TRY(terms.kinds & TGI_CAPPED ? tgi_plan_costly_rows(planner, &cross_entropy_kernel, args)
-                                    : tg_plan_rows_holding(planner, &cross_entropy_kernel, 0, args));
+    TG_TRY(tg_plan_rows_holding(planner, &cross_entropy_kernel, 0, args));
     return tgi_plan_totals(planner, &terms, p->out[0], p->in[1], p->out[2], p->out[3]);
 }
 
@@ -183,11 +182,13 @@ static tg_status plan_backward(tg_planner *planner, const tg_problem *p) {
                          TG_ARGS(tg_arg_column(&remainder), tg_arg_column(p->in[3]), tg_arg_view(p->in[1]),
                                  tg_arg_const(terms.kinds & (TGI_SCALED | TGI_CAPPED)),
                                  tg_arg_float(terms.scale), tg_arg_float(terms.cap))));
-    return tg_plan_tiles(planner, &cross_entropy_backward_kernel,
-                         TG_ARGS(tg_arg_view(p->in[1]), tg_arg_column(p->in[0]), tg_arg_column(p->in[2]),
+    const tg_arg *args = TG_ARGS(tg_arg_view(p->in[1]), tg_arg_column(p->in[0]), tg_arg_column(p->in[2]),
                                  tg_arg_column(p->in[3]), tg_arg_column(&remainder), tg_arg_view(p->out[0]),
                                  tg_arg_attr("ignore_index"), tg_arg_view(p->in[5]),
-                                 tg_arg_view(terms.class_weights), weight_sum, TGI_TERM_ARGS(terms)));
+                                 tg_arg_view(terms.class_weights), weight_sum, TGI_TERM_ARGS(terms));
+    return terms.kinds & TGI_CAPPED
+               ? tgi_plan_costly_tiles(planner, &cross_entropy_backward_kernel, 1, 8, args)
+               : tg_plan_tiles(planner, &cross_entropy_backward_kernel, args);
 }
 
 TG_TILE_IMPL(cross_entropy, .plan = plan);

@@ -55,15 +55,17 @@ TILE_FN void cross_entropy_backward(View logits, View grad, IndexView targets, V
                                     float z_loss) {
     Terms terms = {kinds, scale, cap, smoothing, z_loss};
     auto [i, j] = place<ROWS, COLS>(logits);
-    auto z = shaped(load<ROWS, COLS>(logits, i, j), terms);
+    auto x = load<ROWS, COLS>(logits, i, j);
     auto target = load<ROWS, 1>(targets, i, 0);
     auto factor = select((target >= 0) & (target < logits.cols), load<ROWS, 1>(grad, i, 0), nan_value);
     if (grad_total)
         factor += element(grad_total, 0, 0);
-    auto lse = load<ROWS, 1>(lses, i, 0);
-    auto slope =
-        loss_slopes<COLS>(exp(z - lse - load<ROWS, 1>(remainder, i, 0)), j, logits.cols, target,
-                          target_weights<ROWS>(class_weights, target), lse, class_weights, weight_sum, terms);
+    auto lse = load<ROWS, 1>(lses, i, 0), rest = load<ROWS, 1>(remainder, i, 0);
+    auto weight = target_weights<ROWS>(class_weights, target);
+    auto z = shaped_in_row(x, terms); // after all the loads, since it branches
+    constexpr float LOG2_E = 1.44269504f;
+    auto slope = loss_slopes<COLS>(exp2((z - lse) * LOG2_E - rest * LOG2_E), j, logits.cols, target, weight,
+                                   lse, class_weights, weight_sum, terms);
     store(dlogits, i, j, select(target == ignore_index, 0.0f, unshaped_slope(slope, z, terms) * factor));
 }
 TILE_EXPORT(cross_entropy_backward, 1, 512);

@@ -18,6 +18,13 @@ template <class X> TILE_FN X shaped(X x, const Terms &terms) {
     return x;
 }
 
+// The same bits, for a pass over a row. Most logits lie far below the cap.
+template <class X> TILE_FN X shaped_in_row(const X &x, const Terms &terms) {
+    if (terms.kinds & TGI_CAPPED)
+        return scaled(tanh_of_small(x * (terms.scale / terms.cap)), terms.cap);
+    return shaped(x, terms);
+}
+
 // From a slope by the shaped logits `z` to one by the logits.
 template <class X> TILE_FN X unshaped_slope(X slope, const X &z, const Terms &terms) {
     if (terms.kinds & TGI_CAPPED)
@@ -42,6 +49,17 @@ TILE_FN float mean_weight(auto weight_sum, Index classes) {
 
 template <int ROWS> struct RowLosses { Tile<float, ROWS, 1> loss, shift, total; };
 
+// Adds tile j to the parts of a row's sums.
+template <int COLS, class X>
+TILE_FN void add_logits(auto &exponentials, auto &excess, const X &z, const X &above_pivot,
+                        auto class_weights, Index j, const Terms &terms) {
+    add_exponential_parts(exponentials, z);
+    if (terms.kinds & TGI_SMOOTHED && class_weights)
+        excess += part_sum(above_pivot * load<1, COLS>(class_weights, 0, j));
+    else if (terms.kinds & TGI_SMOOTHED)
+        excess += part_sum(above_pivot);
+}
+
 // One pass over the sweep `x`, which is padded with -inf. `shaping` is what it and `chosen` have yet to go
 // through. Smoothing sums the logits less the chosen one, so that a large offset cancels early.
 template <int ROWS, int COLS>
@@ -49,19 +67,18 @@ TILE_FN RowLosses<ROWS> row_losses(const auto &x, auto chosen, const auto &weigh
                                    auto weight_sum, const Terms &shaping, const Terms &terms) {
     chosen = shaped(chosen, shaping);
     auto pivot = select(abs(chosen) < inf, chosen, 0.0f), excess = zeros<ROWS, 1>();
-    auto sums = no_exponentials<ROWS>();
+    auto parts = no_exponentials<ROWS>();
     for (Index j = 0; j < x.tiles; ++j) {
-        auto z = shaped(x.at(j), shaping);
-        if (shaping.kinds & TGI_CAPPED)
-            z = select(cols_within<COLS>(x.view, j), z, -inf);
-        add_exponentials(sums, z);
-        if (terms.kinds & TGI_SMOOTHED) {
-            auto above = select(cols_within<COLS>(x.view, j), z - pivot, 0.0f);
-            if (class_weights)
-                above = above * load<1, COLS>(class_weights, 0, j);
-            excess += row_sum(above);
-        }
+        auto z = shaped_in_row(x.at(j), shaping);
+        if (terms.kinds & (TGI_CAPPED | TGI_SMOOTHED) && j + 1 == x.tiles)
+            add_logits<COLS>(parts, excess, select(cols_within<COLS>(x.view, j), z, -inf),
+                             select(cols_within<COLS>(x.view, j), z - pivot, 0.0f), class_weights, j, terms);
+        else
+            add_logits<COLS>(parts, excess, z, z - pivot, class_weights, j, terms);
     }
+    auto sums = joined_exponentials(parts);
+    if (terms.kinds & TGI_SMOOTHED)
+        join_sums(excess);
     auto log_total = log(sums.total), loss = ((sums.shift - chosen) + log_total) * weight;
     if (terms.kinds & TGI_SMOOTHED) {
         auto uniform = ((sums.shift - pivot) + log_total) * mean_weight(weight_sum, x.view.cols) -
@@ -86,13 +103,16 @@ TILE_FN X loss_slopes(X chance, Index j, Index classes, const auto &target, auto
         rise += lse * (2 * terms.z_loss);
     if (class_weights || terms.kinds & (TGI_SMOOTHED | TGI_Z_LOSS))
         chance = chance * rise;
-    auto slope = select(col_indices<COLS>(j) == target, chance - weight, chance);
+    auto slope = chance;
     if (terms.kinds & TGI_SMOOTHED) {
         auto share = full<1, COLS>(terms.smoothing / float(classes));
         if (class_weights)
             share = share * load<1, COLS>(class_weights, 0, j);
         slope = slope - share;
     }
+    // Few tiles hold a target. With several rows, finding that out would take a barrier.
+    if (Shape<X>::ROWS > 1 || any((target >= j * COLS) & (target < (j + 1) * COLS)))
+        slope = select(col_indices<COLS>(j) == target, slope - weight, slope);
     return slope;
 }
 
