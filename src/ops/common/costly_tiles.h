@@ -7,7 +7,7 @@
  * runs of 16 bytes from each of `rows` rows, so that more elements share what it does only once. */
 static inline tg_status tgi_plan_costly_tiles(tg_planner *planner, const tg_kernel *kernel, int rows,
                                               int runs, const tg_arg *given) {
-    enum { THREADS = 128, LEAST_BLOCKS_PER_SM = 8 };
+    enum { THREADS = 64, LEAST_BLOCKS_PER_SM = 8 };
     tg_arg args[TG_MAX_ARGS + 1] = {0};
     for (int n = 0; n < TG_MAX_ARGS && given[n].kind != TG_ARG_END; n++)
         args[n] = given[n];

@@ -28,7 +28,8 @@ template <int ROWS, int COLS, class V> struct Window {
     TILE_FN Window(const V &view, Index i, Index j)
         : row_stride(view.row_stride), col_stride(view.col_stride) {
         first = view.at(i * ROWS + first_row<ROWS>(), j * COLS + first_col<COLS>());
-        if constexpr (!FRAGMENTS && ROWS > MAP_ROWS && COLS > 1 && COLS <= MAP_COLS) // one access to a row
+        // It pays where a thread has one access to each of several rows, but not in kernels that hold rows.
+        if constexpr (!FRAGMENTS && !TILE_ROWS_FIT && ROWS > MAP_ROWS && COLS > 1 && COLS <= MAP_COLS)
             first = opaque(first);
         rows_left = tile_extent(view.rows, i * ROWS, ROWS) - first_row<ROWS>();
         cols_left = tile_extent(view.cols, j * COLS, COLS) - first_col<COLS>();

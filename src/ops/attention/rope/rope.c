@@ -134,11 +134,12 @@ static tg_status plan_rotation(tg_planner *planner, const tg_problem *p, const t
     return tg_element_count(x) > 0 ? tg_record(planner, &launch, args) : TG_OK;
 }
 
-/* A large plain call that does not go by token takes a launch each for q and k. */
+/* Large plain calls take a launch each for q and k, if its tiles can follow their memory. */
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
     int64_t turned = tgi_turned_columns(p), rest = tg_dim(p, "D") - turned;
     bool is_plain = !tgi_is_interleaved(p) && !p->in[4];
-    bool by_token = (!is_plain || has_rows_of_heads(p->out[0])) && tgi_suits_rope_by_token(planner, p);
+    bool changes_layout = has_rows_of_heads(p->in[0]) && !has_rows_of_heads(p->out[0]);
+    bool by_token = (!is_plain || changes_layout) && tgi_suits_rope_by_token(planner, p);
     bool together = by_token || !is_plain ||
                     tg_element_count(p->in[0]) + tg_element_count(p->in[1]) <= LAUNCH_BOUND_ELEMENTS;
     if (together)

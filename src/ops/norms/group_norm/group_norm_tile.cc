@@ -99,9 +99,9 @@ TILE_FN void group_norm_backward(View grad, View x, View means, View rstds, View
     }
     float count = float(x.rows * x.cols), mean_along = sum_of(along) / count,
           mean_level = sum_of(level) / count;
-    for (Index i = 0; i < tiles<ROWS>(x.rows); ++i) {
+    for (Index i = tiles<ROWS>(x.rows) - 1; i >= 0; --i) { // what was read last is most likely still cached
         auto gain = channel_gains<ROWS>(weight, i);
-        for (Index j = 0; j < tiles<COLS>(x.cols); ++j) {
+        for (Index j = tiles<COLS>(x.cols) - 1; j >= 0; --j) {
             auto g = load<ROWS, COLS>(last_use(grad), i, j);
             store(last_use(dx), i, j,
                   (g * gain - mean_level - normal(load<ROWS, COLS>(last_use(x), i, j)) * mean_along) * rstd);

@@ -186,9 +186,10 @@ static tg_status plan_backward(tg_planner *planner, const tg_problem *p) {
                                  tg_arg_column(p->in[3]), tg_arg_column(&remainder), tg_arg_view(p->out[0]),
                                  tg_arg_attr("ignore_index"), tg_arg_view(p->in[5]),
                                  tg_arg_view(terms.class_weights), weight_sum, TGI_TERM_ARGS(terms));
-    return terms.kinds & TGI_CAPPED
-               ? tgi_plan_costly_tiles(planner, &cross_entropy_backward_kernel, 1, 8, args)
-               : tg_plan_tiles(planner, &cross_entropy_backward_kernel, args);
+    if (!(terms.kinds & TGI_CAPPED))
+        return tg_plan_tiles(planner, &cross_entropy_backward_kernel, args);
+    return tgi_plan_costly_tiles(planner, &cross_entropy_backward_kernel, 1, terms.class_weights ? 4 : 8,
+                                 args);
 }
 
 TG_TILE_IMPL(cross_entropy, .plan = plan);

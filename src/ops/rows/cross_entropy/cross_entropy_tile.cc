@@ -56,6 +56,11 @@ TILE_FN void cross_entropy_backward(View logits, View grad, IndexView targets, V
     Terms terms = {kinds, scale, cap, smoothing, z_loss};
     auto [i, j] = place<ROWS, COLS>(logits);
     auto x = load<ROWS, COLS>(logits, i, j);
+    // A cap leaves room for few blocks, which compute for long. So each asks for the tile of a later one.
+    if (terms.kinds & TGI_CAPPED) {
+        constexpr unsigned TILES_AHEAD = (1 << 20) / (ROWS * COLS);
+        prefetch<ROWS, COLS>(logits, i + 1 + TILES_AHEAD / unsigned(tiles<COLS>(logits.cols)), j);
+    }
     auto target = load<ROWS, 1>(targets, i, 0);
     auto factor = select((target >= 0) & (target < logits.cols), load<ROWS, 1>(grad, i, 0), nan_value);
     if (grad_total)
