@@ -20,7 +20,8 @@ typedef struct tg_attention_hints {
     bool has_tails;    /* q and k are joined() with the fifth and sixth views */
     int64_t key_run;   /* if k and v are reordered(): each so many keys, from the first, are rows in order */
     uint64_t has_block_mask; /* the kernel calls attend_blocks(), which needs no `key_run` */
-    uint64_t reserved[2];
+    uint64_t drops; /* it draws random bits for each weight, which takes more registers than a load */
+    uint64_t reserved[1];
 } tg_attention_hints;
 
 /* For `template <int M, int N, int D, int DV>` that calls attend() or chain(), and whose first views are

@@ -4,7 +4,8 @@
 
 #include <tilegym/attention.h>
 
-enum { LEAST_RUN = 16 }; /* of keys, that is worth a request to the copy engine */
+enum { LEAST_RUN = 16 };   /* of keys, that is worth a request to the copy engine */
+enum { MASKED_SHARE = 4 }; /* under a block mask, a query is taken to see one key in so many */
 enum { PANEL = 64, MOST_HEAD_SIZE = 256, DEPTH = 2, OUTBOX_BYTES_PER_ROW = 128, SUM_REGISTERS = 200 };
 
 typedef struct attention_tile {
@@ -129,7 +130,7 @@ static tg_launch gpu_launch(tg_planner *planner, const tg_kernel *kernel, tgi_ti
     const tg_tensor *q = tiling->views[0], *k = tiling->views[1], *v = tiling->views[2];
     bool own_threads = tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC;
     attention_size size = {.element_bytes = (int)tg_dtype_size(q->dtype),
-                           .loads_scores = hints->loads_scores,
+                           .loads_scores = hints->loads_scores || hints->drops,
                            .is_reordered = hints->key_run != 0,
                            .has_block_mask = hints->has_block_mask != 0};
     bool has_runs = hints->key_run % LEAST_RUN == 0;
@@ -141,7 +142,7 @@ static tg_launch gpu_launch(tg_planner *planner, const tg_kernel *kernel, tgi_ti
     size.stores_itself = !tgi_goes_in_pieces(tiling->views[3]);
     size.d = width_of(q, size.is_chained) + tail;
     size.dv = width_of(v, size.is_chained);
-    size.loads_lightly = loads_lightly(tiling, &size);
+    size.loads_lightly = !hints->drops && loads_lightly(tiling, &size);
     bool is_packed = hints->blocks_beyond > 0; /* finding its sequence takes a block some registers */
     size.has_tall_warps = own_threads && tg_planner_target(planner)->arch != 90 && size.element_bytes == 2 &&
                           !size.loads_scores && !size.is_reordered && !is_packed && !size.stores_itself &&
@@ -186,7 +187,8 @@ tg_status tg_plan_attention(tg_planner *planner, const tg_kernel *kernel, const 
         return tg_fail(TG_ERR_SHAPE, "q has %lld columns, and its tail %lld; the limits are %d and %d",
                        (long long)tg_cols(q), (long long)tg_cols(tiling.views[4]), MOST_HEAD_SIZE - PANEL,
                        PANEL);
-    int64_t keys = given.keys ? given.keys : k->shape[2], group = q->shape[1] / k->shape[1];
+    int64_t seen = given.has_block_mask ? k->shape[2] / MASKED_SHARE : k->shape[2];
+    int64_t keys = given.keys ? given.keys : seen, group = q->shape[1] / k->shape[1];
     repeat_heads(k, group);
     repeat_heads(v, group);
     tg_launch launch = tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST

@@ -88,6 +88,7 @@ Test(registry, a_bad_schema_is_refused) {
     REFUSED_WITH(op.outputs[0].in_place = "a z", "output c: its in_place names \"z\"");
     REFUSED_WITH(op.inputs[1].in_place = "a", "only an output");
     REFUSED_WITH(op.outputs[0].broadcast = true, "only an input");
+    REFUSED_WITH(op.inputs[0].exact_axes = 1, "need broadcast");
     REFUSED_WITH(op.inputs[0].transposed_by = "rate", "\"rate\", which is no plan-time bool");
     REFUSED_WITH(op.outputs[0].transposed_by = "flip", "fewer than two axes");
     REFUSED_WITH(op.attrs[1].name = "flip", "two attributes are named flip");
@@ -104,7 +105,7 @@ Test(registry, an_attribute_that_would_not_work_as_declared_is_refused) {
     REFUSED_WITH(rate->max = NAN, "attribute rate has min 0 and max nan");
     REFUSED_WITH((rate->min = 1, rate->max = 2), "by default, attribute rate is 0; expected 1 to 2");
     REFUSED_WITH(rate->fallback.f = NAN, "by default, attribute rate is NaN");
-    REFUSED_WITH((rate->optional = true, rate->runtime = true), "attribute rate is optional; expected");
+    REFUSED_WITH((rate->optional = true, rate->required = true), "attribute rate is optional; expected");
     REFUSED_WITH((rate->optional = true, rate->fallback.f = 1), "attribute rate is optional; expected");
     REFUSED_WITH(op.attrs[0].fallback.i = 2, "by default, attribute flip is 2");
     REFUSED_WITH((*rate = (tg_attr_spec){"mode", TG_ATTR_STR, .fallback.s = "up", .choices = "down up"}),

@@ -17,6 +17,7 @@ STARTS = torch.tensor([0, 3, 4]), torch.tensor([1, 4, 6])
 SCALES = torch.tensor([0.5, -0.25, 0.125]), torch.tensor(0.5)
 CHANCES = torch.linspace(-1, 1, 30).reshape(ROWS).softmax(-1)
 DIVERGENCES = "kl", "jensen_shannon", "total_variation"
+TOKENS, STATE, GATES = (1, 4, 1, 2), (1, 1, 2, 2), torch.linspace(-1, -0.5, 4).view(1, 4, 1)
 TERMS = {"soft_cap": 3.0, "logit_scale": 0.7, "label_smoothing": 0.1, "z_loss": 0.01}
 
 # A tuple is the shape of an input to differentiate. Any other input is a constant.
@@ -31,6 +32,8 @@ CASES = [
     ("rope", [(2, 2, 2, 8), (2, 1, 2, 8), ANGLES.cos(), ANGLES.sin()], {"interleaved": True}),
     ("mrope", [(1, 2, 2, 4), (1, 1, 2, 4), TABLES.cos(), TABLES.sin(), torch.tensor([0, 1, 1, 0])], {}),
     ("causal_conv1d", [(2, 3, 2), (2, 3), (2,)], {"activation": "silu"}),
+    ("gated_delta_rule", [TOKENS, TOKENS, TOKENS, GATES, -GATES / 4, STATE], {"want": "final_state"}),
+    ("gated_delta_rule", [TOKENS, ANGLES.view(TOKENS), TOKENS, TOKENS[:3], TOKENS[:3]], {"scale": 0.25}),
     ("top_k", [(2, 3)], {"k": 2}),
     *(
         ("moe_router", [(2, 4)], {"k": 2, "scores": scores, "renormalize": renormalize, "scale": 2.0})
@@ -57,10 +60,26 @@ CASES = [
     ("embedding", [ROWS, torch.tensor([[2, 0], [2, 2]])], {}),
     ("fmha", [*HEADS, (2, 1, 4), (2,), torch.tensor([4, 3])], {"causal": True, "window": 2, "soft_cap": 2.0}),
     ("fmha_varlen", [(5, 2, 4), (6, 1, 4), (6, 1, 2), *STARTS, (2,)], {"causal": True, "soft_cap": 2.0}),
+    ("fmha", [*HEADS, (2, 1, 4), (2,), None, torch.tensor(5)], {"dropout": 0.4, "seed": 7}),
+    ("fmha_varlen", [(5, 2, 4), (6, 1, 4), (6, 1, 2), *STARTS], {"dropout": 0.4, "seed": 7}),
     ("scale", [ROWS, TARGET[:, None] / 64], {}),
     ("matmul", [(3, 4), (5, 4), (5,)], {"trans_b": True}),
     ("matmul", [(4, 3), (4, 2), (2,), *SCALES], {"trans_a": True, "activation": "silu"}),
     ("bmm", [(2, 4, 3), (2, 4, 2)], {"trans_a": True}),
+    (
+        "matmul",
+        [(3, 2), (2, 2), None, None, None, (3, 1)],
+        {"activation": "silu", "alpha": 0.3, "beta": -0.5},
+    ),
+    ("bmm", [(1, 3, 2), (2, 2, 2), torch.tensor([1, 3])], {}),
+    ("hyper_mix", [(2, 2, 3), (2, 3, 2), (2, 3), (2, 3)], {}),
+    ("sinkhorn", [(2, 3, 3)], {"iterations": 2}),
+    (
+        "hyper_weights",
+        [(2, 6), (6, 3), (3,)],
+        {"streams": 1, "pre_scale": 0.5, "mix_scale": -0.25, "eps": 0.25},
+    ),
+    ("conv2d", [(1, 3, 4, 2), (2, 2, 2, 2), (2,)], {"stride": 2, "padding": 1}),
     ("group_gemm", [(5, 3), (3, 2, 3), torch.tensor([2, 2, 4])], {}),
     ("moe", [(3, 2), (2, 4, 2), (2, 2, 2), (3, 2), torch.tensor([[0, 1], [1, -1], [1, 1]])], {}),
     ("linear_cross_entropy", [(3, 2), (5, 2), TARGET, (5,)], TERMS),
