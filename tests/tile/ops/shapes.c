@@ -32,6 +32,7 @@ static double step(int64_t which, double so_far, double next) {
     switch (which) {
     case IS_row_max:
     case IS_col_max:
+    case IS_join_maxima:
         return fmax(so_far, next);
     case IS_row_min:
     case IS_col_min:
@@ -90,8 +91,12 @@ static double expected(const sample *s, const int64_t *order, int64_t row, int64
     WHEN(gather_runs, rows, cols, at(s, row, col ^ 2));
     WHEN(load_span, rows, cols, col + 3 < cols - 2 ? at(s, row, col + 3) : 1);
     WHEN(row_histogram, rows, 8, count_of(s, row, (double)col) + count_of(s, row, (double)col - 3));
+    WHEN(join_sums, rows, 1, 3 * folded(s, true, row, cols - 1) + (double)cols);
+    WHEN(join_maxima, rows, 1, folded(s, true, row, cols - 1) - 20);
     WHEN(transpose, cols, rows, at(s, col, row));
     WHEN(row_cumsum, rows, cols, folded(s, true, row, col));
+    WHEN(row_cumsum_from_end, rows, cols,
+         folded(s, true, row, cols - 1) - folded(s, true, row, col) + at(s, row, col));
     WHEN(col_cumsum, rows, cols, folded(s, false, row, col));
     WHEN(row_scan, rows, cols, folded(s, true, row, col));
     WHEN(col_scan, rows, cols, folded(s, false, row, col));

@@ -2,12 +2,24 @@
 // result goes to the corner of an output that an earlier launch has filled, so a write past a tile's edge
 // shows.
 #include "named_tile.h"
-#include <tilegym/tile/tile.h>
+#include <tilegym/tile/loops/row_parts.h>
 using namespace tile;
+
+TILE_FN auto two_joined_sums(const auto &x) {
+    auto first = part_sum(x + 1.0f), second = part_sum(x) * 2.0f;
+    join_sums(first, second);
+    return first + second;
+}
+TILE_FN auto joined_maxima(const auto &x) {
+    auto top = part_max(x - 20.0f);
+    join_maxima(top);
+    return top;
+}
 
 // A subtile is R x C. Its position comes at run time.
 template <int ROWS, int COLS, int R, int C>
 TILE_FN void run_shapes(auto in, auto out, auto group, Index which, Index i, Index j) {
+    prefetch<ROWS, COLS>(in, i - 1, j); // mostly past the edge
     auto x = load<ROWS, COLS>(in, 0, 0, 1.0f);
     auto piece = load<R, C>(in, 0, 1, 1.0f) + 100.0f;
     auto last_nonzero = [](auto a, auto b) { return select(b != 0, b, a); };
@@ -26,8 +38,11 @@ TILE_FN void run_shapes(auto in, auto out, auto group, Index which, Index i, Ind
     WHEN(gather_runs, gather_runs<2>(in, iota_rows<ROWS>(), iota_cols<COLS>() ^ Index(2), 1.0f));
     WHEN(load_span, (load_span<ROWS, COLS>(in, 0, 3, COLS - 2, 1.0f)));
     WHEN(row_histogram, row_histogram<8>(2, [=](Index step) { return cast<int>(x) + 3 * int(step); }));
+    WHEN(join_sums, two_joined_sums(x));
+    WHEN(join_maxima, joined_maxima(x));
     WHEN(transpose, transpose(x));
     WHEN(row_cumsum, row_cumsum(x));
+    WHEN(row_cumsum_from_end, row_cumsum_from_end(x));
     WHEN(col_cumsum, col_cumsum(cast<int>(x)));
     WHEN(row_scan, row_scan(cast<Index>(x), last_nonzero));
     WHEN(col_scan, col_scan(x, last_nonzero));
