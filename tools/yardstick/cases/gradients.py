@@ -52,7 +52,7 @@ def attention_cases(b: int = 2, h: int = 16, s: int = 4096, d: int = 128) -> Ite
     attend, flops = F.scaled_dot_product_attention, 4.0 * b * h * s * s * d
     yield Case(
         f"fmha/dropout/b{b}h{h}s{s}d{d}",
-        # Each contender draws its own mask. With values that are alike, that shows in the result only a little.
+        # Each contender draws its own mask. With values that are alike, that hardly shows.
         lambda: (randn(b, h, s, d), randn(b, h, s, d), 1 + randn(b, h, s, d) / 4),
         {
             "torch": lambda q, k, v: attend(q, k, v, dropout_p=0.1),
