@@ -8,6 +8,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <tilegym/windows.h>
 
 enum { LINE_ELEMENTS = 64, MOST_TILES = 1 << 26, WINDOW_ARGS = 9 };
 enum { MOST_STRIDE = 8, MOST_OVERHANG = 127, MOST_REACH = 255 }; /* that the copy engine can count */
@@ -30,12 +31,50 @@ static bool can_walk(const tg_windows *windows, int axis, tgi_walk *walk) {
            llabs(last) <= MOST_OVERHANG;
 }
 
+static bool are_in_range(const tg_windows *windows) {
+    const int64_t most = TG_MOST_PIXELS;
+    for (int axis = 0; axis < 2; axis++)
+        if (windows->sides[axis] < 0 || windows->sides[axis] > most || windows->out_sides[axis] < 1 ||
+            windows->out_sides[axis] > most || windows->taps[axis] < 1 || windows->taps[axis] > most)
+            return false;
+    return windows->stride >= 1 && windows->stride <= most && windows->padding >= -most &&
+           windows->padding <= most && windows->dilation >= -most && windows->dilation <= most;
+}
+
+bool tg_fits_windows(const tg_planner *planner, const tg_windows *windows, const tg_tensor *x) {
+    if (!windows || !x || !TGI_RESERVED_IS_ZERO(windows) || !are_in_range(windows) || x->rank != 2)
+        return false;
+    int64_t image = windows->sides[0] * windows->sides[1];
+    tgi_walk walk;
+    return tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC && tg_planner_target(planner)->arch == 90 &&
+           (x->dtype == TG_F16 || x->dtype == TG_BF16) && x->shape[0] > 1 && image > 0 &&
+           x->shape[0] % image == 0 && tgi_fetches_rows(x) && x->stride[0] < MOST_IMAGE_ELEMENTS / image &&
+           can_walk(windows, 0, &walk) && can_walk(windows, 1, &walk);
+}
+
+static tgi_sharing walking(const tg_windows *windows) {
+    tgi_sharing sharing = {0};
+    for (int axis = 0; axis < 2; axis++)
+        can_walk(windows, axis, &sharing.walks[axis]);
+    return sharing;
+}
+
+tg_status tg_record_in_windows(tg_planner *planner, const tg_launch *launch, const tg_windows *windows,
+                               const tg_arg *args) {
+    if (!args || args->kind != TG_ARG_VIEW || args->ragged || args->staged_tile[0] < 1 ||
+        args->staged_tile[1] != LINE_ELEMENTS || !tg_fits_windows(planner, windows, &args->tensor))
+        return tg_fail(TG_ERR_ARGUMENT,
+                       "tg_record_in_windows needs a first argument that tg_fits_windows, staged %d wide",
+                       LINE_ELEMENTS);
+    tgi_sharing sharing = walking(windows);
+    return tgi_record_shared(planner, launch, &sharing, args);
+}
+
 static bool suits_hopper(const tg_planner *planner, const tgi_tiling *tiling, const tg_windows *windows) {
     const tg_tensor *x = tiling->views[0], *w = tiling->views[1], *y = tiling->views[2];
-    return tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC && tg_planner_target(planner)->arch == 90 &&
-           (x->dtype == TG_F16 || x->dtype == TG_BF16) && w->dtype == x->dtype && x->shape[0] > 1 &&
-           tgi_fetches_rows(x) && tgi_fetches_rows(w) &&
-           x->stride[0] < MOST_IMAGE_ELEMENTS / (windows->sides[0] * windows->sides[1]) &&
+    tg_tensor turned = tg_swap_axes(w, -1, -2);
+    return tg_fits_windows(planner, windows, x) && w->dtype == x->dtype &&
+           (tgi_fetches_rows(w) || tgi_fetches_rows(&turned)) &&
            tg_ceil_div(y->shape[0], 64) * tg_ceil_div(y->shape[1], 64) < MOST_TILES;
 }
 
@@ -95,19 +134,9 @@ static tg_status record_on_hopper(tg_planner *planner, const tg_kernel *kernel, 
     for (tg_arg *arg = tiling->args; arg->kind != TG_ARG_END; arg++)
         arg->is_result = 0;
     tgi_arg_of(tiling, 0)->ragged = false;
-    tgi_arg_of(tiling, 1)->ragged = true;
+    tgi_arg_of(tiling, 1)->ragged = tgi_fetches_rows(tiling->views[1]);
     tgi_arg_of(tiling, 2)->is_result = true;
     return tgi_record_shared(planner, &launch, sharing, tiling->args);
-}
-
-static bool are_in_range(const tg_windows *windows) {
-    const int64_t most = TG_MOST_PIXELS;
-    for (int axis = 0; axis < 2; axis++)
-        if (windows->sides[axis] < 0 || windows->sides[axis] > most || windows->out_sides[axis] < 1 ||
-            windows->out_sides[axis] > most || windows->taps[axis] < 1 || windows->taps[axis] > most)
-            return false;
-    return windows->stride >= 1 && windows->stride <= most && windows->padding >= -most &&
-           windows->padding <= most && windows->dilation >= -most && windows->dilation <= most;
 }
 
 static bool are_views_of(const tg_windows *windows, const tgi_tiling *tiling) {
@@ -148,9 +177,8 @@ tg_status tg_plan_convolve(tg_planner *planner, const tg_kernel *kernel, const t
                        "`reserved` zero",
                        kernel->name);
     TG_TRY(append_windows(windows, tiling.args));
-    tgi_sharing sharing = {0};
-    if (suits_hopper(planner, &tiling, windows) && can_walk(windows, 0, &sharing.walks[0]) &&
-        can_walk(windows, 1, &sharing.walks[1]))
-        return record_on_hopper(planner, kernel, &tiling, &sharing);
-    return tg_plan_multiply_rows(planner, kernel, tiling.args);
+    if (!suits_hopper(planner, &tiling, windows))
+        return tg_plan_multiply_rows(planner, kernel, tiling.args);
+    tgi_sharing sharing = walking(windows);
+    return record_on_hopper(planner, kernel, &tiling, &sharing);
 }

@@ -9,6 +9,7 @@
 #include <tilegym/tile/host/runtime.h>
 #include <tilegym/tiling.h>
 #include <tilegym/tune.h>
+#include <tilegym/windows.h>
 
 #define SIZE(type, bytes) _Static_assert(sizeof(type) == (bytes), #type " changed size")
 #define AT(type, field, offset) _Static_assert(offsetof(type, field) == (offset), #type "." #field " moved")
@@ -301,6 +302,8 @@ FUNCTION(tg_status, tg_plan_gathering_tiles, tg_planner *, const tg_kernel *, co
 SIZE(tg_windows, 128); AT(tg_windows, out_sides, 16); AT(tg_windows, taps, 32); AT(tg_windows, stride, 48);
     AT(tg_windows, padding, 56); AT(tg_windows, dilation, 64);
 FUNCTION(tg_status, tg_plan_convolve, tg_planner *, const tg_kernel *, const tg_windows *, const tg_arg *);
+FUNCTION(bool, tg_fits_windows, const tg_planner *, const tg_windows *, const tg_tensor *);
+FUNCTION(tg_status, tg_record_in_windows, tg_planner *, const tg_launch *, const tg_windows *, const tg_arg *);
 FUNCTION(tg_status, tg_plan_for_cpu, const char *, const tg_call *, const tg_target *, tg_plan **);
 FUNCTION(tg_status, tg_plan_cublas, tg_planner *, const tg_problem *, const tg_cublas_product *);
 // clang-format on

@@ -2,18 +2,19 @@
 
 #include <tilegym/tiling.h>
 
-enum { HOST_BLOCKS = 8, MOST_WAVES = 4, STEPS_TO_START_AND_STORE = 8 };
+enum { HOST_BLOCKS = 8, MOST_WAVES = 4 };
 
 TG_TILE_KERNEL(sum_of_parts);
 
-int64_t tgi_cut_into_parts(const tg_planner *planner, tg_launch *launch, int64_t steps) {
+int64_t tgi_cut_into_costly_parts(const tg_planner *planner, tg_launch *launch, int64_t steps,
+                                  int extra_steps) {
     int64_t sms = tg_planner_target(planner)->sm_count;
     int64_t at_once = sms ? sms * tg_max(launch->blocks_per_sm, 1) : HOST_BLOCKS, least_cost = INT64_MAX;
     launch->slices = 1;
     for (int64_t parts = 1;
          parts <= steps && launch->blocks > 0 && parts * launch->blocks <= MOST_WAVES * at_once; parts++) {
         int64_t waves = tg_ceil_div(parts * launch->blocks, at_once);
-        int64_t cost = waves * (tg_ceil_div(steps, parts) + STEPS_TO_START_AND_STORE);
+        int64_t cost = waves * (tg_ceil_div(steps, parts) + extra_steps);
         if (cost < least_cost) {
             least_cost = cost;
             launch->slices = parts;

@@ -11,8 +11,15 @@ static double padded(const tg_tensor *images, int64_t image, int64_t row, int64_
     return is_inside ? tg_get_at(images, (image * height + row) * width + col, channel) : 0;
 }
 
+/* A check may cut the problem along B and F, but dx sums over all filters, and dw and dbias over all images.
+ */
+static tg_tensor uncut(const tg_problem *p, int input, int axis, const char *still_cut) {
+    return tg_narrow(tg_whole(p)->in[input], axis, tg_dim_start(p, still_cut), tg_dim(p, still_cut));
+}
+
 static void set_dx(const tg_problem *p) {
-    const tg_tensor *dx = p->out[DX], *w = p->in[W];
+    const tg_tensor all_grad = uncut(p, GRAD, 0, "B"), all_w = uncut(p, W, 3, "C");
+    const tg_tensor *dx = p->out[DX], *w = &all_w;
     int64_t stride = tg_attr_int(p, "stride"), padding = tg_attr_int(p, "padding"),
             dilation = tg_attr_int(p, "dilation");
     int64_t taps = w->shape[1] * w->shape[2];
@@ -25,7 +32,7 @@ static void set_dx(const tg_problem *p) {
             if (top % stride != 0 || left % stride != 0)
                 continue;
             for (int64_t filter = 0; filter < w->shape[0]; filter++)
-                sum += padded(p->in[GRAD], line / dx->shape[1], top / stride, left / stride, filter) *
+                sum += padded(&all_grad, line / dx->shape[1], top / stride, left / stride, filter) *
                        tg_get_at(w, filter * taps + tap, i % tg_cols(dx));
         }
         tg_set(dx, i, sum);
@@ -33,7 +40,8 @@ static void set_dx(const tg_problem *p) {
 }
 
 static void set_dw(const tg_problem *p) {
-    const tg_tensor *dw = p->out[DW], *grad = p->in[GRAD];
+    const tg_tensor all_grad = uncut(p, GRAD, 3, "F"), all_x = uncut(p, X, 3, "C");
+    const tg_tensor *dw = p->out[DW], *grad = &all_grad;
     int64_t stride = tg_attr_int(p, "stride"), padding = tg_attr_int(p, "padding"),
             dilation = tg_attr_int(p, "dilation");
     int64_t taps = dw->shape[1] * dw->shape[2], pixels = tg_rows(grad);
@@ -45,7 +53,7 @@ static void set_dw(const tg_problem *p) {
             int64_t row = line % grad->shape[1] * stride - padding + tap / dw->shape[2] * dilation;
             int64_t col = pixel % grad->shape[2] * stride - padding + tap % dw->shape[2] * dilation;
             sum += tg_get_at(grad, pixel, filter) *
-                   padded(p->in[X], line / grad->shape[1], row, col, i % tg_cols(dw));
+                   padded(&all_x, line / grad->shape[1], row, col, i % tg_cols(dw));
         }
         tg_set(dw, i, sum);
     }
@@ -56,10 +64,11 @@ static void reference(const tg_problem *p) {
         set_dx(p);
     if (p->out[DW])
         set_dw(p);
+    const tg_tensor grad = uncut(p, GRAD, 3, "F");
     for (int64_t filter = 0; p->out[DBIAS] && filter < tg_dim(p, "F"); filter++) {
         double sum = 0;
-        for (int64_t pixel = 0; pixel < tg_rows(p->in[GRAD]); pixel++)
-            sum += tg_get_at(p->in[GRAD], pixel, filter);
+        for (int64_t pixel = 0; pixel < tg_rows(&grad); pixel++)
+            sum += tg_get_at(&grad, pixel, filter);
         tg_set(p->out[DBIAS], filter, sum);
     }
 }
@@ -68,8 +77,8 @@ static tg_status check(const tg_problem *p) { return tgi_check_convolution(p->in
 
 static tg_tolerance error(const tg_problem *p, int output) {
     if (output == DX)
-        return tgi_cancelling_error(p->in[GRAD], p->in[W], tg_rows(p->in[W]));
-    return tgi_cancelling_error(p->in[GRAD], output == DW ? p->in[X] : NULL, tg_rows(p->in[GRAD]));
+        return tgi_cancelling_error(p->in[GRAD], p->in[W], tg_rows(tg_whole(p)->in[W]));
+    return tgi_cancelling_error(p->in[GRAD], output == DW ? p->in[X] : NULL, tg_rows(tg_whole(p)->in[GRAD]));
 }
 
 static double flops(const tg_problem *p) {
@@ -78,8 +87,7 @@ static double flops(const tg_problem *p) {
 }
 
 TG_OP(conv2d_backward,
-      .doc = "The gradients of conv2d's inputs, summed in f32 and in a fixed order. With a stride above 1, "
-             "dx passes through the workspace." TGI_BIAS_FOR_TYPE_DOC,
+      .doc = "The gradients of conv2d's inputs, summed in f32 and in a fixed order." TGI_BIAS_FOR_TYPE_DOC,
       .inputs = {{"grad", TGI_CONVOLVED_SHAPE, TG_FLOATS},
                  {"x", "[B, H, W, C]", .like = "grad"},
                  {"w", "[F, R, S, C]", .like = "grad"},
@@ -87,7 +95,7 @@ TG_OP(conv2d_backward,
       .outputs = {{"dx", "[B, H, W, C]", .like = "grad", .optional = true},
                   {"dw", "[F, R, S, C]", .like = "grad", .optional = true},
                   {"dbias", "[F]", TG_TYPE(TG_F32), "bias", .optional = true}},
-      .attrs = {TGI_CONVOLUTION_ATTRS}, .check = check, .reference = reference, .independent = "C",
+      .attrs = {TGI_CONVOLUTION_ATTRS}, .check = check, .reference = reference, .independent = "B C F",
       .error = error, .flops = flops,
       .cases = TG_LINES(
           "B=2 H=4 W=3 C=8 F=8 R=3 S=2 padding=1 bias=1 dx=1 dw=1 dbias=1",

@@ -2,11 +2,12 @@
  *
  * With a stride, only some taps ever meet a pixel. The pixels whose row and column leave the same remainders
  * by the stride are a phase, and share those taps. So each phase is a small convolution, and no step is
- * wasted. */
+ * wasted. Its sums go straight to their pixels of dx. */
 #include "common/stacked.h"
 #include "gradients/conv2d_backward/gradients.h"
 
-#include <string.h>
+#include <tilegym/tiling.h>
+#include <tilegym/windows.h>
 
 TG_TILE_KERNEL(conv2d);
 TG_TILE_KERNEL(conv2d_phases);
@@ -32,57 +33,101 @@ static int64_t greatest_common_divisor(int64_t a, int64_t b) {
     return a;
 }
 
-/* Copies lines[phases down, B, rows, W or more, C] to their places. */
-static tg_status plan_interleaving(tg_planner *planner, const tg_tensor *lines, const tg_tensor *dx,
-                                   int64_t stride) {
-    for (int64_t phase = 0; phase < lines->shape[0]; phase++) {
-        int64_t rows = tg_ceil_div(dx->shape[1] - phase, stride);
-        tg_tensor to = tg_narrow(dx, 1, phase, rows), from = to;
-        to.stride[1] *= rows > 1 ? stride : 1;
-        from.data = tg_narrow(lines, 0, phase, 1).data;
-        memcpy(from.stride, lines->stride + 1, (size_t)from.rank * sizeof *from.stride);
-        TG_TRY(tg_plan_elementwise(planner, &copy_kernel, TG_ARGS(tg_arg_view(&from), tg_arg_view(&to))));
-    }
-    return TG_OK;
+/* Windows that cover the taps of every phase. */
+static tg_windows phase_windows(const tg_problem *p) {
+    int64_t stride = tg_attr_int(p, "stride"), padding = tg_attr_int(p, "padding");
+    int64_t reach = (tg_dim(p, tg_dim(p, "R") > tg_dim(p, "S") ? "R" : "S") - 1) * tg_attr_int(p, "dilation");
+    int64_t nearest = (padding - reach) / stride, span = tg_ceil_div(padding, stride) - nearest + 1;
+    return (tg_windows){
+        .sides = {p->in[GRAD]->shape[1], p->in[GRAD]->shape[2]},
+        .out_sides = {tg_ceil_div(tg_dim(p, "H"), stride), tg_ceil_div(tg_dim(p, "W"), stride)},
+        .taps = {span, span},
+        .stride = 1,
+        .padding = -nearest,
+        .dilation = 1};
 }
 
-/* In the scratch, the phases of a line are interleaved already, so that the copy moves whole lines. */
-static tg_status plan_phases(tg_planner *planner, const tg_problem *p, const tg_tensor *grad,
-                             const tg_tensor *w) {
-    const tg_tensor *dx = p->out[DX];
-    int64_t stride = tg_attr_int(p, "stride"), height = dx->shape[1], width = dx->shape[2];
-    int64_t down = stride < height ? stride : height, across = stride < width ? stride : width;
-    int64_t rows = tg_ceil_div(height, stride), cols = tg_ceil_div(width, stride);
-    tg_tensor lines =
-        tg_scratch(planner, dx->dtype, 5, (int64_t[]){down, dx->shape[0], rows, cols * across, dx->shape[3]});
-    tg_tensor phases = tg_view(lines.data, dx->dtype, dx->device, 4,
-                               (int64_t[]){down, dx->shape[0] * rows * cols, across, dx->shape[3]});
-    phases = tg_swap_axes(&phases, 1, 2);
+static tg_launch walking_launch(const tg_tensor *phases) {
+    /* One block multiplies while the other stores. */
+    tg_launch launch = {.kernel = &conv2d_phases_kernel,
+                        .tile = {128, tg_cols(phases) > 64 ? 128 : 64, 64},
+                        .slices = phases->shape[0],
+                        .map = TG_MAP_MMA,
+                        .threads = 128,
+                        .blocks_per_sm = 2};
+    launch.blocks =
+        tg_ceil_div(phases->shape[1], launch.tile[0]) * tg_ceil_div(tg_cols(phases), launch.tile[1]);
+    return launch;
+}
+
+static tg_status plan_phases(tg_planner *planner, const tg_problem *p, const tg_windows *windows, bool walks,
+                             const tg_tensor *grad, const tg_tensor *w, const tg_tensor *dx) {
+    int64_t stride = tg_attr_int(p, "stride"), height = tg_dim(p, "H"), width = tg_dim(p, "W");
+    int64_t count = (stride < height ? stride : height) * (stride < width ? stride : width);
+    int64_t pixels = tg_dim(p, "B") * windows->out_sides[0] * windows->out_sides[1];
     int64_t period = stride / greatest_common_divisor(stride, tg_attr_int(p, "dilation"));
-    TG_TRY(tg_plan_multiply_rows(
-        planner, &conv2d_phases_kernel,
-        TG_ARGS(tg_arg_view(grad), tg_arg_view(w), tg_arg_view(&phases), tg_arg_int(p->in[GRAD]->shape[1]),
-                tg_arg_int(p->in[GRAD]->shape[2]), tg_arg_int(rows), tg_arg_int(cols), tg_arg_int(across),
-                tg_arg_attr("stride"), tg_arg_attr("padding"), tg_arg_attr("dilation"), tg_arg_int(period),
-                tg_arg_int(tg_dim(p, "R")), tg_arg_int(tg_dim(p, "S")))));
-    return plan_interleaving(planner, &lines, dx, stride);
+    /* Only its shape counts: each slice has as many rows as a phase has pixels. */
+    tg_tensor phases = {
+        dx->data, dx->dtype, dx->device, 3, {count, pixels, tg_cols(dx)}, {0, dx->stride[0], 1}};
+    tg_arg args[] = {tg_arg_view(grad),
+                     tg_arg_view(w),
+                     tg_arg_view(&phases),
+                     tg_arg_view(dx),
+                     tg_arg_int(height),
+                     tg_arg_int(width),
+                     tg_arg_int(windows->sides[0]),
+                     tg_arg_int(windows->sides[1]),
+                     tg_arg_attr("stride"),
+                     tg_arg_attr("padding"),
+                     tg_arg_attr("dilation"),
+                     tg_arg_int(tg_dim(p, "R")),
+                     tg_arg_int(tg_dim(p, "S")),
+                     tg_arg_int(period),
+                     tg_arg_int(-windows->padding),
+                     {0}};
+    if (!walks)
+        return tg_plan_multiply_rows(planner, &conv2d_phases_kernel, args);
+    tg_launch launch = walking_launch(&phases);
+    args[0] = tg_arg_staged(grad, launch.tile[0], launch.tile[2]);
+    args[1] = tg_arg_staged(w, launch.tile[1], launch.tile[2]);
+    return tg_record_in_windows(planner, &launch, windows, args);
+}
+
+/* At a stride of 1 the taps run backwards. */
+static tg_windows backward_windows(const tg_problem *p) {
+    return (tg_windows){.sides = {p->in[GRAD]->shape[1], p->in[GRAD]->shape[2]},
+                        .out_sides = {tg_dim(p, "H"), tg_dim(p, "W")},
+                        .taps = {tg_dim(p, "R"), tg_dim(p, "S")},
+                        .stride = 1,
+                        .padding = -tg_attr_int(p, "padding"),
+                        .dilation = -tg_attr_int(p, "dilation")};
+}
+
+/* Gives w as [taps, C, F] with no copy, if the copy engine can read that. */
+static bool can_turn_filters(const tg_tensor *w, tg_tensor *turned) {
+    int64_t across = w->shape[2], tap = w->stride[across > 1 ? 2 : 1];
+    tg_tensor by_tap = {w->data,
+                        w->dtype,
+                        w->device,
+                        3,
+                        {w->shape[1] * across, w->shape[0], w->shape[3]},
+                        {tap, w->stride[0], w->stride[3]}};
+    *turned = tg_swap_axes(&by_tap, 1, 2);
+    return (w->shape[1] == 1 || w->stride[1] == across * tap) && w->shape[0] > 1 && tgi_has_lines(&by_tap);
 }
 
 tg_status tgi_plan_conv2d_dx(tg_planner *planner, const tg_problem *p, const tg_tensor *grad) {
-    tg_tensor w;
-    TG_TRY(plan_turned_filters(planner, p->in[W], &w));
-    if (tg_attr_int(p, "stride") > 1)
-        return plan_phases(planner, p, grad, &w);
-    /* The taps run backwards. */
-    tg_windows windows = {.sides = {p->in[GRAD]->shape[1], p->in[GRAD]->shape[2]},
-                          .out_sides = {tg_dim(p, "H"), tg_dim(p, "W")},
-                          .taps = {tg_dim(p, "R"), tg_dim(p, "S")},
-                          .stride = 1,
-                          .padding = -tg_attr_int(p, "padding"),
-                          .dilation = -tg_attr_int(p, "dilation")};
-    tg_tensor dx = tgi_stacked(planner, p->out[DX]);
-    TG_TRY(
-        tg_plan_convolve(planner, &conv2d_kernel, &windows,
-                         TG_ARGS(tg_arg_view(grad), tg_arg_view(&w), tg_arg_view(&dx), tg_arg_view(NULL))));
+    bool is_strided = tg_attr_int(p, "stride") > 1;
+    tg_windows windows = is_strided ? phase_windows(p) : backward_windows(p);
+    tg_tensor w, dx = tgi_stacked(planner, p->out[DX]);
+    /* walk_phase() stores whole chunks of 16 bytes. */
+    bool walks = tg_fits_windows(planner, &windows, grad) && can_turn_filters(p->in[W], &w) &&
+                 tgi_has_lines(&dx) && tg_cols(&dx) % 8 == 0;
+    if (!walks)
+        TG_TRY(plan_turned_filters(planner, p->in[W], &w));
+    TG_TRY(is_strided ? plan_phases(planner, p, &windows, walks, grad, &w, &dx)
+                      : tg_plan_convolve(planner, &conv2d_kernel, &windows,
+                                         TG_ARGS(tg_arg_view(grad), tg_arg_view(&w), tg_arg_view(&dx),
+                                                 tg_arg_view(NULL))));
     return tgi_unstack(planner, &dx, p->out[DX]);
 }

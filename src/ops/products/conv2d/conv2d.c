@@ -74,13 +74,17 @@ TG_OP(conv2d,
 
 TG_TILE_KERNEL(conv2d);
 
+tg_windows tgi_forward_windows(const tg_problem *p, const tg_tensor *y) {
+    return (tg_windows){.sides = {tg_dim(p, "H"), tg_dim(p, "W")},
+                        .out_sides = {y->shape[1], y->shape[2]},
+                        .taps = {tg_dim(p, "R"), tg_dim(p, "S")},
+                        .stride = tg_attr_int(p, "stride"),
+                        .padding = tg_attr_int(p, "padding"),
+                        .dilation = tg_attr_int(p, "dilation")};
+}
+
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
-    tg_windows windows = {.sides = {tg_dim(p, "H"), tg_dim(p, "W")},
-                          .out_sides = {p->out[0]->shape[1], p->out[0]->shape[2]},
-                          .taps = {tg_dim(p, "R"), tg_dim(p, "S")},
-                          .stride = tg_attr_int(p, "stride"),
-                          .padding = tg_attr_int(p, "padding"),
-                          .dilation = tg_attr_int(p, "dilation")};
+    tg_windows windows = tgi_forward_windows(p, p->out[0]);
     tg_tensor x, w, y = tgi_stacked(planner, p->out[0]);
     TG_TRY(tgi_stack(planner, p->in[0], &x));
     TG_TRY(tgi_stack(planner, p->in[1], &w));

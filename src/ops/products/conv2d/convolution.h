@@ -18,5 +18,6 @@
     }
 
 tg_status tgi_check_convolution(const tg_tensor *x, const tg_tensor *w, const tg_tensor *y);
+tg_windows tgi_forward_windows(const tg_problem *p, const tg_tensor *y);
 
 #endif
