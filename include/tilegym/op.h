@@ -158,7 +158,10 @@ typedef struct tg_op {
     /* Extents along which devices can share a call, each running the op on its part: "B Hq,Hkv". Those with a
      * comma between them are cut together. An output without the extent is the sum of the parts'. */
     const char *splits;
-    uint64_t reserved[6];
+    /* The operands and attributes that it has gained since its first release: "bias alpha". A backend of
+     * another table gets no call that uses one, unless it names that in its `takes`. */
+    const char *added;
+    uint64_t reserved[5];
 } tg_op;
 
 #define TG_LINES(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -211,7 +214,8 @@ typedef struct tg_impl {
     /* For a backend name of your own; the built-in names have theirs. */
     tg_toolchain toolchain; /* by default TG_TOOLCHAIN_NVRTC */
     int32_t priority;       /* the highest is asked first; 0 is asked only by name */
-    uint64_t reserved[4];
+    const char *takes;      /* those of the op's `added` that plan() knows */
+    uint64_t reserved[3];
 } tg_impl;
 
 enum { TG_PRIORITY_REFERENCE = 100, TG_PRIORITY_TILE = 200, TG_PRIORITY_HOPPER = 300 };

@@ -198,7 +198,7 @@ TG_API tg_launch tg_product_launch(tg_planner *planner, const tg_kernel *kernel,
                                    const tg_tensor *b, const tg_tensor *c);
 
 /* For `template <int M, int N, int K>` that calls multiply() of <tilegym/tile/multiply.h> once, on its first
- * three views, and does nothing else. That leaves the library free to divide and share the tiles. */
+ * three views, and stores nothing else. That leaves the library free to divide and share the tiles. */
 TG_API tg_status tg_plan_multiply(tg_planner *planner, const tg_kernel *kernel, const tg_arg *args);
 /* The same, where the kernel's function is as slow as an exp or slower. */
 TG_API tg_status tg_plan_multiply_with_slow_finish(tg_planner *planner, const tg_kernel *kernel,
@@ -227,7 +227,7 @@ typedef struct tg_windows {
     uint64_t reserved[7];
 } tg_windows;
 
-/* For `template <int M, int N, int K>` that calls convolve() of <tilegym/tile/convolve.h> once, and does
+/* For `template <int M, int N, int K>` that calls convolve() of <tilegym/tile/convolve.h> once, and stores
  * nothing else. Its first arguments are x[pixels, C], w[taps, F, C] and y[pixels, F]. After `args` it gets
  * the nine members of a tile::Windows: seven as Index, and the taps as Const. */
 TG_API tg_status tg_plan_convolve(tg_planner *planner, const tg_kernel *kernel, const tg_windows *windows,

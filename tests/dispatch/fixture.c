@@ -32,7 +32,7 @@ static TG_OP(times,
                        {"mode", TG_ATTR_STR, .choices = "plain negate"},
                        {"level", TG_ATTR_INT, .fallback.i = 1, .max = 8},
                        {"fast", TG_ATTR_BOOL, .doc = "Changes nothing."}},
-             .check = check_times, .reference = times);
+             .check = check_times, .reference = times, .added = "total factor level");
 
 static void first_halves(const tg_problem *p) {
     tg_tensor half = tg_narrow(p->in[0], -1, 0, tg_dim(p, "N"));

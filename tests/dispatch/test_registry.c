@@ -149,6 +149,32 @@ Test(registry, a_new_backend_takes_over_calls_that_were_cached) {
     cr_expect(tg_table_at(2) == &table && !tg_table_at(3));
 }
 
+static const char *backend_of(tg_attr attr, tg_tensor *total) {
+    const tg_plan *plan;
+    MUST(tg_plan_lookup("times", &(tg_call){.in = {&x}, .out = {&y, total}, .attrs = {attr}}, &plan));
+    return tg_plan_backend(plan);
+}
+
+Test(registry, a_backend_gets_only_the_later_options_that_it_takes) {
+    MUST(tg_register(&table));
+    tg_tensor total = tg_view(outputs + ROOM / 2, TG_F32, TG_HOST, x.rank - 1, x.shape);
+    cr_expect_str_eq(backend_of(tg_int("level", 1), NULL), "keen");
+    cr_expect_str_neq(backend_of(tg_int("level", 2), NULL), "keen");
+    cr_expect_str_neq(backend_of(tg_int("level", 1), &total), "keen");
+    MUST(tg_dispatch("times", &call));
+    call.attrs[0] = tg_float("factor", 3);
+    cr_expect_eq(tg_dispatch("times", &call), TG_ERR_UNSUPPORTED);
+    cr_expect_not_null(strstr(tg_last_error(), "uses factor"), "%s", tg_last_error());
+}
+
+Test(registry, a_backend_gets_those_that_it_names) {
+    impl.takes = "factor level";
+    MUST(tg_register(&table));
+    cr_expect_str_eq(backend_of(tg_int("level", 2), NULL), "keen");
+    call.attrs[0] = tg_float("factor", 3);
+    MUST(tg_dispatch("times", &call));
+}
+
 Test(registry, ops_come_sorted_and_backends_by_priority) {
     impl.backend = "hopper"; /* a built-in name overrides toolchain and priority */
     MUST(tg_register(&table));

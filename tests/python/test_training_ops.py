@@ -152,6 +152,17 @@ def test_the_last_backward_scales_the_slopes_where_they_lie(device: str) -> None
     assert torch.equal(w.grad, kept)
 
 
+def test_a_hooks_buffer_does_not_become_the_gradient(device: str) -> None:
+    x, w = torch.randn(6, 5, device=device), torch.randn(24, 5, device=device, requires_grad=True)
+    (expected,) = torch.autograd.grad(tg.linear_cross_entropy(x, w, TARGET.to(device)), w)
+    buffer = torch.empty_like(w)
+    with torch.autograd.graph.saved_tensors_hooks(torch.Tensor.detach, buffer.copy_):
+        loss = tg.linear_cross_entropy(x, w, TARGET.to(device))
+    loss.backward()
+    buffer.zero_()
+    assert torch.equal(w.grad, expected)
+
+
 def test_a_slope_that_the_caller_holds_is_left_alone(device: str) -> None:
     x, w = (torch.randn(shape, device=device, requires_grad=True) for shape in [(6, 5), (24, 5)])
     loss, slope = tg.linear_cross_entropy(x, w, TARGET.to(device), want="weight_slope")

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
+from torch.multiprocessing.reductions import StorageWeakRef
 
 from .._errors import UnsupportedError
 from ._backward import Step, steps_of
@@ -99,6 +100,15 @@ def _is_last_backward() -> bool:
     return not torch.is_grad_enabled() and not torch._C._autograd._get_current_graph_task_keep_graph()
 
 
+def _is_plain(tensor: Tensor | None) -> bool:
+    return type(tensor) is torch.Tensor and torch._C._has_storage(tensor)
+
+
+def _is_own(saved: Tensor, ctx: Any) -> bool:
+    """A hook on saved tensors may hand back memory of its own."""
+    return _is_plain(saved) and StorageWeakRef(saved.untyped_storage()) in ctx.storages
+
+
 def only_wanted(schema: Schema, outputs: Tensors, want: tuple[str, ...]) -> Tensors:
     pairs = zip(schema.outputs, outputs, strict=True)
     return tuple([None if slot.optional and slot.name not in want else y for slot, y in pairs])
@@ -121,6 +131,8 @@ def function_of(schema: Schema, schemas: Mapping[str, Schema], runs: Mapping[str
         if plan.saved:
             operands = inputs + plan.left_out + outputs
             ctx.save_for_backward(*map(operands.__getitem__, plan.saved))
+        if any(spare is not None for spare in plan.spares):
+            ctx.storages = [StorageWeakRef(y.untyped_storage()) for y in outputs if _is_plain(y)]
         if plan.reads_extents:
             ctx.extents = extents_of(schema, inputs, attrs)
         if len(outputs) == 1:
@@ -142,7 +154,7 @@ def function_of(schema: Schema, schemas: Mapping[str, Schema], runs: Mapping[str
         ctx.attrs = schema.with_defaults(attrs)
         for (step, asked), spare in zip(plan.steps, plan.spares, strict=True):
             inputs, own_attrs = _arguments(schemas[step.op], step, values, ctx)
-            if spare is not None and _is_last_backward():
+            if spare is not None and _is_last_backward() and _is_own(inputs[spare], ctx):
                 own_attrs["out"] = inputs[spare]
             outputs = runs[step.op](inputs, asked, own_attrs)
             for index, output in step.gradients:

@@ -153,6 +153,7 @@ static tg_status read_backend(const tgi_field *root, tgi_manifest *manifest, con
     TG_TRY(tgi_member_integer(root, "priority", 0, INT32_MAX, &impl->priority));
     TG_TRY(tgi_field_bool(&in_place, &manifest->in_place));
     impl->plan = tgi_manifest_plan;
+    impl->takes = (*op)->added; /* its plan asks what each kernel takes */
     manifest->impls[0] = impl;
     manifest->table =
         (tg_table){.abi_version = TG_ABI_VERSION, .name = impl->backend, .impls = manifest->impls};

@@ -34,9 +34,10 @@ struct tg_plan {
     size_t step_count;
     tgi_plan_step *steps;
     tg_target target;
-    tg_problem problem; /* points at the operands' `seen` */
-    int holders;        /* for the cache: see cache.c */
-    uint32_t present;   /* a bit for each operand's slot */
+    tg_problem problem;     /* points at the operands' `seen` */
+    int holders;            /* for the cache: see cache.c */
+    uint32_t present;       /* a bit for each operand's slot */
+    uint32_t unknown_attrs; /* a bit for each run-time one that the backend does not know: see additions.h */
     int input_count, operand_count;
     tgi_plan_operand operands[]; /* those present, by slot */
 };

@@ -2,6 +2,7 @@
  * here. */
 #include "base/error.h"
 #include "dispatch/parts.h"
+#include "dispatch/plan/additions.h"
 #include "dispatch/plan/plan.h"
 #include "dispatch/schema/attrs.h"
 #include "dispatch/tensor/memory.h"
@@ -28,6 +29,7 @@ static tg_status remember(tg_planner *planner, tg_status status) {
 tg_status tgi_record_steps(const tgi_backend *backend, tgi_choices *choices, tg_plan *plan) {
     choices->taken.count = 0;
     tg_planner planner = {.plan = plan, .backend = backend, .choices = choices};
+    TG_TRY(tgi_check_additions(backend, plan));
     return remember(&planner, backend->impl.plan(&planner, &plan->problem));
 }
 

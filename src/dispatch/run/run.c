@@ -3,6 +3,7 @@
 #include "dispatch/run/run.h"
 
 #include "base/error.h"
+#include "dispatch/plan/additions.h"
 #include "dispatch/problem/bind.h"
 #include "dispatch/run/match.h"
 #include "dispatch/schema/attrs.h"
@@ -164,6 +165,8 @@ tg_status tgi_plan_execute(const tg_plan *plan, const tg_call *call, const tg_va
     frame.attr = attr;
     frame.stream = call->stream;
     frame.base[TGI_WORKSPACE_SLOT] = NULL;
+    if (plan->unknown_attrs)
+        TG_TRY(tgi_check_unknown_attrs(plan, attr));
     TG_TRY(take_pointers(plan, call, &frame));
     if (plan->workspace_size > 0 && (call->workspace || !may_borrow)) {
         TG_TRY(check_workspace(plan, call, &frame));
@@ -184,6 +187,7 @@ tg_status tgi_plan_execute(const tg_plan *plan, const tg_call *call, const tg_va
 }
 
 tg_status tgi_plan_take_pointers(const tg_plan *plan, const tg_call *call, tgi_frame *frame) {
+    TG_TRY(tgi_check_unknown_attrs(plan, frame->attr));
     return take_pointers(plan, call, frame);
 }
 

@@ -65,7 +65,7 @@ SIZE(tg_op, 4040); AT(tg_op, name, 0); AT(tg_op, doc, 8); AT(tg_op, inputs, 16);
     AT(tg_op, error, 3928); AT(tg_op, flops, 3936); AT(tg_op, bytes, 3944); AT(tg_op, cases, 3952);
     AT(tg_op, large_cases, 3960); AT(tg_op, nondeterministic, 3968);
 SIZE(tg_impl, 64); AT(tg_impl, op, 0); AT(tg_impl, backend, 8); AT(tg_impl, plan, 16);
-    AT(tg_impl, toolchain, 24); AT(tg_impl, priority, 28);
+    AT(tg_impl, toolchain, 24); AT(tg_impl, priority, 28); AT(tg_impl, takes, 32);
 SIZE(tg_benchmark, 48); AT(tg_benchmark, op, 0); AT(tg_benchmark, problems, 8);
 SIZE(tg_source, 16); AT(tg_source, path, 0); AT(tg_source, text, 8);
 SIZE(tg_table, 80); AT(tg_table, abi_version, 0); AT(tg_table, name, 8); AT(tg_table, ops, 16);

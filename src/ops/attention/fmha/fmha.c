@@ -69,7 +69,8 @@ TG_OP(fmha,
           "dtype=bf16 B=2 Hq=2 Hkv=1 Sq=140 Sk=150 D=128 Dv=128 causal=1 dropout=0.3 seed=-12345678901 "
           "offset=1 lse=1"),
       .large_cases = TG_LINES("dtype=bf16 B=2 Hq=71280 Hkv=71280 Sq=3 Sk=3 D=64 Dv=64",
-                              "dtype=bf16 B=33 Hq=128 Hkv=1 Sq=4096 Sk=40 D=128 Dv=128"));
+                              "dtype=bf16 B=33 Hq=128 Hkv=1 Sq=4096 Sk=40 D=128 Dv=128"),
+      .added = "offset dropout");
 
 static tgi_fmha describe(const tg_problem *p) {
     tgi_fmha f = tgi_fmha_of(p, p->in, p->out[0], p->out[1]);

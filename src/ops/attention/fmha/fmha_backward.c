@@ -249,7 +249,8 @@ TG_OP(fmha_backward,
           "dtype=f32 B=1 Hq=1 Hkv=1 Sq=5 Sk=70 D=256 Dv=256 grad.data=nan",
           "dtype=bf16 B=3 Hq=30 Hkv=30 Sq=140 Sk=140 D=128 Dv=128 causal=1",
           "dtype=bf16 B=2 Hq=2 Hkv=1 Sq=70 Sk=150 D=128 Dv=128 causal=1 dropout=0.3 seed=-5 offset=1"),
-      .large_cases = TG_LINES("dtype=bf16 B=2 Hq=71280 Hkv=71280 Sq=3 Sk=3 D=64 Dv=64"));
+      .large_cases = TG_LINES("dtype=bf16 B=2 Hq=71280 Hkv=71280 Sq=3 Sk=3 D=64 Dv=64"),
+      .added = "offset dropout");
 
 static tg_status plan_hopper(tg_planner *planner, const tg_problem *p) {
     return tgi_plan_backward_on_hopper(planner, p, (tgi_backward_notes){0});

@@ -39,7 +39,8 @@ TG_OP(
                       ("dtype=f16 B=30 Tq=3000 Tk=2500 Hq=6 Hkv=6 D=64 Dv=64 causal=1 window=70 soft_cap=2 "
                        "cu_seqlens_k.dtype=i64"),
                       "dtype=bf16 B=3 Tq=200 Tk=230 Hq=2 Hkv=1 D=64 Dv=64 dropout=0.3 seed=5 offset=1"),
-    .large_cases = TG_LINES("dtype=bf16 B=4096 Tq=131080 Tk=8192 Hq=128 Hkv=1 D=128 Dv=128"));
+    .large_cases = TG_LINES("dtype=bf16 B=4096 Tq=131080 Tk=8192 Hq=128 Hkv=1 D=128 Dv=128"),
+    .added = "offset dropout");
 
 static tgi_fmha describe(const tg_problem *p) {
     tg_tensor q = tgi_as_batch(p->in[Q]), k = tgi_as_batch(p->in[K]), v = tgi_as_batch(p->in[V]),

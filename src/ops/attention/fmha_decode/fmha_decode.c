@@ -122,4 +122,5 @@ TG_OP(fmha_decode,
           "dtype=f16 B=1 Hq=3 Hkv=1 Sq=8 Sk=700 D=80 Dv=192 k.dtype=e5m2 k_scale.shape=scalar soft_cap=2"),
       .large_cases = TG_LINES(
           "dtype=bf16 B=71280 Hq=2 Hkv=2 Sq=1 Sk=3 D=64 Dv=64",
-          "dtype=bf16 B=4 Hq=8 Hkv=8 Sq=1 D=128 Dv=128 page_table=1 pages=131100 page_size=16 P=512"));
+          "dtype=bf16 B=4 Hq=8 Hkv=8 Sq=1 D=128 Dv=128 page_table=1 pages=131100 page_size=16 P=512"),
+      .added = "k_scale v_scale");

@@ -69,7 +69,7 @@ TG_OP(mla_decoding,
           "dtype=f16 B=1 H=70 S=1,130,300 scale=0.07",
           "dtype=bf16 B=5 H=128 scale=0.3 kv_lens=1 page_table=1 pages=40 page_size=16 P=13 lse=1",
           "dtype=f32 B=1 H=1 S=300 scale=-0.07"),
-      .large_cases = TG_LINES("dtype=bf16 B=513 H=1 S=8192 scale=0.07"));
+      .large_cases = TG_LINES("dtype=bf16 B=513 H=1 S=8192 scale=0.07"), .added = "page_table");
 
 static tgi_decoding describe(const tg_problem *p) {
     return tgi_latent_decoding(p, p->in[KV_LENS], capacity_of(p));

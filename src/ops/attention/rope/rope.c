@@ -211,8 +211,9 @@ static void fill_sections(const tg_problem *p, const tg_tensor *sections, uint64
 ROPE(rope, "q", "k", "q_out", "k_out",
      "Rotates the first R columns of each head, as Hugging Face does: with those split into halves, x = "
      "(low, high) becomes x * cos + (-high, low) * sin. R is even, and the other columns are copied.",
-     .backward = "rope_backward grad_q_out=grad_q grad_k_out=grad_k");
-ROPE(rope_backward, "grad_q", "grad_k", "dq", "dk", "The gradients of rope's q and k.", );
+     .backward = "rope_backward grad_q_out=grad_q grad_k_out=grad_k", .added = "interleaved");
+ROPE(rope_backward, "grad_q", "grad_k", "dq", "dk", "The gradients of rope's q and k.",
+     .added = "interleaved");
 
 MROPE(
     mrope, "q", "k", "q_out", "k_out",

@@ -127,7 +127,8 @@ TG_OP(rope_append,
                    "dtype=bf16 B=1 Hq=35 Hkv=9 S=1,4 Sk=4 R=72 cos.dtype=f32 sin.dtype=f32 kv_lens.dtype=i64",
                    "B=4 Hq=3 Hkv=2 S=3 Sk=14 R=32,3 page_table=1 pages=11 page_size=4 P=3",
                    "dtype=bf16 B=4 Hq=3 Hkv=2 S=2 Sk=5 R=32,3 k_cache.dtype=e4m3 k_scale=1 v_scale=1"),
-      .large_cases = TG_LINES("dtype=bf16 B=129 Hq=8 Hkv=8 S=2 Sk=16384 R=64"));
+      .large_cases = TG_LINES("dtype=bf16 B=129 Hq=8 Hkv=8 S=2 Sk=16384 R=64"),
+      .added = "page_table k_scale v_scale");
 
 TG_TILE_KERNEL(rope_append);
 

@@ -92,7 +92,7 @@ TG_OP(swiglu, .doc = "y = silu(gate * gate_scale) * up * scale, or the same with
       .reference = reference, .backward = "swiglu_backward", .splits = "...", .independent = "...",
       .cases = TG_LINES(TGI_ELEMENTWISE_CASES(""), "dtype=bf16 shape=264 activation=gelu_tanh",
                         "dtype=f32 shape=264 gate_scale=0.7 scale=-3"),
-      .large_cases = TG_LINES("dtype=bf16 shape=58255x36864"));
+      .large_cases = TG_LINES("dtype=bf16 shape=58255x36864"), .added = "activation gate_scale scale");
 TG_TILE_IMPL(swiglu, .plan = plan);
 
 TG_OP(
@@ -108,7 +108,7 @@ TG_OP(
     .cases = TG_LINES(TGI_ELEMENTWISE_CASES(""), "shape=33x264 gate.data=wide y=1",
                       "dtype=bf16 shape=264 activation=gelu_tanh",
                       "dtype=f32 shape=264 gate_scale=0.7 scale=-3 y=1"),
-    .large_cases = TGI_LARGE_ELEMENTWISE_CASES);
+    .large_cases = TGI_LARGE_ELEMENTWISE_CASES, .added = "y activation gate_scale scale");
 TG_TILE_IMPL(swiglu_backward, .plan = plan_backward);
 
 /* Declares NAME and NAME_backward. `keys` go into their cases, and the other arguments into their schemas. */

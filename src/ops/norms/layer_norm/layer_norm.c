@@ -37,7 +37,7 @@ TG_OP(layer_norm,
       .backward = "layer_norm_backward", .splits = "...", .independent = "...",
       .cases = TG_LINES(TGI_ROW_CASES("weight=1 bias=1 mean=1 rstd=1"), "batch=5 N=72 eps=0.5",
                         "batch=5 N=72 weight.dtype=f32 bias.dtype=f32 weight_shift=1"),
-      .large_cases = TGI_LARGE_ROW_CASES("weight=1 bias=1 mean=1 rstd=1"));
+      .large_cases = TGI_LARGE_ROW_CASES("weight=1 bias=1 mean=1 rstd=1"), .added = "weight_shift");
 
 TG_TILE_KERNEL(layer_norm);
 
@@ -72,4 +72,5 @@ TGI_NORM_BACKWARD(layer_norm_backward, gradients, "weight=1 dweight=1 dbias=1 we
                   .outputs = {{"dx", "[..., N]", .like = "grad", .in_place = "grad x"},
                               {"dweight", "[N]", TG_TYPE(TG_F32), "weight", .optional = true},
                               {"dbias", "[N]", TG_TYPE(TG_F32), "bias", .optional = true}},
-                  .attrs = {TGI_BACKWARD_EPS_ATTR(1e-5), TGI_WEIGHT_SHIFT_ATTR(true)});
+                  .attrs = {TGI_BACKWARD_EPS_ATTR(1e-5), TGI_WEIGHT_SHIFT_ATTR(true)},
+                  .added = "weight_shift");

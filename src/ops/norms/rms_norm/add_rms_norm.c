@@ -37,7 +37,7 @@ TG_OP(add_rms_norm,
       .cases = TG_LINES(
           TGI_ROW_CASES("rstd=1"), "dtype=bf16 batch=5 N=72 weight_shift=1",
           "dtype=bf16 batch=5 N=72,1000 eps=0.5 weight.dtype=f32 y.in_place=x sum.in_place=residual"),
-      .large_cases = TGI_LARGE_ROW_CASES("rstd=1"));
+      .large_cases = TGI_LARGE_ROW_CASES("rstd=1"), .added = "weight_shift");
 
 TG_TILE_KERNEL(add_rms_norm);
 
@@ -69,4 +69,4 @@ TGI_NORM_BACKWARD(
                {"grad_sum", "[..., N]", .like = "grad", .optional = true}},
     .outputs = {{"dx", "[..., N]", .like = "grad", .in_place = "grad sum grad_sum"},
                 {"dweight", "[N]", TG_TYPE(TG_F32), "weight", .optional = true}},
-    .attrs = {TGI_BACKWARD_EPS_ATTR(1e-6), TGI_WEIGHT_SHIFT_ATTR(true)});
+    .attrs = {TGI_BACKWARD_EPS_ATTR(1e-6), TGI_WEIGHT_SHIFT_ATTR(true)}, .added = "weight_shift");

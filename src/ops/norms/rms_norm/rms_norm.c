@@ -33,7 +33,7 @@ TG_OP(rms_norm,
                         "batch=2 N=32776,300000 weight=1 rstd=1", "batch=5 N=72 eps=0.5",
                         "batch=5 N=72 weight.dtype=f32 weight_shift=1",
                         "dtype=bf16 batch=5 N=72 weight=1 bias=1", "batch=65536x1x1 N=8 dtype=f16"),
-      .large_cases = TG_LINES("dtype=bf16 batch=524289 N=4096 weight=1 rstd=1"));
+      .large_cases = TG_LINES("dtype=bf16 batch=524289 N=4096 weight=1 rstd=1"), .added = "bias");
 
 TG_TILE_KERNEL(rms_norm);
 
@@ -65,4 +65,4 @@ TGI_NORM_BACKWARD(rms_norm_backward, gradients, "weight=1 dweight=1 dbias=1 weig
                   .outputs = {{"dx", "[..., N]", .like = "grad", .in_place = "grad x"},
                               {"dweight", "[N]", TG_TYPE(TG_F32), "weight", .optional = true},
                               {"dbias", "[N]", TG_TYPE(TG_F32), "bias", .optional = true}},
-                  .attrs = {TGI_BACKWARD_EPS_ATTR(1e-6), TGI_WEIGHT_SHIFT_ATTR(true)});
+                  .attrs = {TGI_BACKWARD_EPS_ATTR(1e-6), TGI_WEIGHT_SHIFT_ATTR(true)}, .added = "dbias");

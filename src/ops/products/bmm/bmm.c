@@ -44,7 +44,7 @@ TG_OP(bmm,
                         "dtype=bf16 B=3 M=40 N=33 K=24 b.shape=24x33",
                         "dtype=bf16 B=7 M=264 N=72 K=72 trans_b=0,1 counts=1",
                         "dtype=f32 B=5 M=67 N=9 K=7 counts.dtype=i64"),
-      .large_cases = TG_LINES("dtype=bf16 B=2049 M=1024 N=1024 K=8"));
+      .large_cases = TG_LINES("dtype=bf16 B=2049 M=1024 N=1024 K=8"), .added = "counts");
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
     tgi_product product = tgi_plain_product(p, p->in[0], p->in[1], p->out[0]);

@@ -41,7 +41,7 @@ TG_OP(group_gemm,
       .cases = TG_LINES("T=300 K=72 E=1,7 N=136", "T=37 K=33 E=40 N=17 ends.dtype=i64 bias=1",
                         "dtype=bf16 T=37 K=72 E=9 N=136", "dtype=bf16 T=2100 K=72 E=3 N=2056",
                         "dtype=bf16 T=2100 K=72 E=4 N=2056 bias=1"),
-      .large_cases = TG_LINES("dtype=bf16 T=64 K=32768 E=9 N=8192"));
+      .large_cases = TG_LINES("dtype=bf16 T=64 K=32768 E=9 N=8192"), .added = "bias");
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
     TG_TRY(tgi_plan_biased_groups(planner, p->in[0], p->in[1], p->in[3], p->in[2], p->out[0]));

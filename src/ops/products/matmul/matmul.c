@@ -79,7 +79,8 @@ TG_OP(
         "dtype=e4m3 M=264 N=520 K=8208 trans_b=1", "dtype=f32 M=264 N=520 K=2052 trans_b=1 tf32=1"),
     .large_cases = TG_LINES("dtype=bf16 M=46344 N=46344 K=8 trans_b=1", "dtype=bf16 M=524296 N=8 K=4096",
                             "dtype=bf16 M=4099 N=4101 K=4103",
-                            "dtype=bf16 M=3000,4200 N=112,152 K=7000 trans_b=1"));
+                            "dtype=bf16 M=3000,4200 N=112,152 K=7000 trans_b=1"),
+    .added = "c0 alpha");
 
 static tg_tensor or_none(const tg_tensor *tensor) { return tensor ? *tensor : (tg_tensor){0}; }
 

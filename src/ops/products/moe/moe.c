@@ -29,7 +29,8 @@ TG_OP(moe,
           "dtype=bf16 T=2100 D=72 E=3 I=1032 k=1 activation=gelu",
           ("dtype=bf16,f32 T=9 D=40 E=3 I=136 k=2 gate_up_bias=1 down_bias=1 activation=gpt_oss limit=1 "
            "alternating=1")),
-      .large_cases = TG_LINES("dtype=bf16 T=131080 D=2048 E=8 I=8 k=8"));
+      .large_cases = TG_LINES("dtype=bf16 T=131080 D=2048 E=8 I=8 k=8"),
+      .added = "gate_up_bias down_bias activation limit alternating");
 
 TG_TILE_KERNEL(moe_gated_product);
 

@@ -136,7 +136,8 @@ TG_OP(cross_entropy,
                         "dtype=bf16 N=5 V=5003,32776 lse=1",
                         WITH_EVERY_TERM("dtype=bf16 N=9 V=72,8201 total=1 count=1"),
                         "dtype=f32 N=9 V=133 label_smoothing=0.2 logit_scale=2 data=offset,masked"),
-      .large_cases = TG_LINES("dtype=bf16 N=16800 V=128256 lse=1"));
+      .large_cases = TG_LINES("dtype=bf16 N=16800 V=128256 lse=1"),
+      .added = "class_weights total count soft_cap logit_scale label_smoothing z_loss");
 
 TG_OP(cross_entropy_backward,
       .doc = "The gradient of cross_entropy's logits: without its further terms, (grad + grad_total) * "
@@ -156,7 +157,8 @@ TG_OP(cross_entropy_backward,
                         "N=5 V=4104,5003 logits.dtype=bf16 logits.data=masked",
                         WITH_EVERY_TERM("N=9 V=72,1031 logits.dtype=bf16 grad_total=1"),
                         "N=9 V=133 label_smoothing=0.2 logit_scale=2"),
-      .large_cases = TG_LINES("N=16800 V=128256 logits.dtype=bf16"));
+      .large_cases = TG_LINES("N=16800 V=128256 logits.dtype=bf16"),
+      .added = "class_weights grad_total soft_cap logit_scale label_smoothing z_loss");
 
 TG_TILE_KERNEL(cross_entropy);
 TG_TILE_KERNEL(cross_entropy_remainder);

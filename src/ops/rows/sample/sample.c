@@ -76,5 +76,6 @@ TG_OP(
                  "dtype=bf16 batch=9 N=255 data=nan,masked temperature=0,1 top_p=0.8", EVERY_SETTING("N=72"),
                  "dtype=f32 batch=2 N=4099 top_k=50 min_p=0.3 repetition_penalty=1.3 seen=1 data=normal,nan",
                  EVERY_SETTING("N=2064 data=offset,nan"),
-                 "dtype=bf16 batch=3 N=17001 top_k=50,9000 top_p=0.2 data=offset,masked"));
+                 "dtype=bf16 batch=3 N=17001 top_k=50,9000 top_p=0.2 data=offset,masked"),
+    .added = "temperatures top_ps top_ks min_ps penalties seen row_offsets top_k min_p repetition_penalty");
 TG_TILE_IMPL(sample, .plan = tgi_plan_sample);
