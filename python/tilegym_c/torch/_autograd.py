@@ -4,7 +4,7 @@ import functools
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeGuard
 
 import torch
 from torch.multiprocessing.reductions import StorageWeakRef
@@ -100,7 +100,7 @@ def _is_last_backward() -> bool:
     return not torch.is_grad_enabled() and not torch._C._autograd._get_current_graph_task_keep_graph()
 
 
-def _is_plain(tensor: Tensor | None) -> bool:
+def _is_plain(tensor: Tensor | None) -> TypeGuard[Tensor]:
     return type(tensor) is torch.Tensor and torch._C._has_storage(tensor)
 
 

@@ -21,7 +21,7 @@ static const double STORES_PER_CYCLE = 12, TURNED_STORES_PER_CYCLE = 10.5, ROUND
                     PUT_ASIDE_PER_CYCLE = 38;
 static const double GIVEN_SUMS_PER_CYCLE = 7.5, GIVING_CYCLES = 1660;
 static const double ADDED_SUMS_PER_SM_CYCLE = 2.8, ADDING_CYCLES = 1670;
-static const double LONG_BLOCK_BYTES = 400e3;
+static const double LONG_TILE_BYTES = 400e3;
 static const double TILE_CYCLES = 1200, CLUSTER_CYCLES = 260, SPLIT_CYCLES = 860, LAUNCH_CYCLES = 2880,
                     SLOW_FINISH = 2;
 
@@ -143,8 +143,9 @@ tgi_waves tgi_waves_of(const tgi_hopper_tiling *t, const tgi_product_size *size,
         .clusters = usable > cluster ? usable / cluster : 1,
         .k_step = lines * LINE_BYTES / size->element_bytes,
     };
-    /* Early launch would put two blocks on some SMs and none on others, which a long block cannot afford. */
-    bool is_long = (double)t->m * (double)size->k * size->element_bytes >= LONG_BLOCK_BYTES * t->split;
+    /* Early launch would put two blocks on some SMs and none on others, which a long tile cannot afford.
+     * Wider tiles do without, since this is one more kernel to compile. */
+    bool is_long = t->n <= 16 && (double)t->m * (double)size->k * size->element_bytes >= LONG_TILE_BYTES;
     bool keeps_its_sm = (is_long && waves.tiles <= waves.clusters) || (!t->turned && size->n > t->n);
     fit_ring(&waves, t, lines, keeps_its_sm, target);
     int64_t count = tg_ceil_div(waves.tiles, waves.clusters);

@@ -14,7 +14,7 @@ static const char *const instructions =
     "^(abs|add|and|bfe|bfi|bra|brev|call|clz|copysign|cos|cvt|cvta|div|ex2|fma|ld|lg2|mad|max|min|mov|mul|"
     "neg|not|"
     "or|popc|prmt|rcp|rem|ret|rsqrt|selp|set|setp|shf|shl|shr|sin|sqrt|st|sub|tanh|trap|xor|"
-    "atom(\\.global)?\\.(add|max|min)\\.([su](32|64)|f32)|"
+    "atom(\\.global)?\\.(add|max|min)\\.([su](32|64)|f32)|atom\\.shared\\.add\\.u32|"
     "bar\\.sync|bar\\.warp\\.sync|shfl\\.sync|ldmatrix\\.sync\\.aligned\\.m8n8\\.x[24]|"
     "mma\\.sync\\.aligned\\.m16n8k16\\.row\\.col\\.f32\\.(f16\\.f16|bf16\\.bf16)\\.f32|"
     "cp\\.async\\.(commit_group|wait_group|wait_all))([. \t;]|$)|"
