@@ -24,6 +24,13 @@ bool tgi_next_word(const char **cursor, tgi_word *word) {
     return word->length > 0;
 }
 
+bool tgi_has_word(const char *list, const char *text) {
+    for (tgi_word word; tgi_next_word(&list, &word);)
+        if (tgi_word_is(word, text))
+            return true;
+    return false;
+}
+
 int tgi_identifier_length(const char *text) {
     if (isdigit((unsigned char)*text))
         return 0;

@@ -16,6 +16,7 @@ tgi_word tgi_word_of(const char *text);
 bool tgi_word_is(tgi_word word, const char *text);
 /* Steps through a list, which may be NULL, of words between spaces or commas. */
 bool tgi_next_word(const char **cursor, tgi_word *word);
+bool tgi_has_word(const char *list, const char *text);
 /* The length of the C identifier with which `text` starts; 0 if there is none. */
 int tgi_identifier_length(const char *text);
 bool tgi_is_identifier(const char *text);

@@ -14,13 +14,7 @@ static const struct {
     [TG_F32] = {0x1p-24, FLT_MIN},  [TG_F16] = {0x1p-11, 0x1p-14},   [TG_BF16] = {0x1p-8, FLT_MIN},
     [TG_F8E4M3] = {0x1p-4, 0x1p-6}, [TG_F8E5M2] = {0x1p-3, 0x1p-14}, [TG_F64] = {0x1p-53, DBL_MIN}};
 
-bool tgi_is_independent(const tg_op *op, const char *extent) {
-    const char *cursor = op->independent;
-    for (tgi_word word; tgi_next_word(&cursor, &word);)
-        if (tgi_word_is(word, extent))
-            return true;
-    return false;
-}
+bool tgi_is_independent(const tg_op *op, const char *extent) { return tgi_has_word(op->independent, extent); }
 
 tg_tolerance tgi_tolerance_of(const tg_problem *problem, int output) {
     const tg_op *op = problem->op;

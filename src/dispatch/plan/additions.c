@@ -4,18 +4,15 @@
 #include "base/text.h"
 #include "dispatch/plan/plan.h"
 
-static bool lists(const char *words, const char *name) {
-    for (tgi_word word; words && tgi_next_word(&words, &word);)
-        if (tgi_word_is(word, name))
-            return true;
-    return false;
-}
-
 static bool declares(const tg_table *table, const tg_op *op) {
     for (const tg_op *const *each = table->ops; each && *each; each++)
         if (*each == op)
             return true;
     return false;
+}
+
+static bool is_unknown(const tgi_backend *backend, const tg_op *op, const char *name) {
+    return tgi_has_word(op->added, name) && !tgi_has_word(backend->impl.takes, name);
 }
 
 static tg_status refuse(const char *name) {
@@ -30,12 +27,12 @@ tg_status tgi_check_additions(const tgi_backend *backend, tg_plan *plan) {
         return TG_OK;
     for (int i = 0; i < plan->operand_count; i++) {
         const char *name = plan->schema->operands[plan->operands[i].slot].spec->name;
-        if (lists(op->added, name) && !lists(backend->impl.takes, name))
+        if (is_unknown(backend, op, name))
             return refuse(name);
     }
     for (int i = 0; i < TG_MAX_ATTRS && op->attrs[i].name; i++) {
         const char *name = op->attrs[i].name;
-        if (!lists(op->added, name) || lists(backend->impl.takes, name))
+        if (!is_unknown(backend, op, name))
             continue;
         if (op->attrs[i].runtime)
             plan->unknown_attrs |= 1U << i;
