@@ -97,6 +97,7 @@ Test(registry, a_bad_schema_is_refused) {
     REFUSED_WITH(op.attrs[1].type = TG_ATTR_NONE, "attribute rate has type 0");
     REFUSED_WITH(op.attrs[1].type = TG_ATTR_STR, "no choices");
     REFUSED_WITH(op.independent = "... K", "independent names \"K\"");
+    REFUSED_WITH(op.added = "biass", "added names \"biass\"");
 }
 
 Test(registry, an_attribute_that_would_not_work_as_declared_is_refused) {

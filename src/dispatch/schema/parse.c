@@ -185,6 +185,13 @@ static tg_status check_keyword(const tgi_schema *schema, const char *attr) {
     return is_taken ? REFUSE("\"%s\" would mean two things in a call from Python", attr) : TG_OK;
 }
 
+static bool has_attr(const tgi_schema *schema, tgi_word name) {
+    for (int index = 0; index < schema->attr_count; index++)
+        if (tgi_word_is(name, schema->op->attrs[index].name))
+            return true;
+    return false;
+}
+
 static tg_status check_names(const tgi_schema *schema) {
     for (int index = 0; index < schema->attr_count; index++) {
         TG_TRY(check_key(schema, schema->op->attrs[index].name));
@@ -201,6 +208,10 @@ static tg_status check_names(const tgi_schema *schema) {
     for (tgi_word name; tgi_next_word(&cursor, &name);)
         if (!tgi_word_is(name, "...") && tgi_dim_index(schema, name) < 0)
             return REFUSE("independent names \"%.*s\", which is in no shape", name.length, name.start);
+    cursor = schema->op->added;
+    for (tgi_word name; tgi_next_word(&cursor, &name);)
+        if (find_operand(schema, name, 0, TGI_OPERAND_SLOTS) < 0 && !has_attr(schema, name))
+            return REFUSE("added names \"%.*s\", which is no operand or attribute", name.length, name.start);
     return TG_OK;
 }
 
