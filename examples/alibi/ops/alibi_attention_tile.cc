@@ -8,7 +8,7 @@ TILE_FN void alibi_attention(View q, View k, View v, View o, View slopes, float 
     attend<M, N, D, DV>(q, k, v, o, queries_of<M>(q.rows), causal(q.rows, k.rows), scale,
                         [=](auto dots, auto at) {
                             at.top += past; // from the queries' rows to their positions
-                            return dots + slope * distances(at);
+                            return fma(slope, distances(at), dots);
                         });
 }
 TILE_EXPORT(alibi_attention, 64, 128, 256, 256);

@@ -6,7 +6,7 @@ TILE_FN void alibi_documents(View q, View k, View v, View o, View slopes, IndexV
                              IndexView whole_counts, IndexView whole_blocks, IndexView partial_counts,
                              IndexView partial_blocks, float scale) {
     float slope = element(slopes, 0, unsigned(bid(1)) % unsigned(slopes.cols)) / scale;
-    auto score = [=](auto dots, auto at) { return dots + slope * distances(at); };
+    auto score = [=](auto dots, auto at) { return fma(slope, distances(at), dots); };
     auto sees = [=](auto at) {
         return (distances(at) <= 0.0f) & (distances(at) >= -cast<float>(load_column(positions, at)));
     };

@@ -44,6 +44,16 @@ template <class Whole, class Partial> struct ListedKeys {
     }
 };
 
+// What a step needs to know of the n-th block: its first key, plus these flags.
+enum : int { PARTIAL_BLOCK = 1, CUT_BLOCK = 2, BAD_BLOCK = 4 };
+TILE_FN int describe_block(const auto &key_at, int n) {
+    Index first = key_at(Index(n) * MASK_BLOCK);
+    if (first < 0)
+        return BAD_BLOCK | CUT_BLOCK;
+    return int(first) | (n >= key_at.wholes ? PARTIAL_BLOCK : 0) |
+           (first + MASK_BLOCK > key_at.keys ? CUT_BLOCK : 0);
+}
+
 } // namespace inner
 
 // attend() for this block's queries. They see every key of the `whole` blocks, and those of the `partial`
@@ -59,21 +69,39 @@ TILE_FN Tile<float, M, 1> attend_blocks(auto q, auto k, auto v, auto o, auto who
                   partial_count > partial.blocks.cols;
     inner::ListedKeys<decltype(whole.blocks), decltype(partial.blocks)> key_at{
         whole.blocks, partial.blocks, k.rows, int(line), is_bad ? -1 : int(whole_count)};
+#ifdef TILE_TARGET_CUDA
+    // The look-up would hold up the softmax. The shuffle keeps its addresses from living across steps.
+    int foreseen = 0;
+    auto foresee = [&foreseen, key_at](Index j) {
+        foreseen = inner::describe_block(key_at, inner::uniform(unsigned(j) / (MASK_BLOCK / N)));
+        asm volatile("" : "+r"(foreseen)); // or the compiler would put it off until it is used
+    };
+    auto block_at = [&foreseen, key_at](int n, bool is_step) {
+        return is_step ? foreseen : inner::describe_block(key_at, n);
+    };
+    inner::Foreseeing<decltype(key_at), decltype(foresee)> row_of{key_at, foresee};
+#else
+    auto block_at = [=](int n, bool) { return inner::describe_block(key_at, n); };
+    auto row_of = key_at;
+#endif
     auto masked_score = [=](auto dots, auto at) {
         constexpr int ROWS = Shape<decltype(dots)>::ROWS, COLS = Shape<decltype(dots)>::COLS;
-        int first = int(key_at(at.j * COLS));
-        bool is_partial = int(unsigned(at.j) / (MASK_BLOCK / COLS)) >= key_at.wholes;
-        at.j = first < 0 ? 0 : unsigned(first) / COLS;
+        constexpr unsigned STEPS = MASK_BLOCK / COLS;
+        int block = block_at(int(unsigned(at.j) / STEPS), COLS > 1);
+        at.j = unsigned(block) / MASK_BLOCK * STEPS + unsigned(at.j) % STEPS;
         Tile<float, ROWS, COLS> x = score(dots, at);
-        if (is_partial)
+        if (block & inner::PARTIAL_BLOCK)
             x = select(sees(at), x, -inf);
-        if (first < 0 || first + COLS > k.rows)
-            x = select(cast<int>(iota_cols<COLS>()) < int(first < 0 ? 0 : clamp(k.rows - first, 0, COLS)), x,
-                       first < 0 ? nan_value : -inf);
+        if (block & inner::CUT_BLOCK) {
+            bool is_named = !(block & inner::BAD_BLOCK);
+            x = select(cast<int>(iota_cols<COLS>()) <
+                           int(is_named ? clamp(k.rows - at.j * COLS, 0, COLS) : 0),
+                       x, is_named ? -inf : nan_value);
+        }
         return x;
     };
     Index keys = int(is_bad ? 1 : whole_count + partial_count) * MASK_BLOCK;
-    return attend<M, N, D, DV>(q, reordered(k, keys, key_at), reordered(v, keys, key_at), o, own,
+    return attend<M, N, D, DV>(q, reordered(k, keys, row_of), reordered(v, keys, key_at), o, own,
                                every_key(q.rows, keys), scale, masked_score);
 }
 

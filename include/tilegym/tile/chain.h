@@ -41,7 +41,8 @@ TILE_FN Tile<float, M, DV> chain(Index first, Index last, auto q, auto k, auto v
         } else {
             auto q_tile = hold<M, D>(q, 0, 0);
             staged(first, last, inner::stream_of<N, D>(k), inner::stream_of<N, DV>(v),
-                   [&, add, q](Index j, const auto &k_tile, const auto &v_tile) {
+                   [&, add, q, k](Index j, const auto &k_tile, const auto &v_tile) {
+                       inner::announce_step(k, j);
                        add(j, mma_as(q, q_tile, transpose(k_tile), zeros<M, N>()), v_tile);
                    });
         }

@@ -12,6 +12,14 @@ template <class V, class RowOf> struct Reordered {
     RowOf row_of;
 };
 
+// A RowOf that chain() tells of each step before it weighs it: on Hopper, while that step's product runs.
+template <class RowOf, class Foresee> struct Foreseeing : RowOf { Foresee foresee; };
+TILE_FN void announce_step(const auto &, Index) {}
+template <class V, class RowOf, class Foresee>
+TILE_FN void announce_step(const Reordered<V, Foreseeing<RowOf, Foresee>> &keys, Index j) {
+    keys.row_of.foresee(j);
+}
+
 constexpr int TAIL = 64;
 template <class Head, class Tail> struct Joined {
     Head head;

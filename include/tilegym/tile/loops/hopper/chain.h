@@ -182,12 +182,14 @@ template <int M, int N, int D, int DV, class Q, class K, class V> class Chain {
             if (is_summing) {
                 trim_values(j + 1);
                 start_dots(j);
+                announce_step(k, j);
                 start_sum(weights);
                 turns.pass();
                 await_products<OVERLAPS>(x);
             } else {
                 start_dots(j);
                 turns.pass();
+                announce_step(k, j);
                 await_products<0>(x);
             }
             keys.release(keys.advance());
