@@ -58,14 +58,15 @@ TG_TILE_KERNEL(merge_splits);
 typedef struct merge_tile {
     int rows, splits, threads_per_row;
 } merge_tile;
-static const merge_tile FEW = {128, 4, 4}, SOME = {32, 16, 16}, MANY = {16, 64, 8};
+static const merge_tile ONE = {512, 1, 1}, FEW = {128, 4, 4}, SOME = {32, 16, 16}, MANY = {16, 64, 8};
 
 static tg_status merge(tg_planner *planner, const tgi_decoding *d, const partials *parts) {
     int64_t splits = parts->sums.shape[2];
-    merge_tile tile = tg_is_batch_invariant() ? SOME
-                      : splits <= FEW.splits  ? FEW
-                      : splits <= SOME.splits ? SOME
-                                              : MANY;
+    merge_tile tile = tg_is_batch_invariant()                     ? SOME
+                      : splits == 1 && tg_cols(&d->o) >= ONE.rows ? ONE
+                      : splits <= FEW.splits                      ? FEW
+                      : splits <= SOME.splits                     ? SOME
+                                                                  : MANY;
     tg_launch launch = {
         .kernel = &merge_splits_kernel, .tile = {tile.rows, tile.splits}, .slices = tg_rows(&d->o)};
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST)

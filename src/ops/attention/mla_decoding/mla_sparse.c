@@ -64,9 +64,22 @@ TG_OP(mla_sparse,
 
 TG_TILE_KERNEL(mla_sparse);
 
+/* Gathering costs as much as multiplying, so two warpgroups share it where there are heads for both. */
+static void share_gathered_keys(tg_launch *launch, int64_t heads) {
+    enum { GROUP_ROWS = 64 };
+    if (launch->tile[0] != GROUP_ROWS || heads <= GROUP_ROWS)
+        return;
+    launch->tile[0] *= 2;
+    launch->threads *= 2;
+    launch->shared_bytes *= 2;
+}
+
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
     tgi_decoding d = tgi_latent_decoding(p, NULL, tg_dim(p, "n"));
-    return tgi_plan_splits(planner, &d, tgi_latent_tiling(planner, &mla_sparse_kernel, p->in[Q]->dtype),
+    tgi_decoding_tiling tiling = tgi_latent_tiling(planner, &mla_sparse_kernel, p->in[Q]->dtype);
+    if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC && tg_planner_target(planner)->arch == 90)
+        share_gathered_keys(&tiling.launch, tg_dim(p, "H"));
+    return tgi_plan_splits(planner, &d, tiling,
                            TG_ARGS(tg_arg_view(p->in[Q]), tg_arg_view(p->in[QPE]), tg_arg_view(p->in[KV]),
                                    tg_arg_view(p->in[KPE]), tg_arg_index_view(p->in[INDICES]),
                                    tg_arg_float(tg_attr_float(p, "scale"))));

@@ -104,24 +104,26 @@ template <int ROWS, int COLS, class V, class RowsAt, class TileAt> struct Gather
     template <class Row>
     TILE_FN void copy_rows(const Stage &tile, const auto &rows, Index left, Row end, auto address) const {
         constexpr int CHUNK = ALIGNED ? 16 / sizeof(T) : 1;
+        for_held<ROWS, 1>([&](int r, int) {
+            TILE_UNROLL for (int below = 0; below < 2; ++below) {
+                Row row = __shfl_sync(ALL_LANES, Row(pick(rows, r, 0)), below * 4, 8);
+                if (!has_row<ROWS>(r))
+                    continue;
+                int own = lane() % 8 * CHUNK, line = (first_row<ROWS>() & ~1) + below;
+                const T *from = address(view.at(0, left + own), row);
 #pragma unroll(ALIGNED ? COLS : 1)
-        for (int first = 0; first < COLS; first += 8 * CHUNK) {
-            int col = first + lane() % 8 * CHUNK;
-            bool has_col = (unsigned long long)(left + col) < (unsigned long long)view.cols;
-            const T *column = view.at(0, left + col);
-            for_held<ROWS, 1>([&](int r, int) {
-                TILE_UNROLL for (int below = 0; below < 2; ++below) {
-                    Row row = __shfl_sync(ALL_LANES, Row(pick(rows, r, 0)), below * 4, 8);
-                    T *to = tile.at((first_row<ROWS>() & ~1) + below, col) + row_step(r) * Stage::PANEL_WIDTH;
-                    if (!has_row<ROWS>(r))
-                        continue;
+                for (int first = 0; first < COLS; first += 8 * CHUNK) {
+                    int col = first + own;
+                    bool is_there =
+                        (unsigned long long)(left + col) < (unsigned long long)view.cols && row < end;
+                    T *to = tile.at(line, col) + row_step(r) * Stage::PANEL_WIDTH;
                     if constexpr (ALIGNED)
-                        copy_chunk(to, address(column, row), has_col && row < end);
+                        copy_chunk(to, from + first, is_there);
                     else if (col < COLS)
-                        *to = has_col && row < end ? *address(column, row) : T{};
+                        *to = is_there ? from[first * view.col_stride] : T{};
                 }
-            });
-        }
+            }
+        });
     }
 };
 
