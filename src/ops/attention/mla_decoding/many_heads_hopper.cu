@@ -13,7 +13,7 @@ constexpr float LOG2_E = 1.44269504f;
 constexpr int SUMMER_REGISTERS = 160, SCORER_REGISTERS = 184;
 
 template <int DEPTH> struct Handover {
-    Barrier weighed[DEPTH];
+    Barrier weighed[DEPTH], ended;
     Tile<float, ROWS, 1> fades[DEPTH][HEADS / 2]; // a thread has two heads
 };
 
@@ -155,6 +155,7 @@ TILE_FN void mla_many_heads_hopper(View q, View qpe, View kv, View kpe, IndexVie
     if (threadIdx.x == 0) {
         prefetch_map(kv), prefetch_map(kpe);
         TILE_UNROLL for (Barrier &each : handover.weighed) each.init(128);
+        handover.ended.init(128);
         ring.init(SUMMING_WARPS, PIECES);
     }
     __syncthreads();
@@ -179,7 +180,7 @@ TILE_FN void mla_many_heads_hopper(View q, View qpe, View kv, View kpe, IndexVie
         asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(SUMMER_REGISTERS));
         Tile<float, ROWS, LATENT / 4> own[2] = {};
         add_up(block, ring, handover, half, own, refill);
-        sync_consumers();
+        handover.ended.wait(0);
         TILE_UNROLL for (int n = 0; n < 2; ++n) {
             if (o)
                 store_quarter(o, slice(o, block.head_of(first)).data, o.axis[o.AXES > 0].stride, count,
@@ -209,5 +210,5 @@ TILE_FN void mla_many_heads_hopper(View q, View qpe, View kv, View kpe, IndexVie
             ends.tops[head] = top.held[r][0], ends.totals[head] = total.held[r][0];
         }
     });
-    sync_consumers();
+    handover.ended.arrive();
 }
