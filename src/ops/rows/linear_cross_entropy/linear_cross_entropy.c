@@ -86,9 +86,16 @@ TG_OP(linear_cross_entropy,
                         "dtype=bf16 N=9 D=8 V=5003 ignore_index=5"));
 
 TG_TILE_KERNEL(chunk_losses);
+TG_TILE_KERNEL(chunk_slopes);
 
+/* Of each row's exponentials. */
+typedef struct row_sums {
+    tg_tensor shifts, totals;
+} row_sums;
+
+/* Reading the logits twice is quicker than holding rows so long in a cluster's registers. */
 static tg_status plan_losses(tg_planner *planner, const tgi_chunks *all, int64_t index, tgi_terms terms,
-                             tg_arg weight_sum) {
+                             tg_arg weight_sum, const row_sums *sums) {
     const tg_problem *p = all->p;
     tg_tensor logits = tgi_used_by_chunk(all, index, &all->logits);
     tg_tensor target = tgi_chunk_of(all, index, p->in[TARGET]),
@@ -96,21 +103,31 @@ static tg_status plan_losses(tg_planner *planner, const tgi_chunks *all, int64_t
     tgi_head head = {p->in[TGI_X], p->in[TGI_WEIGHT], p->in[BIAS], terms.kinds & (TGI_SCALED | TGI_CAPPED),
                      terms.scale,  terms.cap};
     TG_TRY(tgi_plan_chunk_logits(planner, all, index, head, &logits));
-    int held_rows = !all->has_slopes ? 0 : terms.kinds & TGI_SMOOTHED ? 2 : 1;
-    return tg_plan_rows_holding(planner, &chunk_losses_kernel, held_rows,
+    tg_tensor shifts = tgi_chunk_of(all, index, &sums->shifts),
+              totals = tgi_chunk_of(all, index, &sums->totals);
+    tg_arg shift = tg_arg_column(all->has_slopes ? &shifts : NULL),
+           total = tg_arg_column(all->has_slopes ? &totals : NULL);
+    TG_TRY(tg_plan_rows_holding(planner, &chunk_losses_kernel, 0,
                                 TG_ARGS(tg_arg_view(&logits), tg_arg_column(&target), tg_arg_column(&losses),
-                                        tg_arg_view(all->has_slopes ? &logits : NULL),
-                                        tg_arg_attr("ignore_index"), tg_arg_view(terms.class_weights),
-                                        weight_sum, TGI_TERM_ARGS(terms)));
+                                        shift, total, tg_arg_attr("ignore_index"),
+                                        tg_arg_view(terms.class_weights), weight_sum, TGI_TERM_ARGS(terms))));
+    if (!all->has_slopes)
+        return TG_OK;
+    return tg_plan_tiles(planner, &chunk_slopes_kernel,
+                         TG_ARGS(tg_arg_view(&logits), tg_arg_column(&target), shift, total,
+                                 tg_arg_attr("ignore_index"), tg_arg_view(terms.class_weights), weight_sum,
+                                 TGI_TERM_ARGS(terms)));
 }
 
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
     tgi_terms terms = tgi_terms_of(p, p->in[CLASS_WEIGHTS]);
     tgi_chunks all = tgi_chunks_of(planner, p, p->out[BIAS_SLOPE]);
+    row_sums sums = {tg_scratch(planner, TG_F32, 1, all.losses.shape),
+                     tg_scratch(planner, TG_F32, 1, all.losses.shape)};
     tg_arg weight_sum;
     TG_TRY(tgi_plan_weight_sum(planner, &terms, &weight_sum));
     for (int64_t index = 0; index < all.count; index++) {
-        TG_TRY(plan_losses(planner, &all, index, terms, weight_sum));
+        TG_TRY(plan_losses(planner, &all, index, terms, weight_sum, &sums));
         TG_TRY(tgi_plan_chunk_slopes(planner, &all, index));
     }
     TG_TRY(tgi_plan_chunk_sums(planner, &all));

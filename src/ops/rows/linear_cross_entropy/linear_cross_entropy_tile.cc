@@ -16,28 +16,40 @@ TILE_FN void chunk_product(View a, View b, View c, View bias, View earlier, floa
 }
 TILE_EXPORT(chunk_product, 128, 128, 4096);
 
-// Each block takes ROWS whole rows, which are shaped already. A second pass writes the loss's slopes, perhaps
-// over the logits.
+// Each block takes ROWS whole rows, which are shaped already. For the slopes, it keeps the shift and the
+// total of their exponentials.
 template <int ROWS, int COLS>
-TILE_FN void chunk_losses(View logits, IndexView targets, View losses, View slopes, Index ignore_index,
-                          View class_weights, View weight_sum, Const kinds, float scale, float cap,
-                          float smoothing, float z_loss) {
+TILE_FN void chunk_losses(View logits, IndexView targets, View losses, View shifts, View totals,
+                          Index ignore_index, View class_weights, View weight_sum, Const kinds, float scale,
+                          float cap, float smoothing, float z_loss) {
     Terms terms = {kinds, scale, cap, smoothing, z_loss};
     auto target = load<ROWS, 1>(targets, bid(), 0);
     auto chosen = gather(logits, row_indices<ROWS>(bid()), target, nan_value);
-    auto weight = target_weights<ROWS>(class_weights, target);
-    auto x = sweep<ROWS, COLS>(logits, -inf);
-    auto rows = row_losses<ROWS, COLS>(x, chosen, weight, class_weights, weight_sum, Terms{}, terms);
+    auto rows = row_losses<ROWS, COLS>(sweep<ROWS, COLS>(logits, -inf), chosen,
+                                       target_weights<ROWS>(class_weights, target), class_weights, weight_sum,
+                                       Terms{}, terms);
     store(losses, bid(), 0, select(target == ignore_index, 0.0f, rows.loss));
-    if (!slopes)
-        return;
-    auto share = select((target >= 0) & (target < logits.cols), 1.0f / rows.total, nan_value);
-    auto lse = rows.shift + log(rows.total);
-    for (Index j = 0; j < x.tiles; ++j) {
-        auto z = x.at(j);
-        auto slope = loss_slopes<COLS>(exp(z - rows.shift) * share, j, logits.cols, target, weight, lse,
-                                       class_weights, weight_sum, terms);
-        store(slopes, bid(), j, select(target == ignore_index, 0.0f, unshaped_slope(slope, z, terms)));
+    if (shifts) {
+        store(shifts, bid(), 0, rows.shift);
+        store(totals, bid(), 0, rows.total);
     }
 }
 TILE_EXPORT(chunk_losses, 8, 128);
+
+// Each block writes the loss's slopes over one tile of the logits.
+template <int ROWS, int COLS>
+TILE_FN void chunk_slopes(View logits, IndexView targets, View shifts, View totals, Index ignore_index,
+                          View class_weights, View weight_sum, Const kinds, float scale, float cap,
+                          float smoothing, float z_loss) {
+    Terms terms = {kinds, scale, cap, smoothing, z_loss};
+    auto [i, j] = place<ROWS, COLS>(logits);
+    auto z = load<ROWS, COLS>(logits, i, j);
+    auto target = load<ROWS, 1>(targets, i, 0);
+    auto shift = load<ROWS, 1>(shifts, i, 0), total = load<ROWS, 1>(totals, i, 0);
+    auto share = select((target >= 0) & (target < logits.cols), 1.0f / total, nan_value);
+    auto slope = loss_slopes<COLS>(exp(z - shift) * share, j, logits.cols, target,
+                                   target_weights<ROWS>(class_weights, target), shift + log(total),
+                                   class_weights, weight_sum, terms);
+    store(logits, i, j, select(target == ignore_index, 0.0f, unshaped_slope(slope, z, terms)));
+}
+TILE_EXPORT(chunk_slopes, 1, 512);
