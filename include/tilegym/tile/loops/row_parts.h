@@ -12,7 +12,7 @@ template <int ROWS, int COLS> TILE_FN auto part_sum(const Tile<float, ROWS, COLS
     static_assert(COLS > 1, "a single column has no parts");
     // In a few chains, since each addition can then be fused with a product.
     constexpr int CHAINS = smaller(Tile<float, ROWS, COLS>::HELD_COLS, 4);
-    float sums[Tile<float, ROWS, COLS>::HELD_ROWS][CHAINS];
+    float sums[Tile<float, ROWS, COLS>::HELD_ROWS][CHAINS] = {};
     for_held<ROWS, COLS>([&](int r, int c) {
         float value = has_col<COLS>(c) ? tile.held[r][c] : 0.0f;
         sums[r][c % CHAINS] = c < CHAINS ? value : sums[r][c % CHAINS] + value;

@@ -3,7 +3,8 @@
 
 enum { GRAD, X, MIX, BRANCH, POST };
 enum { DX, DMIX, DBRANCH, DPOST };
-enum { WARP = 32, MOST_HELD_ROWS = 8, MOST_HELD_ELEMENTS = 32 /* of grad, in a thread */ };
+enum { WARP = 32, MOST_THREADS = 128, THREADS_PER_SM = 512, LEAST_STEPS = 2 };
+enum { HELD_STREAMS = 4, MOST_HELD_ROWS = 8, MOST_HELD_ELEMENTS = 32 /* of grad, in a thread */ };
 
 static tg_status check(const tg_problem *p) {
     long long made = tg_dim(p, "M");
@@ -69,12 +70,13 @@ TG_OP(hyper_mix_backward, .doc = "The gradients of hyper_mix's inputs. M and N a
       .check = check, .reference = reference, .splits = "... M C", .independent = "...", .error = error,
       .cases = TG_LINES("batch=5 N=4 C=72 M=4 branch=1 post=1 dx=1 dmix=1 dbranch=1 dpost=1",
                         "dtype=bf16 batch=2x3 N=3 C=263 M=1,5 mix.dtype=f32 dx=1 dmix=1",
+                        "dtype=bf16 batch=2 N=6 C=2056 M=4,7 branch=1 post=1 dx=1 dmix=1 dbranch=1 dpost=1",
                         "dtype=f32 batch=2 N=9 C=8 M=9 branch=1 post=1 dx=1 dmix=1 dbranch=1 dpost=1"),
       .large_cases = TG_LINES("dtype=bf16 batch=131073 N=4 C=4096 M=4 dx=1 dmix=1"));
 
 TG_TILE_KERNEL(hyper_mix_backward);
 
-/* A block is one warp, so its sums along a row need no barrier. */
+/* A block fetches its weights and joins its sums once, so it should have a few steps. */
 static tg_launch launch_of(const tg_planner *planner, const tg_problem *p) {
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST)
         return tg_host_launch(&hyper_mix_backward_kernel);
@@ -82,9 +84,17 @@ static tg_launch launch_of(const tg_planner *planner, const tg_problem *p) {
     int64_t made = tg_dim(p, "M");
     int rows = made <= 1 ? 1 : made <= MOST_HELD_ROWS / 2 ? MOST_HELD_ROWS / 2 : MOST_HELD_ROWS;
     int run = tg_min(tg_run_length((tg_tensor *[]){&grad, &x}, 2), MOST_HELD_ELEMENTS / rows);
-    return (tg_launch){&hyper_mix_backward_kernel, {rows, WARP * tg_max(run, 4), TGI_MOST_STREAMS},
-                       .map = TG_MAP_ROWS,         .threads = WARP,
-                       .threads_per_row = WARP,    .run = run};
+    int threads = MOST_THREADS;
+    while (threads > WARP && tg_cols(&x) < (int64_t)threads * tg_max(run, 4) * LEAST_STEPS)
+        threads /= 2;
+    bool is_light = tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC && run > 1 && rows < MOST_HELD_ROWS;
+    return (tg_launch){.kernel = &hyper_mix_backward_kernel,
+                       .tile = {rows, threads * tg_max(run, 4)},
+                       .map = TG_MAP_ROWS,
+                       .threads = threads,
+                       .threads_per_row = threads,
+                       .run = run,
+                       .blocks_per_sm = is_light ? THREADS_PER_SM / threads : 0};
 }
 
 /* These gradients are a mixing of grad's rows, by the transposed weights. */
@@ -106,12 +116,12 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
         TG_TRY(plan_streams_apart(planner, p));
     launch.slices = tg_slice_count(p->in[GRAD]);
     launch.blocks = launch.slices && (holds_all || p->out[DMIX] || p->out[DPOST]) ? blocks : 0;
+    launch.blocks *= tg_max(1, (int)tg_ceil_div(tg_dim(p, "N"), HELD_STREAMS));
     return tg_record(planner, &launch,
                      TG_ARGS(tg_arg_view(p->in[GRAD]), tg_arg_view(p->in[X]), tg_arg_view(p->in[MIX]),
                              tgi_arg_row(p->in[BRANCH]), tg_arg_column(p->in[POST]),
                              tg_arg_view(holds_all ? p->out[DX] : NULL), tg_arg_view(p->out[DMIX]),
-                             tgi_arg_row(holds_all ? p->out[DBRANCH] : NULL), tg_arg_column(p->out[DPOST]),
-                             tg_arg_const((int32_t)tg_dim(p, "N"))));
+                             tgi_arg_row(holds_all ? p->out[DBRANCH] : NULL), tg_arg_column(p->out[DPOST])));
 }
 
 TG_TILE_IMPL(hyper_mix_backward, .plan = plan);

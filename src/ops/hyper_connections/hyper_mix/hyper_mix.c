@@ -2,7 +2,7 @@
 #include "hyper_connections/hyper_mix/mixing.h"
 
 enum { X, MIX, BRANCH, POST };
-enum { THREADS = 128 };
+enum { THREADS = 128, BLOCKS_PER_SM = 3 };
 
 tg_status tgi_check_mixing(const tg_problem *p, const tg_tensor *branch, const tg_tensor *post) {
     long long streams = tg_dim(p, "N");
@@ -47,22 +47,26 @@ TG_OP(hyper_mix,
       .outputs = {{"y", "[..., M, C]", .like = "x"}}, .check = check, .reference = reference,
       .backward = "hyper_mix_backward", .splits = "... M C", .independent = "... M C", .error = error,
       .cases = TG_LINES("batch=5 N=4 C=72 M=4 branch=1 post=1",
-                        "dtype=bf16 batch=2x3 N=3 C=1031 M=1,5 mix.dtype=f32"),
+                        "dtype=bf16 batch=2x3 N=3 C=1031 M=1,5 mix.dtype=f32",
+                        "dtype=bf16 batch=2 N=6 C=2040 M=4 branch=1 post=1"),
       .large_cases = TG_LINES("dtype=bf16 batch=131073 N=4 C=4096 M=4 branch=1 post=1"));
 
 TG_TILE_KERNEL(hyper_mix);
 
-/* All threads stand side by side, so that each element of x is loaded once. */
+/* All threads stand side by side, so that each element of x is loaded once. A thread has to fetch every
+ * weight, so it takes two runs where it can. */
 tg_status tgi_plan_mixing(tg_planner *planner, const tg_tensor *x, const tg_tensor *mix,
                           const tg_tensor *branch, const tg_tensor *post, const tg_tensor *y) {
     tg_tensor from = *x, to = *y;
     int64_t made = y->shape[y->rank - 2];
     int run = tg_run_length((tg_tensor *[]){&from, &to}, 2);
-    tg_launch launch = {&hyper_mix_kernel,
-                        {made > 1 ? 4 : 1, THREADS * tg_max(run, 4)},
-                        .map = TG_MAP_ROWS,
-                        .threads = THREADS,
-                        .run = run};
+    int cols = THREADS * tg_max(run, 4);
+    if (run > 1 && tg_ceil_div(tg_cols(y), cols) % 2 == 0)
+        cols *= 2;
+    bool own_threads = tg_planner_toolchain(planner) == TG_TOOLCHAIN_NVRTC;
+    tg_launch launch = {&hyper_mix_kernel,  {made > 1 ? 4 : 1, cols},
+                        .map = TG_MAP_ROWS, .threads = THREADS,
+                        .run = run,         .blocks_per_sm = own_threads && run > 1 ? BLOCKS_PER_SM : 0};
     if (tg_planner_toolchain(planner) == TG_TOOLCHAIN_HOST)
         launch = tg_host_launch(&hyper_mix_kernel);
     launch.slices = tg_slice_count(y);
