@@ -1,5 +1,5 @@
 #include <tilegym/op.h>
 
 TG_BENCHMARK(poly_norm, "dtype=bf16 batch=16384 N=4096 bias=1", "dtype=f32 batch=1024 N=4096 bias=1");
-TG_BENCHMARK(poly_norm_backward, "dtype=bf16 batch=16384 N=4096 dweight=1 dbias=1",
-             "dtype=f32 batch=1024 N=4096 dweight=1 dbias=1");
+TG_BENCHMARK(poly_norm_backward, "dtype=f32 batch=1024 N=4096 dweight=1 dbias=1",
+             "dtype=bf16 batch=16384 N=4096 dweight=1 dbias=1");

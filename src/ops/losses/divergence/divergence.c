@@ -48,9 +48,10 @@ static void backward_reference(const tg_problem *p) {
 static void fill_distribution(const tg_tensor *values, bool as_logs) {
     for (int64_t row = 0, rows = tg_rows(values); row < rows; row++) {
         tgi_exponentials sum = exact_exponentials(values, row);
-        for (int64_t col = 0; col < tg_cols(values); col++) {
+        double log_total = log(sum.total);
+        for (int64_t col = 0, cols = tg_cols(values); col < cols; col++) {
             double value = tg_get_at(values, row, col);
-            double logarithm = value == -INFINITY ? value : value - sum.shift - log(sum.total);
+            double logarithm = value == -INFINITY ? value : value - sum.shift - log_total;
             logarithm = isfinite(logarithm) ? fmax(logarithm, -40) : logarithm;
             tg_set_at(values, row, col, as_logs ? logarithm : exp(logarithm));
         }
