@@ -25,9 +25,17 @@ from cases.layers import activation_cases, norm_cases, rope_cases, scan_cases
 from cases.losses import distillation_cases, logit_loss_cases
 from cases.masked_attention import flex_cases
 from cases.mla import mla_cases
-from cases.moe import layer_cases, moe_cases, router_cases
+from cases.moe import layer_cases, moe_cases, quantised_moe_cases, router_cases
 from cases.paged import paged_cases
-from cases.quantized import fp4_cases, fp8_cases, int4_cases, int8_cases, mxfp4_cases, quantising_cases
+from cases.quantized import (
+    fp4_cases,
+    fp8_cases,
+    int4_cases,
+    int8_cases,
+    mxfp4_cases,
+    quantising_cases,
+    rope_fp8_cases,
+)
 from cases.training import embedding_cases, fused_row_cases, loss_cases
 from method import Row, as_tuple, capture, copy_bandwidth, measure, print_heading, print_row
 
@@ -39,8 +47,10 @@ GROUPS: dict[str, Callable[[], Iterator[Case]]] = {
     "mxfp4": mxfp4_cases,
     "quantise": quantising_cases,
     "fp4": fp4_cases,
+    "rope-fp8": rope_fp8_cases,
     "moe": moe_cases,
     "moe-layer": layer_cases,
+    "quantised-moe": quantised_moe_cases,
     "mla": mla_cases,
     "paged": paged_cases,
     "router": router_cases,

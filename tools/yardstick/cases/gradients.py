@@ -7,8 +7,26 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from cases.case import Case, eager_and_compiled, randn
+from cases.case import Case, Function, eager_and_compiled, randn
 from cases.trained import both_passes, ours
+
+
+def gated_layer(t: int, d: int, i: int) -> Case:
+    def layer(x: Tensor, gate: Tensor, up: Tensor) -> Tensor:
+        x = F.rms_norm(x, (d,), eps=1e-6)
+        return F.silu(x @ gate.T) * (x @ up.T)
+
+    def fused(call: Function, x: Tensor, gate: Tensor, up: Tensor) -> Tensor:
+        return call("linear", x, gate, None, None, up, normalise=True, activation="silu")
+
+    return Case(
+        f"linear/gated/{t}x{i}x{d}",
+        lambda: (randn(t, d), randn(i, d) / d**0.5, randn(i, d) / d**0.5),
+        eager_and_compiled(layer),
+        "linear",
+        flops=4.0 * t * d * i if t > 64 else 0,
+        calls=fused,
+    )
 
 
 def product_cases(t: int = 8192, d: int = 4096, i: int = 14336, slices: int = 32) -> Iterator[Case]:
@@ -28,6 +46,7 @@ def product_cases(t: int = 8192, d: int = 4096, i: int = 14336, slices: int = 32
         addmm | {"tilegym": lambda a, b, c: ours("matmul")(a, b, c0=c, alpha=0.5, beta=20.0)},
         flops=2.0 * t * d * d,
     )
+    yield from (gated_layer(rows, d, i) for rows in (1, 64, t))
     rows, inner = t // 16, d // 2
     flops = 2.0 * slices * rows * inner * d
     yield from both_passes(

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
-from cases.case import F32, FP8, Case, Function, Inputs, eager_and_compiled, liger, randn, uniform
-from cases.quantized import spread
+from cases.case import BF16, F32, FP8, Case, Function, Inputs, eager_and_compiled, liger, randn, uniform
+from cases.quantized import interleaved, spread
 from cases.rows import silu_and_mul
 from cases.triton_router import router_kernel
 
@@ -63,6 +63,45 @@ def moe_cases(experts: int = 128, top: int = 8, d: int = 2048, i: int = 768) -> 
 
     for t in (1, 16, 1024, 16384):
         yield case(t)
+
+
+def quantised_moe(t: int, bits: int, experts: int = 128, top: int = 8, d: int = 2048, i: int = 768) -> Case:
+    """The peer multiplies weights that are already in bf16."""
+    ids = uniform(t, experts).topk(top).indices.int()
+    used, group = len(ids.unique()), 128
+
+    def matrices(n: int, k: int) -> Inputs:
+        """The codes, their scales, and what those stand for."""
+        half, length = 2 ** (bits - 1), group if bits == 4 else k
+        codes = torch.randint(-half, half, (experts * n, k), dtype=torch.int8, device="cuda")
+        scales = ((1 + uniform(experts * n, k // length)) / half / k**0.5).to(BF16)
+        wide = codes * spread(scales, 1, length)
+        if bits == 4:
+            codes = interleaved(codes.view(torch.uint8) & 15).view(torch.int8)
+        return tuple(each.unflatten(0, (experts, n)).squeeze(-1) for each in (codes, scales, wide))
+
+    def inputs() -> Inputs:
+        codes, scales, wide = zip(matrices(2 * i, d), matrices(d, i), strict=True)
+        return randn(t, d), *codes, randn(t, top).softmax(-1), ids, *scales, *wide
+
+    def in_bf16(moe: Function) -> Function:
+        return lambda x, *rest: moe(x, *rest[-2:], *rest[2:4])
+
+    return Case(
+        f"int{bits}_moe/t{t}/{used}of{experts}x{d}x{i}",
+        inputs,
+        {"torch-bf16": in_bf16(grouped_moe)},
+        f"int{bits}_moe",
+        {"interleaved": True} if bits == 4 else {},
+        6.0 * t * top * d * i if t > 64 else 0,
+        in_bf16(looped_moe),
+        moved=3 * used * d * i * bits // 8 + 4 * t * d,
+        operands=7,
+    )
+
+
+def quantised_moe_cases() -> Iterator[Case]:
+    yield from (quantised_moe(t, bits) for bits in (4, 8) for t in (16, 4096))
 
 
 def layer(t: int, in_fp8: bool, experts: int = 128, top: int = 8, d: int = 2048, i: int = 768) -> Case:

@@ -8,6 +8,7 @@ from torch import Tensor
 
 from cases.case import BF16, FP8, Case, Inputs, eager_and_compiled, randn, uniform
 from cases.products import gemm
+from cases.rows import rope
 
 
 def spread(scales: Tensor, rows: int, columns: int) -> Tensor:
@@ -116,6 +117,10 @@ def quantising_cases(m: int = 16384, n: int = 7168) -> Iterator[Case]:
         scales = blocks.abs().amax((1, 3), keepdim=True) / 448
         return (blocks / scales).to(FP8).view_as(x), scales[:, 0, :, 0]
 
+    def to_int8(x: Tensor) -> Inputs:
+        scales = x.float().abs().amax(-1, keepdim=True) / 127
+        return (x / scales).round().to(torch.int8), scales
+
     def dequantise(x: Tensor, scales: Tensor) -> Tensor:
         return (x.float().unflatten(1, (-1, 128)) * scales[..., None]).flatten(1)
 
@@ -126,11 +131,31 @@ def quantising_cases(m: int = 16384, n: int = 7168) -> Iterator[Case]:
             f"quantise/{rows}x{group}", lambda: (randn(m, n),), eager_and_compiled(peer), "quantise", attrs
         )
     yield Case(
+        f"quantise_int8/1x{n}",
+        lambda: (randn(m, n),),
+        eager_and_compiled(to_int8),
+        "quantise_int8",
+        {"group": n},
+    )
+    yield Case(
         "dequantise/1x128",
         lambda: (randn(m, n, dtype=FP8), uniform(m, n // 128)),
         eager_and_compiled(dequantise),
         "dequantise",
     )
+
+
+def rope_fp8_cases(b: int = 4, s: int = 4096, heads: int = 32, d: int = 128) -> Iterator[Case]:
+    def inputs() -> Inputs:
+        q, k = (randn(b, s, count, d).transpose(1, 2) for count in (heads, heads // 4))
+        angles = randn(1, s, d // 2).repeat(1, 1, 2)
+        return q, k, angles.cos(), angles.sin()
+
+    def turned(q: Tensor, k: Tensor, cos: Tensor, sin: Tensor) -> Inputs:
+        return tuple((x * 2).clamp(-448, 448).to(FP8) for x in rope(q.float(), k.float(), cos, sin))
+
+    scales = {"q_scale": 0.5, "k_scale": 0.5}
+    yield Case(f"rope_fp8/{b}x{s}x{heads}x{d}", inputs, eager_and_compiled(turned), "rope_fp8", scales)
 
 
 def fp4_cases(m: int = 16384, n: int = 7168) -> Iterator[Case]:
