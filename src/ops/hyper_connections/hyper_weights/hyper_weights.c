@@ -1,9 +1,10 @@
 #include "common/family.h"
 #include "hyper_connections/hyper_weights/columns.h"
 
+#include <float.h>
 #include <tilegym/tiling.h>
 
-enum { PART_LENGTH = 2048 };
+enum { PART_LENGTH = 4096 };
 
 static void reference(const tg_problem *p) {
     const tg_tensor *x = p->in[0], *y = p->out[0];
@@ -12,7 +13,7 @@ static void reference(const tg_problem *p) {
         double squares = 0;
         for (int64_t k = 0; k < depth; k++)
             squares += pow(tg_get_at(x, row, k), 2);
-        double rms = sqrt(squares / (double)depth + tg_attr_float(p, "eps"));
+        double rms = squares <= FLT_MAX ? sqrt(squares / (double)depth + tg_attr_float(p, "eps")) : NAN;
         if (p->out[1])
             tg_set(p->out[1], row, rms);
         for (int64_t col = 0; col < tg_cols(y); col++) {
@@ -43,7 +44,7 @@ TG_OP(hyper_weights,
           "The weights of a hyper-connection, from each token's n streams side by side in x. With u = x "
           "weight / rms * scale + bias, where rms = sqrt(mean(x^2) + eps), a row of y has n of sigmoid(u), "
           "which mix the layer's input; n of 2 sigmoid(u), which spread its output; and n * n of u, for "
-          "sinkhorn. The squares are plain f32 sums.",
+          "sinkhorn. A row whose squares add up to more than f32 holds gives NaN.",
       .inputs = {{"x", "[T, K]", TG_FLOATS},
                  {"weight", "[K, streams*(streams+2)]", .like = "x", .fill = fill_weight},
                  {"bias", "[streams*(streams+2)]", TG_TYPE(TG_F32), "x"}},
@@ -52,7 +53,7 @@ TG_OP(hyper_weights,
       .attrs = {TGI_COLUMN_ATTRS, TGI_EPS_ATTR(1e-6, "the mean square")}, .reference = reference,
       .backward = "hyper_weights_backward", .splits = "T", .independent = "T", .error = error,
       .cases = TG_LINES("T=19 K=72 streams=4 rms=1 pre_scale=0.5 post_scale=-1 mix_scale=2 eps=0.01",
-                        "dtype=bf16 T=3 K=2051 streams=8 bias.dtype=f32"),
+                        "dtype=bf16 T=3 K=4099 streams=8 bias.dtype=f32"),
       .large_cases = TG_LINES("dtype=bf16 T=131073 K=16384 streams=4"));
 
 TG_TILE_KERNEL(hyper_products);
@@ -63,9 +64,9 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
     int64_t rows = y->shape[0], cols = y->shape[1], parts = tg_ceil_div(tg_cols(x), PART_LENGTH);
     tg_tensor products = tg_scratch(planner, TG_F32, 3, (int64_t[]){parts, rows, cols});
     tg_tensor squares = tg_scratch(planner, TG_F32, 3, (int64_t[]){parts, rows, 1});
-    tg_launch launch =
-        tg_mma_launch(planner, &hyper_products_kernel,
-                      x->dtype == TG_F32 ? TG_SIZES({{64, 64, 16}}) : TG_SIZES({{128, 64, 64}}));
+    tg_launch launch = tg_mma_launch(planner, &hyper_products_kernel,
+                                     x->dtype == TG_F32 ? TG_SIZES({{64, 64, 16}})
+                                                        : TG_SIZES({{128, cols <= 32 ? 32 : 64, 64}}));
     int m = launch.tile[0], n = launch.tile[1], k = launch.tile[2];
     launch.slices = parts;
     launch.blocks = parts ? tg_ceil_div(rows, m) * tg_ceil_div(cols, n) : 0;

@@ -32,7 +32,7 @@ TILE_FN void hyper_gates(View y, View products, View squares, View bias, View rm
         sums += load<ROWS, COLS>(slice(products, part), i, j);
         total += load<ROWS, 1>(slice(squares, part), i, 0);
     }
-    auto size = sqrt(total * per_col + eps);
+    auto size = select(total < inf, sqrt(total * per_col + eps), nan_value); // or y would hold only the bias
     auto is_pre = col_indices<COLS>(j) < streams, is_gate = col_indices<COLS>(j) < 2 * streams;
     auto scale = select(is_pre, pre_scale, select(is_gate, post_scale, full<1, COLS>(mix_scale)));
     auto linear = sums / size * scale + load<1, COLS>(bias, 0, j);
