@@ -17,11 +17,14 @@ TILE_FN void embedding_backward(View grad, IndexView ids, IndexView spans, View 
     }
     auto [id, j] = place<1, COLS>(table);
     auto sum = full<1, COLS>(element(spans, 1, table.rows) ? nan_value : 0.0f);
-    for (Index t = ids.cols - element(spans, 0, id), end = element(spans, 1, id); t < end;) {
-        if (element(ids, 0, t) == id)
-            sum += load<1, COLS>(grad, t, j);
+    Index t = ids.cols - element(spans, 0, id), last = element(spans, 1, id) - 1;
+    if (last >= 0)
+        sum += load<1, COLS>(grad, t, j);
+    while (t < last) {
         auto ahead = iota_cols<IDS>() + 1;
         t += item(row_min(select(gather(ids, 0, t + ahead) == id, cast<int>(ahead), IDS)));
+        if (element(ids, 0, t) == id)
+            sum += load<1, COLS>(grad, t, j);
     }
     store(table, id, j, sum);
 }
