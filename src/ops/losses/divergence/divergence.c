@@ -112,10 +112,19 @@ TG_OP(divergence,
                         "dtype=f32 batch=9 V=131 kind=total_variation,jensen_shannon log_x=0 data=masked"),
       .large_cases = TG_LINES("dtype=bf16 batch=16800 V=128256"));
 
+/* kl's slope by log q is -p, so x is not read. */
+static double backward_bytes(const tg_problem *p) {
+    const tg_tensor *const *in = operands_of(p);
+    size_t passes = tg_attr_int(p, "kind") == TGI_KL && holds_logs(p, X) ? 1 : 2;
+    size_t each = passes * tg_dtype_size(in[X]->dtype) + tg_dtype_size(in[TARGET]->dtype);
+    return (double)each * (double)tg_element_count(in[X]);
+}
+
 TG_OP(divergence_backward, .doc = "The gradient of divergence's x. A row whose mask is false gets zeros.",
       .inputs = {{"grad", "[...]", TG_TYPE(TG_F32)}, DISTRIBUTIONS},
       .outputs = {{"dx", "[..., V]", .like = "x", .in_place = "x"}}, .attrs = ATTRS, .check = tgi_check_beta,
       .reference = backward_reference, .splits = "...", .independent = "...", .error = error,
+      .bytes = backward_bytes,
       .cases = TG_LINES("batch=19 V=264 x.dtype=bf16", "batch=2x3 V=131 kind=kl,reverse_kl log_x=0,1",
                         "batch=3 V=2056 x.dtype=f16 kind=jensen_shannon beta=0.25 log_target=1 mask=1",
                         "batch=9 V=131 kind=total_variation,jensen_shannon log_x=0 x.data=masked"),
