@@ -1,5 +1,7 @@
 """The gated delta rule, against a loop in PyTorch, and its gradients against those of transformers."""
 
+import inspect
+
 import pytest
 import torch
 from transformers.models.qwen3_next.modeling_qwen3_next import torch_recurrent_gated_delta_rule
@@ -54,7 +56,8 @@ def ours(*operands, **options):
 
 def theirs(*operands):
     *per_token, state = (x.float() for x in operands)
-    return torch_recurrent_gated_delta_rule(*per_token, initial_state=state, output_final_state=True)
+    plain = inspect.unwrap(torch_recurrent_gated_delta_rule)  # or an installed fla-core would stand in for it
+    return plain(*per_token, initial_state=state, output_final_state=True)
 
 
 def trainable(dtype, tokens=150, sequences=1):
