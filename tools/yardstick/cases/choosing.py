@@ -118,12 +118,14 @@ def hyper_cases(t: int = 8192, n: int = 4, d: int = 4096) -> Iterator[Case]:
         mixed = sum(matrix[:, :, j, None] * x[:, None, j] for j in range(n))
         return (post[..., None] * branch[:, None] + mixed).to(x.dtype)
 
+    size = 2 * t * d  # of one stream
     yield from both_passes(
         f"hyper_weights/{t}x{n}x{d}",
         lambda: (randn(t, n * d), randn(n * d, n * (n + 2)) / (n * d) ** 0.5, randn(n * (n + 2), dtype=F32)),
         3,
         weights,
         {"torch": weights, "tilegym": lambda x, w, bias: ours("hyper_weights")(x, w, bias, streams=n)},
+        (n * size, 3 * n * size),
     )
     yield from both_passes(
         f"sinkhorn/{t}x{n}",
@@ -139,4 +141,5 @@ def hyper_cases(t: int = 8192, n: int = 4, d: int = 4096) -> Iterator[Case]:
         4,
         mix,
         {"liger": lambda x, m, branch, post: fused(x, branch, post, m), "tilegym": ours("hyper_mix")},
+        ((2 * n + 1) * size, (5 * n + 3) * size),
     )
