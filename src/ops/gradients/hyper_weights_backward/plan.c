@@ -75,14 +75,13 @@ tg_status tgi_plan_hyper_weights_backward(tg_planner *planner, const tg_problem 
     TG_TRY(plan_slopes(planner, p, &padded, &factor));
     if (!p->out[DX] && !p->out[DWEIGHT])
         return TG_OK;
-    bool on_hopper = tg_planner_target(planner)->arch == 90;
-    bool takes_wide_tiles = on_hopper && cols <= 32 &&
-                            tgi_have_aligned_rows(TG_ARGS(tg_arg_view(p->in[X]), tg_arg_view(p->out[DX])));
+    bool is_fetched = tg_planner_target(planner)->arch == 90 &&
+                      tgi_have_aligned_rows(TG_ARGS(tg_arg_view(p->in[X]), tg_arg_view(p->out[DX])));
     tg_launch launch = tg_mma_launch(planner, &hyper_spread_kernel,
-                                     dtype == TG_F32    ? TG_SIZES({{64, 64, 32}})
-                                     : takes_wide_tiles ? TG_SIZES({{128, 256, 32}})
-                                     : on_hopper        ? TG_SIZES({{128, 128, 64}})
-                                                        : TG_SIZES({{64, 64, 64}}));
+                                     dtype == TG_F32 ? TG_SIZES({{64, 64, 32}})
+                                     : !is_fetched   ? TG_SIZES({{64, 64, 64}})
+                                     : cols <= 32    ? TG_SIZES({{128, 256, 32}})
+                                                     : TG_SIZES({{128, 128, 64}}));
     return cols <= launch.tile[2] ? plan_in_one_pass(planner, p, launch, &padded, &factor)
                                   : plan_as_products(planner, p, &dsums, &factor);
 }

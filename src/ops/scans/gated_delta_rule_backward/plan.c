@@ -105,10 +105,21 @@ static tg_status plan_state_gradients(const tg_scan *s, const room *r) {
                                 tg_arg_int(r->height / s->columns)));
 }
 
+/* The copy engine takes no negative stride. */
+static bool runs_forwards(const tg_tensor *t) {
+    for (int axis = 0; axis < t->rank; axis++)
+        if (t->stride[axis] < 0)
+            return false;
+    return true;
+}
+
 /* The blocks of tg_plan_chunks, for a kernel that takes D a slab at a time. */
 static tg_launch slab_launch(const tg_scan *s, const room *r, const tg_kernel *kernel, int blocks_per_sm) {
     const tg_problem *p = s->problem;
-    int slab = has_copy_engine(s->planner) ? s->chunk : tg_min(s->chunk, NARROW_SLAB);
+    int slab = has_copy_engine(s->planner) && runs_forwards(p->in[Q]) && runs_forwards(p->in[K]) &&
+                       runs_forwards(p->in[GRAD])
+                   ? s->chunk
+                   : tg_min(s->chunk, NARROW_SLAB);
     tg_launch launch = tg_mma_launch(s->planner, kernel, TG_SIZES({{s->chunk, slab}}));
     launch.blocks = tg_dim(p, "T") ? r->ddots.shape[2] / s->chunk : 0;
     launch.slices = p->in[Q]->shape[0] * tg_dim(p, "H");
