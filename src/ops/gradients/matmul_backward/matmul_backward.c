@@ -132,12 +132,25 @@ static tg_status plan_scale(tg_planner *planner, const tg_tensor *from, const tg
                                TG_ARGS(tg_arg_view(from), tg_arg_view(&spread), tg_arg_view(to)));
 }
 
+/* Only the scale that varies along the sum is rounded into the gradient. The other multiplies the sums. */
+static tg_status plan_gradient(tg_planner *planner, const tg_problem *p, int output, const tg_tensor *grad,
+                               const tg_tensor *scratch) {
+    int summed = output == DA ? 1 : 0;
+    const tg_tensor *along = p->in[SCALE_A + summed], *across = p->in[SCALE_B - summed];
+    if (along)
+        TG_TRY(plan_scale(planner, grad, along, summed, scratch));
+    tgi_product product = (output == DA ? tgi_product_for_da : tgi_product_for_db)(p, along ? scratch : grad);
+    if (across)
+        *(output == DA || tg_attr_int(p, "trans_b") ? &product.scale_a : &product.scale_b) = *across;
+    product.alpha = tg_attr_float(p, "alpha");
+    return tgi_plan_product(planner, &product);
+}
+
 static tg_status plan(tg_planner *planner, const tg_problem *p) {
     int kind = (int)tg_attr_int(p, "activation");
     tg_tensor grad = *p->in[GRAD], scratch = {0};
-    if (kind != TGI_IDENTITY || p->in[SCALE_A] || p->in[SCALE_B])
-        scratch = tg_scratch(planner, grad.dtype, grad.rank, grad.shape);
     if (kind != TGI_IDENTITY) {
+        scratch = tg_scratch(planner, grad.dtype, grad.rank, grad.shape);
         TG_TRY(tg_plan_multiply(
             planner, &before_activation_kernel,
             TG_ARGS(tg_arg_view(p->in[A]), tg_arg_view(p->in[B]), tg_arg_view(&scratch), tg_arg_view(&grad),
@@ -152,19 +165,12 @@ static tg_status plan(tg_planner *planner, const tg_problem *p) {
         TG_TRY(
             tg_plan_elementwise(planner, &times_number_kernel,
                                 TG_ARGS(tg_arg_view(&grad), tg_arg_view(p->out[DC0]), tg_arg_attr("beta"))));
-    for (int axis = 0; axis < 2; axis++) {
-        if (!p->in[SCALE_A + axis])
-            continue;
-        TG_TRY(plan_scale(planner, &grad, p->in[SCALE_A + axis], axis, &scratch));
-        grad = scratch;
-    }
-    for (int output = DA; output <= DB; output++) {
-        if (!p->out[output])
-            continue;
-        tgi_product product = (output == DA ? tgi_product_for_da : tgi_product_for_db)(p, &grad);
-        product.alpha = tg_attr_float(p, "alpha");
-        TG_TRY(tgi_plan_product(planner, &product));
-    }
+    tg_tensor scaled = {0};
+    if ((p->out[DA] && p->in[SCALE_B]) || (p->out[DB] && p->in[SCALE_A]))
+        scaled = tg_scratch(planner, grad.dtype, grad.rank, grad.shape);
+    for (int output = DA; output <= DB; output++)
+        if (p->out[output])
+            TG_TRY(plan_gradient(planner, p, output, &grad, &scaled));
     return TG_OK;
 }
 
