@@ -48,6 +48,14 @@ Test(moe, the_experts_results_are_not_rounded_before_they_cancel) {
               .out = {TG_VALUES(0x1p-7)}, .tolerance = 1e-5);
 }
 
+/* The hidden units are 32 * 257/256, which is 32 in bf16, and -32. */
+Test(moe, the_hidden_layer_is_rounded_before_its_units_cancel) {
+    TG_EXPECT("moe dtype=bf16 T=1 D=2 E=1 I=2 k=1",
+              .in = {TG_VALUES(1), TG_VALUES(32, 0, 32, 0, 1, 0x1p-8, -1, 0), TG_VALUES(1), TG_VALUES(1),
+                     TG_VALUES(0)},
+              .out = {TG_VALUES(0)});
+}
+
 Test(moe, an_empty_sum_is_zero) {
     TG_EXPECT("moe T=3 D=8 E=2 I=8 k=0", .out = {TG_VALUES(0)});
     TG_EXPECT("moe T=3 D=8 E=2 I=0 k=1", .in = {[4] = TG_VALUES(1)}, .out = {TG_VALUES(0)});

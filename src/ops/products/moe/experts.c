@@ -74,6 +74,9 @@ static void add_expert(const tg_problem *p, const tgi_exact_experts *experts, in
     }
     if (experts->quantise)
         experts->quantise(v.hidden, v.units);
+    else /* Where a few units cancel, their rounding is most of the answer. */
+        for (int64_t unit = 0; unit < v.units; unit++)
+            v.hidden[unit] = tgi_rounded(p->in[TGI_EXPERTS_X]->dtype, v.hidden[unit]);
     for (int64_t col = 0; col < v.width; col++)
         v.sums[col] += share * project(p, experts, TGI_DOWN, expert * v.width + col, v.hidden, v.units);
 }
