@@ -1,6 +1,7 @@
 #include "common/costly_tiles.h"
 #include "common/exponentials.h"
 #include "common/family.h"
+#include "common/repeated_rows.h"
 #include "losses/common/mask.h"
 #include "losses/divergence/divergences.h"
 #include "rows/common/costly_rows.h"
@@ -46,7 +47,8 @@ static void backward_reference(const tg_problem *p) {
 
 /* Makes each row a distribution. No chance is between 0 and what f32 can hold, where a kernel would see 0. */
 static void fill_distribution(const tg_tensor *values, bool as_logs) {
-    for (int64_t row = 0, rows = tg_rows(values); row < rows; row++) {
+    int64_t rows = tgi_distinct_rows(values, 1);
+    for (int64_t row = 0; row < rows; row++) {
         tgi_exponentials sum = exact_exponentials(values, row);
         double log_total = log(sum.total);
         for (int64_t col = 0, cols = tg_cols(values); col < cols; col++) {
@@ -56,6 +58,7 @@ static void fill_distribution(const tg_tensor *values, bool as_logs) {
             tg_set_at(values, row, col, as_logs ? logarithm : exp(logarithm));
         }
     }
+    tgi_repeat_rows(values, rows);
 }
 static void fill_x(const tg_problem *p, const tg_tensor *x, uint64_t seed) {
     (void)seed;

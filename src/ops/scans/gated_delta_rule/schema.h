@@ -2,6 +2,8 @@
 #ifndef TILEGYM_OPS_GATED_DELTA_RULE_SCHEMA_H
 #define TILEGYM_OPS_GATED_DELTA_RULE_SCHEMA_H
 
+#include "common/repeated_rows.h"
+
 #include <math.h>
 #include <tilegym/scan.h>
 
@@ -15,13 +17,15 @@ static inline double scale_of(const tg_problem *p) {
  * each further head's are less so. */
 static inline void fill_directions(const tg_problem *p, const tg_tensor *x, uint64_t seed) {
     (void)seed;
-    for (int64_t row = 0, rows = tg_rows(x); row < rows; row++) {
+    int64_t rows = tgi_distinct_rows(x, tg_dim(p, "H"));
+    for (int64_t row = 0; row < rows; row++) {
         double common = (double[]){4, 0, 1}[row % tg_dim(p, "H") % 3], length = 0;
         for (int64_t d = 0; d < tg_cols(x); d++)
             length = hypot(length, tg_get_at(x, row, d) + common);
         for (int64_t d = 0; d < tg_cols(x) && length != 0; d++)
             tg_set_at(x, row, d, (tg_get_at(x, row, d) + common) / length);
     }
+    tgi_repeat_rows(x, rows);
 }
 
 /* Heads that remember for hundreds of tokens, for tens and for a few. */
