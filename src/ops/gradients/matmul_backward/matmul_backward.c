@@ -126,6 +126,8 @@ static double flops(const tg_problem *p) {
     return 2.0 * products * (double)tg_element_count(p->in[GRAD]) * (double)tg_dim(p, "K");
 }
 
+#define WITH_DBIAS " da=1 db=1 dbias=1"
+
 TG_OP(
     matmul_backward,
     .doc = "The gradients of matmul's a, b, bias and c0. With an activation, the product is computed again. "
@@ -148,9 +150,8 @@ TG_OP(
               {"beta", TG_ATTR_FLOAT, .fallback.f = 1, .doc = "As in matmul."}},
     .reference = reference, .splits = "M N", .error = error, .flops = flops,
     .cases =
-        TG_LINES("M=24 N=40 K=32 trans_b=1 da=1 db=1 dbias=1",
-                 "dtype=bf16 M=70 N=33 K=35 trans_a=1 activation=silu bias=1 scale_a=1 scale_b=1 da=1 "
-                 "db=1 dbias=1",
+        TG_LINES("M=24 N=40 K=32 trans_b=1" WITH_DBIAS,
+                 "dtype=bf16 M=70 N=33 K=35 trans_a=1 activation=silu bias=1 scale_a=1 scale_b=1" WITH_DBIAS,
                  "dtype=f16 M=24 N=40 K=32 trans_b=0,1 scale_a.shape=scalar scale_b.shape=scalar da=1 db=1",
                  "dtype=bf16 M=24 N=40 K=32 activation=none,silu alpha=0.5 beta=-2 c0=1 da=1 db=1 dc0=1"));
 

@@ -1,7 +1,7 @@
 #include "rows/argmax/argmax.h"
 
 #include "common/family.h"
-#include "common/pieces.h"
+#include "rows/common/pieces.h"
 
 static void reference(const tg_problem *p) {
     for (int64_t row = 0, rows = tg_rows(p->in[0]); row < rows; row++)

@@ -1,5 +1,5 @@
 #include "common/family.h"
-#include "common/pieces.h"
+#include "rows/common/pieces.h"
 
 static void reference(const tg_problem *p) {
     const tg_tensor *x = p->in[0];

@@ -1,4 +1,4 @@
-#include "common/pieces.h"
+#include "rows/common/pieces.h"
 
 enum { LONGEST_WHOLE_ROW = 1 << 18, SHORTEST_PIECE = 1 << 14, MOST_PIECES = 2048, MOST_RESULTS = 1 << 18 };
 

@@ -1,7 +1,7 @@
 /* Cuts very long rows into pieces, so that a few of them can fill the machine: a kernel reduces each piece,
  * and then each row of their results. The cut depends on a row's length alone. */
-#ifndef TILEGYM_OPS_COMMON_PIECES_H
-#define TILEGYM_OPS_COMMON_PIECES_H
+#ifndef TILEGYM_OPS_ROWS_COMMON_PIECES_H
+#define TILEGYM_OPS_ROWS_COMMON_PIECES_H
 
 #include <tilegym/op.h>
 
